@@ -1,0 +1,55 @@
+PYTHON ?= python3
+VENV := $(CURDIR)/.venv
+PIP := "$(VENV)/bin/python" -m pip install --quiet --disable-pip-version-check
+
+export PATH := $(VENV)/bin:$(PATH)
+# Tests and the demo talk to the lab on loopback, never through a proxy.
+export NO_PROXY := 127.0.0.1,localhost
+export no_proxy := $(NO_PROXY)
+
+.PHONY: help demo test quick lint pytest molecule pins clean
+
+help: ## List these targets
+	@sed -n 's/^\([a-z]*\):.*## /make \1	/p' Makefile | expand -t 16
+
+demo: .venv/.runtime ## Provision, drain and restore on a simulated cluster
+	@"$(VENV)/bin/python" demo/run.py
+
+test: lint pytest molecule ## Everything that CI runs
+
+quick: .venv/.tools ## ruff, mypy and the tests that start no playbook
+	ruff check .
+	mypy
+	pytest -n auto -m "not playbook"
+
+lint: .venv/.tools ## ruff, mypy and ansible-lint
+	ruff check .
+	ruff format --check .
+	mypy
+	ansible-lint --offline
+
+pytest: .venv/.tools ## Every Python test
+	pytest -n auto
+
+molecule: .venv/.tools ## One scenario for each role
+	molecule test --all
+
+pins: ## Pin tests/requirements.in again (needs uv)
+	uv pip compile --quiet --universal --python-version 3.11 --no-header --no-annotate \
+		tests/requirements.in --output-file tests/requirements.txt
+
+clean: ## Remove the virtual environment and the caches
+	rm -rf .venv .ansible .mypy_cache .pytest_cache .ruff_cache
+
+# The link makes this checkout the collection berth.placement, whatever its folder is called.
+.venv/.runtime: requirements.txt tests/requirements.txt
+	@$(PYTHON) -c 'import sys; sys.exit(sys.version_info < (3, 11) and "Berth needs Python 3.11 or later: make PYTHON=python3.11")'
+	$(PYTHON) -m venv .venv
+	$(PIP) --constraint tests/requirements.txt --requirement requirements.txt ansible-core
+	@namespace="$$(.venv/bin/python -c 'import sysconfig; print(sysconfig.get_path("purelib"))')/ansible_collections/berth" \
+		&& mkdir -p "$$namespace" && ln -sfn "$(CURDIR)" "$$namespace/placement"
+	@touch $@
+
+.venv/.tools: .venv/.runtime
+	$(PIP) --requirement tests/requirements.txt
+	@touch $@
