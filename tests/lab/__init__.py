@@ -1,0 +1,1 @@
+"""Stateful simulators of the platforms that Berth drives, served over HTTP on loopback."""

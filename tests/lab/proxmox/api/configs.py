@@ -1,0 +1,208 @@
+"""Reading and changing a guest's config, and growing its disks."""
+
+from __future__ import annotations
+
+import hashlib
+import re
+from functools import partial
+from urllib.parse import unquote
+
+from lab.proxmox import identity, tables
+from lab.proxmox.api.guests import AUDIT, CT, VM
+from lab.proxmox.errors import ApiError, bad_parameters
+from lab.proxmox.model import GIB, Guest, Json, Storage, is_on, properties, split_list
+from lab.proxmox.parameters import look_up
+from lab.proxmox.routing import Call, route
+from lab.proxmox.tasks import Steps, Task, Wait
+from lab.proxmox.volumes import DISK_KEY, disks, parse_disk, parse_size, volume_name, with_size
+
+NOT_SETTINGS = {"node", "vmid", "digest", "delete", "revert", "force", "skiplock", "background_delay"}
+NEEDS_POWER_CYCLE = {"memory", "cores", "sockets", "vcpus", "cpu", "numa", "bios", "machine"}
+PRIVILEGES = {
+    r"cores|sockets|vcpus|smp|cpu|cpulimit|cpuunits|numa\d*": ("VM.Config.CPU",),
+    r"memory|balloon|shares|swap": ("VM.Config.Memory",),
+    rf"{DISK_KEY.pattern}|boot|bootdisk|vmstatestorage": ("VM.Config.Disk",),
+    r"net\d+|hostname": ("VM.Config.Network",),
+    r"ci[a-z]+|sshkeys|ipconfig\d+|nameserver|searchdomain": ("VM.Config.Cloudinit", "VM.Config.Network"),
+    r"acpi|hotplug|kvm|machine|scsihw|smbios1|tablet|vga|watchdog|audio0|rng0|(serial|usb|hostpci)\d+": (
+        "VM.Config.HWType",
+    ),
+}
+ROOT_ONLY = {"lock", "args", "hookscript", "affinity", "hugepages", "ivshmem"}
+
+
+def _digest(guest: Guest) -> str:
+    return hashlib.sha1(repr((sorted(guest.config.items()), guest.pending)).encode()).hexdigest()
+
+
+@route(f"GET {VM}/config", tables.READ_CONFIG, AUDIT)
+@route(f"GET {CT}/config", tables.READ_CONFIG, AUDIT)
+def read(call: Call) -> Json:
+    guest = call.guest()
+    if "snapshot" in call.params and call.params["snapshot"] != guest.config.get("parent"):
+        raise ApiError(f"snapshot '{call.params['snapshot']}' does not exist")
+    config = guest.config | ({} if call.flag("current") else guest.pending) | {"digest": _digest(guest)}
+    if guest.is_vm and "memory" in config:
+        config["memory"] = str(config["memory"])
+    if "cipassword" in config:
+        config["cipassword"] = "*" * 10
+    # The description is kept as comment lines, and a container's comes back with its last line break.
+    if "description" in config:
+        config["description"] = config["description"].rstrip() + ("" if guest.is_vm else "\n")
+    return config
+
+
+def _writable(call: Call) -> Guest:
+    guest = call.guest()
+    if call.params.get("digest") not in {None, "", _digest(guest)}:
+        if guest.is_vm:
+            raise ApiError("checksum mismatch (file change by other user?)")
+        raise ApiError("detected modified configuration - file changed by other user? Try again.")
+    guest.check_unlocked()
+    if not call.cluster.quorate:
+        folder = "qemu-server" if guest.is_vm else "lxc"
+        raise ApiError(
+            f"unable to open file '/etc/pve/nodes/{call.node}/{folder}/{call.vmid}.conf.tmp' - Permission denied"
+        )
+    return guest
+
+
+def _check_privileges(call: Call, key: str, value: object) -> None:
+    if key in ROOT_ONLY:
+        raise ApiError(f"only root can set '{key}' config")
+    needed = next((names for keys, names in PRIVILEGES.items() if re.fullmatch(keys, key)), ("VM.Config.Options",))
+    call.need(f"/vms/{call.vmid}", *needed)
+    if re.fullmatch(r"net\d+", key) and (bridge := properties(value).get("bridge")):
+        call.need(f"/sdn/zones/localnetwork/{bridge}", "SDN.Use")
+    if key == "tags":
+        registered = call.cluster.options.get("registered-tags", [])
+        changed = call.guest().tags ^ set(split_list(str(value)))
+        if changed.intersection(split_list(registered) if isinstance(registered, str) else registered):
+            call.need("/", "Sys.Modify")
+
+
+def _requested(call: Call) -> tuple[Json, list[str]]:
+    """The keys to set and to delete, once the request itself has passed its checks."""
+    settings = {key: value for key, value in call.params.items() if key not in NOT_SETTINGS}
+    deleted = split_list(call.params.get("delete", ""))
+    if not settings and not deleted and "revert" not in call.params:
+        raise ApiError("no options specified")
+    for key in deleted:
+        if key in settings:
+            raise bad_parameters({"delete": f"you can't use '-{key}' and '-delete {key}' at the same time"})
+        if look_up(tables.VM_CONFIG if call.kind == "qemu" else tables.CT_CONFIG, key) is None:
+            raise bad_parameters({"delete": f"unknown option '{key}'"})
+    for key, value in (dict.fromkeys(deleted, "") | settings).items():
+        _check_privileges(call, key, value)
+    for line in unquote(settings.get("sshkeys", "")).splitlines():
+        if line.strip() and not re.search(r"^#|(ssh|ecdsa|sk)-\S+ \S+", line):
+            raise ApiError("SSH public key validation error")
+    return settings, deleted
+
+
+def _stored_tags(call: Call, text: str) -> str:
+    style = call.cluster.option("tag-style")
+    tags = list(dict.fromkeys(split_list(text if is_on(style.get("case-sensitive")) else text.lower())))
+    return ";".join(tags if style.get("ordering") == "config" else sorted(tags))
+
+
+def _stored_disk(call: Call, draft: Guest, key: str, value: str, needs: list[tuple[Storage, int]]) -> str:
+    """Turn `STORAGE:GIB` or `STORAGE:cloudinit` into a new volume, and add its size to `needs`."""
+    disk = parse_disk(key, value)
+    if disk.storage is None:
+        return value
+    storage, wish = call.cluster.storage(disk.storage, call.node), disk.volid.partition(":")[2]
+    if not re.fullmatch(r"cloudinit|\d+(\.\d+)?", wish):
+        return value
+    call.need(f"/storage/{storage.name}", "Datastore.AllocateSpace")
+    if not storage.holds("images" if draft.is_vm else "rootdir"):
+        raise bad_parameters({key: f"storage '{storage.name}' does not support vm images"})
+    if wish == "cloudinit":
+        return f"{storage.name}:{volume_name(storage, draft.vmid, wish)},media=cdrom"
+    numbers = [
+        int(number) for other in disks(draft) for number in re.findall(rf"-{draft.vmid}-disk-(\d+)", other.volid)
+    ]
+    volid = f"{storage.name}:{volume_name(storage, draft.vmid, f'disk-{max(numbers, default=-1) + 1}')}"
+    needs.append((storage, int(float(wish) * GIB)))
+    return with_size(value.replace(disk.volid, volid, 1), needs[-1][1])
+
+
+def _stored(call: Call, draft: Guest, key: str, value: object, needs: list[tuple[Storage, int]]) -> object:
+    text = str(value)
+    if key == "tags":
+        return _stored_tags(call, text)
+    if key == "memory" and text.isdecimal():
+        return int(text)
+    if re.fullmatch(r"net\d+", key):
+        return identity.with_mac(text, draft.is_vm)
+    return _stored_disk(call, draft, key, text, needs) if DISK_KEY.fullmatch(key) else value
+
+
+def _apply(call: Call, settings: Json, deleted: list[str]) -> None:
+    guest = _writable(call)
+    # Work on a copy, so that a refusal halfway leaves nothing behind.
+    draft = Guest(guest.vmid, guest.kind, guest.node, {k: v for k, v in guest.config.items() if k not in deleted})
+    needs: list[tuple[Storage, int]] = []
+    for key, value in settings.items():
+        draft.config[key] = _stored(call, draft, key, value, needs)
+    if int(draft.config.get("balloon", 0)) > draft.memory_mib:
+        raise ApiError("balloon value too large (must be smaller than assigned memory)")
+    with call.cluster.space.reserve(call.node, needs):
+        for key in [*deleted, *settings, *split_list(call.params.get("revert", ""))]:
+            guest.pending.pop(key, None)
+        for key in [*deleted, *settings]:
+            _commit(guest, key, draft.config.get(key, ""))
+    call.cluster.note_peaks()
+
+
+def _commit(guest: Guest, key: str, value: object) -> None:
+    if value == "":
+        guest.config.pop(key, None)
+    elif guest.is_vm and guest.running and key in NEEDS_POWER_CYCLE and value != guest.config.get(key):
+        guest.pending[key] = value
+    else:
+        guest.config[key] = value
+
+
+@route(f"PUT {VM}/config", tables.VM_CONFIG)
+@route(f"PUT {CT}/config", tables.CT_CONFIG)
+def write(call: Call) -> None:
+    settings, deleted = _requested(call)
+    call.guest().check_unlocked()
+    call.cluster.tasks.check_file_lock(call.vmid)
+    _apply(call, settings, deleted)
+
+
+@route(f"POST {VM}/config", tables.VM_CONFIG_TASK)
+def write_in_task(call: Call) -> str:
+    settings, deleted = _requested(call)
+    _writable(call)
+
+    def work(task: Task) -> Steps:
+        task.log.append(f"update VM {call.vmid}: {' '.join(f'-{key}' for key in settings)}")
+        yield Wait.WORK
+        _apply(call, settings, deleted)
+
+    return call.start_task("qmconfig", work)
+
+
+def _grow(call: Call, task: Task) -> Steps:
+    guest, key, wish = _writable(call), call.params["disk"], call.params["size"]
+    if key not in guest.config:
+        raise ApiError(f"disk '{key}' does not exist")
+    disk = parse_disk(key, guest.config[key])
+    if disk.cdrom:
+        raise ApiError("you can't resize a cdrom")
+    call.need(f"/storage/{disk.storage}", "Datastore.AllocateSpace")
+    size = parse_size(wish) + (disk.size if wish.startswith("+") else 0)
+    if size < disk.size:
+        raise ApiError("shrinking disks is not supported")
+    with call.cluster.space.reserve(call.node, [(call.cluster.storage(str(disk.storage)), size - disk.size)]):
+        yield Wait.WORK
+    guest.config[key] = with_size(guest.config[key], size)
+
+
+@route(f"PUT {VM}/resize", tables.RESIZE, ("/vms/{vmid}", "VM.Config.Disk"))
+def resize(call: Call) -> str:
+    # Every check is made inside the task, so this call itself always succeeds.
+    return call.start_task("resize", partial(_grow, call))

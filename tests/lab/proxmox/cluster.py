@@ -1,0 +1,293 @@
+"""The calls with which a test builds, changes and inspects a cluster."""
+
+from __future__ import annotations
+
+import time
+import uuid
+from collections.abc import Iterable, Mapping
+from typing import Any
+
+from lab.proxmox import identity
+from lab.proxmox.cloning import Clone
+from lab.proxmox.ha import Service
+from lab.proxmox.model import (
+    GIB,
+    DeviceMapping,
+    Guest,
+    Json,
+    Node,
+    Pool,
+    QDevice,
+    Request,
+    Storage,
+)
+from lab.proxmox.state import State
+from lab.proxmox.tasks import Task
+from lab.proxmox.volumes import format_size, volume_name
+
+CPU_FLAGS = "fpu sse sse2 ssse3 sse4_1 sse4_2 popcnt cx16 lahf_lm aes avx avx2 bmi1 bmi2 fma"
+STORAGE_KINDS = ("rbd", "nfs", "lvmthin", "lvm", "zfspool", "dir")
+
+
+def _flags(**flags: bool) -> Json:
+    """Proxmox leaves a flag out of its replies unless someone has set it."""
+    return {name: 1 for name, value in flags.items() if value}
+
+
+class Cluster(State):
+    """Every method is safe to call while a server is running."""
+
+    # Building
+
+    def add_node(
+        self,
+        name: str,
+        cpus: int = 16,
+        memory_gib: float = 64,
+        bridges: Iterable[str] = ("vmbr0",),
+        cpu_flags: str | None = None,
+        cpu_vendor: str = "GenuineIntel",
+        votes: int = 1,
+    ) -> Node:
+        with self.lock:
+            if self.name is None and self.nodes:
+                raise ValueError("a second node needs a cluster with a name")
+            memory = int(memory_gib * GIB)
+            if cpu_flags is None:
+                cpu_flags = f"{CPU_FLAGS} {'svm' if cpu_vendor == 'AuthenticAMD' else 'vmx'}"
+            self.nodes[name] = Node(
+                name, len(self.nodes) + 1, cpus, memory, tuple(bridges), cpu_flags, cpu_vendor, votes
+            )
+            self.samples.totals_outdated = True
+            return self.nodes[name]
+
+    def add_storage(
+        self,
+        name: str,
+        size_gib: float = 4096,
+        shared: bool = True,
+        kind: str | None = None,
+        nodes: Iterable[str] | None = None,
+        content: str = "images,rootdir",
+        used_gib: float = 0,
+    ) -> Storage:
+        """`kind` defaults to rbd if shared and to lvmthin if not. `used_gib` is taken by things other than guests."""
+        kind = kind or ("rbd" if shared else "lvmthin")
+        if kind not in STORAGE_KINDS:
+            raise ValueError(f"no such kind of storage: {kind}")
+        with self.lock:
+            where = None if nodes is None else tuple(nodes)
+            self.storages[name] = Storage(name, int(size_gib * GIB), shared, kind, where, content, int(used_gib * GIB))
+            self.samples.totals_outdated = True
+            return self.storages[name]
+
+    def add_vm(
+        self,
+        vmid: int,
+        name: str,
+        node: str,
+        cores: int = 2,
+        memory: int | str = 4096,
+        storage: str = "ceph",
+        disk_gib: float = 10,
+        running: bool = True,
+        tags: str = "",
+        **config: Any,
+    ) -> Guest:
+        """Raw keys in `config` win over the defaults, and None removes one."""
+        defaults = {
+            "name": name,
+            "cores": cores,
+            "sockets": 1,
+            "memory": memory,
+            "ostype": "l26",
+            "scsihw": "virtio-scsi-single",
+            "boot": "order=scsi0",
+            "net0": f"virtio={identity.new_mac()},bridge=vmbr0",
+            "smbios1": f"uuid={uuid.uuid4()}",
+            "vmgenid": str(uuid.uuid4()),
+            "tags": tags or None,
+        }
+        if "scsi0" not in config:
+            defaults["scsi0"] = self._first_disk(
+                storage, node, vmid, disk_gib, "base" if config.get("template") else "vm"
+            )
+        return self._add_guest(vmid, "qemu", node, defaults | config, running)
+
+    def add_template(
+        self,
+        vmid: int,
+        name: str,
+        node: str,
+        storage: str = "ceph",
+        disk_gib: float = 4,
+        cloudinit: bool = True,
+        **config: Any,
+    ) -> Guest:
+        defaults: Json = {"template": 1, "memory": 2048}
+        if cloudinit:
+            defaults["ide2"] = f"{storage}:{volume_name(self.storage(storage, node), vmid, 'cloudinit')},media=cdrom"
+        return self.add_vm(vmid, name, node, storage=storage, disk_gib=disk_gib, running=False, **defaults | config)
+
+    def add_container(
+        self,
+        vmid: int,
+        name: str,
+        node: str,
+        cores: int | None = None,
+        memory: int = 512,
+        storage: str = "ceph",
+        disk_gib: float = 4,
+        running: bool = True,
+        tags: str = "",
+        **config: Any,
+    ) -> Guest:
+        defaults = {
+            "hostname": name,
+            "cores": cores,
+            "memory": memory,
+            "swap": 512,
+            "arch": "amd64",
+            "ostype": "debian",
+            "unprivileged": 1,
+            "net0": f"name=eth0,bridge=vmbr0,hwaddr={identity.new_mac()},ip=dhcp,type=veth",
+            "tags": tags or None,
+        }
+        if "rootfs" not in config:
+            defaults["rootfs"] = self._first_disk(storage, node, vmid, disk_gib, "vm").replace(".qcow2", ".raw")
+        return self._add_guest(vmid, "lxc", node, defaults | config, running)
+
+    def _first_disk(self, storage: str, node: str, vmid: int, gib: float, prefix: str) -> str:
+        volume = volume_name(self.storage(storage, node), vmid, "disk-0", prefix)
+        return f"{storage}:{volume},size={format_size(int(gib * GIB))}"
+
+    def _add_guest(self, vmid: int, kind: str, node: str, config: Json, running: bool) -> Guest:
+        with self.lock:
+            if vmid in self.guests:
+                raise ValueError(f"VMID {vmid} is taken")
+            kept = {key: value for key, value in config.items() if value is not None}
+            self.guests[vmid] = guest = Guest(vmid, kind, self.member(node).name, kept, running)
+            self.samples.take_guest(guest)
+            return guest
+
+    def add_ha(self, vmid: int, group: str | None = None, failback: bool = True, state: str | None = None) -> None:
+        """`state` is started, stopped or ignored. Version 8 has no `failback`: there the group decides."""
+        with self.lock:
+            guest = self.guests[vmid]
+            current = "started" if guest.running else "stopped"
+            self.ha.services[vmid] = Service(guest, group, failback, state or current, current)
+
+    def add_ha_group(self, name: str, nodes: str, restricted: bool = False, nofailback: bool = False) -> None:
+        with self.lock:
+            flags = _flags(restricted=restricted, nofailback=nofailback)
+            self.ha.rules.groups[name] = {"group": name, "type": "group", "nodes": nodes, **flags}
+
+    def add_ha_rule(
+        self,
+        name: str,
+        type: str,
+        resources: str,
+        nodes: str = "",
+        strict: bool = False,
+        affinity: str = "",
+        disable: bool = False,
+    ) -> None:
+        if self.version < 9:
+            raise ValueError("HA rules need version 9")
+        detail = {"node-affinity": {"nodes": nodes}, "resource-affinity": {"affinity": affinity}}[type]
+        with self.lock:
+            flags = _flags(strict=strict, disable=disable)
+            self.ha.rules.rules[name] = {"rule": name, "type": type, "resources": resources, **detail, **flags}
+
+    def add_replication(self, vmid: int, target: str) -> None:
+        with self.lock:
+            self.replication.setdefault(vmid, []).append(target)
+
+    def add_mapping(self, kind: str, name: str, nodes: Iterable[str], live: bool = False) -> None:
+        """`kind` is pci, usb or dir. Only a PCI device can move live."""
+        self.mappings[kind, name] = DeviceMapping(tuple(nodes), live and kind == "pci")
+
+    def add_pool(self, poolid: str, comment: str = "", guests: Iterable[int] = ()) -> Pool:
+        with self.lock:
+            self.pools[poolid] = Pool(comment, set(guests))
+            return self.pools[poolid]
+
+    def add_token(self, name: str, acl: Mapping[str, Iterable[str]]) -> str:
+        with self.lock:
+            return self.access.add_token(name, acl)
+
+    # What operators and accidents do
+
+    def set_qdevice(self, connected: bool = True, algorithm: str = "ffsplit") -> None:
+        self.qdevice = QDevice(connected, algorithm)
+
+    def set_online(self, node: str, online: bool, long_ago: bool = False) -> None:
+        with self.lock:
+            self.samples.advance()
+            self.nodes[node].online = online
+            if online:
+                self.samples.refresh()
+                return
+            for task in self.tasks.running:
+                if task.node == node:
+                    self.tasks.kill(task, "unexpected status")
+            if long_ago:
+                self.samples.expire(node)
+
+    def set_maintenance(self, node: str, enable: bool) -> None:
+        with self.lock:
+            (self.ha.maintenance_wanted.add if enable else self.ha.maintenance_wanted.discard)(self.member(node).name)
+
+    def expire_tickets(self) -> None:
+        self.access.tickets.clear()
+
+    def clone_by_hand(self, src_vmid: int, new_vmid: int, name: str) -> Guest:
+        """A full clone beside its source: stopped, with the same tags and a new identity."""
+        with self.lock:
+            node = self.guests[src_vmid].node
+            clone = Clone(self, node, src_vmid, new_vmid, name, full=True)
+            for _ in clone.run(Task(node, "qmclone", src_vmid, "root@pam", pid=0)):
+                pass
+            self.samples.take_guest(self.guests[new_vmid])
+            return self.guests[new_vmid]
+
+    def move_by_hand(self, vmid: int, node: str) -> None:
+        with self.lock:
+            self.note_peaks()
+            self.rehome(self.guests[vmid], self.member(node).name)
+            self.note_peaks()
+
+    # Time
+
+    def tick(self) -> None:
+        """Do whatever is due. A server calls this all the time."""
+        with self.lock:
+            self.tasks.advance()
+            self.ha.advance()
+            self.samples.advance()
+
+    def settle(self, timeout: float = 10) -> None:
+        """Run tasks and HA to their end without waiting for the clock, then refresh the samples."""
+        deadline = time.monotonic() + timeout
+        while time.monotonic() < deadline:
+            with self.lock:
+                self.tasks.advance(hurry=True)
+                if not self.ha.cycle() and not self.tasks.running:
+                    self.samples.refresh()
+                    return
+            # Leave room for another thread to release a gate.
+            time.sleep(0.0005)
+        raise TimeoutError(f"the lab did not settle; running: {[task.upid for task in self.tasks.running]}")
+
+    # Inspecting
+
+    def guest(self, name: str) -> Guest:
+        with self.lock:
+            found = [guest for guest in self.guests.values() if guest.name == name]
+        if len(found) != 1:
+            raise LookupError(f"{len(found)} guests are named {name}")
+        return found[0]
+
+    @property
+    def writes(self) -> list[Request]:
+        return [request for request in self.requests if request.method != "GET" and request.path != "/access/ticket"]

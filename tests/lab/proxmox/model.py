@@ -1,0 +1,184 @@
+"""The things that a cluster is made of."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Iterable
+from dataclasses import dataclass, field
+from typing import Any, NamedTuple
+
+from lab.proxmox.errors import ApiError
+
+MIB = 1024**2
+GIB = 1024**3
+
+Json = dict[str, Any]
+
+
+def split_list(text: str) -> list[str]:
+    return [item for item in re.split(r"[;,\s\0]+", text) if item]
+
+
+def properties(text: object, default_key: str = "") -> dict[str, str]:
+    """Parse a property string such as `host,flags=+aes`. A value without a key goes under `default_key`."""
+    pairs = (part.split("=", 1) if "=" in part else (default_key, part) for part in str(text).split(",") if part)
+    return dict(pairs)
+
+
+def is_on(value: object) -> bool:
+    return str(value).lower() in {"1", "on", "yes", "true"}
+
+
+class Request(NamedTuple):
+    """One request as it was sent. `status` is 0 if the connection was closed with no reply."""
+
+    method: str
+    path: str
+    params: Json
+    status: int
+
+
+@dataclass
+class Node:
+    name: str
+    nodeid: int
+    cpus: int
+    memory: int
+    bridges: tuple[str, ...]
+    cpu_flags: str
+    cpu_vendor: str
+    votes: int
+    online: bool = True
+    cpu_load: float = 0.05
+
+    @property
+    def address(self) -> str:
+        return f"192.0.{2 + self.nodeid // 255}.{self.nodeid % 255}"
+
+
+@dataclass
+class Storage:
+    name: str
+    size: int
+    shared: bool
+    kind: str
+    nodes: tuple[str, ...] | None
+    content: str
+    # Bytes taken by things other than guests' disks, such as backups.
+    other_use: int = 0
+
+    def is_on(self, node: str) -> bool:
+        return self.nodes is None or node in self.nodes
+
+    def holds(self, content: str) -> bool:
+        return content in self.content.split(",")
+
+    @property
+    def keeps_files(self) -> bool:
+        return self.kind in {"dir", "nfs"}
+
+
+@dataclass
+class Pool:
+    comment: str = ""
+    guests: set[int] = field(default_factory=set)
+    storages: set[str] = field(default_factory=set)
+
+
+@dataclass
+class DeviceMapping:
+    nodes: tuple[str, ...]
+    live: bool
+
+
+@dataclass
+class QDevice:
+    connected: bool
+    algorithm: str
+
+
+@dataclass
+class Migration:
+    vmid: int
+    source: str
+    target: str
+    online: bool
+    started: float
+    ended: float | None = None
+    ok: bool | None = None
+
+
+@dataclass(eq=False)
+class Guest:
+    vmid: int
+    kind: str
+    node: str
+    config: Json
+    running: bool = False
+    stops: int = 0
+    paused: bool = False
+    # Like a guest that does not listen to ACPI: a shutdown times out.
+    ignores_shutdown: bool = False
+    # Changes to a running VM that wait for a power cycle.
+    pending: Json = field(default_factory=dict)
+    # Per config key, the bytes that a linked clone shares with its template.
+    borrowed: dict[str, int] = field(default_factory=dict)
+
+    @property
+    def is_vm(self) -> bool:
+        return self.kind == "qemu"
+
+    @property
+    def label(self) -> str:
+        return "VM" if self.is_vm else "CT"
+
+    @property
+    def sid(self) -> str:
+        return f"{self.label.lower()}:{self.vmid}"
+
+    @property
+    def name(self) -> str:
+        if self.is_vm:
+            return str(self.config.get("name", f"VM {self.vmid}"))
+        return str(self.config.get("hostname", f"CT{self.vmid}"))
+
+    @property
+    def tags(self) -> set[str]:
+        return set(split_list(self.config.get("tags", "")))
+
+    @tags.setter
+    def tags(self, tags: Iterable[str]) -> None:
+        self.config["tags"] = ";".join(sorted(tags))
+        if not self.config["tags"]:
+            del self.config["tags"]
+
+    @property
+    def is_template(self) -> bool:
+        return is_on(self.config.get("template"))
+
+    @property
+    def memory_mib(self) -> int:
+        return int(properties(self.config.get("memory", 512), "current")["current"])
+
+    @property
+    def cores(self) -> int:
+        return int(self.config.get("sockets", 1)) * int(self.config.get("cores", 1))
+
+    @property
+    def bridges(self) -> list[str]:
+        cards = (properties(value) for key, value in self.config.items() if re.fullmatch(r"net\d+", key))
+        return [card["bridge"] for card in cards if "bridge" in card]
+
+    def task_type(self, verb: str) -> str:
+        return ("qm" if self.is_vm else "vz") + verb
+
+    def check_unlocked(self) -> None:
+        if "lock" in self.config:
+            raise ApiError(f"{self.label} is locked ({self.config['lock']})")
+
+    def power_off(self) -> None:
+        if self.running:
+            self.stops += 1
+        self.running = self.paused = False
+        self.config.update(self.pending)
+        self.pending.clear()

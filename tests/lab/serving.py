@@ -1,0 +1,145 @@
+"""A loopback HTTP server that starts, answers and stops in milliseconds. It knows nothing of any platform."""
+
+from __future__ import annotations
+
+import socket
+import socketserver
+import ssl
+import sys
+import threading
+from contextlib import suppress
+from dataclasses import dataclass
+from email.message import Message
+from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
+from os import PathLike
+from typing import Any, Self
+
+TICK_SECONDS = 0.005
+
+CertificateFiles = tuple[str | PathLike[str], str | PathLike[str]]
+
+
+@dataclass(frozen=True)
+class Incoming:
+    method: str
+    target: str
+    headers: Message
+    body: bytes
+
+
+@dataclass(frozen=True)
+class Reply:
+    status: int
+    reason: str
+    body: bytes = b""
+    content_type: str = "application/json;charset=UTF-8"
+
+    def encode(self) -> bytes:
+        head = (
+            f"HTTP/1.1 {self.status} {self.reason}\r\n"
+            f"Content-Type: {self.content_type}\r\n"
+            f"Content-Length: {len(self.body)}\r\n\r\n"
+        )
+        return head.encode("latin-1", "replace") + self.body
+
+
+class LoopbackServer:
+    """Serves `answer` on a free port for the length of a `with` block.
+
+    An exception inside the simulator is raised again when the block ends. Otherwise a client would take it for one
+    more network fault, and a test of its retries could pass by accident.
+    """
+
+    def __init__(self, tls: CertificateFiles | None = None) -> None:
+        self.url = ""
+        self.crashes: list[BaseException] = []
+        self._tls = tls
+
+    def answer(self, incoming: Incoming) -> Reply | None:
+        """Return the reply, or None to close the connection without one."""
+        raise NotImplementedError
+
+    def tick(self) -> None:
+        """Called every few milliseconds, so that things happen while no client is asking."""
+
+    def __enter__(self) -> Self:
+        self._listener = _Listener(self, self._tls)
+        self.url = f"{'https' if self._tls else 'http'}://127.0.0.1:{self._listener.server_address[1]}"
+        self._thread = threading.Thread(target=self._listener.serve_forever, args=(TICK_SECONDS,), daemon=True)
+        self._thread.start()
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self._listener.shutdown()
+        self._listener.server_close()
+        self._thread.join()
+        if self.crashes:
+            raise RuntimeError("the lab itself failed") from self.crashes[0]
+
+
+class _Listener(ThreadingHTTPServer):
+    request_queue_size = 128
+
+    def __init__(self, owner: LoopbackServer, tls: CertificateFiles | None) -> None:
+        self.owner = owner
+        self.connections: set[socket.socket] = set()
+        self.context = None
+        if tls:
+            self.context = ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER)
+            self.context.load_cert_chain(*tls)
+        super().__init__(("127.0.0.1", 0), _Handler)
+
+    def server_bind(self) -> None:
+        # HTTPServer's own version looks up the host name, which can take seconds.
+        socketserver.TCPServer.server_bind(self)
+
+    def get_request(self) -> tuple[socket.socket, Any]:
+        connection, address = super().get_request()
+        connection.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
+        if self.context:
+            # The first read shakes hands, in the connection's own thread, so a silent client blocks nobody.
+            connection = self.context.wrap_socket(connection, server_side=True, do_handshake_on_connect=False)
+        self.connections.add(connection)
+        return connection, address
+
+    def close_request(self, request: Any) -> None:
+        self.connections.discard(request)
+        super().close_request(request)
+
+    def service_actions(self) -> None:
+        try:
+            self.owner.tick()
+        except Exception as error:
+            self.owner.crashes.append(error)
+
+    def handle_error(self, request: Any, client_address: Any) -> None:
+        error = sys.exception()
+        # A client may hang up or reject the certificate.
+        if error and not isinstance(error, OSError):
+            self.owner.crashes.append(error)
+
+    def server_close(self) -> None:
+        super().server_close()
+        # A kept-alive connection would otherwise go on answering.
+        for connection in list(self.connections):
+            with suppress(OSError):
+                socket.socket.shutdown(connection, socket.SHUT_RDWR)
+
+
+class _Handler(BaseHTTPRequestHandler):
+    protocol_version = "HTTP/1.1"
+    server: _Listener
+
+    def _serve(self) -> None:
+        body = self.rfile.read(int(self.headers.get("Content-Length") or 0))
+        reply = self.server.owner.answer(Incoming(self.command, self.path, self.headers, body))
+        # A chunked body is left unread, so that connection cannot be used again.
+        if reply is None or "Transfer-Encoding" in self.headers:
+            self.close_connection = True
+        if reply is not None:
+            self.wfile.write(reply.encode())
+
+    do_GET = do_POST = do_PUT = do_DELETE = _serve
+
+    def log_message(self, format: str, *args: Any) -> None:
+        """Stay quiet: each simulator keeps its own list of requests."""
