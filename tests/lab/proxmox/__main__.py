@@ -7,12 +7,14 @@ import json
 import os
 import signal
 import time
+from collections.abc import Callable
 from pathlib import Path
 
+from lab.proxmox.cluster import Cluster
 from lab.proxmox.server import Server
 from lab.proxmox.sites import ceph_site, empty_site
 
-SITES = {"ceph": ceph_site, "empty": empty_site}
+SITES: dict[str, Callable[..., Cluster]] = {"ceph": ceph_site, "empty": empty_site}
 
 
 def _arguments() -> argparse.Namespace:

@@ -269,10 +269,12 @@ class Cluster(State):
     def settle(self, timeout: float = 10) -> None:
         """Run tasks and HA to their end without waiting for the clock, then refresh the samples."""
         deadline = time.monotonic() + timeout
+        with self.lock:
+            self.ha.forget_failures()
         while time.monotonic() < deadline:
             with self.lock:
                 self.tasks.advance(hurry=True)
-                if not self.ha.cycle() and not self.tasks.running:
+                if not self.ha.cycle(give_up=True) and not self.tasks.running:
                     self.samples.refresh()
                     return
             # Leave room for another thread to release a gate.

@@ -106,14 +106,19 @@ class Manager:
         if time.monotonic() - self._cycled >= self._cluster.ha_seconds:
             self.cycle()
 
-    def cycle(self) -> bool:
-        """Run one round, and say whether there is more to wait for."""
+    def forget_failures(self) -> None:
+        for service in self.services.values():
+            service.failures = 0
+
+    def cycle(self, give_up: bool = False) -> bool:
+        """Run one round, and say whether it found work. With `give_up`, hopeless moves are not tried again."""
         self._cycled = time.monotonic()
         if not self._cluster.quorate:
             return False
         self.maintenance = set(self.maintenance_wanted)
         self._read_queue()
-        busy = [self._drive(service) for service in self._managed() if self._cluster.nodes[service.guest.node].online]
+        reachable = (service for service in self._managed() if self._cluster.nodes[service.guest.node].online)
+        busy = [self._drive(service, give_up) for service in reachable]
         return any(busy)
 
     def _managed(self, sids: set[str] | None = None) -> list[Service]:
@@ -127,17 +132,17 @@ class Manager:
                     member.asked_to_move = target
         self._queue.clear()
 
-    def _drive(self, service: Service) -> bool:
+    def _drive(self, service: Service, give_up: bool) -> bool:
         if service.task is None or not service.task.running:
-            service.job = service.job or self._next_job(service)
+            service.job = service.job or self._next_job(service, give_up)
             if service.job is None:
                 return False
             service.task = next(service.job, None)
             if service.task is None:
                 service.job = None
-        return service.job is not None or service.failures < HOPELESS
+        return True
 
-    def _next_job(self, service: Service) -> Job | None:
+    def _next_job(self, service: Service, give_up: bool) -> Job | None:
         guest, wanted = service.guest, service.requested == "started"
         asked, service.asked_to_move = service.asked_to_move, None
         if service.state == "error":
@@ -148,7 +153,7 @@ class Manager:
         if guest.running != wanted:
             return self._power(service, wanted)
         service.state = "started" if wanted else "stopped"
-        if not wanted:
+        if not wanted or (give_up and service.failures >= HOPELESS):
             return None
         if guest.node in self.maintenance:
             service.return_to = guest.node

@@ -21,7 +21,7 @@ def split_list(text: str) -> list[str]:
 
 def properties(text: object, default_key: str = "") -> dict[str, str]:
     """Parse a property string such as `host,flags=+aes`. A value without a key goes under `default_key`."""
-    pairs = (part.split("=", 1) if "=" in part else (default_key, part) for part in str(text).split(",") if part)
+    pairs = (part.partition("=")[::2] if "=" in part else (default_key, part) for part in str(text).split(",") if part)
     return dict(pairs)
 
 
