@@ -1,0 +1,1 @@
+"""Fleet in, Plan out. Standard library only: no I/O, no clock, no Ansible and no provider's name."""

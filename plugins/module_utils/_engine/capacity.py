@@ -1,0 +1,98 @@
+"""Room as accounts: what each one has left, and what a VM takes from it or gives back."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+from fractions import Fraction
+
+from .model import Fleet, Host, Vm
+from .policy import Policy
+
+# The resource (cpu, memory, slots or storage), and the host's name or the storage's key.
+Account = tuple[str, str]
+Amounts = dict[Account, int | Fraction]
+
+
+def room(fleet: Fleet, policy: Policy) -> Amounts:
+    """What every account has left. An overfull one is negative."""
+    free: Amounts = {("storage", storage.key): storage.free for storage in fleet.storages}
+    for host in fleet.hosts.values():
+        free.update(_limits(policy, host))
+    for vm in fleet.vms.values():
+        for account, amount in _not_yet_counted(fleet, policy, vm).items():
+            free[account] -= amount
+    return free
+
+
+def claim(fleet: Fleet, policy: Policy, vm: Vm, host: Host) -> Amounts:
+    """What a VM takes by arriving on a host. A disk that both hosts reach takes nothing."""
+    amounts = _compute(policy, vm, host)
+    for name, size in vm.disks.items():
+        storage = fleet.storage(name, host.name)
+        if storage and (vm.half_made or storage is not fleet.storage(name, vm.host)):
+            amounts["storage", storage.key] = amounts.get(("storage", storage.key), 0) + size
+    return amounts
+
+
+def staging_claim(fleet: Fleet, vm: Vm, host: Host) -> Amounts:
+    """What a new VM borrows on its way to a host, until its step ends."""
+    if vm.staging is None or vm.staging.host == host.name:
+        return {}
+    return _local_space(fleet, vm.staging.disks, vm.staging.host)
+
+
+def credit(fleet: Fleet, policy: Policy, vm: Vm) -> Amounts:
+    """What a VM gives back by leaving its host. Slots are not credited: what a departure frees is not known."""
+    host = fleet.hosts[vm.host]
+    amounts = {} if host.slots is not None else _compute(policy, vm, host)
+    if amounts and _measured(policy, host):
+        amounts["memory", host.name] = min(vm.memory_used or 0, vm.memory)
+    return amounts | _local_space(fleet, vm.disks, vm.host)
+
+
+def _measured(policy: Policy, host: Host) -> bool:
+    return policy.memory_basis == "used" and host.memory_used is not None
+
+
+def _limits(policy: Policy, host: Host) -> Amounts:
+    if host.slots is not None:
+        return {("slots", host.name): 1}
+    usable = host.memory - host.reserved_memory
+    memory = usable - (host.memory_used or 0) if _measured(policy, host) else int(usable * host.memory_overcommit)
+    return {
+        ("cpu", host.name): int((host.cpu - host.reserved_cpu) * host.cpu_overcommit),
+        ("memory", host.name): memory,
+    }
+
+
+def _compute(policy: Policy, vm: Vm, host: Host) -> Amounts:
+    if host.slots is not None:
+        # The rows are alternatives, so one of 4 free slots is taken to use a quarter of every row.
+        count = host.slots.get(vm.instance_type or "")
+        return {("slots", host.name): Fraction(1, count)} if count else {}
+    # A VM that Berth stopped or has yet to start keeps its room, so that starting it is always safe.
+    if vm.running or policy.count_stopped or vm.marks.stopped_for or vm.unfinished:
+        return {("cpu", host.name): vm.cpu, ("memory", host.name): vm.memory}
+    return {}
+
+
+def _not_yet_counted(fleet: Fleet, policy: Policy, vm: Vm) -> Amounts:
+    """What a VM holds beyond the provider's own figures, which cover disks, slots and measured memory."""
+    host = fleet.hosts[vm.host]
+    if vm.half_made:
+        return claim(fleet, policy, vm, host)
+    amounts = {} if host.slots is not None else _compute(policy, vm, host)
+    if _measured(policy, host) and not vm.unfinished:
+        amounts.pop(("memory", host.name), None)
+    for destination in vm.hosts[1:]:
+        amounts |= claim(fleet, policy, vm, fleet.hosts[destination])
+    return amounts
+
+
+def _local_space(fleet: Fleet, disks: Mapping[str, int], host: str) -> Amounts:
+    amounts: Amounts = {}
+    for name, size in disks.items():
+        storage = fleet.storage(name, host)
+        if storage and not storage.shared:
+            amounts["storage", storage.key] = amounts.get(("storage", storage.key), 0) + size
+    return amounts

@@ -1,0 +1,77 @@
+"""The engine's front door: a fleet and a goal in, a verified decision out."""
+
+from __future__ import annotations
+
+from collections.abc import Collection
+from dataclasses import dataclass, replace
+
+from .effects import fleet_after
+from .errors import BerthError
+from .model import Fleet
+from .ordering import joined
+from .plan import Draft, Plan, Step
+from .planners.goal import Goal
+from .planners.resume import resume
+from .policy import Policy
+from .saved import check_selection, reconcile
+from .verifier import faults
+
+
+@dataclass(frozen=True)
+class Saved:
+    """An earlier plan that the task wants run."""
+
+    plan: Plan
+    replan: bool = False
+    only_steps: Collection[int] | None = None
+
+
+@dataclass(frozen=True)
+class Decision:
+    recovery: Draft  # finishes an earlier run's moves, and comes first
+    draft: Draft  # the goal's own steps, for the fleet as the recovery leaves it
+    done: frozenset[int] = frozenset()  # a saved plan's steps that need no work
+    selected: frozenset[int] | None = None
+    saved: bool = False
+
+    @property
+    def to_run(self) -> list[Step]:
+        pending = (step for step in self.draft.steps if step.id not in self.done)
+        return [step for step in pending if self.selected is None or step.id in self.selected]
+
+    @property
+    def plan(self) -> Plan:
+        steps = self.draft.steps if self.saved else joined(self.recovery.steps, self.draft.steps)
+        return Plan(self.draft.fleet.site, steps, self.draft.blockers)
+
+
+def decide(fleet: Fleet, policy: Policy, goal: Goal, saved: Saved | None = None) -> Decision:
+    """Plans for a fleet that the policy has already been applied to."""
+    recovery = _verified(resume(fleet, policy, goal))
+    draft = goal.draft(fleet_after(recovery, recovery.steps) if recovery.steps else fleet, policy)
+    if saved:
+        try:
+            return _follow(saved, recovery, draft)
+        except BerthError as error:
+            if error.code != "stale_plan" or not saved.replan or saved.only_steps is not None:
+                raise
+            draft = replace(draft, warnings=("the plan no longer held, so a new one was made", *draft.warnings))
+    return Decision(recovery, _verified(draft))
+
+
+def _follow(saved: Saved, recovery: Draft, fresh: Draft) -> Decision:
+    draft, done = reconcile(saved.plan, fresh)
+    if saved.only_steps is None:
+        return Decision(recovery, draft, done, saved=True)
+    check_selection(draft.steps, done, saved.only_steps)
+    return Decision(recovery, draft, done, frozenset(saved.only_steps), saved=True)
+
+
+def _verified(draft: Draft) -> Draft:
+    # A plan with a blocked host is shown and never run, and its cordon would of course fail here.
+    steps = [] if any(blocker.vm is None for blocker in draft.blockers) else draft.steps
+    if found := faults(draft, steps):
+        raise BerthError(
+            "unsafe_plan", "The verifier rejected Berth's own plan, which is a bug:\n  " + "\n  ".join(found)
+        )
+    return draft

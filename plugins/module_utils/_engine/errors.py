@@ -1,0 +1,38 @@
+"""The errors that Berth raises on purpose. Each has a code, listed in docs/errors.md."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable
+from difflib import get_close_matches
+
+
+class BerthError(Exception):
+    """A failure with a sentence for people and a code for playbooks."""
+
+    def __init__(self, code: str, message: str) -> None:
+        super().__init__(message)
+        self.code = code
+
+
+class InputError(BerthError):
+    """One or more faults in what the user wrote."""
+
+    SHOWN = 20
+
+    def __init__(self, *faults: str) -> None:
+        self.faults = tuple(dict.fromkeys(faults))
+        lines = list(self.faults[: self.SHOWN])
+        if len(self.faults) > self.SHOWN:
+            lines.append(f"and {len(self.faults) - self.SHOWN} more faults")
+        super().__init__("invalid_input", "\n".join(lines))
+
+
+def suggest(word: str, known: Iterable[str]) -> str:
+    """The end of a message about an unknown word: the nearest right one, or else the choices."""
+    choices = sorted(set(known))
+    by_lower_case = {choice.lower(): choice for choice in choices}
+    if nearest := get_close_matches(word.lower(), by_lower_case, n=1):
+        return f"did you mean '{by_lower_case[nearest[0]]}'?"
+    if not choices:
+        return "there are none"
+    return "expected one of: " + ", ".join(choices[:40]) + (", ..." if len(choices) > 40 else "")

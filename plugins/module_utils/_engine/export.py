@@ -1,0 +1,94 @@
+"""Writes a fleet as a fleet file that plans exactly as the fleet does."""
+
+from __future__ import annotations
+
+from dataclasses import asdict
+from typing import Any
+
+from .inputs.fleet import FLEET_VERSION
+from .inputs.policy import write_values
+from .inputs.shared_keys import HOST_KEYS
+from .model import ANY_STORAGE, Fleet, Host, Image, Marks, Mobility, Storage, Vm
+from .sizes import cores, gib
+
+
+def write_fleet(fleet: Fleet) -> dict[str, Any]:
+    return {
+        "version": FLEET_VERSION,
+        "site": fleet.site,
+        "hosts": [_host(host) for host in fleet.hosts.values()],
+        "vms": [write_vm(vm) for vm in fleet.vms.values()],
+        "storages": [_storage(storage) for storage in fleet.storages],
+        **_stated(images=[_image(image) for image in fleet.images], witness=fleet.witness and asdict(fleet.witness)),
+    }
+
+
+def _stated(**values: Any) -> dict[str, Any]:
+    """Only what differs from nothing, so that an export stays readable."""
+    return {key: sorted(value) if isinstance(value, frozenset) else value for key, value in values.items() if value}
+
+
+def _measured(thing: Host | Vm) -> dict[str, int]:
+    return {} if thing.memory_used is None else {"memory_used": thing.memory_used}
+
+
+def _host(host: Host) -> dict[str, Any]:
+    size = {"cpu": cores(host.cpu), "memory": host.memory} if host.slots is None else {"slots": dict(host.slots)}
+    return {
+        "name": host.name,
+        **size,
+        **_measured(host),
+        "online": host.online,
+        "cordoned": bool(host.cordons),
+        **_stated(**write_values({key: getattr(host, key) for key in HOST_KEYS})),
+        **_stated(cordons=[asdict(cordon) for cordon in host.cordons], votes=host.votes),
+        **({} if host.networks is None else {"networks": sorted(host.networks)}),
+    }
+
+
+def write_vm(vm: Vm) -> dict[str, Any]:
+    disk = vm.disks.get(ANY_STORAGE, vm.boot_disk)
+    on_named_storages = ANY_STORAGE not in vm.disks and (vm.disks or disk)
+    return {
+        "name": vm.name,
+        "id": vm.id,
+        "host": vm.host,
+        "cpu": cores(vm.cpu),
+        "memory": vm.memory,
+        **_measured(vm),
+        "running": vm.running,
+        **_stated(uid=vm.uid, instance_type=vm.instance_type, disk=disk and gib(disk)),
+        **({"disks": {name: gib(size) for name, size in sorted(vm.disks.items())}} if on_named_storages else {}),
+        **_stated(networks=vm.networks, addresses=list(vm.addresses), tags=vm.tags),
+        **_stated(ha=vm.ha, protected=vm.protected, nameless=vm.nameless),
+        **vm.rules.stated(),
+        "mobility": _mobility(vm.mobility),
+        "marks": write_marks(vm.marks),
+        **_stated(unfinished=vm.unfinished and _stated(**asdict(vm.unfinished))),
+    }
+
+
+def write_marks(marks: Marks) -> dict[str, Any]:
+    return _stated(**{**vars(marks), "rules": marks.rules.stated()})
+
+
+def _mobility(mobility: Mobility) -> dict[str, Any]:
+    return _stated(**{**asdict(mobility), "ha_tiers": [sorted(tier) for tier in mobility.ha_tiers]})
+
+
+def _storage(storage: Storage) -> dict[str, Any]:
+    return {**asdict(storage), "hosts": sorted(storage.hosts), "free": gib(storage.free)}
+
+
+def _image(image: Image) -> dict[str, Any]:
+    return {
+        "name": image.name,
+        "id": image.id,
+        "host": image.host,
+        "disks": {name: gib(size) for name, size in sorted(image.disks.items())},
+        "boot_storage": image.boot_storage,
+        "boot_disk": gib(image.boot_disk),
+        **_stated(
+            networks=list(image.networks), implied=image.implied.stated(), pinned=image.pinned and asdict(image.pinned)
+        ),
+    }

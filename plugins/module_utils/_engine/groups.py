@@ -1,0 +1,80 @@
+"""The groups that VMs' rules put them in."""
+
+from __future__ import annotations
+
+from collections import defaultdict
+from collections.abc import Iterable, Sequence
+from typing import NamedTuple
+
+from .model import Fleet, Vm
+from .policy import Policy
+
+
+class Group(NamedTuple):
+    kind: str  # the rule that makes it
+    name: str
+
+
+class Groups:
+    """Looks up a VM's groups. A `not_with` rule becomes a group of two, so that it binds both VMs."""
+
+    def __init__(self, fleet: Fleet, policy: Policy, newcomers: Iterable[Vm] = ()) -> None:
+        self._apart = {"anti_affinity", "not_with"}
+        if policy.control_plane_spread == "required":
+            self._apart.add("control_plane")
+        self._groups: dict[str, list[Group]] = defaultdict(list)
+        self._missing: dict[str, list[str]] = defaultdict(list)
+        everyone = fleet.with_vms(newcomers)
+        for vm in everyone.vms.values():
+            self._groups[vm.id] += _named_groups(vm)
+            for reference in sorted(vm.rules.not_with):
+                self._pair(vm, reference, everyone.matching(reference))
+
+    def of(self, vm: Vm) -> Sequence[Group]:
+        return self._groups.get(vm.id, ())
+
+    def apart(self, vm: Vm) -> list[Group]:
+        """The VM's groups whose members may not share a host."""
+        return [group for group in self.of(vm) if group.kind in self._apart]
+
+    def missing_partners(self, vm: Vm) -> Sequence[str]:
+        return self._missing.get(vm.id, ())
+
+    def _pair(self, vm: Vm, reference: str, partners: list[Vm]) -> None:
+        if not partners:
+            self._missing[vm.id].append(reference)
+        for partner in partners:
+            pair = Group("not_with", " and ".join(sorted((vm.id, partner.id))))
+            if partner.id != vm.id and pair not in self._groups[vm.id]:
+                self._groups[vm.id].append(pair)
+                self._groups[partner.id].append(pair)
+
+
+def _named_groups(vm: Vm) -> list[Group]:
+    groups = [Group("control_plane", vm.rules.control_plane)] if vm.rules.control_plane else []
+    for kind in ("anti_affinity", "affinity", "spread_groups"):
+        groups += [Group(kind, name) for name in sorted(getattr(vm.rules, kind))]
+    return groups
+
+
+def bundles(vms: Iterable[Vm]) -> list[tuple[Vm, ...]]:
+    """Splits VMs into the sets that must land together: those on one host that affinity groups link."""
+    waiting = list(vms)
+    members = defaultdict(list)
+    for vm in waiting:
+        for name in vm.rules.affinity:
+            members[vm.host, name].append(vm)
+    seen: set[str] = set()
+    found = []
+    for first in waiting:
+        if first.id in seen:
+            continue
+        seen.add(first.id)
+        bundle = [first]
+        for vm in bundle:  # grows as it is walked
+            for name in sorted(vm.rules.affinity):
+                joining = [other for other in members.pop((vm.host, name), []) if other.id not in seen]
+                seen.update(other.id for other in joining)
+                bundle += joining
+        found.append(tuple(bundle))
+    return found

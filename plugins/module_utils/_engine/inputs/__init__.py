@@ -1,0 +1,1 @@
+"""The one parser for requests, policy, fleet files and saved plans."""

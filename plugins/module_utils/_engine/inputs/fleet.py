@@ -1,0 +1,235 @@
+"""Reads a fleet file. `export.py` writes one."""
+
+from __future__ import annotations
+
+import hashlib
+from collections import Counter
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
+from typing import Any
+
+from ..errors import InputError, suggest
+from ..model import (
+    ANY_STORAGE,
+    Cordon,
+    Fleet,
+    Host,
+    Image,
+    Marks,
+    Mobility,
+    Obstacle,
+    Rules,
+    Storage,
+    Unfinished,
+    Vm,
+    Witness,
+)
+from ..plan import MODES
+from . import fields
+from .fields import Reader
+from .shared_keys import HOST_KEYS, RULE_KEYS, consents, tags, take_rules
+
+FLEET_VERSION = 1
+
+# The name of the storage that a host's plain `disk` key stands for.
+HOST_DISK = "disk"
+
+_MOBILITY_KINDS = ("live", "restart", "none", "unknown")
+
+
+def read_fleet(value: object, path: str = "fleet") -> Fleet:
+    fields.require_version(value, path, FLEET_VERSION)
+    keys = {
+        "version": fields.integer(),
+        "site": fields.name,
+        "hosts": fields.items(_host),
+        "vms": fields.items(_vm),
+        "storages": fields.items(_storage),
+        "images": fields.items(_image),
+        "witness": _simple(Witness, {"votes": fields.integer(), "online": fields.boolean}, "votes"),
+    }
+    values = fields.record(value, path, keys, required=["hosts"])
+    hosts: list[Host] = [host for host, _ in values["hosts"]]
+    vms: Sequence[Vm] = values.get("vms", ())
+    fields.refuse_repeats(((host.name, f"{path}.hosts[{i}]") for i, host in enumerate(hosts)), "name")
+    fields.refuse_repeats(((vm.id, f"{path}.vms[{i}]") for i, vm in enumerate(vms)), "name or id")
+    _check_host_names(values, {host.name for host in hosts}, path)
+    return Fleet(
+        site=values.get("site") or fingerprint(*sorted(host.name for host in hosts)),
+        hosts={host.name: host for host in hosts},
+        vms={vm.id: vm for vm in vms},
+        storages=_storages(values, path),
+        images=values.get("images", ()),
+        witness=values.get("witness"),
+    )
+
+
+def fingerprint(*parts: str) -> str:
+    return hashlib.sha256("\n".join(parts).encode()).hexdigest()[:16]
+
+
+def _simple(kind: Any, keys: Mapping[str, Reader[Any]], *required: str) -> Reader[Any]:
+    """Reads a record whose keys are the fields of a dataclass."""
+    return lambda value, path: kind(**fields.record(value, path, keys, required))
+
+
+_obstacle = _simple(Obstacle, {"reason": fields.name, "message": fields.text}, "reason", "message")
+_rules = _simple(Rules, RULE_KEYS)
+_cordon = _simple(
+    Cordon, {"owner": fields.name, "reason": fields.text, "drained": fields.boolean, "native": fields.boolean}
+)
+_unfinished = _simple(
+    Unfinished,
+    {"action": fields.choice(("create", "move")), "host": fields.name, "mode": fields.choice(MODES)},
+    "action",
+    "host",
+)
+_marks = _simple(
+    Marks,
+    {
+        **dict.fromkeys(("name", "image", "home", "stopped_for"), fields.name),
+        "rules": _rules,
+        "tags": fields.names,
+        "home_allow": consents,
+    },
+)
+_image = _simple(
+    Image,
+    {
+        **dict.fromkeys(("name", "id", "host", "boot_storage"), fields.name),
+        "disks": fields.by_name(fields.disk),
+        "boot_disk": fields.disk,
+        "networks": fields.items(fields.name),
+        "implied": _rules,
+        "pinned": _obstacle,
+    },
+    *("name", "id", "host", "disks", "boot_storage", "boot_disk"),
+)
+
+
+def _host(value: object, path: str) -> tuple[Host, int | None]:
+    """A host, and the size of its own disk."""
+    keys = {
+        "name": fields.name,
+        "cpu": fields.cpu,
+        "memory": fields.memory,
+        "memory_used": fields.memory,
+        "slots": fields.by_name(fields.integer()),
+        "disk": fields.disk,
+        **HOST_KEYS,
+        "networks": fields.names,
+        "online": fields.boolean,
+        "cordoned": fields.boolean,
+        "cordons": fields.items(_cordon),
+        "votes": fields.integer(),
+    }
+    values = fields.record(value, path, keys, required=["name"])
+    _require_size(values, "slots", path)
+    if "cordoned" in values and "cordons" in values and values["cordoned"] != bool(values["cordons"]):
+        raise InputError(f"{path}.cordoned: contradicts `cordons`; remove one of the two")
+    if values.pop("cordoned", False):
+        values.setdefault("cordons", (Cordon(),))
+    disk = values.pop("disk", None)
+    return Host(**values), disk
+
+
+def _vm(value: object, path: str) -> Vm:
+    keys = {
+        **dict.fromkeys(("name", "id", "uid", "host", "instance_type", "storage"), fields.name),
+        "cpu": fields.cpu,
+        "memory": fields.memory,
+        "memory_used": fields.memory,
+        "disk": fields.disk,
+        "disks": fields.by_name(fields.disk),
+        "networks": fields.names,
+        "addresses": fields.items(fields.ip_address),
+        **dict.fromkeys(("running", "ha", "protected", "nameless"), fields.boolean),
+        "tags": tags,
+        **RULE_KEYS,
+        "mobility": _mobility,
+        "marks": _marks,
+        "unfinished": _unfinished,
+    }
+    values = fields.record(value, path, keys, required=("name", "host"))
+    _require_size(values, "instance_type", path)
+    rules, disk, storage = take_rules(values), values.pop("disk", None), values.pop("storage", None)
+    if storage and "disks" in values:
+        raise InputError(f"{path}.storage: `disks` names the storages already; remove one of the two")
+    # Without `marks`, the VM counts as Berth's own, and its rules as stored on it.
+    marks = values.pop("marks", Marks(name=values["name"], rules=rules))
+    defaults = {
+        "id": values["name"],
+        "disks": {storage or ANY_STORAGE: disk or 0} if disk or storage else {},
+        "mobility": Mobility(),
+    }
+    return Vm(**defaults | values, boot_disk=disk, marks=marks, implied=_beyond(rules, marks.rules))
+
+
+def _beyond(rules: Rules, stored: Rules) -> Rules:
+    """The rules in force that the marks do not account for."""
+    extra: dict[str, Any] = {}
+    for key in rules.stated():
+        value, known = getattr(rules, key), getattr(stored, key)
+        if value != known:
+            extra[key] = value if isinstance(value, str) or key == "only_hosts" else value - known
+    return Rules(**extra)
+
+
+def _require_size(values: Mapping[str, Any], alternative: str, path: str) -> None:
+    if alternative not in values and (missing := [key for key in ("cpu", "memory") if key not in values]):
+        raise InputError(*(f"{path}.{key}: missing; give `cpu` and `memory`, or `{alternative}`" for key in missing))
+
+
+def _mobility(value: object, path: str) -> Mobility:
+    if not isinstance(value, Mapping):
+        return Mobility(fields.choice(_MOBILITY_KINDS)(value, path))
+    keys = {
+        "kind": fields.choice(_MOBILITY_KINDS),
+        "obstacle": _obstacle,
+        "unreachable": fields.by_name(_obstacle),
+        "restart_only": fields.by_name(_obstacle),
+        "ha_tiers": fields.items(fields.names),
+        "moves_with": fields.names,
+    }
+    return Mobility(**fields.record(value, path, keys))
+
+
+def _storage(value: object, path: str) -> Storage:
+    keys = {
+        "name": fields.name,
+        "hosts": fields.names,
+        "free": fields.disk,
+        "shared": fields.boolean,
+        "takes_new_vms": fields.boolean,
+    }
+    storage = Storage(**fields.record(value, path, keys, required=("name", "hosts", "free")))
+    if not storage.hosts:
+        raise InputError(f"{path}.hosts: is empty; name the hosts that have this storage")
+    return storage
+
+
+def _storages(values: Mapping[str, Any], path: str) -> tuple[Storage, ...]:
+    """One storage for each body of space: a local one is listed once, but each of its hosts has its own."""
+    found: list[tuple[Storage, str]] = []
+    for index, storage in enumerate(values.get("storages", ())):
+        parts = [storage] if storage.shared else [replace(storage, hosts=frozenset({h})) for h in sorted(storage.hosts)]
+        found += [(part, f"{path}.storages[{index}]") for part in parts]
+    used: Counter[str] = Counter()
+    for vm in values.get("vms", ()):
+        used[vm.host] += vm.disks.get(ANY_STORAGE, 0) + vm.disks.get(HOST_DISK, 0)
+    for index, (host, size) in enumerate(values["hosts"]):
+        if size is not None:
+            own = Storage(HOST_DISK, frozenset({host.name}), max(size - used[host.name], 0))
+            found.append((own, f"{path}.hosts[{index}].disk"))
+    places = ((f"{storage.name} on {host}", where) for storage, where in found for host in sorted(storage.hosts))
+    fields.refuse_repeats(places, "storage")
+    return tuple(storage for storage, _ in found)
+
+
+def _check_host_names(values: Mapping[str, Any], known: set[str], path: str) -> None:
+    mentions = [(f"vms[{i}].host", host) for i, vm in enumerate(values.get("vms", ())) for host in vm.hosts]
+    mentions += [(f"images[{i}].host", image.host) for i, image in enumerate(values.get("images", ()))]
+    for index, storage in enumerate(values.get("storages", ())):
+        mentions += [(f"storages[{index}].hosts", host) for host in sorted(storage.hosts)]
+    if unknown := [(where, host) for where, host in mentions if host not in known]:
+        raise InputError(*(f"{path}.{at}: no host is named '{host}'; {suggest(host, known)}" for at, host in unknown))

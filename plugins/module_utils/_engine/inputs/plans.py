@@ -1,0 +1,54 @@
+"""Reads a saved plan."""
+
+from __future__ import annotations
+
+from ..errors import InputError
+from ..plan import ACTIONS, MODES, PLAN_VERSION, Blocker, Plan, Step
+from . import fields
+
+_STEP_KEYS = {
+    "id": fields.integer(1),
+    "action": fields.choice(ACTIONS),
+    "mode": fields.choice(MODES),
+    "after": fields.items(fields.integer(1)),
+    **dict.fromkeys(("vm", "vm_id", "vm_uid", "host", "from", "to", "reason"), fields.name),
+}
+_BLOCKER_KEYS = dict.fromkeys(("vm", "vm_id", "host", "reason", "message"), fields.text)
+
+# The keys that each action needs, beside `id` and `action`.
+_NEEDS = {
+    "cordon": {"host"},
+    "uncordon": {"host"},
+    "create": {"vm", "host"},
+    "move": {"vm", "vm_id", "from", "to", "mode", "reason"},
+}
+_NEEDS_OTHERWISE = {"vm", "vm_id", "host"}
+
+
+def read_plan(value: object, path: str = "plan") -> Plan:
+    fields.require_version(value, path, PLAN_VERSION)
+    keys = {
+        "version": fields.integer(),
+        "site": fields.name,
+        "steps": fields.items(_step),
+        "blockers": fields.items(_blocker),
+    }
+    values = fields.record(value, path, keys, required=("version", "site"))
+    del values["version"]
+    return Plan(**values)
+
+
+def _step(value: object, path: str) -> Step:
+    values = fields.record(value, path, _STEP_KEYS, required=("id", "action"))
+    action = values["action"]
+    needed = _NEEDS.get(action, _NEEDS_OTHERWISE)
+    optional = {"id", "action", "after"} | ({"vm_id", "vm_uid", "reason"} if "vm" in needed else set())
+    faults = [f"{path}.{key}: missing; a {action} step needs it" for key in sorted(needed - values.keys())]
+    faults += [f"{path}.{key}: a {action} step has no such key" for key in sorted(values.keys() - needed - optional)]
+    if faults:
+        raise InputError(*faults)
+    return Step(source=values.pop("from", None), target=values.pop("to", None), **values)
+
+
+def _blocker(value: object, path: str) -> Blocker:
+    return Blocker(**fields.record(value, path, _BLOCKER_KEYS, required=("reason", "message")))

@@ -1,0 +1,72 @@
+"""Reads the `policy` option, and writes the policy in force back out."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+from dataclasses import asdict
+from fractions import Fraction
+from typing import Any
+
+from .. import sizes
+from ..errors import InputError
+from ..policy import STRATEGIES, HostOverride, Match, Policy, VmOverride
+from . import fields
+from .shared_keys import HOST_KEYS, ROOM_KEYS, RULE_KEYS, take_rules
+
+_MATCH_KEYS = {"name": fields.name, "tag": fields.name}
+
+
+def read_policy(value: object, path: str = "policy") -> Policy:
+    keys = {
+        "strategy": fields.choice(STRATEGIES),
+        **ROOM_KEYS,
+        "memory_basis": fields.choice(("allocated", "used")),
+        "count_stopped": fields.boolean,
+        "control_plane_spread": fields.choice(("preferred", "required")),
+        "max_unavailable": fields.integer(),
+        "host_overrides": fields.items(_host_override),
+        "vm_overrides": fields.items(_vm_override),
+    }
+    return Policy(**fields.record({} if value is None else value, path, keys))
+
+
+def _host_override(value: object, path: str) -> HostOverride:
+    values = fields.record(value, path, {**_MATCH_KEYS, **HOST_KEYS})
+    return HostOverride(_take_match(values, path), values)
+
+
+def _vm_override(value: object, path: str) -> VmOverride:
+    values = fields.record(value, path, {**_MATCH_KEYS, **RULE_KEYS})
+    return VmOverride(_take_match(values, path), take_rules(values))
+
+
+def _take_match(values: dict[str, Any], path: str) -> Match:
+    if match := fields.take(values, _MATCH_KEYS):
+        return Match(**match)
+    raise InputError(f"{path}: needs `name` or `tag`, to say what it applies to; `name: '*'` means all")
+
+
+def write_policy(policy: Policy) -> dict[str, Any]:
+    """The policy as `read_policy` takes it. Null stands for each host's own value, or for no limit."""
+    return {
+        **write_values(vars(policy)),
+        "host_overrides": [{**_match(one.match), **write_values(one.values)} for one in policy.host_overrides],
+        "vm_overrides": [{**_match(one.match), **one.rules.stated()} for one in policy.vm_overrides],
+    }
+
+
+def write_values(values: Mapping[str, Any]) -> dict[str, Any]:
+    """Host keys in their public units."""
+    return {key: _public(key, value) for key, value in values.items()}
+
+
+def _public(key: str, value: Any) -> Any:
+    if key == "reserved_cpu" and value is not None:
+        return sizes.cores(value)
+    if isinstance(value, Fraction):
+        return sizes.plain(value)
+    return sorted(value) if isinstance(value, frozenset) else value
+
+
+def _match(match: Match) -> dict[str, str]:
+    return {key: value for key, value in asdict(match).items() if value}

@@ -1,0 +1,115 @@
+"""Reads the `vms` option."""
+
+from __future__ import annotations
+
+import ipaddress
+from collections.abc import Mapping
+from typing import Any
+
+from .. import sizes
+from ..errors import InputError
+from ..request import Request
+from . import fields
+from .fields import Reader
+from .shared_keys import RULE_KEYS, tags, take_rules
+
+MOST_MEMBERS = 100_000
+_LEAST_BARE_MEMORY = 64
+
+# For each provider, the keys of the block that is named after it.
+Blocks = Mapping[str, Mapping[str, Reader[Any]]]
+
+
+def read_requests(value: object, blocks: Blocks, path: str = "vms", sized: bool = True) -> list[Request]:
+    """One request for each VM. Only VMs that may have to be created need be `sized`."""
+    entries = fields.items(lambda entry, where: _entry(entry, where, blocks, sized))(value, path)
+    requests = [request for entry in entries for request in entry]
+    fields.refuse_repeats(((one.name, one.path) for one in requests if one.name), "name")
+    fields.refuse_repeats(((one.id, one.path) for one in requests if one.id), "id")
+    fields.refuse_repeats(((one.address.partition("/")[0], one.path) for one in requests if one.address), "address")
+    return requests
+
+
+def _entry(value: object, path: str, blocks: Blocks, sized: bool) -> list[Request]:
+    if not sized and isinstance(value, str):
+        value = {"name": value}
+    values = fields.record(value, path, _keys(blocks), required=["name"] if sized else [])
+    if sized:
+        _check_new(values, path)
+    elif "name" not in values and "id" not in values:
+        raise InputError(f"{path}: needs `name` or `id`")
+    name, count, addresses = values.pop("name", ""), values.pop("count", None), values.pop("addresses", ())
+    if count is not None and ("id" in values or not name):
+        raise InputError(f"{path}.count: goes with `name`, not with `id`")
+    members = [name] if count is None else [f"{name}-{number}" for number in range(1, count + 1)]
+    _check_addresses(addresses, values.get("gateway"), len(members), path)
+    common = {"rules": take_rules(values), "blocks": fields.take(values, blocks), **values}
+    return [
+        Request(
+            name=member,
+            path=path,
+            family=None if count is None else name,
+            address=addresses[index] if addresses else None,
+            **common,
+        )
+        for index, member in enumerate(members)
+    ]
+
+
+def _keys(blocks: Blocks) -> dict[str, Reader[Any]]:
+    return {
+        "name": fields.name,
+        "id": fields.name,
+        "count": fields.integer(1, MOST_MEMBERS),
+        "cpu": fields.above_zero(fields.cpu),
+        "memory": _memory,
+        "instance_type": fields.name,
+        "disk": fields.above_zero(fields.disk),
+        "storage": fields.name,
+        **RULE_KEYS,
+        "image": fields.name,
+        "tags": tags,
+        "ssh_keys": fields.items(_ssh_key, separator=r"\n"),  # a key's options and comment may hold commas
+        "user_data": fields.secret,
+        "network": fields.name,
+        "addresses": fields.items(fields.ip_interface),
+        "gateway": fields.ip_address,
+        **{provider: _block(keys) for provider, keys in blocks.items()},
+    }
+
+
+def _block(keys: Mapping[str, Reader[Any]]) -> Reader[dict[str, Any]]:
+    return lambda value, path: fields.record(value, path, keys)
+
+
+def _memory(value: object, path: str) -> int:
+    size = fields.above_zero(fields.memory)(value, path)
+    quantity = sizes.split_quantity(value)
+    if quantity and not quantity[1] and size < _LEAST_BARE_MEMORY:
+        raise InputError(f"{path}: a bare {value} means {value} MiB, too little for a VM; did you mean '{value}GiB'?")
+    return size
+
+
+def _ssh_key(value: object, path: str) -> str:
+    key = fields.secret(value, path).strip()
+    if "PRIVATE KEY" in key or not any(word.startswith("AAAA") for word in key.split()):
+        raise InputError(f"{path}: expected the text of a public key, such as 'ssh-ed25519 AAAA...', not a path")
+    return key
+
+
+def _check_new(values: dict[str, Any], path: str) -> None:
+    if "id" in values:
+        raise InputError(f"{path}.id: the provider chooses a new VM's id; `id` is for states adopted and absent")
+    if "instance_type" not in values and (missing := [key for key in ("cpu", "memory") if key not in values]):
+        raise InputError(*(f"{path}.{key}: missing; give `cpu` and `memory`, or `instance_type`" for key in missing))
+
+
+def _check_addresses(addresses: tuple[str, ...], gateway: str | None, members: int, path: str) -> None:
+    # Spare addresses are welcome, so that `count` can change on its own.
+    if addresses and len(addresses) < members:
+        raise InputError(f"{path}.addresses: {len(addresses)} given for {members} VMs; give one for each")
+    if gateway and not addresses:
+        raise InputError(f"{path}.gateway: goes with `addresses`; without them, DHCP supplies the gateway")
+    for address in addresses if gateway else ():
+        if ipaddress.ip_interface(address).version != ipaddress.ip_address(gateway or "").version:
+            raise InputError(f"{path}.gateway: {gateway} and {address} are of different IP versions")

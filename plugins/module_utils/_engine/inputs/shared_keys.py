@@ -1,0 +1,61 @@
+"""Keys that mean the same in a request, a policy and a fleet file."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+from typing import Any
+
+from ..model import CONSENTS, Names, Rules
+from . import fields
+from .fields import Reader
+
+consents = fields.set_of(fields.choice(CONSENTS))
+
+RULE_KEYS: Mapping[str, Reader[Any]] = {
+    "zone": fields.name,
+    "pool": fields.name,
+    "host_tags": fields.names,
+    "only_hosts": fields.names,
+    "not_hosts": fields.names,
+    "anti_affinity": fields.names,
+    "not_with": fields.names,
+    "affinity": fields.names,
+    "spread_groups": fields.names,
+    "control_plane": fields.name,
+    "move": fields.choice(("never", "maintenance", "auto")),
+    "allow": consents,
+}
+
+ROOM_KEYS: Mapping[str, Reader[Any]] = {
+    "cpu_overcommit": fields.ratio,
+    "memory_overcommit": fields.ratio,
+    "reserved_cpu": fields.cpu,
+    "reserved_memory": fields.memory,
+}
+
+HOST_KEYS: Mapping[str, Reader[Any]] = {
+    "zone": fields.name,
+    "pool": fields.name,
+    "tags": fields.names,
+    "reserved_for": fields.names,
+    "managed": fields.boolean,
+    **ROOM_KEYS,
+}
+
+
+def take_rules(values: dict[str, Any]) -> Rules:
+    return Rules(**fields.take(values, RULE_KEYS))
+
+
+def tags(value: object, path: str) -> Names:
+    """A list, or a dictionary whose entries become `key=value`."""
+    if not isinstance(value, Mapping):
+        return fields.names(value, path)
+    pairs = fields.by_name(_tag_value)(value, path)
+    return frozenset(f"{key}={text}" if text else key for key, text in pairs.items())
+
+
+def _tag_value(value: object, path: str) -> str:
+    if isinstance(value, bool):
+        return str(value).lower()
+    return "" if value is None else fields.text(value, path)

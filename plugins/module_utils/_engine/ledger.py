@@ -1,0 +1,71 @@
+"""A planner's working copy of who is where and what is left, with apply and undo."""
+
+from __future__ import annotations
+
+from collections import Counter, defaultdict
+from collections.abc import Iterable
+from fractions import Fraction
+
+from . import capacity
+from .capacity import Account
+from .groups import Group, Groups
+from .model import Fleet, Host, Vm
+from .policy import Policy
+
+
+class Ledger:
+    def __init__(self, fleet: Fleet, policy: Policy, newcomers: Iterable[Vm] = ()) -> None:
+        self.fleet = fleet
+        self.policy = policy
+        self.groups = Groups(fleet, policy, newcomers)
+        self.free = capacity.room(fleet, policy)
+        self.guests: Counter[str] = Counter()
+        self.in_zone: Counter[tuple[Group, str | None]] = Counter()
+        self._members: dict[Group, dict[str, list[Vm]]] = defaultdict(dict)
+        self._staged: dict[Account, Counter[int | Fraction]] = defaultdict(Counter)
+        for vm in fleet.vms.values():
+            for host in vm.hosts:
+                self._enrol(vm, fleet.hosts[host], 1)
+
+    def members(self, group: Group, host: Host) -> list[Vm]:
+        return self._members[group].get(host.name, [])
+
+    def hosts_of(self, group: Group) -> list[str]:
+        return sorted(self._members[group])
+
+    def staged(self, account: Account) -> int | Fraction:
+        """The space that must stay free for staging. Where it is short, copies are staged one at a time."""
+        return max(+self._staged[account], default=0) if account in self._staged else 0
+
+    def add(self, vm: Vm, host: Host) -> None:
+        self._arrive(vm, host, 1)
+
+    def undo_add(self, vm: Vm, host: Host) -> None:
+        self._arrive(vm, host, -1)
+
+    def lift(self, vm: Vm) -> None:
+        """Takes a VM off the host where the fleet has it."""
+        self._leave(vm, 1)
+
+    def undo_lift(self, vm: Vm) -> None:
+        self._leave(vm, -1)
+
+    def _arrive(self, vm: Vm, host: Host, sign: int) -> None:
+        for account, amount in capacity.claim(self.fleet, self.policy, vm, host).items():
+            self.free[account] -= sign * amount
+        for account, amount in capacity.staging_claim(self.fleet, vm, host).items():
+            self._staged[account][amount] += sign
+        self._enrol(vm, host, sign)
+
+    def _leave(self, vm: Vm, sign: int) -> None:
+        for account, amount in capacity.credit(self.fleet, self.policy, vm).items():
+            self.free[account] += sign * amount
+        self._enrol(vm, self.fleet.hosts[vm.host], -sign)
+
+    def _enrol(self, vm: Vm, host: Host, sign: int) -> None:
+        self.guests[host.name] += sign
+        for group in self.groups.of(vm):
+            self.in_zone[group, host.zone] += sign
+            others = [member for member in self._members[group].pop(host.name, []) if member.id != vm.id]
+            if now_there := [*others, vm] if sign > 0 else others:
+                self._members[group][host.name] = now_there

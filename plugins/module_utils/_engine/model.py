@@ -1,0 +1,343 @@
+"""What a site looks like, as facts. Providers fill these in, and nothing changes them in place."""
+
+from __future__ import annotations
+
+from collections import defaultdict
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass, field, fields, replace
+from fractions import Fraction
+from functools import cached_property
+from typing import Any
+
+from .errors import BerthError, InputError, suggest
+
+Names = frozenset[str]
+NO_NAMES: Names = frozenset()
+
+CONSENTS = ("restart", "colocate", "shutdown", "lose_quorum")
+
+# The key in `Vm.disks` for a disk that names no storage. It lies on its host's roomiest one.
+ANY_STORAGE = ""
+
+
+@dataclass(frozen=True)
+class Rules:
+    """Where a VM may live and what may be done to it. An empty value is no rule."""
+
+    zone: str | None = None
+    pool: str | None = None
+    host_tags: Names = NO_NAMES
+    only_hosts: Names = NO_NAMES
+    not_hosts: Names = NO_NAMES
+    anti_affinity: Names = NO_NAMES
+    not_with: Names = NO_NAMES
+    affinity: Names = NO_NAMES
+    spread_groups: Names = NO_NAMES
+    control_plane: str | None = None
+    move: str | None = None
+    allow: Names = NO_NAMES
+
+    def stated(self) -> dict[str, Any]:
+        """The rules that are set, with lists sorted."""
+        values = ((key.name, getattr(self, key.name)) for key in fields(self))
+        return {key: value if isinstance(value, str) else sorted(value) for key, value in values if value}
+
+    def plus(self, other: Rules) -> Rules:
+        """Both sets of rules at once. For a single value, `other` wins."""
+        if other == NO_RULES:
+            return self
+        changes: dict[str, Any] = {
+            key: value if isinstance(value, str) else getattr(self, key) | frozenset(value)
+            for key, value in other.stated().items()
+        }
+        both = replace(self, **changes)
+        if not (self.only_hosts and other.only_hosts):
+            return both
+        if common := self.only_hosts & other.only_hosts:
+            return replace(both, only_hosts=common)
+        # An empty `only_hosts` would mean any host, the opposite of what these two say.
+        return replace(both, not_hosts=both.not_hosts | both.only_hosts)
+
+
+NO_RULES = Rules()
+
+
+@dataclass(frozen=True)
+class Marks:
+    """What Berth has stored on a VM."""
+
+    name: str | None = None  # set on the VMs that Berth made or adopted
+    image: str | None = None
+    rules: Rules = NO_RULES
+    tags: Names = NO_NAMES  # the plain tags that Berth set, and so may remove
+    home: str | None = None  # the host that a drain took it from
+    home_allow: Names = NO_NAMES  # the consents that it left under, which cover its return
+    stopped_for: str | None = None  # the host whose drain stopped it
+
+
+@dataclass(frozen=True)
+class Obstacle:
+    """A provider's reason why something cannot be done."""
+
+    reason: str
+    message: str
+
+
+@dataclass(frozen=True)
+class Mobility:
+    """How a VM can move."""
+
+    kind: str = "live"  # live, restart, none or unknown
+    obstacle: Obstacle | None = None  # why it is not `live`
+    unreachable: Mapping[str, Obstacle] = field(default_factory=dict)
+    restart_only: Mapping[str, Obstacle] = field(default_factory=dict)  # hosts that a live move cannot reach
+    ha_tiers: tuple[Names, ...] = ()  # HA sends it to the first of these sets that has a host in service
+    moves_with: Names = NO_NAMES  # ids of the VMs that the provider moves along with it
+
+    def restart_reason(self, host: str) -> Obstacle | None:
+        """Why a move to this host needs a restart, if it does."""
+        if self.kind == "restart":
+            return self.obstacle or Obstacle("restart", "it cannot move while it runs")
+        return self.restart_only.get(host)
+
+    @property
+    def busy(self) -> bool:
+        """Another operation holds the VM, so that it cannot be stopped, marked or deleted either."""
+        return self.obstacle is not None and self.obstacle.reason in ("locked", "migrating")
+
+    @property
+    def migrating(self) -> bool:
+        return self.obstacle is not None and self.obstacle.reason == "migrating"
+
+
+UNKNOWN_MOBILITY = Mobility("unknown")
+
+
+@dataclass(frozen=True)
+class Unfinished:
+    """A creation or a move that some run began and has not confirmed. It holds room on `host`."""
+
+    action: str
+    host: str
+    mode: str | None = None
+
+
+@dataclass(frozen=True)
+class Staging:
+    """Space that a new VM borrows on its image's host, when it is bound for another."""
+
+    host: str
+    disks: Mapping[str, int]
+
+
+@dataclass(frozen=True)
+class Vm:
+    id: str
+    name: str
+    host: str = ""  # empty for a VM that does not exist yet
+    uid: str | None = None  # tells it from a later VM under the same id; None until it is inspected
+    cpu: int = 0
+    memory: int = 0
+    memory_used: int | None = None
+    instance_type: str | None = None
+    disks: Mapping[str, int] = field(default_factory=dict)  # by storage name
+    boot_disk: int | None = None
+    networks: Names = NO_NAMES
+    addresses: tuple[str, ...] = ()
+    running: bool = True
+    ha: bool = False
+    protected: bool = False
+    nameless: bool = False  # its host is down and its name went with it
+    tags: Names = NO_NAMES
+    marks: Marks = Marks()
+    implied: Rules = NO_RULES  # rules that the provider or another tool keeps for it
+    rules: Rules = NO_RULES  # all that are in force; `Policy.govern` works them out
+    mobility: Mobility = UNKNOWN_MOBILITY
+    unfinished: Unfinished | None = None
+    staging: Staging | None = None
+
+    @property
+    def owned(self) -> bool:
+        return self.marks.name is not None
+
+    @property
+    def half_made(self) -> bool:
+        return self.unfinished is not None and self.unfinished.action == "create"
+
+    @property
+    def hosts(self) -> tuple[str, ...]:
+        """Where it takes room: on both ends of a move that may still be under way."""
+        if self.unfinished and self.unfinished.host != self.host:
+            return (self.host, self.unfinished.host)
+        return (self.host,)
+
+
+def by_name(vm: Vm) -> tuple[str, str]:
+    return vm.name, vm.id
+
+
+@dataclass(frozen=True)
+class Cordon:
+    owner: str = "manual"
+    reason: str = ""
+    drained: bool = False  # the host may go down at any moment
+    native: bool = False  # the provider's own maintenance mode, which Berth cannot lift
+
+
+@dataclass(frozen=True)
+class Host:
+    name: str
+    cpu: int = 0
+    memory: int = 0
+    memory_used: int | None = None
+    slots: Mapping[str, int] | None = None  # free count by instance type, in place of cpu and memory
+    zone: str | None = None
+    pool: str | None = None
+    tags: Names = NO_NAMES
+    reserved_for: Names = NO_NAMES
+    networks: Names | None = None  # None: not known, so not checked
+    online: bool = True
+    managed: bool = False
+    cordons: tuple[Cordon, ...] = ()
+    votes: int = 0
+    cpu_overcommit: Fraction = Fraction(1)
+    memory_overcommit: Fraction = Fraction(1)
+    reserved_cpu: int = 0
+    reserved_memory: int = 0
+
+    @property
+    def drained(self) -> bool:
+        return any(cordon.drained for cordon in self.cordons)
+
+    @property
+    def in_native_maintenance(self) -> bool:
+        return any(cordon.native for cordon in self.cordons)
+
+    def cordon_of(self, owner: str) -> Cordon | None:
+        return next((cordon for cordon in self.cordons if cordon.owner == owner and not cordon.native), None)
+
+
+@dataclass(frozen=True)
+class Storage:
+    """One body of space. Local storages of one name on three hosts are three of these."""
+
+    name: str
+    hosts: Names
+    free: int
+    shared: bool = False
+    takes_new_vms: bool = True
+
+    @cached_property
+    def key(self) -> str:
+        return f"{self.name} on {min(self.hosts)}"
+
+
+@dataclass(frozen=True)
+class Image:
+    """What new VMs are copied from, where it lies on one of the site's own hosts."""
+
+    name: str
+    id: str
+    host: str
+    disks: Mapping[str, int]
+    boot_storage: str
+    boot_disk: int
+    networks: tuple[str, ...] = ()  # in the order of its interfaces; a request's `network` replaces the first
+    implied: Rules = NO_RULES
+    pinned: Obstacle | None = None  # why copies cannot leave its host
+
+
+@dataclass(frozen=True)
+class Witness:
+    """A voter that is not a host."""
+
+    votes: int
+    online: bool = True
+
+
+@dataclass(frozen=True)
+class Fleet:
+    site: str
+    hosts: Mapping[str, Host]
+    vms: Mapping[str, Vm]
+    storages: tuple[Storage, ...] = ()
+    images: tuple[Image, ...] = ()
+    witness: Witness | None = None
+
+    def __post_init__(self) -> None:
+        # Sorted once here, so that no plan can depend on the order of the input.
+        object.__setattr__(self, "hosts", dict(sorted(self.hosts.items())))
+        object.__setattr__(self, "vms", {vm.id: vm for vm in sorted(self.vms.values(), key=by_name)})
+        object.__setattr__(self, "storages", tuple(sorted(self.storages, key=lambda storage: storage.key)))
+        object.__setattr__(self, "images", tuple(sorted(self.images, key=lambda image: (image.name, image.id))))
+
+    def with_vms(self, vms: Iterable[Vm]) -> Fleet:
+        return replace(self, vms={**self.vms, **{vm.id: vm for vm in vms}})
+
+    def storage(self, name: str, host: str) -> Storage | None:
+        return self._storages_by_host.get(host, {}).get(name)
+
+    def vms_on(self, hosts: Names) -> list[Vm]:
+        return [vm for vm in self.vms.values() if vm.host in hosts]
+
+    def named(self, name: str) -> list[Vm]:
+        return self._vms_by_name.get(name, [])
+
+    def matching(self, reference: str) -> list[Vm]:
+        """The VMs that a name or an id could mean."""
+        by_id = [self.vms[reference]] if reference in self.vms else []
+        return by_id + [vm for vm in self.named(reference) if vm.id != reference]
+
+    def find(self, reference: str, path: str) -> Vm | None:
+        """The one VM with this id or, failing that, this name."""
+        return self.vms.get(reference) or only_one(self.named(reference), path)
+
+    def ha_preference(self, vm: Vm) -> Names:
+        """The hosts where HA would leave a VM. From any other it would fetch it back. Empty: no preference."""
+        for tier in vm.mobility.ha_tiers if vm.running else ():
+            hosts = (self.hosts[name] for name in tier if name in self.hosts)
+            if usable := frozenset(host.name for host in hosts if host.online and not host.in_native_maintenance):
+                return usable
+        return NO_NAMES
+
+    def nameless(self) -> list[Vm]:
+        """The VMs that could have any name, since their hosts cannot be asked."""
+        return [vm for vm in self.vms.values() if vm.nameless]
+
+    def not_found(self, reference: str, path: str) -> BerthError:
+        """The error for a VM that is needed. What cannot be seen is not called absent."""
+        if hidden := sorted({vm.host for vm in self.nameless()}):
+            return BerthError(
+                "search_incomplete",
+                f"{path}: no VM named '{reference}' was seen, but it may be on {', '.join(hidden)}, "
+                "which cannot be reached. Try again when that is back.",
+            )
+        return BerthError("not_found", f"{path}: no VM is named '{reference}'; {suggest(reference, self._vms_by_name)}")
+
+    def require_hosts(self, names: Iterable[str], path: str) -> None:
+        if unknown := sorted(name for name in names if name not in self.hosts):
+            raise InputError(*(f"{path}: no host is named '{name}'; {suggest(name, self.hosts)}" for name in unknown))
+
+    @cached_property
+    def _vms_by_name(self) -> dict[str, list[Vm]]:
+        index = defaultdict(list)
+        for vm in self.vms.values():
+            index[vm.name].append(vm)
+        return dict(index)
+
+    @cached_property
+    def _storages_by_host(self) -> dict[str, dict[str, Storage]]:
+        index: dict[str, dict[str, Storage]] = defaultdict(dict)
+        for storage in sorted(self.storages, key=lambda storage: -storage.free):
+            for host in storage.hosts:
+                index[host][storage.name] = storage
+                if storage.takes_new_vms:
+                    index[host].setdefault(ANY_STORAGE, storage)
+        return dict(index)
+
+
+def only_one(vms: list[Vm], path: str) -> Vm | None:
+    if len(vms) > 1:
+        found = ", ".join(f"id {vm.id} on {vm.host}" for vm in vms)
+        raise BerthError("ambiguous_name", f"{path}: {len(vms)} VMs are named '{vms[0].name}' ({found}); give an id")
+    return vms[0] if vms else None

@@ -1,0 +1,83 @@
+"""Numbers a safe sequence of steps and says which must wait for which. The rest may run side by side."""
+
+from __future__ import annotations
+
+from collections import Counter
+from collections.abc import Hashable, Iterator, Sequence
+from dataclasses import replace
+
+from . import capacity
+from .plan import Draft, Step
+
+
+def ordered(draft: Draft, steps: Sequence[Step]) -> Draft:
+    """The draft with these steps, which must be safe when run one at a time as listed."""
+    queues = _Queues(draft, steps)
+    last_in_queue: dict[Hashable, int] = {}
+    gates: dict[str | None, int] = {}
+    numbered: list[Step] = []
+    for number, step in enumerate(steps, start=1):
+        after = {gates[host] for host in (step.host, step.source, step.target) if host in gates}
+        for queue in queues.of(step):
+            after.add(last_in_queue.get(queue, number))
+            last_in_queue[queue] = number
+        if step.action == "stop":  # downtime starts last, and not at all if a move fails
+            after.update(earlier.id for earlier in numbered if earlier.action == "move")
+        if step.action in ("cordon", "uncordon"):
+            gates[step.host] = number
+        numbered.append(replace(step, id=number, after=tuple(sorted(after - {number}))))
+    return replace(draft, steps=tuple(numbered))
+
+
+def joined(first: Sequence[Step], then: Sequence[Step]) -> tuple[Step, ...]:
+    """One list in which all of `then` follows all of `first`, which is numbered from 1."""
+    barrier = tuple(step.id for step in first)
+    shifted = (
+        replace(step, id=step.id + len(first), after=tuple(id + len(first) for id in step.after) or barrier)
+        for step in then
+    )
+    return (*first, *shifted)
+
+
+class _Queues:
+    """Steps that share a queue run one at a time."""
+
+    def __init__(self, draft: Draft, steps: Sequence[Step]) -> None:
+        self._draft = draft
+        # An arrival may need what a departure frees, be it room or a partner's absence.
+        self._both_ways = {step.source for step in steps} & {step.target for step in steps} - {None}
+        self._tight = self._tight_staging(steps)
+
+    def of(self, step: Step) -> Iterator[Hashable]:
+        vm = self._draft.vm_of(step)
+        if vm is None:
+            return
+        yield "vm", vm.id
+        if vm.rules.control_plane and step.action in ("move", "stop", "start", "delete"):
+            yield "control_plane", vm.rules.control_plane
+        if vm.mobility.moves_with:
+            yield "company", min(vm.mobility.moves_with | {vm.id})
+        yield from (("host", host) for host in (step.source, step.target) if host in self._both_ways)
+        if self._tight:
+            yield from self._staging(step).keys() & self._tight
+
+    def _staging(self, step: Step) -> capacity.Amounts:
+        vm = self._draft.vm_of(step)
+        if step.action != "create" or vm is None or step.host is None:
+            return {}
+        return capacity.staging_claim(self._draft.fleet, vm, self._draft.fleet.hosts[step.host])
+
+    def _tight_staging(self, steps: Sequence[Step]) -> set[capacity.Account]:
+        """The storages that cannot hold every staged copy at once."""
+        fleet, policy = self._draft.fleet, self._draft.policy
+        wanted: Counter[capacity.Account] = Counter()
+        for step in steps:
+            wanted.update(self._staging(step))
+        if not wanted:
+            return set()
+        staging = set(wanted)
+        for step in steps:
+            if step.action == "create" and step.host and step.vm_id is None:
+                wanted.update(capacity.claim(fleet, policy, self._draft.new_vms[step.vm or ""], fleet.hosts[step.host]))
+        free = capacity.room(fleet, policy)
+        return {account for account in staging if wanted[account] > free[account]}

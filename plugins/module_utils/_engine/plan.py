@@ -1,0 +1,141 @@
+"""Plans: the steps that change a site, and the blockers that stand in the way."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+from dataclasses import asdict, dataclass, field
+from typing import Any
+
+from .model import NO_NAMES, Cordon, Fleet, Marks, Names, Obstacle, Vm
+from .policy import Policy
+
+PLAN_VERSION = 1
+ACTIONS = ("cordon", "uncordon", "create", "delete", "move", "stop", "start", "tag")
+MODES = ("live", "offline", "restart")
+
+_PUBLIC_KEYS = {"source": "from", "target": "to"}
+
+
+@dataclass(frozen=True, kw_only=True)
+class Step:
+    id: int = 0
+    action: str
+    vm: str | None = None
+    vm_id: str | None = None
+    vm_uid: str | None = None
+    host: str | None = None
+    source: str | None = None
+    target: str | None = None
+    mode: str | None = None
+    reason: str | None = None
+    after: tuple[int, ...] = ()
+
+    @classmethod
+    def on(cls, vm: Vm, action: str, reason: str | None = None) -> Step:
+        return cls(action=action, vm=vm.name, vm_id=vm.id, vm_uid=vm.uid, host=vm.host, reason=reason)
+
+    @classmethod
+    def move(cls, vm: Vm, target: str, reason: str, mode: str | None = None) -> Step:
+        """A move, in the gentlest mode that reaches the target unless one is given."""
+        if mode is None:
+            mode = "offline" if not vm.running else "restart" if vm.mobility.restart_reason(target) else "live"
+        return cls(
+            action="move",
+            vm=vm.name,
+            vm_id=vm.id,
+            vm_uid=vm.uid,
+            source=vm.host,
+            target=target,
+            mode=mode,
+            reason=reason,
+        )
+
+    @property
+    def subject(self) -> tuple[str | None, ...]:
+        return _subject(self.vm_id, self.vm, self.host)
+
+    @property
+    def finishes_a_move(self) -> bool:
+        return self.reason == "resume" and self.action != "create"
+
+    def as_dict(self) -> dict[str, Any]:
+        values = {**asdict(self), "after": list(self.after)}
+        return {_PUBLIC_KEYS.get(key, key): value for key, value in values.items() if value is not None}
+
+    def describe(self) -> str:
+        if self.action == "move":
+            return f"{self.vm}: {self.source} -> {self.target} ({self.mode})"
+        note = f" ({self.reason})" if self.reason and (self.action == "tag" or self.reason == "resume") else ""
+        return f"{self.vm}: {self.action} on {self.host}{note}" if self.vm else f"{self.host}: {self.action}"
+
+
+@dataclass(frozen=True, kw_only=True)
+class Blocker:
+    vm: str | None = None
+    vm_id: str | None = None
+    host: str | None = None
+    reason: str
+    message: str
+
+    @classmethod
+    def on(cls, vm: Vm, obstacle: Obstacle) -> Blocker:
+        return cls(
+            vm=vm.name,
+            vm_id=vm.id if vm.host else None,
+            host=vm.host or None,
+            reason=obstacle.reason,
+            message=f"{vm.name}: {obstacle.message}",
+        )
+
+    @property
+    def subject(self) -> tuple[str | None, ...]:
+        return _subject(self.vm_id, self.vm, self.host)
+
+    def as_dict(self) -> dict[str, Any]:
+        return {key: value for key, value in asdict(self).items() if value is not None}
+
+
+def _subject(vm_id: str | None, vm: str | None, host: str | None) -> tuple[str | None, ...]:
+    """What a step or a blocker is about, so that those of two plans can be matched."""
+    return ("vm", vm_id) if vm_id else ("new", vm) if vm else ("host", host)
+
+
+@dataclass(frozen=True)
+class Plan:
+    site: str
+    steps: tuple[Step, ...] = ()
+    blockers: tuple[Blocker, ...] = ()
+
+    def as_dict(self) -> dict[str, Any]:
+        return {
+            "version": PLAN_VERSION,
+            "site": self.site,
+            "steps": [step.as_dict() for step in self.steps],
+            "blockers": [blocker.as_dict() for blocker in self.blockers],
+        }
+
+
+@dataclass(frozen=True)
+class Draft:
+    """A planner's answer: its steps, and what they mean beyond the little that a plan spells out.
+
+    A saved plan holds no sizes, rules or consents. Those come from the task's own options by way of this
+    object, so an edited plan cannot smuggle any in.
+    """
+
+    fleet: Fleet
+    policy: Policy
+    steps: tuple[Step, ...] = ()
+    blockers: tuple[Blocker, ...] = ()
+    warnings: tuple[str, ...] = ()
+    allow: Names = NO_NAMES
+    draining: Names = NO_NAMES
+    cordon: Cordon = field(default_factory=Cordon)  # what `cordon` steps set; `uncordon` lifts its owner's
+    new_vms: Mapping[str, Vm] = field(default_factory=dict)  # by name, for `create` steps
+    new_marks: Mapping[str, Marks] = field(default_factory=dict)  # by VM id, for `tag` steps
+    left_to_ha: tuple[Vm, ...] = ()
+    explanation: Mapping[str, str] = field(default_factory=dict)
+    verdicts: Mapping[str, Mapping[str, str]] = field(default_factory=dict)
+
+    def vm_of(self, step: Step) -> Vm | None:
+        return self.fleet.vms.get(step.vm_id) if step.vm_id else self.new_vms.get(step.vm or "")

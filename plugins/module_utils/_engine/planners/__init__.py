@@ -1,0 +1,1 @@
+"""One planner for each goal that a task can have."""

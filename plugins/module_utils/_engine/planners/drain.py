@@ -1,0 +1,215 @@
+"""Cordons hosts, and empties them in the least harmful way that is allowed."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass, replace
+
+from ..effects import fleet_after, host_after
+from ..explain import judge, sharing_warnings
+from ..groups import bundles
+from ..ledger import Ledger
+from ..model import NO_NAMES, Cordon, Fleet, Host, Names, Obstacle, Vm
+from ..ordering import ordered
+from ..plan import Blocker, Draft, Step
+from ..policy import Policy
+from ..quorum import ControlPlanes, site_obstacle
+from ..search import Bundle, assign
+from .goal import immobile, out_of_reach
+
+
+@dataclass(frozen=True)
+class CordonHosts:
+    hosts: Names
+    cordon: Cordon
+
+    def covers(self, vm: Vm) -> bool:
+        return not self.hosts.isdisjoint(vm.hosts) or vm.marks.home in self.hosts
+
+    def to_inspect(self, fleet: Fleet) -> list[Vm]:
+        return []
+
+    def draft(self, fleet: Fleet, policy: Policy) -> Draft:
+        fleet.require_hosts(self.hosts, "hosts")
+        draft = Draft(fleet, policy, cordon=self.cordon)
+        steps = []
+        for host in (fleet.hosts[name] for name in sorted(self.hosts)):
+            step = Step(action="cordon", host=host.name)
+            if host_after(draft, host, step).cordon_of(self.cordon.owner) != host.cordon_of(self.cordon.owner):
+                steps.append(step)
+        return ordered(draft, steps)
+
+
+@dataclass(frozen=True)
+class Drain(CordonHosts):
+    allow: Names = NO_NAMES
+    native_maintenance: bool = False  # the caller switches on the provider's own maintenance mode next
+
+    def to_inspect(self, fleet: Fleet) -> list[Vm]:
+        return [
+            vm for vm in self.to_clear(fleet) if vm.rules.move != "never" or "shutdown" in self.allow | vm.rules.allow
+        ]
+
+    def to_clear(self, fleet: Fleet) -> list[Vm]:
+        """The VMs on the hosts, but for those that a drain has already stopped there."""
+        return [vm for vm in fleet.vms_on(self.hosts) if vm.running or vm.marks.stopped_for != vm.host]
+
+    def draft(self, fleet: Fleet, policy: Policy) -> Draft:
+        draft = replace(super().draft(fleet, policy), allow=self.allow, draining=self.hosts)
+        emptying = _Emptying(self, fleet_after(draft, draft.steps), policy)
+        emptying.plan()
+        blockers = sorted(emptying.blockers, key=lambda blocker: (blocker.vm or "", blocker.vm_id or ""))
+        if obstacle := site_obstacle(fleet, policy, self.hosts, self.allow):
+            names = ", ".join(sorted(self.hosts))
+            blockers.insert(
+                0, Blocker(host=min(self.hosts), reason=obstacle.reason, message=f"{names}: {obstacle.message}")
+            )
+        draft = replace(
+            draft, blockers=tuple(blockers), warnings=tuple(emptying.warnings), left_to_ha=tuple(emptying.left_to_ha)
+        )
+        return ordered(draft, [*draft.steps, *emptying.moves, *emptying.stops])
+
+
+@dataclass(frozen=True)
+class _Stuck:
+    """Why a VM stays, and whether the task's `shutdown` consent reaches it. The VM's own always does."""
+
+    obstacle: Obstacle
+    cannot_move: bool = True
+
+
+class _Emptying:
+    """One drain's working state. Its fleet already has the cordons."""
+
+    def __init__(self, goal: Drain, fleet: Fleet, policy: Policy) -> None:
+        self.goal = goal
+        self.fleet = fleet
+        self.ledger = Ledger(fleet, policy)
+        self.planes = ControlPlanes(fleet, goal.hosts)
+        self.moves: list[Step] = []
+        self.stops: list[Step] = []
+        self.blockers: list[Blocker] = []
+        self.warnings: list[str] = []
+        self.left_to_ha: list[Vm] = []
+
+    def plan(self) -> None:
+        stuck: list[tuple[Vm, _Stuck]] = []
+        movable: list[Bundle] = []
+        to_clear = {vm.id for vm in self.goal.to_clear(self.fleet)}
+        for bundle in bundles(self.fleet.vms_on(self.goal.hosts)):
+            if self._ha_is_moving(bundle):
+                self.left_to_ha += bundle
+            elif reasons := self._held_back(bundle, to_clear):
+                stuck += [(vm, reasons[vm.id]) for vm in bundle if vm.id in to_clear]
+            else:
+                movable.append(bundle)
+        for vm in (vm for bundle in movable for vm in bundle):
+            self.ledger.lift(vm)
+        stuck += self._find_hosts(movable)
+        for vm, why in stuck:
+            self._stop_or_block(vm, why)
+        for vm in self.fleet.vms.values():
+            if vm.host not in self.goal.hosts and self.goal.hosts.intersection(vm.hosts):
+                self.blockers.append(Blocker.on(vm, Obstacle("unfinished", f"it may be on its way to {vm.hosts[1]}")))
+
+    def _granted(self, vm: Vm) -> Names:
+        return self.goal.allow | vm.rules.allow
+
+    def _usable(self, vm: Vm) -> Names:
+        """Its consents, less a restart that would cost its control plane the majority."""
+        allow = self._granted(vm)
+        return allow - {"restart"} if self.planes.obstacle(vm, allow) else allow
+
+    def _ha_is_moving(self, bundle: Bundle) -> bool:
+        native = self.fleet.hosts[bundle[0].host].in_native_maintenance
+        return native and any(vm.ha and vm.mobility.migrating for vm in bundle) and all(vm.ha for vm in bundle)
+
+    def _ha_will_move(self, bundle: Bundle) -> bool:
+        if not all(vm.ha and vm.running for vm in bundle):
+            return False
+        if self.fleet.hosts[bundle[0].host].in_native_maintenance:
+            return True
+        return self.goal.native_maintenance and any(map(self._would_come_back, bundle))
+
+    def _would_come_back(self, vm: Vm) -> bool:
+        preferred = self.fleet.ha_preference(vm)
+        return bool(preferred) and preferred <= self.goal.hosts
+
+    def _held_back(self, bundle: Bundle, to_clear: set[str]) -> dict[str, _Stuck]:
+        """Why each VM of a bundle stays, if any must. Empty when the bundle is free to look for a host."""
+        reasons = {vm.id: why for vm in bundle if (why := self._alone(vm, self._ha_will_move(bundle)))}
+        reasons |= {vm.id: _Stuck(Obstacle("stopped", "it was stopped")) for vm in bundle if vm.id not in to_clear}
+        if anchor := next((vm for vm in bundle if vm.id in reasons), None):
+            tied = Obstacle("affinity", f"it must stay with {anchor.name}, which is not moving")
+            return {vm.id: reasons.get(vm.id, replace(reasons[anchor.id], obstacle=tied)) for vm in bundle}
+        return {}
+
+    def _alone(self, vm: Vm, ha_will_move: bool) -> _Stuck | None:
+        if obstacle := immobile(self.fleet, vm):
+            return _Stuck(obstacle)
+        if missing := self.ledger.groups.missing_partners(vm):
+            return _Stuck(Obstacle("not_with", f"its `not_with` names '{missing[0]}', which cannot be found"), False)
+        if self._would_come_back(vm) and not ha_will_move:
+            advice = "Change its HA priorities or failback, or use HA's maintenance mode (`berth_ha_maintenance`)"
+            return _Stuck(Obstacle("ha_failback", f"HA would move it straight back. {advice}"))
+        restart = vm.mobility.restart_reason("") if vm.running else None
+        if restart and "restart" not in self._granted(vm):
+            return _Stuck(Obstacle("needs_restart", f"{restart.message}. `allow: [restart]` permits a restart"), False)
+        if restart and (obstacle := self.planes.obstacle(vm, self._granted(vm))):
+            return _Stuck(obstacle, False)
+        return None
+
+    def _find_hosts(self, movable: list[Bundle]) -> list[tuple[Vm, _Stuck]]:
+        # HA picks hosts for the VMs left to it. They are booked too, to show that there is room and to keep it free.
+        for_ha = {vm.id for bundle in movable if self._ha_will_move(bundle) for vm in bundle}
+        movable = [tuple(self._hosts_struck_out(vm) if vm.id in for_ha else vm for vm in one) for one in movable]
+        landed = assign(self.ledger, movable, self._usable)
+        self.warnings += sharing_warnings(self.ledger, landed)
+        for bundle, host in sorted(landed, key=lambda pair: (pair[0][0].name, pair[0][0].id)):
+            self._land(bundle, host, bundle[0].id in for_ha)
+        placed = {bundle[0].id for bundle, _ in landed}
+        homeless = [(bundle, self._no_host(bundle)) for bundle in movable if bundle[0].id not in placed]
+        return [(vm, why) for bundle, why in homeless for vm in bundle]
+
+    def _hosts_struck_out(self, vm: Vm) -> Vm:
+        tiers = tuple(tier - self.goal.hosts for tier in vm.mobility.ha_tiers)
+        return replace(vm, mobility=replace(vm.mobility, ha_tiers=tiers))
+
+    def _land(self, bundle: Bundle, host: Host, by_ha: bool) -> None:
+        for vm in bundle:
+            step = Step.move(vm, host.name, "drain")
+            if not by_ha:
+                self.moves.append(step)
+            elif step.mode == "restart" and (obstacle := self.planes.obstacle(vm, self._granted(vm))):
+                self.blockers.append(Blocker.on(vm, obstacle))
+            else:
+                self.left_to_ha.append(vm)
+                if step.mode == "restart":  # HA does not take members one at a time
+                    self.planes.mark_down(vm)
+
+    def _no_host(self, bundle: Bundle) -> _Stuck:
+        verdicts = judge(self.ledger, bundle, self._usable, skip=self.goal.hosts)
+        message = ("with its affinity group, " if len(bundle) > 1 else "") + verdicts.sentence()
+        by_restart = verdicts.cured_by_dropping("needs_restart")
+        if by_restart:
+            quorum = next(filter(None, (self.planes.obstacle(vm, self._granted(vm)) for vm in bundle)), None)
+            message += f". With a restart, {quorum.message}" if quorum else ". `allow: [restart]` permits a restart"
+        elif verdicts.cured_by_dropping("anti_affinity", "control_plane"):
+            message += ". `allow: [colocate]` lets it share a host until this one is back"
+        return _Stuck(Obstacle(verdicts.reason, message), cannot_move=not (by_restart or verdicts.only_lacks_room))
+
+    def _stop_or_block(self, vm: Vm, why: _Stuck) -> None:
+        # Leaving a stopped VM behind costs no downtime, so the task's consent covers it whatever the reason.
+        by_task = why.cannot_move or not vm.running
+        if obstacle := out_of_reach(self.fleet, vm):
+            self.blockers.append(Blocker.on(vm, obstacle))
+        elif "shutdown" not in (self._granted(vm) if by_task else vm.rules.allow):
+            advice = ". `allow: [shutdown]` " + ("stops it until the host is back" if vm.running else "leaves it there")
+            message = why.obstacle.message + (advice if by_task else "")
+            self.blockers.append(Blocker.on(vm, replace(why.obstacle, message=message)))
+        elif not vm.running:
+            self.warnings.append(f"{vm.name} is stopped and stays on {vm.host}: {why.obstacle.message}")
+        elif obstacle := self.planes.obstacle(vm, self._granted(vm)):
+            self.blockers.append(Blocker.on(vm, obstacle))
+        else:
+            self.planes.mark_down(vm)
+            self.stops.append(Step.on(vm, "stop", why.obstacle.reason))

@@ -1,0 +1,42 @@
+"""What every planner offers, and the obstacles that they all meet."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from typing import Protocol
+
+from ..model import Fleet, Obstacle, Vm
+from ..plan import Draft
+from ..policy import Policy
+
+
+class Goal(Protocol):
+    def covers(self, vm: Vm) -> bool:
+        """Whether a move of this VM that an earlier run left unfinished is this goal's to finish."""
+
+    def to_inspect(self, fleet: Fleet) -> Sequence[Vm]:
+        """The VMs whose costly facts the plan needs."""
+
+    def draft(self, fleet: Fleet, policy: Policy) -> Draft: ...
+
+
+def out_of_reach(fleet: Fleet, vm: Vm) -> Obstacle | None:
+    """Why nothing at all can be done to a VM at the moment."""
+    if not fleet.hosts[vm.host].online:
+        return Obstacle("host_offline", f"its host {vm.host} cannot be reached")
+    if vm.half_made:
+        return Obstacle("unfinished", "its creation was never finished; provision it again, or delete it")
+    return vm.mobility.obstacle if vm.mobility.busy else None
+
+
+def immobile(fleet: Fleet, vm: Vm) -> Obstacle | None:
+    """Why a VM cannot move to any host, whatever is allowed."""
+    if obstacle := out_of_reach(fleet, vm):
+        return obstacle
+    if vm.rules.move == "never":
+        return Obstacle("pinned", "it has `move: never`")
+    if vm.mobility.kind == "unknown":
+        return Obstacle("unknown_mobility", "whether it can move is not known")
+    if vm.mobility.kind == "none":
+        return vm.mobility.obstacle or Obstacle("immobile", "it cannot move")
+    return None

@@ -1,0 +1,119 @@
+"""Places a batch of new VMs, and keeps the ones that exist where they are."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass, replace
+
+from ..errors import BerthError
+from ..explain import judge, sharing_warnings, why_there
+from ..groups import bundles
+from ..ledger import Ledger
+from ..model import Fleet, Host, Obstacle, Vm
+from ..ordering import ordered
+from ..plan import Blocker, Draft, Step
+from ..policy import Policy
+from ..request import Request, new_vm
+from ..search import Bundle, assign
+from .named import NamedGoal, unseen_warnings
+from .remark import check_references, marks_for, remarked
+
+
+@dataclass(frozen=True)
+class Place(NamedGoal):
+    selecting: bool = False  # only hosts are asked for, so another tool may be the one that makes the VMs
+    explain: bool = False
+
+    def to_inspect(self, fleet: Fleet) -> list[Vm]:
+        return [] if self.selecting else super().to_inspect(fleet)
+
+    def to_create(self, fleet: Fleet) -> list[Request]:
+        return [request for request, vm in self.matches(fleet) if vm is None or vm.half_made]
+
+    def draft(self, fleet: Fleet, policy: Policy) -> Draft:
+        check_references(fleet, self.requests)
+        matches = self.matches(fleet)
+        present = [(request, vm) for request, vm in matches if vm]
+        draft = self._keep(fleet, policy, present)
+        newcomers = [policy.govern(new_vm(request, fleet)) for request, vm in matches if vm is None]
+        draft = self._resume(draft, [(request, vm) for request, vm in present if vm.half_made])
+        if newcomers:
+            draft = self._place(draft, newcomers)
+        return ordered(draft, draft.steps)
+
+    def _keep(self, fleet: Fleet, policy: Policy, present: list[tuple[Request, Vm]]) -> Draft:
+        warnings = []
+        for request, vm in present:
+            if not vm.owned:
+                stranger = f"{vm.name} (id {vm.id} on {vm.host}) exists, but Berth did not make it"
+                if not self.selecting:
+                    raise BerthError(
+                        "name_taken",
+                        f"{request.path}: {stranger}. Take it over with `state: adopted`, or use another name",
+                    )
+                warnings.append(f"{stranger}, so later plans will not know its rules; `state: adopted` stores them")
+            elif not fleet.hosts[vm.host].online:
+                warnings.append(f"{vm.name} exists on {vm.host}, which cannot be reached")
+        wanted = {vm.id: marks_for(request, vm) for request, vm in present if vm.owned and not vm.half_made}
+        draft = remarked(fleet, policy, wanted, "rules")
+        # Nothing is stored on these VMs yet, but the rest of the batch must still honour their rules.
+        unmarked = [(request, vm) for request, vm in present if vm.id not in wanted]
+        assumed = [replace(vm, rules=vm.rules.plus(request.rules)) for request, vm in unmarked]
+        return replace(
+            draft,
+            fleet=draft.fleet.with_vms(assumed),
+            warnings=(*warnings, *draft.warnings),
+            explanation={vm.name: f"{vm.host}, where it already is" for _, vm in present},
+        )
+
+    def _resume(self, draft: Draft, half_made: list[tuple[Request, Vm]]) -> Draft:
+        """A creation that was cut short is finished where it began, at the size that it holds room for."""
+        steps, blockers, new_vms = list(draft.steps), list(draft.blockers), {}
+        for request, vm in half_made:
+            if not draft.fleet.hosts[vm.host].online:
+                blockers.append(Blocker.on(vm, Obstacle("host_offline", f"half made on {vm.host}, which is offline")))
+                continue
+            steps.append(Step.on(vm, "create", "resume"))
+            sized = replace(request, cpu=vm.cpu, memory=vm.memory, disk=vm.boot_disk)
+            new_vms[vm.name] = new_vm(sized, draft.fleet)
+        return replace(draft, steps=tuple(steps), blockers=tuple(blockers), new_vms=new_vms)
+
+    def _place(self, draft: Draft, newcomers: list[Vm]) -> Draft:
+        ledger = Ledger(draft.fleet, draft.policy, newcomers)
+        for vm in newcomers:
+            for reference in ledger.groups.missing_partners(vm):
+                raise draft.fleet.not_found(reference, f"{vm.name}: not_with")
+        waiting = bundles(newcomers)
+        landed = assign(ledger, waiting)
+        hosts = {vm.name: host for bundle, host in landed for vm in bundle}
+        blockers = [
+            blocker for bundle in waiting if bundle[0].name not in hosts for blocker in _blockers(ledger, bundle)
+        ]
+        explanation = {vm.name: why_there(ledger, vm, hosts[vm.name]) for vm in newcomers if vm.name in hosts}
+        explanation |= {blocker.vm or "": blocker.message.removeprefix(f"{blocker.vm}: ") for blocker in blockers}
+        creates = [Step(action="create", vm=name, host=host.name) for name, host in sorted(hosts.items())]
+        return replace(
+            draft,
+            steps=(*draft.steps, *creates),
+            blockers=(*draft.blockers, *blockers),
+            warnings=(*draft.warnings, *unseen_warnings(draft.fleet), *sharing_warnings(ledger, landed)),
+            new_vms={**draft.new_vms, **{vm.name: vm for vm in newcomers}},
+            explanation={**draft.explanation, **explanation},
+            verdicts={vm.name: _verdicts(ledger, one, hosts) for one in waiting for vm in one} if self.explain else {},
+        )
+
+
+def _blockers(ledger: Ledger, bundle: Bundle) -> list[Blocker]:
+    verdicts = judge(ledger, bundle)
+    together = f"with its affinity group ({len(bundle)} VMs), " if len(bundle) > 1 else ""
+    return [Blocker.on(vm, Obstacle(verdicts.reason, together + verdicts.sentence())) for vm in bundle]
+
+
+def _verdicts(ledger: Ledger, bundle: Bundle, hosts: dict[str, Host]) -> dict[str, str]:
+    """What each host says to a bundle, with the rest of the batch in place."""
+    booked = [vm for vm in bundle if vm.name in hosts]
+    for vm in booked:
+        ledger.undo_add(vm, hosts[vm.name])
+    lines = judge(ledger, bundle).lines()
+    for vm in booked:
+        ledger.add(vm, hosts[vm.name])
+    return lines

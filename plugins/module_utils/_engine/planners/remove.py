@@ -1,0 +1,52 @@
+"""Deletes VMs: Berth's own by name, and others only by id."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+
+from ..model import NO_NAMES, Fleet, Names, Obstacle, Vm
+from ..ordering import ordered
+from ..plan import Blocker, Draft, Step
+from ..policy import Policy
+from ..quorum import ControlPlanes
+from .goal import out_of_reach
+from .named import NamedGoal, unseen_warnings
+
+
+@dataclass(frozen=True)
+class Remove(NamedGoal):
+    allow: Names = NO_NAMES
+
+    def draft(self, fleet: Fleet, policy: Policy) -> Draft:
+        matches = self.matches(fleet)
+        doomed = [vm for request, vm in matches if vm and (vm.owned or request.id)]
+        warnings = [
+            f"{vm.name} (id {vm.id}) is left alone, since Berth did not make it; to delete it, give its `id`"
+            for request, vm in matches
+            if vm and not (vm.owned or request.id)
+        ]
+        if any(vm is None and request.id is None for request, vm in matches):
+            warnings += unseen_warnings(fleet)
+        obstacles = {vm.id: _obstacle(fleet, vm) for vm in doomed}
+        going = {id for id, obstacle in obstacles.items() if obstacle is None}
+        planes = ControlPlanes(fleet)
+        steps, blockers = [], []
+        for vm in doomed:
+            # A control plane that goes as a whole has no majority to keep.
+            partial = not planes.members(vm) <= going
+            obstacle = obstacles[vm.id] or (planes.obstacle(vm, self.allow | vm.rules.allow) if partial else None)
+            if obstacle:
+                blockers.append(Blocker.on(vm, obstacle))
+            else:
+                planes.mark_down(vm)
+                steps.append(Step.on(vm, "delete"))
+        return ordered(
+            Draft(fleet, policy, blockers=tuple(blockers), warnings=tuple(warnings), allow=self.allow), steps
+        )
+
+
+def _obstacle(fleet: Fleet, vm: Vm) -> Obstacle | None:
+    if vm.protected:
+        return Obstacle("protected", "it is protected against deletion; lift that on the provider first")
+    obstacle = out_of_reach(fleet, vm)
+    return None if obstacle and obstacle.reason == "unfinished" else obstacle

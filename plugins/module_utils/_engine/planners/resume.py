@@ -1,0 +1,43 @@
+"""Finishes the moves that an earlier run began, before anything else is planned."""
+
+from __future__ import annotations
+
+from dataclasses import replace
+
+from ..ledger import Ledger
+from ..model import Fleet, Unfinished, Vm
+from ..ordering import ordered
+from ..plan import Draft, Step
+from ..policy import Policy
+from ..quorum import ControlPlanes
+from ..rules import refusals
+from .goal import Goal, immobile
+
+
+def unfinished_moves(fleet: Fleet, goal: Goal) -> list[Vm]:
+    begun = (vm for vm in fleet.vms.values() if vm.unfinished and not vm.half_made)
+    return [vm for vm in begun if goal.covers(vm) and fleet.hosts[vm.host].online]
+
+
+def resume(fleet: Fleet, policy: Policy, goal: Goal) -> Draft:
+    steps = [_step(fleet, policy, vm, vm.unfinished) for vm in unfinished_moves(fleet, goal) if vm.unfinished]
+    # VMs that are down come back before any other is disturbed.
+    return ordered(Draft(fleet, policy), sorted(steps, key=lambda step: step.action != "start"))
+
+
+def _step(fleet: Fleet, policy: Policy, vm: Vm, move: Unfinished) -> Step:
+    owed_a_start = move.mode == "restart" and not vm.running
+    # HA may still hold the request in its queue, so a move that shows no sign of life is seen through all the same.
+    under_way = vm.host != move.host and (owed_a_start or vm.ha) and _still_possible(fleet, policy, vm, move)
+    if vm.mobility.migrating or under_way:
+        return Step.move(vm, move.host, "resume", move.mode)
+    return Step.on(vm, "start" if owed_a_start else "tag", "resume")
+
+
+def _still_possible(fleet: Fleet, policy: Policy, vm: Vm, move: Unfinished) -> bool:
+    idle = replace(vm, unfinished=None)
+    fleet = fleet.with_vms([idle])
+    allow = vm.marks.home_allow | {"restart"} if move.mode == "restart" else vm.marks.home_allow - {"restart"}
+    if move.mode == "restart" and ControlPlanes(fleet, frozenset({vm.host})).obstacle(vm, allow):
+        return False
+    return not immobile(fleet, idle) and not any(refusals(Ledger(fleet, policy), idle, fleet.hosts[move.host], allow))

@@ -1,0 +1,89 @@
+"""A site's policy, and how it is laid over what the provider reports."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field, replace
+from fnmatch import fnmatchcase
+from fractions import Fraction
+from typing import Any
+
+from .errors import InputError, suggest
+from .model import NO_NAMES, NO_RULES, Fleet, Host, Names, Rules, Vm
+
+STRATEGIES = ("spread", "pack", "fewest_vms")
+SITE_WIDE_HOST_KEYS = ("cpu_overcommit", "memory_overcommit", "reserved_cpu", "reserved_memory")
+
+
+@dataclass(frozen=True)
+class Match:
+    """Which hosts or VMs an override is for. With both a name and a tag, both must hold."""
+
+    name: str | None = None
+    tag: str | None = None
+
+    def covers(self, thing: Host | Vm) -> bool:
+        return (self.name is None or fnmatchcase(thing.name, self.name)) and (
+            self.tag is None or self.tag.lower() in {tag.lower() for tag in thing.tags}
+        )
+
+
+@dataclass(frozen=True)
+class HostOverride:
+    match: Match
+    values: Mapping[str, Any] = field(default_factory=dict)
+
+
+@dataclass(frozen=True)
+class VmOverride:
+    match: Match
+    rules: Rules = NO_RULES
+
+
+@dataclass(frozen=True)
+class Policy:
+    strategy: str = "spread"
+    cpu_overcommit: Fraction | None = None
+    memory_overcommit: Fraction | None = None
+    reserved_cpu: int | None = None
+    reserved_memory: int | None = None
+    memory_basis: str = "allocated"
+    count_stopped: bool = True
+    control_plane_spread: str = "preferred"
+    max_unavailable: int | None = None
+    host_overrides: tuple[HostOverride, ...] = ()
+    vm_overrides: tuple[VmOverride, ...] = ()
+
+    def apply(self, fleet: Fleet) -> Fleet:
+        """The fleet that planners see."""
+        self._check_host_names(fleet)
+        return replace(
+            fleet,
+            hosts={name: self._host(host) for name, host in fleet.hosts.items()},
+            vms={vm.id: self.govern(vm) for vm in fleet.vms.values()},
+        )
+
+    def govern(self, vm: Vm) -> Vm:
+        """The VM with the rules in force: its marks, then its provider's, then the overrides in order."""
+        rules = vm.marks.rules.plus(vm.implied)
+        for override in self.vm_overrides:
+            if override.match.covers(vm):
+                rules = rules.plus(override.rules)
+        return vm if rules == vm.rules else replace(vm, rules=rules)
+
+    def _host(self, host: Host) -> Host:
+        site_wide = {key: getattr(self, key) for key in SITE_WIDE_HOST_KEYS if getattr(self, key) is not None}
+        host = replace(host, **site_wide)
+        for override in self.host_overrides:
+            if override.match.covers(host):
+                tags: Names = host.tags | override.values.get("tags", NO_NAMES)
+                host = replace(host, **{**override.values, "tags": tags})
+        return host
+
+    def _check_host_names(self, fleet: Fleet) -> None:
+        """A misspelt name would leave a host without its zone or its reserve, silently."""
+        for index, override in enumerate(self.host_overrides):
+            pattern = override.match.name
+            if pattern and not any(fnmatchcase(name, pattern) for name in fleet.hosts):
+                path = f"policy.host_overrides[{index}].name"
+                raise InputError(f"{path}: '{pattern}' matches no host; {suggest(pattern, fleet.hosts)}")

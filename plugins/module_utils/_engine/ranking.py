@@ -1,0 +1,55 @@
+"""Which of the hosts that fit is best. Lower keys win, and the name settles every tie."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from fractions import Fraction
+
+from .ledger import Ledger
+from .model import Host, Vm
+
+Key = tuple[int | Fraction, ...]
+
+
+def ranked(ledger: Ledger, vms: Sequence[Vm], strategy: str) -> list[Host]:
+    """Every host, best first, for VMs that land together."""
+    groups = sorted({group for vm in vms for group in ledger.groups.of(vm)})
+    apart = sorted({group for vm in vms for group in ledger.groups.apart(vm)})
+    mates, planes, spreads = (
+        [group for group in groups if group.kind == kind] for kind in ("affinity", "control_plane", "spread_groups")
+    )
+
+    def preferences(host: Host) -> Key:
+        return (
+            sum(len(ledger.members(group, host)) for group in apart),  # matters only under `colocate`
+            -sum(len(ledger.members(group, host)) for group in mates),
+            sum(ledger.in_zone[group, host.zone] for group in planes),
+            sum(len(ledger.members(group, host)) for group in planes),
+            sum(ledger.in_zone[group, host.zone] for group in spreads),
+            sum(len(ledger.members(group, host)) for group in spreads),
+        )
+
+    def key(host: Host) -> tuple[Key, Key, bool, str]:
+        by_strategy = _by_strategy(ledger, host, vms[0], strategy)
+        return preferences(host) if groups else (), by_strategy, not host.managed, host.name
+
+    return sorted(ledger.fleet.hosts.values(), key=key)
+
+
+def _by_strategy(ledger: Ledger, host: Host, vm: Vm, strategy: str) -> Key:
+    left = _room_left(ledger, host, vm)
+    most_room = tuple(-amount for amount in left)
+    guests = ledger.guests[host.name]
+    if strategy == "fewest_vms":
+        return (guests, *most_room)
+    if strategy == "pack":
+        # Fill the fullest host in use. When another must be opened, the largest postpones the next.
+        return (0, *left) if guests else (1, *most_room)
+    return most_room
+
+
+def _room_left(ledger: Ledger, host: Host, vm: Vm) -> Key:
+    """Memory comes first, since it is the resource that hosts cannot share out."""
+    if host.slots is not None:
+        return (ledger.free["slots", host.name] * host.slots.get(vm.instance_type or "", 0),)
+    return ledger.free["memory", host.name], ledger.free["cpu", host.name]

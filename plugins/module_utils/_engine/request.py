@@ -1,0 +1,126 @@
+"""A VM as a task asks for it, and what it would demand of a fleet."""
+
+from __future__ import annotations
+
+from collections import Counter
+from collections.abc import Mapping
+from dataclasses import dataclass, field, replace
+from typing import Any
+
+from .errors import BerthError, InputError, suggest
+from .model import ANY_STORAGE, NO_NAMES, NO_RULES, Fleet, Image, Marks, Mobility, Names, Obstacle, Rules, Staging, Vm
+from .sizes import show_mib
+
+
+@dataclass(frozen=True)
+class Request:
+    """One VM. An entry with a `count` has become one of these for each member."""
+
+    name: str
+    path: str = "vms"  # where the user wrote it
+    family: str | None = None  # the entry's own name, when it has a `count`
+    id: str | None = None
+    cpu: int = 0
+    memory: int = 0
+    instance_type: str | None = None
+    disk: int | None = None
+    storage: str | None = None
+    rules: Rules = NO_RULES
+    implied: Rules = NO_RULES
+    image: str | None = None
+    tags: Names = NO_NAMES  # a dictionary's entries read `key=value`
+    ssh_keys: tuple[str, ...] = ()
+    user_data: str | None = field(default=None, repr=False)
+    network: str | None = None
+    address: str | None = None
+    gateway: str | None = None
+    blocks: Mapping[str, Mapping[str, Any]] = field(default_factory=dict)  # settings that only one provider reads
+
+
+def new_vm(request: Request, fleet: Fleet) -> Vm:
+    """The VM that a request would create, with the disks and networks of its image."""
+    if request.storage and fleet.storages:
+        known = {storage.name for storage in fleet.storages if storage.takes_new_vms}
+        if request.storage not in known:
+            raise InputError(
+                f"{request.path}.storage: no storage for VM disks is named '{request.storage}'; "
+                f"{suggest(request.storage, known)}"
+            )
+    vm = Vm(
+        id=f"new:{request.name}",
+        name=request.name,
+        cpu=request.cpu,
+        memory=request.memory,
+        instance_type=request.instance_type,
+        disks={request.storage or ANY_STORAGE: request.disk or 0} if request.disk or request.storage else {},
+        boot_disk=request.disk,
+        networks=frozenset(filter(None, [request.network])),
+        addresses=(request.address.partition("/")[0],) if request.address else (),
+        tags=request.tags,
+        marks=Marks(name=request.name, image=request.image, rules=request.rules, tags=request.tags),
+        implied=request.implied,
+        mobility=Mobility(),
+    )
+    return _from_image(vm, request, fleet) if request.image and fleet.images else vm
+
+
+def copies_of(request: Request, fleet: Fleet) -> list[Image]:
+    """The image that a request names. Equal images on the local storage of several hosts count as one."""
+    copies = [image for image in fleet.images if image.id == request.image]
+    copies = copies or [image for image in fleet.images if image.name == request.image]
+    if not copies:
+        hint = suggest(request.image or "", (image.name for image in fleet.images))
+        raise InputError(f"{request.path}.image: no image is named '{request.image}'; {hint}")
+    alike = all((copy.disks, copy.networks) == (copies[0].disks, copies[0].networks) for copy in copies)
+    one_a_host = len({copy.host for copy in copies}) == len(copies)
+    if len(copies) > 1 and not (alike and one_a_host and not _all_shared(fleet, copies[0].disks, copies[0].host)):
+        found = ", ".join(f"id {copy.id} on {copy.host}" for copy in copies)
+        raise BerthError(
+            "ambiguous_name",
+            f"{request.path}.image: {len(copies)} images are named '{request.image}' ({found}); give an id",
+        )
+    return copies
+
+
+def _from_image(vm: Vm, request: Request, fleet: Fleet) -> Vm:
+    copies = copies_of(request, fleet)
+    image = copies[0]
+    if request.disk is not None and request.disk < image.boot_disk:
+        raise InputError(
+            f"{request.path}.disk: {show_mib(request.disk)} is less than the {show_mib(image.boot_disk)} "
+            f"of image {image.name}; a disk can only grow"
+        )
+    copied = {request.storage: sum(image.disks.values())} if request.storage else dict(image.disks)
+    disks = Counter(copied)
+    disks[request.storage or image.boot_storage] += (request.disk or image.boot_disk) - image.boot_disk
+    staging, confined = None, image.pinned
+    if len(copies) > 1:
+        confined = Obstacle("no_image", f"has no copy of image {image.name}")
+    elif confined is None:
+        staging, confined = _route(fleet, image, copied)
+    homes = {copy.host for copy in copies}
+    return replace(
+        vm,
+        disks=dict(disks),
+        boot_disk=request.disk or image.boot_disk,
+        networks=frozenset([request.network, *image.networks[1:]] if request.network else image.networks),
+        implied=image.implied.plus(vm.implied),
+        mobility=Mobility(unreachable=dict.fromkeys(fleet.hosts.keys() - homes, confined) if confined else {}),
+        staging=staging,
+    )
+
+
+def _route(fleet: Fleet, image: Image, copied: Mapping[str, int]) -> tuple[Staging | None, Obstacle | None]:
+    """How a copy reaches another host: directly over shared storage, or made beside the image and then moved."""
+    if _all_shared(fleet, image.disks, image.host) and _all_shared(fleet, copied, image.host):
+        return None, None
+    if all(fleet.storage(name, image.host) for name in copied):
+        return Staging(image.host, copied), None
+    local = [s for s in fleet.storages if s.hosts == {image.host} and not s.shared and s.takes_new_vms]
+    if not local:
+        return None, Obstacle("no_staging", f"{image.host} has no local storage to stage a copy of {image.name} in")
+    return Staging(image.host, {max(local, key=lambda storage: storage.free).name: sum(copied.values())}), None
+
+
+def _all_shared(fleet: Fleet, disks: Mapping[str, int], host: str) -> bool:
+    return all((storage := fleet.storage(name, host)) and storage.shared for name in disks)

@@ -1,0 +1,171 @@
+"""The one fit check. A rule returns nothing, or a refusal; a new rule is one function and one line in RULES."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass
+
+from . import capacity
+from .groups import Group
+from .ledger import Ledger
+from .model import ANY_STORAGE, Host, Names, Vm
+from .sizes import show_cpu, show_mib
+
+
+@dataclass(frozen=True)
+class Refusal:
+    code: str
+    detail: str = ""
+    wanted: int | None = None
+    available: int | None = None
+
+
+# Refusals that mean "full for now", as opposed to "can never fit".
+LACK_OF_ROOM = frozenset({"offline", "cordoned", "cpu", "memory", "slots", "storage"})
+
+# The last argument is the consents that this VM may use.
+Rule = Callable[[Ledger, Vm, Host, Names], Refusal | None]
+
+
+def in_service(ledger: Ledger, vm: Vm, host: Host, allow: Names) -> Refusal | None:
+    if not host.online:
+        return Refusal("offline")
+    return Refusal("cordoned") if host.cordons else None
+
+
+def named_hosts(ledger: Ledger, vm: Vm, host: Host, allow: Names) -> Refusal | None:
+    if vm.rules.only_hosts and host.name not in vm.rules.only_hosts:
+        return Refusal("only_hosts")
+    return Refusal("not_hosts") if host.name in vm.rules.not_hosts else None
+
+
+def zone_and_pool(ledger: Ledger, vm: Vm, host: Host, allow: Names) -> Refusal | None:
+    if vm.rules.zone and host.zone != vm.rules.zone:
+        return Refusal("zone", f"{vm.rules.zone} wanted")
+    if vm.rules.pool and host.pool != vm.rules.pool:
+        return Refusal("pool", f"{vm.rules.pool} wanted")
+    return None
+
+
+def host_tags(ledger: Ledger, vm: Vm, host: Host, allow: Names) -> Refusal | None:
+    if missing := vm.rules.host_tags - host.tags - host.reserved_for:
+        return Refusal("host_tags", f"no tag {', '.join(sorted(missing))}")
+    if host.reserved_for and not host.reserved_for & vm.rules.host_tags:
+        return Refusal("reserved", f"kept for {', '.join(sorted(host.reserved_for))}")
+    return None
+
+
+def reachable(ledger: Ledger, vm: Vm, host: Host, allow: Names) -> Refusal | None:
+    obstacle = vm.mobility.unreachable.get(host.name)
+    return Refusal(obstacle.reason, obstacle.message) if obstacle else None
+
+
+def networks(ledger: Ledger, vm: Vm, host: Host, allow: Names) -> Refusal | None:
+    if host.networks is not None and (missing := vm.networks - host.networks):
+        return Refusal("network", f"no {', '.join(sorted(missing))}")
+    return None
+
+
+def storages(ledger: Ledger, vm: Vm, host: Host, allow: Names) -> Refusal | None:
+    for name in sorted(vm.disks):
+        if name != ANY_STORAGE and ledger.fleet.storages and ledger.fleet.storage(name, host.name) is None:
+            return Refusal("no_storage", f"no {name}")
+    return None
+
+
+def physical_size(ledger: Ledger, vm: Vm, host: Host, allow: Names) -> Refusal | None:
+    """Overcommit lets many VMs share a host. It never lets one VM be larger than the host."""
+    if host.slots is not None:
+        offered = vm.instance_type in host.slots
+        return None if offered else Refusal("instance_type", f"runs only {', '.join(sorted(host.slots))}")
+    if vm.instance_type and not vm.memory:
+        return Refusal("instance_type", "needs cpu and memory, not an instance type")
+    if vm.cpu > host.cpu:
+        return Refusal("host_cpu", f"{show_cpu(host.cpu)} in all, {show_cpu(vm.cpu)} wanted", vm.cpu, host.cpu)
+    if vm.memory > host.memory:
+        detail = f"{show_mib(host.memory)} in all, {show_mib(vm.memory)} wanted"
+        return Refusal("host_memory", detail, vm.memory, host.memory)
+    return None
+
+
+def kept_apart(ledger: Ledger, vm: Vm, host: Host, allow: Names) -> Refusal | None:
+    for group in ledger.groups.apart(vm):
+        members = ledger.members(group, host)
+        if members and (group.kind == "not_with" or "colocate" not in allow):
+            within = "" if group.kind == "not_with" else f" of {group.name}"
+            return Refusal(group.kind, f"holds {members[0].name}{within}")
+    return None
+
+
+def kept_together(ledger: Ledger, vm: Vm, host: Host, allow: Names) -> Refusal | None:
+    """A new VM joins its group. VMs that move do so in bundles, which cannot split a group further."""
+    for name in () if vm.host else sorted(vm.rules.affinity):
+        hosts = ledger.hosts_of(Group("affinity", name))
+        if hosts and host.name not in hosts:
+            return Refusal("affinity", f"{name} is on {hosts[0]}")
+    return None
+
+
+def ha_lets_it_stay(ledger: Ledger, vm: Vm, host: Host, allow: Names) -> Refusal | None:
+    preferred = ledger.fleet.ha_preference(vm)
+    if preferred and host.name not in preferred:
+        return Refusal("ha_failback", f"HA would move it to {', '.join(sorted(preferred))}")
+    return None
+
+
+def no_downtime(ledger: Ledger, vm: Vm, host: Host, allow: Names) -> Refusal | None:
+    obstacle = vm.mobility.restart_reason(host.name)
+    return Refusal("needs_restart", obstacle.message) if obstacle and vm.running and "restart" not in allow else None
+
+
+def room(ledger: Ledger, vm: Vm, host: Host, allow: Names) -> Refusal | None:
+    if host.slots is not None and host.slots.get(vm.instance_type or "") == 0:
+        return Refusal("slots", f"no free {vm.instance_type}", 1, 0)
+    claim = capacity.claim(ledger.fleet, ledger.policy, vm, host)
+    staging = capacity.staging_claim(ledger.fleet, vm, host)
+    for account in sorted(claim.keys() | staging.keys(), key=_memory_first):
+        borrowed = staging.get(account, 0)
+        wanted = claim.get(account, 0) + borrowed
+        available = ledger.free[account] - max(ledger.staged(account) - borrowed, 0)
+        if wanted > max(available, 0):
+            return _short_of(account, vm, int(wanted), max(int(available), 0))
+    return None
+
+
+def _memory_first(account: capacity.Account) -> tuple[bool, capacity.Account]:
+    return account[0] != "memory", account
+
+
+def _short_of(account: capacity.Account, vm: Vm, wanted: int, available: int) -> Refusal:
+    resource, where = account
+    if resource == "slots":
+        return Refusal("slots", f"no free {vm.instance_type}", 1, 0)
+    show = show_cpu if resource == "cpu" else show_mib
+    place = f" in {where}" if resource == "storage" else ""
+    return Refusal(resource, f"{show(available)} free{place}, {show(wanted)} wanted", wanted, available)
+
+
+# Rules about the host and the VM alone, which hold or fail whoever else is there.
+STANDING_RULES: tuple[Rule, ...] = (named_hosts, zone_and_pool, host_tags)
+
+RULES: tuple[Rule, ...] = (
+    in_service,
+    *STANDING_RULES,
+    reachable,
+    networks,
+    storages,
+    physical_size,
+    kept_apart,
+    kept_together,
+    ha_lets_it_stay,
+    no_downtime,
+    room,
+)
+
+
+def refusals(ledger: Ledger, vm: Vm, host: Host, allow: Names) -> Iterator[Refusal]:
+    for rule in RULES:
+        if refusal := rule(ledger, vm, host, allow):
+            yield refusal
+            if refusal.code == "offline":  # nothing else is known about such a host
+                return

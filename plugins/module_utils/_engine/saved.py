@@ -1,0 +1,101 @@
+"""Holds a saved plan against the site as it is now: each step is done, pending or in conflict."""
+
+from __future__ import annotations
+
+from collections.abc import Collection, Iterator
+from dataclasses import replace
+
+from .errors import BerthError, InputError
+from .plan import Draft, Plan, Step
+from .verifier import faults
+
+
+def reconcile(saved: Plan, fresh: Draft) -> tuple[Draft, frozenset[int]]:
+    """The fresh draft with the saved plan's steps, and the ids of those that are done.
+
+    The fresh draft says what the task's options ask for. A saved step that it has no use for is a conflict,
+    and so is work that the saved plan leaves out.
+    """
+    if saved.site != fresh.fleet.site:
+        raise _stale([f"it was made for site {saved.site}, and this is {fresh.fleet.site}"])
+    now = _Now(fresh)
+    done = frozenset(step.id for step in saved.steps if now.is_done(step))
+    pending = [step for step in saved.steps if step.id not in done]
+    conflicts = [f"step {step.id} ({step.describe()}): {now.state_of(step)}" for step in pending if not now.wants(step)]
+    covered = {step.subject for step in pending}
+    accepted = covered | {blocker.subject for blocker in saved.blockers}
+    conflicts += [
+        f"it lacks a step that is now needed ({s.describe()})" for s in fresh.steps if s.subject not in accepted
+    ]
+    if conflicts := conflicts or faults(fresh, saved.steps, done):
+        raise _stale(conflicts)
+    # What the saved plan left out stays left out, even if it has become possible.
+    skipped = {step.subject for step in fresh.steps} - covered
+    blockers = [one for one in fresh.blockers if one.vm is None or one.subject not in covered]
+    blockers += [one for one in saved.blockers if one.subject in skipped]
+    return replace(fresh, steps=saved.steps, blockers=tuple(blockers)), done
+
+
+def check_selection(steps: Collection[Step], done: Collection[int], selected: Collection[int]) -> None:
+    by_id = {step.id: step for step in steps}
+    if unknown := sorted(set(selected) - by_id.keys()):
+        raise InputError(f"only_steps: the plan has no step {unknown[0]}")
+    for id in sorted(set(selected) - set(done)):
+        if waiting := [
+            earlier for earlier in _predecessors(by_id, id) if earlier not in done and earlier not in selected
+        ]:
+            first = by_id[min(waiting)]
+            raise BerthError("step_not_ready", f"step {id} must wait for step {first.id} ({first.describe()})")
+
+
+def _predecessors(by_id: dict[int, Step], id: int) -> Iterator[int]:
+    seen, queue = set(), list(by_id[id].after)
+    while queue:
+        if (earlier := queue.pop()) not in seen:
+            seen.add(earlier)
+            queue += by_id[earlier].after
+            yield earlier
+
+
+def _stale(conflicts: list[str]) -> BerthError:
+    lines = "".join(f"\n  {conflict}" for conflict in conflicts)
+    return BerthError("stale_plan", f"The plan no longer holds:{lines}\nMake a new one, or set `stale_plan: replan`.")
+
+
+class _Now:
+    def __init__(self, fresh: Draft) -> None:
+        self._fleet = fresh.fleet
+        self._asked = {(step.subject, step.action) for step in fresh.steps}
+        self._blocked = {blocker.subject for blocker in fresh.blockers if blocker.vm}
+
+    def is_done(self, step: Step) -> bool:
+        if step.finishes_a_move:  # unfinished moves are always seen to before a plan is looked at
+            return True
+        if step.action == "create":
+            made = (vm for vm in self._fleet.named(step.vm or "") if vm.owned and not vm.half_made)
+            return any(vm.host == step.host for vm in made)
+        if step.vm_id is None:
+            return step.host in self._fleet.hosts and (step.subject, step.action) not in self._asked
+        vm = self._fleet.vms.get(step.vm_id)
+        if vm is None or (step.vm_uid and vm.uid and step.vm_uid != vm.uid):
+            return step.action == "delete"
+        if step.action == "move":
+            return vm.host == step.target and (step.subject, "move") not in self._asked
+        if (step.subject, step.action) in self._asked or step.subject in self._blocked:
+            return False
+        return {"stop": not vm.running, "start": vm.running, "tag": True, "delete": False}[step.action]
+
+    def wants(self, step: Step) -> bool:
+        if (step.subject, step.action) in self._asked:
+            return True
+        # The saved plan may have found a host where this search found none. The verifier judges that.
+        gave_up = step.subject in self._blocked or (step.subject, "stop") in self._asked
+        return gave_up and step.action in ("move", "create")
+
+    def state_of(self, step: Step) -> str:
+        if step.vm_id and step.vm_id not in self._fleet.vms:
+            return "the VM is gone"
+        vm = self._fleet.vms.get(step.vm_id or "") or next(iter(self._fleet.named(step.vm or "")), None)
+        if vm and vm.host != (step.source or step.host):
+            return f"the VM is on {vm.host}"
+        return "this task's options do not call for it now"
