@@ -79,10 +79,11 @@ def _compute(policy: Policy, vm: Vm, host: Host) -> Amounts:
 def _not_yet_counted(fleet: Fleet, policy: Policy, vm: Vm) -> Amounts:
     """What a VM holds beyond the provider's own figures, which cover disks, slots and measured memory."""
     host = fleet.hosts[vm.host]
-    if vm.half_made:
-        return claim(fleet, policy, vm, host)
     amounts = {} if host.slots is not None else _compute(policy, vm, host)
-    if _measured(policy, host) and not vm.unfinished:
+    owed_a_start = vm.marks.stopped_for and not vm.running
+    if vm.half_made:
+        amounts = claim(fleet, policy, vm, host)
+    elif _measured(policy, host) and not (vm.unfinished or owed_a_start):
         amounts.pop(("memory", host.name), None)
     for destination in vm.hosts[1:]:
         amounts |= claim(fleet, policy, vm, fleet.hosts[destination])

@@ -13,7 +13,7 @@ from .plan import Draft, Plan, Step
 from .planners.goal import Goal
 from .planners.resume import resume
 from .policy import Policy
-from .saved import check_selection, reconcile
+from .saved import check_selection, reconcile, without_done
 from .verifier import faults
 
 
@@ -36,7 +36,7 @@ class Decision:
 
     @property
     def to_run(self) -> list[Step]:
-        pending = (step for step in self.draft.steps if step.id not in self.done)
+        pending = without_done(self.draft.steps, self.done)
         return [step for step in pending if self.selected is None or step.id in self.selected]
 
     @property
@@ -68,9 +68,10 @@ def _follow(saved: Saved, recovery: Draft, fresh: Draft) -> Decision:
 
 
 def _verified(draft: Draft) -> Draft:
-    # A plan with a blocked host is shown and never run, and its cordon would of course fail here.
-    steps = [] if any(blocker.vm is None for blocker in draft.blockers) else draft.steps
-    if found := faults(draft, steps):
+    # A drain with a blocked host is shown and never run, and would of course fail the site's quorum here.
+    host_blocked = any(blocker.vm is None for blocker in draft.blockers)
+    judged = replace(draft, cordon=replace(draft.cordon, drained=False)) if host_blocked else draft
+    if found := faults(judged, draft.steps):
         raise BerthError(
             "unsafe_plan", "The verifier rejected Berth's own plan, which is a bug:\n  " + "\n  ".join(found)
         )

@@ -2,16 +2,19 @@
 
 from __future__ import annotations
 
+from collections import Counter
 from collections.abc import Iterable
 from dataclasses import replace
 
 from . import capacity
-from .model import NO_NAMES, Fleet, Host, Marks, Vm
+from .model import NO_NAMES, Fleet, Host, Marks, Mobility, Vm
 from .plan import Draft, Step
 
 
 def marks_after(draft: Draft, vm: Vm, step: Step) -> Marks:
     marks = vm.marks
+    if step.action == "create":  # a half-made VM ends with the marks that are asked for now
+        return draft.new_vms.get(vm.name, vm).marks
     if step.action == "tag" and not step.finishes_a_move:
         return draft.new_marks[vm.id]
     if step.action == "stop":
@@ -46,9 +49,11 @@ def vm_after(draft: Draft, vm: Vm, step: Step) -> Vm:
         host=step.target or step.host or vm.host,
         running=restarted or (vm.running and step.action != "stop"),
         marks=marks,
-        tags=(vm.tags - vm.marks.tags) | marks.tags if step.action == "tag" else vm.tags,
+        tags=(vm.tags - vm.marks.tags) | marks.tags if step.action in ("tag", "create") else vm.tags,
         unfinished=None if step.reason == "resume" else vm.unfinished,
     )
+    if not vm.host:  # its image binds a VM only until it exists
+        changed = replace(changed, staging=None, mobility=Mobility())
     return draft.policy.govern(changed)
 
 
@@ -64,21 +69,40 @@ def host_after(draft: Draft, host: Host, step: Step) -> Host:
 
 
 def fleet_after(draft: Draft, steps: Iterable[Step]) -> Fleet:
-    """The fleet once the steps have run. Space is taken but not given back, so it errs on the full side."""
+    """The fleet once the steps have run. Slots and measured memory are estimates that err on the full side."""
     fleet = draft.fleet
     hosts, vms = dict(fleet.hosts), dict(fleet.vms)
-    free = {("storage", storage.key): storage.free for storage in fleet.storages}
+    taken: Counter[capacity.Account] = Counter()
     for step in steps:
         vm = draft.vm_of(step)
         if vm is None:
             hosts[step.host or ""] = host_after(draft, hosts[step.host or ""], step)
-        elif step.action == "delete":
-            del vms[vm.id]
-        else:
-            before = vms.get(vm.id, vm)
-            vms[vm.id] = vm_after(draft, before, step)
-            for account, amount in capacity.claim(fleet, draft.policy, before, hosts[vms[vm.id].host]).items():
-                if account in free:
-                    free[account] -= int(amount)
-    storages = tuple(replace(storage, free=free["storage", storage.key]) for storage in fleet.storages)
+            continue
+        before = vms.pop(vm.id, vm)
+        after = None if step.action == "delete" else vm_after(draft, before, step)
+        if after:
+            vms[vm.id] = after
+        _account_for(draft, before, after, taken)
+    storages = tuple(replace(one, free=one.free - taken["storage", one.key]) for one in fleet.storages)
+    hosts = {name: _less_room(host, taken) for name, host in hosts.items()}
     return replace(fleet, hosts=hosts, vms=vms, storages=storages)
+
+
+def _account_for(draft: Draft, before: Vm, after: Vm | None, taken: Counter[capacity.Account]) -> None:
+    """Books one step against the figures that providers report: disk space, slots and measured memory."""
+    fleet, policy = draft.fleet, draft.policy
+    moved = after is None or after.host != before.host
+    if moved and before.host and not before.half_made:
+        taken.subtract(capacity.credit(fleet, policy, before))
+    if after and (moved or before.half_made):
+        taken.update(capacity.claim(fleet, policy, before, fleet.hosts[after.host]))
+    elif after and after.running and not before.running:
+        taken["memory", after.host] += after.memory
+
+
+def _less_room(host: Host, taken: Counter[capacity.Account]) -> Host:
+    if host.slots is not None and (share := taken["slots", host.name]):
+        return replace(host, slots={kind: int(count * max(1 - share, 0)) for kind, count in host.slots.items()})
+    if host.memory_used is not None and (memory := taken["memory", host.name]):
+        return replace(host, memory_used=max(host.memory_used + memory, 0))
+    return host

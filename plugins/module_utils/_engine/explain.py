@@ -49,9 +49,10 @@ class Verdicts:
     by_host: Mapping[str, list[Refusal]]
 
     @property
-    def only_lacks_room(self) -> bool:
-        """Some host would do, if it had room and were in service."""
-        return any(all(refusal.code in LACK_OF_ROOM for refusal in found) for found in self.by_host.values())
+    def could_move(self) -> bool:
+        """Some host would do, given room, a return to service or a restart."""
+        passing = LACK_OF_ROOM | {"needs_restart"}
+        return any(all(refusal.code in passing for refusal in found) for found in self.by_host.values())
 
     def cured_by_dropping(self, *codes: str) -> bool:
         return any(found and all(refusal.code in codes for refusal in found) for found in self.by_host.values())
@@ -74,7 +75,7 @@ class Verdicts:
         return f"{fitting} of {len(self.by_host)} hosts fit" + (": " + ", ".join(parts) if parts else "")
 
     def lines(self) -> dict[str, str]:
-        return {host: "; ".join(map(describe, found)) or "fits" for host, found in self.by_host.items()}
+        return {host: "; ".join(dict.fromkeys(map(describe, found))) or "fits" for host, found in self.by_host.items()}
 
 
 def judge(ledger: Ledger, bundle: Bundle, consents: Consents = no_consents, skip: Names = NO_NAMES) -> Verdicts:

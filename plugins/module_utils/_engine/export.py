@@ -61,7 +61,7 @@ def write_vm(vm: Vm) -> dict[str, Any]:
         **({"disks": {name: gib(size) for name, size in sorted(vm.disks.items())}} if on_named_storages else {}),
         **_stated(networks=vm.networks, addresses=list(vm.addresses), tags=vm.tags),
         **_stated(ha=vm.ha, protected=vm.protected, nameless=vm.nameless),
-        **vm.rules.stated(),
+        **(vm.rules.stated() or vm.marks.rules.plus(vm.implied).stated()),  # `rules` is empty until a policy is applied
         "mobility": _mobility(vm.mobility),
         "marks": write_marks(vm.marks),
         **_stated(unfinished=vm.unfinished and _stated(**asdict(vm.unfinished))),

@@ -15,6 +15,7 @@ def ordered(draft: Draft, steps: Sequence[Step]) -> Draft:
     queues = _Queues(draft, steps)
     last_in_queue: dict[Hashable, int] = {}
     gates: dict[str | None, int] = {}
+    uncordons: list[int] = []
     numbered: list[Step] = []
     for number, step in enumerate(steps, start=1):
         after = {gates[host] for host in (step.host, step.source, step.target) if host in gates}
@@ -23,6 +24,10 @@ def ordered(draft: Draft, steps: Sequence[Step]) -> Draft:
             last_in_queue[queue] = number
         if step.action == "stop":  # downtime starts last, and not at all if a move fails
             after.update(earlier.id for earlier in numbered if earlier.action == "move")
+        if step.mode == "restart":  # its control plane's majority may count on any host that comes back
+            after.update(uncordons)
+        if step.action == "uncordon":
+            uncordons.append(number)
         if step.action in ("cordon", "uncordon"):
             gates[step.host] = number
         numbered.append(replace(step, id=number, after=tuple(sorted(after - {number}))))
@@ -59,7 +64,7 @@ class _Queues:
             yield "company", min(vm.mobility.moves_with | {vm.id})
         yield from (("host", host) for host in (step.source, step.target) if host in self._both_ways)
         if self._tight:
-            yield from self._staging(step).keys() & self._tight
+            yield from (self._staging(step).keys() | self._lasting(step).keys()) & self._tight
 
     def _staging(self, step: Step) -> capacity.Amounts:
         vm = self._draft.vm_of(step)
@@ -67,9 +72,15 @@ class _Queues:
             return {}
         return capacity.staging_claim(self._draft.fleet, vm, self._draft.fleet.hosts[step.host])
 
+    def _lasting(self, step: Step) -> capacity.Amounts:
+        """What a new VM takes for good."""
+        if step.action != "create" or step.host is None or step.vm_id:
+            return {}
+        draft = self._draft
+        return capacity.claim(draft.fleet, draft.policy, draft.new_vms[step.vm or ""], draft.fleet.hosts[step.host])
+
     def _tight_staging(self, steps: Sequence[Step]) -> set[capacity.Account]:
         """The storages that cannot hold every staged copy at once."""
-        fleet, policy = self._draft.fleet, self._draft.policy
         wanted: Counter[capacity.Account] = Counter()
         for step in steps:
             wanted.update(self._staging(step))
@@ -77,7 +88,6 @@ class _Queues:
             return set()
         staging = set(wanted)
         for step in steps:
-            if step.action == "create" and step.host and step.vm_id is None:
-                wanted.update(capacity.claim(fleet, policy, self._draft.new_vms[step.vm or ""], fleet.hosts[step.host]))
-        free = capacity.room(fleet, policy)
+            wanted.update(self._lasting(step))
+        free = capacity.room(self._draft.fleet, self._draft.policy)
         return {account for account in staging if wanted[account] > free[account]}

@@ -96,6 +96,8 @@ def _from_image(vm: Vm, request: Request, fleet: Fleet) -> Vm:
     staging, confined = None, image.pinned
     if len(copies) > 1:
         confined = Obstacle("no_image", f"has no copy of image {image.name}")
+    elif not fleet.hosts[image.host].online:
+        confined = Obstacle("image_offline", f"image {image.name} is on {image.host}, which is offline")
     elif confined is None:
         staging, confined = _route(fleet, image, copied)
     homes = {copy.host for copy in copies}
@@ -105,7 +107,7 @@ def _from_image(vm: Vm, request: Request, fleet: Fleet) -> Vm:
         boot_disk=request.disk or image.boot_disk,
         networks=frozenset([request.network, *image.networks[1:]] if request.network else image.networks),
         implied=image.implied.plus(vm.implied),
-        mobility=Mobility(unreachable=dict.fromkeys(fleet.hosts.keys() - homes, confined) if confined else {}),
+        mobility=Mobility(unreachable=dict.fromkeys(sorted(fleet.hosts.keys() - homes), confined) if confined else {}),
         staging=staging,
     )
 

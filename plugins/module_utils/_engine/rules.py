@@ -100,9 +100,12 @@ def kept_apart(ledger: Ledger, vm: Vm, host: Host, allow: Names) -> Refusal | No
 def kept_together(ledger: Ledger, vm: Vm, host: Host, allow: Names) -> Refusal | None:
     """A new VM joins its group. VMs that move do so in bundles, which cannot split a group further."""
     for name in () if vm.host else sorted(vm.rules.affinity):
-        hosts = ledger.hosts_of(Group("affinity", name))
+        group = Group("affinity", name)
+        hosts = ledger.hosts_of(group)
         if hosts and host.name not in hosts:
             return Refusal("affinity", f"{name} is on {hosts[0]}")
+        if hosts and all(len(member.hosts) > 1 for member in ledger.members(group, host)):
+            return Refusal("affinity", f"{name} is in the middle of a move")
     return None
 
 
@@ -164,8 +167,7 @@ RULES: tuple[Rule, ...] = (
 
 
 def refusals(ledger: Ledger, vm: Vm, host: Host, allow: Names) -> Iterator[Refusal]:
-    for rule in RULES:
+    # Of an offline host, only its name and its labels are known.
+    for rule in RULES if host.online else (in_service, *STANDING_RULES):
         if refusal := rule(ledger, vm, host, allow):
             yield refusal
-            if refusal.code == "offline":  # nothing else is known about such a host
-                return

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Collection, Iterator
+from collections.abc import Collection, Iterator, Sequence
 from dataclasses import replace
 
 from .errors import BerthError, InputError
@@ -19,14 +19,12 @@ def reconcile(saved: Plan, fresh: Draft) -> tuple[Draft, frozenset[int]]:
     if saved.site != fresh.fleet.site:
         raise _stale([f"it was made for site {saved.site}, and this is {fresh.fleet.site}"])
     now = _Now(fresh)
+    saved = replace(saved, steps=tuple(map(now.carried_on, saved.steps)))
     done = frozenset(step.id for step in saved.steps if now.is_done(step))
     pending = [step for step in saved.steps if step.id not in done]
     conflicts = [f"step {step.id} ({step.describe()}): {now.state_of(step)}" for step in pending if not now.wants(step)]
     covered = {step.subject for step in pending}
-    accepted = covered | {blocker.subject for blocker in saved.blockers}
-    conflicts += [
-        f"it lacks a step that is now needed ({s.describe()})" for s in fresh.steps if s.subject not in accepted
-    ]
+    conflicts += [f"it lacks a step that is now needed ({s.describe()})" for s in _left_out(saved, pending, fresh)]
     if conflicts := conflicts or faults(fresh, saved.steps, done):
         raise _stale(conflicts)
     # What the saved plan left out stays left out, even if it has become possible.
@@ -34,6 +32,27 @@ def reconcile(saved: Plan, fresh: Draft) -> tuple[Draft, frozenset[int]]:
     blockers = [one for one in fresh.blockers if one.vm is None or one.subject not in covered]
     blockers += [one for one in saved.blockers if one.subject in skipped]
     return replace(fresh, steps=saved.steps, blockers=tuple(blockers)), done
+
+
+def _left_out(saved: Plan, pending: list[Step], fresh: Draft) -> list[Step]:
+    """The fresh steps for which the saved plan has neither a step nor a blocker. A move makes a stop needless."""
+    listed = {(step.subject, step.action) for step in pending}
+    listed |= {(step.subject, "stop") for step in pending if step.action == "move"}
+    blocked = {blocker.subject for blocker in saved.blockers}
+    return [step for step in fresh.steps if (step.subject, step.action) not in listed and step.subject not in blocked]
+
+
+def without_done(steps: Sequence[Step], done: Collection[int]) -> list[Step]:
+    """The steps that are not done. One that follows a done step also waits for what that step should have."""
+    owed: dict[int, set[int]] = {}
+    pending = []
+    for step in steps:
+        after = set(step.after).union(*(owed.get(earlier, ()) for earlier in step.after))
+        if step.id in done:
+            owed[step.id] = {earlier for earlier in after if earlier not in done}
+        else:
+            pending.append(replace(step, after=tuple(sorted(after))))
+    return pending
 
 
 def check_selection(steps: Collection[Step], done: Collection[int], selected: Collection[int]) -> None:
@@ -67,6 +86,13 @@ class _Now:
         self._fleet = fresh.fleet
         self._asked = {(step.subject, step.action) for step in fresh.steps}
         self._blocked = {blocker.subject for blocker in fresh.blockers if blocker.vm}
+        self._draining = bool(fresh.draining)
+        self._half_made = {(s.vm, s.host): s for s in fresh.steps if s.action == "create" and s.reason == "resume"}
+
+    def carried_on(self, step: Step) -> Step:
+        """A creation that a killed run of this plan began becomes the step that finishes it."""
+        begun = self._half_made.get((step.vm, step.host)) if step.action == "create" and not step.vm_id else None
+        return replace(begun, id=step.id, after=step.after) if begun else step
 
     def is_done(self, step: Step) -> bool:
         if step.finishes_a_move:  # unfinished moves are always seen to before a plan is looked at
@@ -86,11 +112,13 @@ class _Now:
         return {"stop": not vm.running, "start": vm.running, "tag": True, "delete": False}[step.action]
 
     def wants(self, step: Step) -> bool:
+        if step.action == "move" and (step.reason == "drain") != self._draining:
+            return False  # a return needs no consent, so no other move may pass for one
         if (step.subject, step.action) in self._asked:
             return True
         # The saved plan may have found a host where this search found none. The verifier judges that.
         gave_up = step.subject in self._blocked or (step.subject, "stop") in self._asked
-        return gave_up and step.action in ("move", "create")
+        return gave_up and step.action == ("move" if self._draining else "create")
 
     def state_of(self, step: Step) -> str:
         if step.vm_id and step.vm_id not in self._fleet.vms:

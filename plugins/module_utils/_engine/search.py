@@ -82,7 +82,7 @@ class _Search:
         permitted = {bundle[0].id: self._permitted_ways(bundle) for bundle in bundles}
         if len(best) < len(bundles) and permitted != self.ways:
             self.ways = dict(permitted)
-            best = max(best, self._best(bundles), key=_worth)
+            best = max(self._topped_up(best, bundles), self._best(bundles), key=_worth)
         return best
 
     def book(self, bundle: Bundle, host: Host) -> None:
@@ -92,6 +92,16 @@ class _Search:
     def _unbook(self, bundle: Bundle, host: Host) -> None:
         for vm in bundle:
             self.ledger.undo_add(vm, host)
+
+    def _topped_up(self, found: list[tuple[Bundle, Host]], bundles: list[Bundle]) -> list[tuple[Bundle, Host]]:
+        """What was found, and whatever else still fits around it."""
+        placed = {bundle[0].id for bundle, _ in found}
+        for bundle, host in found:
+            self.book(bundle, host)
+        more = self._greedy([bundle for bundle in bundles if bundle[0].id not in placed], self.ledger.policy.strategy)
+        for bundle, host in found:
+            self._unbook(bundle, host)
+        return found + more
 
     def _permitted_ways(self, bundle: Bundle) -> list[Names]:
         granted = NO_NAMES.union(*map(self.consents, bundle))

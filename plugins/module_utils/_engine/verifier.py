@@ -56,6 +56,10 @@ class _Event:
             return None
         return self.step.host if self.step.action == "create" else self.step.target
 
+    @property
+    def goes_down(self) -> bool:
+        return self.step.action in ("stop", "delete") or self.step.mode == "restart"
+
 
 class _Replay:
     def __init__(self, draft: Draft, steps: Sequence[Step]) -> None:
@@ -129,6 +133,8 @@ class _Replay:
         step, vm = event.step, event.vm
         if vm.host and not self.fleet.hosts[vm.host].online:
             yield "its host is offline"
+        if vm.mobility.busy and step.reason != "resume":
+            yield "another operation holds the VM"
         if step.action == "move" and step.reason == "resume":
             if vm.unfinished and (step.target, step.mode) != (vm.unfinished.host, vm.unfinished.mode):
                 yield "that is not the move that was begun"
@@ -266,7 +272,7 @@ class _Replay:
             obstacle := site_obstacle(self.fleet, self.draft.policy, newly_drained, self.draft.allow)
         ):
             yield obstacle.message
-        planes = ControlPlanes(self.fleet, self.draft.draining)
+        planes = ControlPlanes(self.fleet, self.draft.draining | self._back_in_time())
         deleted = {event.vm.id for event in self.events if event.step.action == "delete"}
         previous: dict[str, Step] = {}
         for event in self.events:
@@ -276,11 +282,21 @@ class _Replay:
             if plane in previous and not self.precedes(previous[plane], step):
                 yield _fault(step, f"it can overlap step {previous[plane].id}, on the same control plane")
             previous[plane] = step
-            goes_down = step.action in ("stop", "delete") or step.mode == "restart"
             needed = step.reason != "resume" and not planes.members(vm) <= deleted
-            if goes_down and needed and (obstacle := planes.obstacle(vm, self.consents(event))):
+            if event.goes_down and needed and (obstacle := planes.obstacle(vm, self.consents(event))):
                 yield _fault(step, obstacle.message)
             if step.action in ("stop", "delete"):
                 planes.mark_down(vm)
             elif step.action == "start":
                 planes.mark_up(vm)
+
+    def _back_in_time(self) -> Names:
+        """The hosts that stop counting as drained before any VM goes down."""
+        downs = [event.step for event in self.events if event.goes_down]
+        return frozenset(
+            name
+            for name, change in self.host_steps.items()
+            if change.action == "uncordon"
+            and not host_after(self.draft, self.fleet.hosts[name], change).drained
+            and all(self.precedes(change, step) for step in downs)
+        )

@@ -78,12 +78,6 @@ _rules = _simple(Rules, RULE_KEYS)
 _cordon = _simple(
     Cordon, {"owner": fields.name, "reason": fields.text, "drained": fields.boolean, "native": fields.boolean}
 )
-_unfinished = _simple(
-    Unfinished,
-    {"action": fields.choice(("create", "move")), "host": fields.name, "mode": fields.choice(MODES)},
-    "action",
-    "host",
-)
 _marks = _simple(
     Marks,
     {
@@ -178,6 +172,14 @@ def _beyond(rules: Rules, stored: Rules) -> Rules:
 def _require_size(values: Mapping[str, Any], alternative: str, path: str) -> None:
     if alternative not in values and (missing := [key for key in ("cpu", "memory") if key not in values]):
         raise InputError(*(f"{path}.{key}: missing; give `cpu` and `memory`, or `{alternative}`" for key in missing))
+
+
+def _unfinished(value: object, path: str) -> Unfinished:
+    keys = {"action": fields.choice(("create", "move")), "host": fields.name, "mode": fields.choice(MODES)}
+    begun = Unfinished(**fields.record(value, path, keys, required=("action", "host")))
+    if begun.action == "move" and begun.mode is None:
+        raise InputError(f"{path}.mode: missing; a move needs one of: {', '.join(MODES)}")
+    return begun
 
 
 def _mobility(value: object, path: str) -> Mobility:

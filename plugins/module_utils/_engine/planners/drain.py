@@ -96,6 +96,8 @@ class _Emptying:
         movable: list[Bundle] = []
         to_clear = {vm.id for vm in self.goal.to_clear(self.fleet)}
         for bundle in bundles(self.fleet.vms_on(self.goal.hosts)):
+            if to_clear.isdisjoint(vm.id for vm in bundle):
+                continue
             if self._ha_is_moving(bundle):
                 self.left_to_ha += bundle
             elif reasons := self._held_back(bundle, to_clear):
@@ -137,7 +139,9 @@ class _Emptying:
     def _held_back(self, bundle: Bundle, to_clear: set[str]) -> dict[str, _Stuck]:
         """Why each VM of a bundle stays, if any must. Empty when the bundle is free to look for a host."""
         reasons = {vm.id: why for vm in bundle if (why := self._alone(vm, self._ha_will_move(bundle)))}
-        reasons |= {vm.id: _Stuck(Obstacle("stopped", "it was stopped")) for vm in bundle if vm.id not in to_clear}
+        if not reasons and (stopped := [vm for vm in bundle if vm.id not in to_clear]):
+            # That one member was stopped must not bring the rest within reach of the task's `shutdown`.
+            reasons = {stopped[0].id: self._no_host(bundle)}
         if anchor := next((vm for vm in bundle if vm.id in reasons), None):
             tied = Obstacle("affinity", f"it must stay with {anchor.name}, which is not moving")
             return {vm.id: reasons.get(vm.id, replace(reasons[anchor.id], obstacle=tied)) for vm in bundle}
@@ -145,7 +149,8 @@ class _Emptying:
 
     def _alone(self, vm: Vm, ha_will_move: bool) -> _Stuck | None:
         if obstacle := immobile(self.fleet, vm):
-            return _Stuck(obstacle)
+            # A VM that is only busy, or that was not inspected, may well be able to move.
+            return _Stuck(obstacle, not out_of_reach(self.fleet, vm) and obstacle.reason != "unknown_mobility")
         if missing := self.ledger.groups.missing_partners(vm):
             return _Stuck(Obstacle("not_with", f"its `not_with` names '{missing[0]}', which cannot be found"), False)
         if self._would_come_back(vm) and not ha_will_move:
@@ -189,13 +194,12 @@ class _Emptying:
     def _no_host(self, bundle: Bundle) -> _Stuck:
         verdicts = judge(self.ledger, bundle, self._usable, skip=self.goal.hosts)
         message = ("with its affinity group, " if len(bundle) > 1 else "") + verdicts.sentence()
-        by_restart = verdicts.cured_by_dropping("needs_restart")
-        if by_restart:
+        if verdicts.cured_by_dropping("needs_restart"):
             quorum = next(filter(None, (self.planes.obstacle(vm, self._granted(vm)) for vm in bundle)), None)
             message += f". With a restart, {quorum.message}" if quorum else ". `allow: [restart]` permits a restart"
         elif verdicts.cured_by_dropping("anti_affinity", "control_plane"):
             message += ". `allow: [colocate]` lets it share a host until this one is back"
-        return _Stuck(Obstacle(verdicts.reason, message), cannot_move=not (by_restart or verdicts.only_lacks_room))
+        return _Stuck(Obstacle(verdicts.reason, message), cannot_move=not verdicts.could_move)
 
     def _stop_or_block(self, vm: Vm, why: _Stuck) -> None:
         # Leaving a stopped VM behind costs no downtime, so the task's consent covers it whatever the reason.

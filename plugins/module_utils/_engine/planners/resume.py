@@ -35,9 +35,10 @@ def _step(fleet: Fleet, policy: Policy, vm: Vm, move: Unfinished) -> Step:
 
 
 def _still_possible(fleet: Fleet, policy: Policy, vm: Vm, move: Unfinished) -> bool:
-    idle = replace(vm, unfinished=None)
-    fleet = fleet.with_vms([idle])
+    # A restart ends with the VM running, so it needs its room even where stopped VMs take none.
+    idle = replace(vm, unfinished=None, running=vm.running or move.mode == "restart")
     allow = vm.marks.home_allow | {"restart"} if move.mode == "restart" else vm.marks.home_allow - {"restart"}
     if move.mode == "restart" and ControlPlanes(fleet, frozenset({vm.host})).obstacle(vm, allow):
         return False
+    fleet = fleet.with_vms([idle])
     return not immobile(fleet, idle) and not any(refusals(Ledger(fleet, policy), idle, fleet.hosts[move.host], allow))
