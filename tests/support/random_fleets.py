@@ -1,0 +1,147 @@
+"""Seeded random fleet files, policies and requests, tight enough that every rule and every limit comes to bite."""
+
+import random
+from dataclasses import dataclass
+
+from support.fleets import DRAINED, LOCKED, PASSTHROUGH
+
+CONSENTS = ["restart", "colocate", "shutdown", "lose_quorum"]
+OBSTACLE = {"reason": "cpu_model", "message": "another processor"}
+
+
+@dataclass
+class Case:
+    fleet: dict
+    policy: dict
+    requests: list
+    hosts: list  # to drain and then restore
+    allow: list
+
+
+def random_case(seed):
+    return _Dice(seed).case()
+
+
+def shuffled(value, rng, key=None):
+    """The same input in another order. Overrides and HA tiers are the lists whose order means something."""
+    if isinstance(value, dict):
+        return {key: shuffled(value[key], rng, key) for key in rng.sample(list(value), len(value))}
+    if isinstance(value, list):
+        items = [shuffled(item, rng) for item in value]
+        return items if key in ("host_overrides", "vm_overrides", "ha_tiers") else rng.sample(items, len(items))
+    return value
+
+
+class _Dice(random.Random):
+    def case(self):
+        self.hosts = [f"h{number}" for number in range(self.randint(2, 6))]
+        self.vms = [f"v{number}" for number in range(self.randint(0, 3 * len(self.hosts)))]
+        self.strictness = self.choice([0.3, 1, 1, 2])
+        self.has_slots = self.random() < 0.12
+        self.has_storages = self.random() < 0.5
+        self.is_measured = self.random() < 0.2
+        self.has_votes = self.random() < 0.3
+        fleet = {"hosts": [self.host(name) for name in self.hosts], "vms": [self.vm(name) for name in self.vms]}
+        fleet |= self.storages() if self.has_storages else {}
+        fleet |= self.maybe(0.2, witness={"votes": 1, "online": self.random() < 0.8})
+        requests = [self.request(f"n{number}") for number in range(self.randint(1, 4))]
+        allow = [consent for consent in CONSENTS if self.random() < 0.5]
+        return Case(fleet, self.policy(), requests, self.some(self.hosts, self.choice([1, 1, 2])), allow)
+
+    def maybe(self, chance, **keys):
+        return {key: value for key, value in keys.items() if self.random() < chance}
+
+    def some(self, choices, most=2):
+        return self.sample(choices, self.randint(1, min(most, len(choices))))
+
+    def host(self, name):
+        size = {"cpu": self.choice([8, 16, 32]), "memory": self.choice([16, 32, 32, 64]) * 1024}
+        if self.has_slots:
+            size = {"slots": {"small": self.randint(0, 6), "large": self.randint(0, 3)}}
+        elif self.is_measured:
+            size["memory_used"] = self.randint(0, size["memory"] // 1024) * 1024
+        cordons = self.choice([DRAINED, [{"owner": "other"}], [{"owner": "ha", "native": True, "drained": True}]])
+        return {
+            "name": name,
+            **size,
+            "votes": int(self.has_votes),
+            **self.maybe(0.7, zone=self.choice("xy"), pool=self.choice("pq"), tags=["ssd"]),
+            **self.maybe(0.2, managed=True, cpu_overcommit=2, networks=self.some(["lan", "dmz"])),
+            **self.maybe(0.05, online=False, cordons=cordons, reserved_for=["gpu"], memory_overcommit=1.5),
+        }
+
+    def size(self):
+        if self.has_slots:
+            return {"instance_type": self.choice(["small", "large"])}
+        return {"cpu": self.choice([0.5, 1, 2, 4]), "memory": self.choice([1, 2, 4, 8, 16]) * 1024}
+
+    def rules(self):
+        rare = self.maybe(
+            0.05 * self.strictness,
+            zone=self.choice("xy"),
+            pool=self.choice("pq"),
+            host_tags=self.some(["ssd", "gpu"], 1),
+            only_hosts=self.some(self.hosts, 3),
+            not_hosts=self.some(self.hosts),
+            move=self.choice(["never", "auto"]),
+            **({"not_with": self.some(self.vms)} if self.vms else {}),
+        )
+        groups = self.maybe(
+            0.15 * self.strictness,
+            anti_affinity=self.some(["aa", "ab"]),
+            affinity=self.some(["fa", "fb", "fc"]),
+            spread_groups=self.some(["sa", "sb"]),
+            allow=self.some(CONSENTS),
+        )
+        return rare | groups | self.maybe(0.25, control_plane=self.choice(["k", "k", "l"]))
+
+    def vm(self, name):
+        vm = {"name": name, "host": self.choice(self.hosts), **self.size(), **self.rules(), "mobility": self.mobility()}
+        vm |= self.maybe(0.12, running=False, ha=True, tags=["db"], networks=["lan"])
+        if self.has_storages:
+            vm |= {"disk": self.choice([5, 10, 20]), "storage": self.choice(["local", "ceph"])}
+        if self.is_measured and not self.has_slots and vm.get("running", True):
+            vm["memory_used"] = vm["memory"] // self.choice([1, 2])
+        move = {"action": "move", "host": self.choice(self.hosts), "mode": self.choice(["live", "restart"])}
+        vm |= self.maybe(0.03, unfinished=self.choice([move, move, {"action": "create", "host": vm["host"]}]))
+        return vm | self.maybe(0.1, marks={"name": name, "home": self.choice(self.hosts), "home_allow": ["restart"]})
+
+    def mobility(self):
+        one_host = {self.choice(self.hosts): OBSTACLE}
+        awkward = [
+            *["restart"] * 5,
+            *[{"restart_only": one_host}] * 2,
+            {"unreachable": one_host},
+            {"ha_tiers": [self.some(self.hosts), self.hosts]},
+            {"obstacle": {"reason": "migrating", "message": "it is migrating"}},
+            *[PASSTHROUGH, PASSTHROUGH, LOCKED, "unknown"],
+        ]
+        return self.choice(awkward) if self.random() < 0.35 else "live"
+
+    def storages(self):
+        local = [{"name": "local", "hosts": [name], "free": self.choice([0, 20, 40, 100])} for name in self.hosts]
+        ceph = {"name": "ceph", "hosts": self.hosts, "free": self.choice([30, 500]), "shared": True}
+        where = self.choice(["local", "ceph"])
+        image = {"name": "debian", "id": "9000", "host": self.choice(self.hosts), "disks": {where: 10}}
+        return {
+            "storages": [ceph, *(one for one in local if self.random() < 0.9)],
+            "images": [image | {"boot_storage": where, "boot_disk": 10}],
+        }
+
+    def request(self, name):
+        entry = {"name": name, **self.size(), **self.rules()}
+        entry |= self.maybe(0.3, count=self.randint(1, 3), tags=["db"], network="lan")
+        if self.has_storages:
+            entry |= self.maybe(0.6, image="debian", disk=self.choice([10, 20]))
+            entry |= self.maybe(0.5 if "image" in entry else 1, storage=self.choice(["local", "ceph"]))
+        return entry
+
+    def policy(self):
+        return {
+            "strategy": self.choice(["spread", "pack", "fewest_vms"]),
+            "memory_basis": "used" if self.is_measured else "allocated",
+            **self.maybe(0.2, count_stopped=False, control_plane_spread="required", reserved_memory=2048),
+            **self.maybe(0.1, max_unavailable=self.randint(1, 2), cpu_overcommit=4, reserved_cpu=1),
+            **self.maybe(0.15, host_overrides=[{"name": self.choice(self.hosts), "zone": "y", "tags": ["gpu"]}]),
+            **self.maybe(0.15, vm_overrides=[{"tag": "db", "anti_affinity": ["db"]}]),
+        }

@@ -1,0 +1,170 @@
+"""Runs a plan's steps in a random permitted order, many at a time, and asserts that no promise is ever broken.
+
+It reads the model's facts and does its own sums: nothing here comes from the planners, the ledger or the verifier.
+"""
+
+from collections import Counter
+from dataclasses import replace
+from fractions import Fraction
+
+
+def rehearse(decision, rng):
+    """Returns how many steps ran."""
+    stage = _Stage(decision.draft)
+    waiting, running, unfinished = list(decision.to_run), [], {step.id for step in decision.to_run}
+    eagerness = rng.choice([0.3, 0.7, 1])
+    while waiting or running:
+        ready = [step for step in waiting if unfinished.isdisjoint(step.after)]
+        if ready and (not running or rng.random() < eagerness):
+            step = rng.choice(ready)
+            waiting.remove(step)
+            stage.begin(step, running)
+            running.append(step)
+        else:
+            step = running.pop(rng.randrange(len(running)))
+            stage.end(step)
+            unfinished.remove(step.id)
+    stage.check_affinity()
+    return len(decision.to_run)
+
+
+class _Stage:
+    def __init__(self, draft):
+        self.draft, self.fleet, self.policy = draft, draft.fleet, draft.policy
+        self.vms = dict(self.fleet.vms)
+        self.present = {(vm.id, host) for vm in self.vms.values() for host in vm.hosts}
+        self.cordons = {name: list(host.cordons) for name, host in self.fleet.hosts.items()}
+        self.used = Counter()
+        self.borrowed = {}
+        for vm in self.vms.values():
+            for host in vm.hosts:
+                self.used.update(self.held_at_first(vm, host))
+
+    def is_measured(self, host):
+        return self.policy.memory_basis == "used" and self.fleet.hosts[host].memory_used is not None
+
+    def disks(self, disks, host, came_from=""):
+        return {
+            ("disk", storage): disks[storage.name]
+            for storage in self.fleet.storages
+            if storage.name in disks and host in storage.hosts and came_from not in storage.hosts
+        }
+
+    def compute(self, vm, host):
+        slots = self.fleet.hosts[host].slots
+        if slots is not None:
+            return {("slots", host): Fraction(1, slots[vm.instance_type])} if slots[vm.instance_type] else {}
+        idle = not (vm.running or self.policy.count_stopped or vm.unfinished)
+        return {} if idle else {("cpu", host): vm.cpu, ("memory", host): vm.memory}
+
+    def held_at_first(self, vm, host):
+        if vm.half_made or host != vm.host:
+            return self.compute(vm, host) | self.disks(vm.disks, host, "" if vm.half_made else vm.host)
+        reported = {"slots", "memory"} if self.is_measured(host) else {"slots"}
+        return {key: amount for key, amount in self.compute(vm, host).items() if key[0] not in reported}
+
+    def limit(self, resource, where):
+        if resource in ("disk", "slots"):
+            return where.free if resource == "disk" else 1
+        host = self.fleet.hosts[where]
+        if resource == "cpu":
+            return (host.cpu - host.reserved_cpu) * host.cpu_overcommit
+        usable = host.memory - host.reserved_memory
+        return usable - host.memory_used if self.is_measured(where) else usable * host.memory_overcommit
+
+    def take(self, amounts, step):
+        self.used.update(amounts)
+        for key, amount in amounts.items():
+            assert not amount or self.used[key] <= self.limit(*key), f"{step.describe()} overfills {key}"
+
+    def begin(self, step, running):
+        if step.vm is None:
+            return
+        vm = self.vms.get(step.vm_id) or self.draft.new_vms[step.vm]
+        allow = self.draft.allow | vm.rules.allow | (vm.marks.home_allow if step.reason == "return" else set())
+        if step.action == "start" and not vm.running:
+            self.start(vm)
+        if step.action in ("stop", "delete") or step.mode == "restart":
+            assert step.action == "delete" or ("shutdown" if step.action == "stop" else "restart") in allow
+            self.check_majority(vm, allow)
+        if vm.rules.control_plane and step.action in ("move", "stop", "start"):
+            others = [self.vms[other.vm_id] for other in running if other.action in ("move", "stop", "start")]
+            assert vm.rules.control_plane not in [other.rules.control_plane for other in others]
+        if step.action in ("move", "create") and step.reason != "resume":
+            self.arrive(step, vm, self.fleet.hosts[step.target or step.host], allow)
+
+    def start(self, vm):
+        """It takes back what it had, which is never refused, but leaves less for the VMs that arrive."""
+        if self.is_measured(vm.host):
+            self.used["memory", vm.host] += vm.memory
+        if not self.policy.count_stopped:
+            self.used["cpu", vm.host] += vm.cpu
+            self.used["memory", vm.host] += 0 if self.is_measured(vm.host) else vm.memory
+
+    def arrive(self, step, vm, host, allow):
+        rules = vm.rules
+        assert host.online
+        assert not self.cordons[host.name]
+        assert host.name in (rules.only_hosts or {host.name}) - rules.not_hosts - set(vm.mobility.unreachable)
+        assert (rules.zone or host.zone, rules.pool or host.pool) == (host.zone, host.pool)
+        assert rules.host_tags <= host.tags | host.reserved_for
+        assert not host.reserved_for or host.reserved_for & rules.host_tags
+        assert host.networks is None or vm.networks <= host.networks
+        assert host.slots[vm.instance_type] if host.slots else vm.cpu <= host.cpu and vm.memory <= host.memory
+        assert not vm.host or (rules.move != "never" and vm.mobility.kind in ("live", "restart"))
+        assert step.mode != "live" or (vm.mobility.kind == "live" and host.name not in vm.mobility.restart_only)
+        assert len(self.disks(vm.disks, host.name)) == len(vm.disks)
+        for other in (self.vms[id] for id, where in self.present if where == host.name):
+            self.check_neighbours(step, vm, other, allow | other.rules.allow)
+        if vm.staging and vm.staging.host != host.name:
+            staged = self.disks(vm.staging.disks, vm.staging.host)
+            self.borrowed[step.id] = {key: size for key, size in staged.items() if not key[1].shared}
+            self.take(self.borrowed[step.id], step)
+        self.take(self.compute(vm, host.name) | self.disks(vm.disks, host.name, vm.host), step)
+        self.vms[vm.id] = vm
+        self.present.add((vm.id, host.name))
+
+    def check_neighbours(self, step, vm, other, allow):
+        assert vm.name not in other.rules.not_with
+        assert other.name not in vm.rules.not_with
+        same_plane = vm.rules.control_plane and vm.rules.control_plane == other.rules.control_plane
+        required = self.policy.control_plane_spread == "required"
+        if vm.rules.anti_affinity & other.rules.anti_affinity or (same_plane and required):
+            assert (step.reason, "colocate" in allow) == ("drain", True), f"{step.describe()} meets {other.name}"
+
+    def is_up(self, vm):
+        drained = vm.host not in self.draft.draining and any(cordon.drained for cordon in self.cordons[vm.host])
+        return vm.running and self.fleet.hosts[vm.host].online and not drained
+
+    def check_majority(self, vm, allow):
+        plane = vm.rules.control_plane
+        if plane and "lose_quorum" not in allow and self.is_up(vm):
+            members = [one for one in self.vms.values() if one.rules.control_plane == plane and not one.half_made]
+            assert sum(map(self.is_up, members)) - 1 > len(members) / 2
+
+    def end(self, step):
+        if step.action == "cordon":
+            self.cordons[step.host].append(self.draft.cordon)
+        elif step.action == "uncordon":
+            self.cordons[step.host] = [one for one in self.cordons[step.host] if one.owner != self.draft.cordon.owner]
+        else:
+            vm = self.vms.get(step.vm_id) or self.draft.new_vms[step.vm]
+            self.used.subtract(self.borrowed.pop(step.id, {}))
+            if step.action == "move":
+                self.leave(vm, step.target)
+            running = {"stop": False, "start": True}.get(step.action, vm.running)
+            self.vms[vm.id] = replace(vm, host=step.target or step.host, running=running)
+
+    def leave(self, vm, target):
+        self.present.remove((vm.id, vm.host))
+        freed = {} if self.fleet.hosts[vm.host].slots else self.compute(vm, vm.host)
+        if freed and self.is_measured(vm.host):
+            freed["memory", vm.host] = vm.memory_used or 0
+        self.used.subtract(freed | self.disks(vm.disks, vm.host, target))
+
+    def check_affinity(self):
+        for group in {group for vm in self.vms.values() for group in vm.rules.affinity}:
+            before, now = (
+                {vm.host for vm in vms.values() if group in vm.rules.affinity} for vms in (self.fleet.vms, self.vms)
+            )
+            assert len(now) <= max(len(before), 1)
