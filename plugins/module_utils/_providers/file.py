@@ -1,0 +1,91 @@
+"""A fleet described in a YAML or JSON file. It can be planned for, and never changed."""
+
+from __future__ import annotations
+
+import json
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import replace
+from pathlib import Path
+from typing import Any
+
+from .._engine.errors import BerthError, InputError
+from .._engine.inputs.fleet import read_fleet
+from .._engine.model import Fleet, Image, Vm
+from .._engine.plan import Draft, Step
+from .._engine.request import Request
+from .base import Claim, Records, Writer
+
+try:
+    import yaml
+
+    HAS_YAML = True
+except ImportError:
+    HAS_YAML = False
+
+
+class FileProvider:
+    def __init__(self, path: str) -> None:
+        self._fleet = read_fleet(_load(Path(path)), "fleet_file")
+
+    def prepare(self, request: Request) -> Request:
+        return request
+
+    def read(self) -> Fleet:
+        return replace(self._fleet, images=())
+
+    def inspect(self, vms: Sequence[Vm]) -> list[Vm]:
+        return list(vms)
+
+    def images(self, requests: Sequence[Request] | None, creating: bool = False) -> tuple[Image, ...]:
+        return self._fleet.images
+
+    def holds(self, claim: Claim) -> bool:
+        return False
+
+    def id_in(self, url: str) -> str:
+        raise InputError("url: the VMs of a fleet file have no URLs; use `name` or `id`")
+
+    def authorize(self, draft: Draft, steps: Sequence[Step], requests: Mapping[str, Request]) -> None:
+        """Any step may be planned. It is `writer` that refuses."""
+
+    def records(self, guard: Callable[[], None] | None = None) -> Records:
+        return _NoRecords()
+
+    def writer(self, guard: Callable[[], None], timeout: float) -> Writer:
+        raise _read_only()
+
+
+class _NoRecords:
+    def list(self) -> dict[str, dict[str, Any]]:
+        return {}
+
+    def create(self, name: str, content: Mapping[str, Any]) -> bool:
+        raise _read_only()
+
+    def update(self, name: str, content: Mapping[str, Any]) -> None:
+        raise _read_only()
+
+    def delete(self, name: str) -> None:
+        raise _read_only()
+
+
+def _read_only() -> BerthError:
+    return BerthError("read_only", "provider `file` only plans; run this task in check mode (`--check`)")
+
+
+def _load(path: Path) -> object:
+    try:
+        content = path.read_bytes()
+    except OSError as error:
+        raise InputError(f"fleet_file: cannot read '{path}': {error.strerror}") from None
+    try:
+        # JSON first: it is many times faster, and YAML refuses the tabs that JSON permits.
+        return json.loads(content)
+    except ValueError:
+        pass
+    if not HAS_YAML:
+        raise BerthError("missing_library", "a fleet file in YAML needs PyYAML: pip install PyYAML")
+    try:
+        return yaml.load(content, Loader=getattr(yaml, "CSafeLoader", yaml.SafeLoader))
+    except (yaml.YAMLError, ValueError) as error:
+        raise InputError(f"fleet_file: '{path}' is neither YAML nor JSON: {' '.join(str(error).split())}") from None

@@ -1,0 +1,1 @@
+"""Proxmox VE 8.1 and later."""

@@ -1,0 +1,105 @@
+"""Reads a guest's configuration: disks, network interfaces, identity."""
+
+from __future__ import annotations
+
+import math
+import re
+from dataclasses import dataclass
+from fractions import Fraction
+
+from ..._engine import sizes
+from .api import Json
+
+_DISK_KEY = re.compile(r"(ide|sata|scsi|virtio|efidisk|tpmstate|unused|mp)\d+|rootfs")
+_MAC = re.compile(r"(?:[0-9a-f]{2}:){5}[0-9a-f]{2}", re.IGNORECASE)
+MIB = 1024 * 1024
+
+
+def properties(text: object) -> dict[str, str]:
+    """`local:vm-1-disk-0,size=4G` as a dictionary. A value with no key is under the empty one."""
+    pairs = (part.partition("=") for part in str(text or "").split(",") if part)
+    return {key if equals else "": value if equals else key for key, equals, value in pairs}
+
+
+def is_on(value: object) -> bool:
+    return str(value).lower() in ("1", "true", "yes", "on")
+
+
+def numbered(config: Json, prefix: str) -> dict[str, dict[str, str]]:
+    """The entries such as net0 and net1, in order."""
+    keys = [key for key in config if re.fullmatch(rf"{prefix}\d+", key)]
+    return {key: properties(config[key]) for key in sorted(keys, key=lambda key: int(key[len(prefix) :]))}
+
+
+@dataclass(frozen=True)
+class Disk:
+    key: str
+    volume: str
+    size: int  # MiB
+    cdrom: bool
+    declared_shared: bool
+
+    @property
+    def storage(self) -> str | None:
+        """None for a device or a folder of the node's own."""
+        return None if self.volume.startswith("/") or ":" not in self.volume else self.volume.partition(":")[0]
+
+    @property
+    def cloud_init(self) -> bool:
+        return re.search(r"cloudinit(\.\w+)?$", self.volume) is not None
+
+    @property
+    def linked(self) -> bool:
+        return re.search(r"[:/]base(vol)?-\d+-[^/]*/", self.volume) is not None
+
+
+def disks(config: Json) -> list[Disk]:
+    found = []
+    for key in sorted(filter(_DISK_KEY.fullmatch, config)):
+        options = properties(config[key])
+        volume = options.get("") or options.get("file") or options.get("volume") or "none"
+        if volume != "none":
+            cdrom = options.get("media") == "cdrom" or volume == "cdrom"
+            found.append(Disk(key, volume, _size(options.get("size", "0")), cdrom, is_on(options.get("shared"))))
+    return found
+
+
+def _size(text: str) -> int:
+    return math.ceil(Fraction(text) / MIB) if text.isdigit() else sizes.parse_mib(text, "m") or 0
+
+
+def boot_disk(config: Json) -> Disk | None:
+    real = {
+        disk.key: disk for disk in disks(config) if not disk.cdrom and not disk.key.startswith(("efi", "tpm", "un"))
+    }
+    order = properties(config.get("boot")).get("order", "").split(";")
+    return next((real[key] for key in [*order, config.get("bootdisk"), "rootfs", *real] if key in real), None)
+
+
+def bridges(config: Json) -> tuple[str, ...]:
+    return tuple(net["bridge"] for net in numbered(config, "net").values() if "bridge" in net)
+
+
+def addresses(config: Json) -> tuple[str, ...]:
+    """The static ones. A container has them on its interfaces, and a VM in its cloud-init settings."""
+    entries = [*numbered(config, "ipconfig").values(), *numbered(config, "net").values()]
+    written = (entry.get(key, "") for entry in entries for key in ("ip", "ip6"))
+    return tuple(address.partition("/")[0] for address in written if "/" in address)
+
+
+def uid(config: Json) -> str:
+    """A VM's UUID. A container has none, but a clone gets a new MAC address."""
+    if uuid := properties(config.get("smbios1")).get("uuid"):
+        return uuid.lower()
+    macs = (_MAC.search(str(config[key])) for key in numbered(config, "net"))
+    return next((mac[0].lower() for mac in macs if mac), "none")
+
+
+def cpu_type(config: Json) -> str:
+    options = properties(config.get("cpu"))
+    return options.get("") or options.get("cputype", "")
+
+
+def cpu_count(config: Json) -> int:
+    """Sockets times cores: what a node must have, whatever `vcpus` says."""
+    return int(config.get("sockets", 1)) * int(config.get("cores", 1))

@@ -1,0 +1,88 @@
+"""What the HA manager has been told: version 8's groups and version 9's rules, in one shape."""
+
+from __future__ import annotations
+
+from collections import defaultdict
+from dataclasses import dataclass, field
+
+from ..._engine.model import NO_NAMES, Names, Rules
+from .api import Api, Json, Refused
+from .config import is_on
+
+MOVING = frozenset({"migrate", "relocate"})
+IN_TRANSITION = MOVING | {"queued", "request_stop", "request_start", "request_start_balance"}
+STUCK = frozenset({"error", "fence", "recovery", "freeze"})
+
+
+@dataclass(frozen=True)
+class Resource:
+    """One guest under HA."""
+
+    confined_to: Names | None = None
+    tiers: tuple[Names, ...] = ()
+    rules: Rules = field(default_factory=Rules)
+    moves_with: Names = NO_NAMES
+
+
+def read_resources(api: Api, major: int, nodes: Names) -> dict[str, Resource]:
+    """The guests that HA manages, by id."""
+    rows = {_vmid(row["sid"]): row for row in api.get("/cluster/ha/resources") if row.get("state") != "ignored"}
+    if not rows:
+        return {}
+    groups = _groups(api) if any(row.get("group") for row in rows.values()) else {}
+    rules = api.get("/cluster/ha/rules") if major >= 9 else []
+    by_member = defaultdict(list)
+    for rule in rules:
+        # HA itself disregards a rule that contradicts another, and reports it under `errors`.
+        if not is_on(rule.get("disable")) and not rule.get("errors"):
+            members = frozenset(map(_vmid, str(rule.get("resources", "")).split(","))).intersection(rows)
+            for vmid in members:
+                by_member[vmid].append((rule, members - {vmid}))
+    return {
+        vmid: _resource(row, groups.get(row.get("group", "")), by_member[vmid], nodes) for vmid, row in rows.items()
+    }
+
+
+def nodes_in_maintenance(api: Api) -> Names:
+    rows = api.get("/cluster/ha/status/current")
+    return frozenset(row["node"] for row in rows if row.get("type") == "lrm" and "maintenance mode" in row["status"])
+
+
+def _vmid(sid: str) -> str:
+    return sid.strip().rpartition(":")[2]
+
+
+def _groups(api: Api) -> dict[str, Json]:
+    try:
+        return {group["group"]: group for group in api.get("/cluster/ha/groups")}
+    except Refused as error:
+        if "migrated" not in error.text:
+            raise
+        return {}
+
+
+def _resource(row: Json, group: Json | None, rules: list[tuple[Json, Names]], nodes: Names) -> Resource:
+    placement = group or next((rule for rule, _ in rules if rule.get("type") == "node-affinity"), {})
+    strict = is_on(placement.get("restricted") or placement.get("strict"))
+    failback = not is_on(group.get("nofailback")) if group else is_on(row.get("failback", 1))
+    tiers = _tiers(placement["nodes"]) if "nodes" in placement else ()
+    listed = NO_NAMES.union(*tiers)
+    if tiers and not strict and nodes - listed:
+        tiers += (nodes - listed,)
+    together = {f"ha:{rule['rule']}": others for rule, others in rules if rule.get("affinity") == "positive"}
+    apart = NO_NAMES.union(*(others for rule, others in rules if rule.get("affinity") == "negative"))
+    return Resource(
+        confined_to=listed if strict else None,
+        tiers=tiers if failback else (),
+        rules=Rules(affinity=frozenset(together), not_with=apart),
+        moves_with=NO_NAMES.union(*together.values()),
+    )
+
+
+def _tiers(written: str) -> tuple[Names, ...]:
+    """`pve1:2,pve2:2,pve3` as sets of nodes, highest priority first."""
+    by_priority = defaultdict(set)
+    for entry in written.split(","):
+        node, _, priority = entry.strip().partition(":")
+        by_priority[int(priority or 0)].add(node)
+    return tuple(frozenset(by_priority[priority]) for priority in sorted(by_priority, reverse=True))

@@ -1,0 +1,93 @@
+"""Fetches the facts about a guest that no bulk listing has."""
+
+from __future__ import annotations
+
+import math
+from collections import defaultdict
+from collections.abc import Sequence
+from dataclasses import replace
+from fractions import Fraction
+from functools import cached_property
+
+from ..._engine.model import Mobility, Names, Obstacle, Vm
+from ..._engine.sizes import CORE
+from . import config, tags, translate
+from .api import Api, Json, Refused, Unreachable, in_parallel, path
+from .listing import Guest, Listing
+from .mobility import Case, Cpu, mobility, storage_demand
+from .privileges import Privileges
+
+
+class Inspector:
+    """Serves one listing, and asks for what several guests need only once."""
+
+    def __init__(self, api: Api, listing: Listing, privileges: Privileges, warnings: list[str]) -> None:
+        self._api = api
+        self._listing = listing
+        self._privileges = privileges
+        self._warnings = warnings
+
+    def inspect(self, vms: Sequence[Vm]) -> list[Vm]:
+        return in_parallel(self._one, vms)
+
+    def _one(self, vm: Vm) -> Vm:
+        guest = self._listing.guests[vm.id]
+        if not self._listing.nodes[guest.node].online:
+            return vm
+        try:
+            return self._detailed(vm, guest, self._api.get(guest.path("config"), current=1))
+        except (Refused, Unreachable) as error:
+            if error.code in ("login_failed", "missing_privileges"):
+                raise
+            # It was locked, moved or deleted since the listing. That holds up this guest and no other.
+            held = Mobility("none", Obstacle("locked", f"it could not be inspected: {error}"))
+            return vm if vm.mobility.busy else replace(vm, mobility=held)
+
+    def _detailed(self, vm: Vm, guest: Guest, settings: Json) -> Vm:
+        uid = config.uid(settings)
+        if tags.read(guest.tags, guest.vmid).stamp not in (None, tags.stamp(uid)):
+            self._warnings.append(f"guest {vm.id} carries marks that were written for an earlier guest with its id")
+            vm = translate.unmarked(self._listing, guest)
+        precondition = {} if vm.mobility.busy else self._precondition(guest)
+        case = Case(self._listing, guest, settings, precondition, self._replicas.get(vm.id), lambda: self._cpus)
+        boot = config.boot_disk(settings)
+        limit = (settings.get("cores") or settings.get("cpulimit")) if guest.kind == "lxc" else None
+        return replace(
+            vm,
+            uid=uid,
+            cpu=math.ceil(Fraction(str(limit or 0)) * CORE) or vm.cpu,
+            disks=storage_demand(case),
+            boot_disk=boot.size if boot else None,
+            networks=frozenset(config.bridges(settings)),
+            addresses=config.addresses(settings),
+            protected=config.is_on(settings.get("protection")),
+            mobility=vm.mobility if vm.mobility.busy else mobility(case),
+        )
+
+    def _precondition(self, guest: Guest) -> Json:
+        # A container's, on version 9 alone, covers only the HA rules that are already known.
+        if guest.kind != "qemu" or not self._listing.quorate:
+            return {}
+        return self._api.get(guest.path("migrate")) if self._privileges.has(f"/vms/{guest.vmid}", "VM.Migrate") else {}
+
+    @cached_property
+    def _replicas(self) -> dict[str, Names]:
+        targets = defaultdict(set)
+        for job in self._api.get("/cluster/replication"):
+            if not job.get("remove_job"):
+                targets[str(job["guest"])].add(job["target"])
+        return {vmid: frozenset(nodes) for vmid, nodes in targets.items()}
+
+    @cached_property
+    def _cpus(self) -> dict[str, Cpu]:
+        online = [name for name, node in self._listing.nodes.items() if node.online]
+        return {name: cpu for name, cpu in zip(online, in_parallel(self._cpu, online), strict=True) if cpu}
+
+    def _cpu(self, node: str) -> Cpu | None:
+        try:
+            info = self._api.get(path("nodes", node, "status")).get("cpuinfo", {})
+        except Unreachable:
+            return None
+        flags = frozenset(str(info.get("flags", "")).split())
+        # Each vendor has its own flag for virtualisation, and not every version reports the vendor by name.
+        return Cpu(info.get("vendor") or ("amd" if "svm" in flags else "intel"), flags) if flags else None

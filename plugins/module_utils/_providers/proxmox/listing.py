@@ -1,0 +1,175 @@
+"""Gathers a cluster's bulk listings. The number of requests grows with the nodes, never with the guests."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass, field, replace
+
+from ..._engine.model import Names, Witness
+from . import ha, tags
+from .api import Api, Json, Refused, Unreachable, in_parallel, path
+from .config import MIB, is_on
+
+
+@dataclass(frozen=True)
+class Guest:
+    vmid: str
+    kind: str  # qemu or lxc
+    node: str
+    tags: Names
+    lock: str | None
+    ha_state: str | None
+    figures: Json  # name, status and sizes, which a guest on a dead node may lack
+
+    @classmethod
+    def from_row(cls, row: Json) -> Guest:
+        return cls(
+            str(row["vmid"]),
+            row["type"],
+            row["node"],
+            tags.split(row.get("tags")),
+            row.get("lock"),
+            row.get("hastate"),
+            row,
+        )
+
+    @property
+    def is_template(self) -> bool:
+        return is_on(self.figures.get("template"))
+
+    @property
+    def running(self) -> bool:
+        """A paused guest holds its memory too."""
+        return self.figures.get("status") not in ("stopped", "unknown", None)
+
+    @property
+    def migrating(self) -> bool:
+        return self.lock == "migrate" or self.ha_state in ha.MOVING
+
+    def path(self, *parts: str) -> str:
+        return path("nodes", self.node, self.kind, self.vmid, *parts)
+
+
+@dataclass(frozen=True)
+class Node:
+    name: str
+    online: bool = False
+    cpus: int = 0
+    memory: int = 0
+    memory_used: int | None = None
+    bridges: Names | None = None
+    storages: list[Json] = field(default_factory=list)
+    guests: dict[str, Json] = field(default_factory=dict)
+
+
+@dataclass(frozen=True)
+class Listing:
+    identity: tuple[str, ...]
+    quorate: bool
+    nodes: dict[str, Node]
+    votes: dict[str, int]
+    witness: Witness | None
+    in_maintenance: Names
+    guests: dict[str, Guest]
+    ha: dict[str, ha.Resource]
+    pools: list[Json]
+    options: Json
+
+
+def read_listing(api: Api, major: int, with_bridges: bool, warnings: list[str]) -> Listing:
+    status, resources, pools, options = in_parallel(
+        api.get, ("/cluster/status", "/cluster/resources", "/pools", "/cluster/options")
+    )
+    cluster = next((row for row in status if row["type"] == "cluster"), None)
+    members = {row["name"]: row for row in status if row["type"] == "node"}
+    rows = {row["node"]: row for row in resources if row["type"] == "node"}
+
+    def node(name: str) -> Node:
+        up = is_on(members[name].get("online")) and rows.get(name, {}).get("status") != "offline"
+        return _read_node(api, name, up, rows.get(name, {}), with_bridges, warnings)
+
+    nodes = {one.name: one for one in in_parallel(node, sorted(members))}
+    corosync = _corosync(api, members, warnings) if cluster else {}
+    oldest = min(members.values(), key=lambda row: int(row.get("nodeid", 0)))
+    address = corosync.get(oldest["name"], {}).get("ring0_addr") or ("" if cluster else oldest.get("ip", ""))
+    return Listing(
+        # Many clusters are called the same, and nodes come and go; the first node's address tells them apart.
+        identity=(cluster["name"] if cluster else "", oldest["name"], address),
+        quorate=cluster is None or is_on(cluster.get("quorate")),
+        nodes=nodes,
+        votes={name: int(row.get("quorum_votes", 1)) for name, row in corosync.items()},
+        witness=_qdevice(api, len(members)) if cluster else None,
+        in_maintenance=ha.nodes_in_maintenance(api)
+        | {n for n, row in rows.items() if row.get("hastate") == "maintenance"},
+        guests=_guests(api, resources, nodes),
+        ha=ha.read_resources(api, major, frozenset(nodes)),
+        pools=pools,
+        options=options or {},
+    )
+
+
+def _read_node(api: Api, name: str, up: bool, row: Json, with_bridges: bool, warnings: list[str]) -> Node:
+    """Asks the node itself: the cluster's figures are up to 14 s old, and miss a VM that was just made."""
+    offline = Node(name, cpus=int(row.get("maxcpu", 0)), memory=int(row.get("maxmem", 0)) // MIB)
+    if not up:
+        return offline
+    try:
+        guests = [*api.get(path("nodes", name, "qemu")), *api.get(path("nodes", name, "lxc"))]
+        storages = api.get(path("nodes", name, "storage"))
+        network = api.get(path("nodes", name, "network"), type="any_bridge") if with_bridges else None
+        if "maxmem" not in row or "mem" not in row:
+            live = api.get(path("nodes", name, "status"))
+            row = {"maxcpu": live["cpuinfo"]["cpus"], "maxmem": live["memory"]["total"], "mem": live["memory"]["used"]}
+    except Unreachable as error:
+        warnings.append(f"{name} does not answer, and is taken to be offline: {error}")
+        return offline
+    return Node(
+        name,
+        online=True,
+        cpus=int(row["maxcpu"]),
+        memory=int(row["maxmem"]) // MIB,
+        memory_used=int(row["mem"]) // MIB,
+        bridges=None if network is None else frozenset(interface["iface"] for interface in network),
+        storages=[one for one in storages if is_on(one.get("active")) and is_on(one.get("enabled", 1))],
+        guests={str(guest["vmid"]): guest for guest in guests},
+    )
+
+
+def _guests(api: Api, resources: list[Json], nodes: dict[str, Node]) -> dict[str, Guest]:
+    live = {vmid: figures for node in nodes.values() for vmid, figures in node.guests.items()}
+    guests = {}
+    for guest in (Guest.from_row(row) for row in resources if row["type"] in ("qemu", "lxc")):
+        # A removed node can leave its guests' files behind.
+        if guest.node not in nodes:
+            continue
+        if not nodes[guest.node].online:
+            guests[guest.vmid] = replace(guest, figures={**guest.figures, "status": "unknown"})
+        elif figures := nodes[guest.node].guests.get(guest.vmid) or live.get(guest.vmid):
+            guests[guest.vmid] = replace(guest, figures=figures)
+        elif found := locate(api, guest.vmid):  # it changed nodes between two listings, or it is gone
+            guests[guest.vmid] = found
+    return guests
+
+
+def locate(api: Api, vmid: str) -> Guest | None:
+    """Where a guest is at this moment. Its figures are the cluster's, so they may be old."""
+    rows = api.get("/cluster/resources", type="vm")
+    return next((Guest.from_row(row) for row in rows if str(row["vmid"]) == vmid), None)
+
+
+def _corosync(api: Api, members: dict[str, Json], warnings: list[str]) -> dict[str, Json]:
+    try:
+        return {row["node"]: row for row in api.get("/cluster/config/nodes")}
+    except Refused as error:
+        warnings.append(f"votes cannot be read, so each node is taken to have one: {error}")
+        return {name: {} for name in members}
+
+
+def _qdevice(api: Api, nodes: int) -> Witness | None:
+    try:
+        status = api.get("/cluster/config/qdevice")
+    except Refused:  # its daemon is not running, so its votes are not to be had
+        return None
+    if not status:
+        return None
+    last_man_standing = "LMS" in str(status.get("Algorithm", "")).upper()
+    return Witness(nodes - 1 if last_man_standing else 1, status.get("State") == "Connected")

@@ -1,0 +1,123 @@
+"""Turns connection options, and the environment variables behind them, into settings for the API client."""
+
+from __future__ import annotations
+
+import ipaddress
+import re
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any
+from urllib.parse import urlsplit
+
+from ..._engine.errors import InputError
+from ..._engine.inputs import fields
+
+DEFAULT_PORT = 8006
+
+# The variables that community.proxmox reads, and one for a whole token.
+_ENVIRONMENT = {
+    "api_url": "PROXMOX_URL",
+    "api_host": "PROXMOX_HOST",
+    "api_port": "PROXMOX_PORT",
+    "api_user": "PROXMOX_USER",
+    "api_password": "PROXMOX_PASSWORD",
+    "api_token": "PROXMOX_TOKEN",
+    "api_token_id": "PROXMOX_TOKEN_ID",
+    "api_token_secret": "PROXMOX_TOKEN_SECRET",
+    "validate_certs": "PROXMOX_VALIDATE_CERTS",
+    "ca_path": "PROXMOX_CA_PATH",
+    "api_timeout": "PROXMOX_API_TIMEOUT",
+}
+# Ways of saying one thing. When a task uses one of them, the environment's other ways must not outvote it.
+_ALTERNATIVES = (
+    (("api_url",), ("api_host",)),
+    (("api_token",), ("api_token_id", "api_token_secret"), ("api_password",)),
+)
+_TOKEN = re.compile(r"[^\s:/]+@[\w.-]+![\w.-]+=[!-~]+", re.ASCII)
+
+
+@dataclass(frozen=True)
+class Login:
+    urls: tuple[str, ...]
+    user: str
+    token: str | None = field(default=None, repr=False)
+    password: str | None = field(default=None, repr=False)
+    verify: bool | str = True
+    timeout: int = 40  # a node gives up on another after 30 s, and its answer says more than a timeout here would
+
+
+def read_login(options: Mapping[str, Any], environment: Mapping[str, str]) -> Login:
+    values = _with_fallbacks(options, environment)
+    port = fields.integer(1, 65535)(values.get("api_port", DEFAULT_PORT), "api_port")
+    source = "api_url" if "api_url" in values else "api_host"
+    urls = tuple(_base_url(url, port, source) for url in fields.items(fields.name)(values.get(source, []), source))
+    if not urls:
+        raise InputError("api_url: missing; give the address of a Proxmox node, or set PROXMOX_URL")
+    token = _token(values)
+    if not token and not ("api_user" in values and "api_password" in values):
+        raise InputError("api_token: missing; give a token (user@realm!id=secret), or `api_user` and `api_password`")
+    return Login(
+        urls=urls,
+        user=token.rpartition("=")[0] if token else values["api_user"],
+        token=token,
+        password=None if token else values["api_password"],
+        verify=_verify(values),
+        timeout=fields.integer(1)(values.get("api_timeout", Login.timeout), "api_timeout"),
+    )
+
+
+def _with_fallbacks(options: Mapping[str, Any], environment: Mapping[str, str]) -> dict[str, Any]:
+    given = {key: options[key] for key in _ENVIRONMENT if options.get(key) not in (None, "", [])}
+    outvoted: set[str] = set()
+    for ways in _ALTERNATIVES:
+        unused = [way for way in ways if given.keys().isdisjoint(way)]
+        if len(unused) < len(ways):
+            outvoted.update(key for way in unused for key in way)
+    found = {key: environment[name] for key, name in _ENVIRONMENT.items() if environment.get(name)}
+    return {key: value for key, value in found.items() if key not in outvoted} | given
+
+
+def _base_url(written: str, default_port: int, path: str) -> str:
+    if "@" in written:  # not echoed, since it may hold a password
+        raise InputError(f"{path}: a URL may not hold credentials; use `api_token`, or `api_user` and `api_password`")
+    try:
+        parts = urlsplit(written if "://" in written else f"https://{_bracketed(written)}")
+        port = parts.port or default_port
+    except ValueError:
+        parts = urlsplit("")
+    if parts.scheme not in ("http", "https") or not parts.hostname or " " in written:
+        raise fields.refuse(written, path, "a host name, or a URL such as https://pve1.example.com:8006")
+    prefix = parts.path.partition("/api2")[0].rstrip("/")
+    return f"{parts.scheme}://{_bracketed(parts.hostname)}:{port}{prefix}/api2/json"
+
+
+def _bracketed(host: str) -> str:
+    try:
+        return f"[{ipaddress.IPv6Address(host)}]"
+    except ValueError:
+        return host
+
+
+def _token(values: Mapping[str, Any]) -> str | None:
+    if "api_token" in values:
+        token = str(values["api_token"]).strip().removeprefix("PVEAPIToken=")
+    elif "api_token_id" in values or "api_token_secret" in values:
+        name = str(values.get("api_token_id", ""))
+        owner = "" if "!" in name else f"{values.get('api_user', '')}!"
+        token = f"{owner}{name}={str(values.get('api_token_secret', '')).strip()}"
+    else:
+        return None
+    if not _TOKEN.fullmatch(token):
+        raise InputError(
+            "api_token: expected user@realm!id=secret, whole or as `api_user`, `api_token_id` and `api_token_secret`"
+        )
+    return token
+
+
+def _verify(values: Mapping[str, Any]) -> bool | str:
+    if not fields.boolean(values.get("validate_certs", True), "validate_certs"):
+        return False
+    if "ca_path" in values and not Path(values["ca_path"]).exists():
+        raise fields.refuse(values["ca_path"], "ca_path", "the path of a file or folder of certificates")
+    return str(values["ca_path"]) if "ca_path" in values else True

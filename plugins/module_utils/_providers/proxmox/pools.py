@@ -1,0 +1,117 @@
+"""Records and cordons, kept as the comments of empty pools under the pool `berth`.
+
+Creating a pool is atomic across the cluster, and pools can be read and written while a node is down.
+"""
+
+from __future__ import annotations
+
+import hashlib
+import json
+from collections import defaultdict
+from collections.abc import Callable, Iterable, Mapping
+from typing import Any
+
+from ..._engine.errors import BerthError
+from ..._engine.model import Cordon
+from .api import Api, Json, Refused, Unclear
+
+PARENT = "berth"
+RECORD_VERSION = 1
+
+
+def records_in(pools: Iterable[Json]) -> dict[str, dict[str, Any]]:
+    found = {}
+    for pool in pools:
+        parent, _, name = pool["poolid"].partition("/")
+        if parent == PARENT and name.startswith(("lease-", "intent-", "cordon-")):
+            found[name] = _content(pool)
+    return found
+
+
+def _content(pool: Json) -> dict[str, Any]:
+    """A record that cannot be read may be a cordon or a lease, so it is never passed over."""
+    try:
+        content = json.loads(pool.get("comment", ""))
+    except ValueError:
+        content = None
+    if not isinstance(content, dict) or content.pop("version", None) != RECORD_VERSION:
+        raise unreadable(pool["poolid"])
+    return content
+
+
+def unreadable(poolid: str) -> BerthError:
+    return BerthError(
+        "bad_marks",
+        f"the comment of pool {poolid} was edited, or written by a later release of Berth. "
+        "Upgrade Berth, or delete that pool while no run is active",
+    )
+
+
+class PoolRecords:
+    def __init__(self, api: Api, guard: Callable[[], None] | None = None) -> None:
+        self._api = api
+        self._guard = guard
+
+    def list(self) -> dict[str, dict[str, Any]]:
+        return records_in(self._api.get("/pools"))
+
+    def create(self, name: str, content: Mapping[str, Any]) -> bool:
+        try:
+            return self._create(name, content)
+        except Refused as error:
+            if "does not exist" not in error.text:
+                raise
+        try:
+            comment = "Berth keeps its lease, intents and cordons in the pools below this one."
+            self._api.write("POST", "/pools", {"poolid": PARENT, "comment": comment}, self._guard)
+        except Refused as error:
+            if "already exists" not in error.text:
+                raise
+        return self._create(name, content)
+
+    def update(self, name: str, content: Mapping[str, Any]) -> None:
+        self._write("PUT", name, content)
+
+    def delete(self, name: str) -> None:
+        try:
+            self._write("DELETE", name, None)
+        except Refused as error:
+            if "does not exist" not in error.text:
+                raise
+
+    def _create(self, name: str, content: Mapping[str, Any]) -> bool:
+        try:
+            self._write("POST", name, content)
+        except Refused as error:
+            if "already exists" not in error.text:
+                raise
+            return False
+        return True
+
+    def _write(self, method: str, name: str, content: Mapping[str, Any] | None) -> None:
+        comment = None if content is None else json.dumps({"version": RECORD_VERSION, **content})
+        try:
+            self._api.write(method, "/pools", {"poolid": f"{PARENT}/{name}", "comment": comment}, self._guard)
+        except Unclear:
+            if self.list().get(name) != content:
+                raise
+
+
+def cordon_name(host: str, owner: str) -> str:
+    # An owner may be any text, and a pool's name may not.
+    return f"cordon-{host}-{hashlib.sha256(owner.encode()).hexdigest()[:8]}"
+
+
+def cordon_record(host: str, cordon: Cordon) -> Json:
+    return {"host": host, "owner": cordon.owner, "reason": cordon.reason, "drained": cordon.drained}
+
+
+def cordons_in(pools: Iterable[Json]) -> dict[str, list[Cordon]]:
+    cordons = defaultdict(list)
+    for name, content in sorted(records_in(pools).items()):
+        if name.startswith("cordon-"):
+            try:
+                cordons[content["host"]].append(Cordon(content["owner"], content["reason"], content["drained"]))
+            except KeyError:
+                raise unreadable(f"{PARENT}/{name}") from None
+    return cordons

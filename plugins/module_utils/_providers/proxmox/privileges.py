@@ -1,0 +1,104 @@
+"""Checks privileges before they are needed. Proxmox hides what a caller may not see, and says nothing."""
+
+from __future__ import annotations
+
+from collections import defaultdict
+from collections.abc import Iterable, Iterator, Mapping
+
+from ..._engine.errors import BerthError
+from ..._engine.plan import Draft, Step
+from ..._engine.request import Request, copies_of
+from .pools import PARENT
+
+# An ACL path and a privilege. A path that ends in `/` stands for everything below it.
+Need = tuple[str, str]
+
+_RECORDS = f"/pool/{PARENT}/"
+_TO_READ = (("/", "Sys.Audit"), ("/vms/", "VM.Audit"), ("/storage/", "Datastore.Audit"), (_RECORDS, "Pool.Audit"))
+_TO_CREATE = (
+    "VM.Allocate",
+    "VM.PowerMgmt",
+    *(f"VM.Config.{part}" for part in ("CPU", "Memory", "Disk", "Network", "Cloudinit", "Options")),
+)
+_BY_ACTION = {
+    "move": ("VM.Migrate", "VM.Config.Options"),
+    "stop": ("VM.PowerMgmt", "VM.Config.Options"),
+    "start": ("VM.PowerMgmt", "VM.Config.Options"),
+    "tag": ("VM.Config.Options",),
+    "delete": ("VM.PowerMgmt", "VM.Allocate"),
+}
+
+
+class Privileges:
+    def __init__(self, user: str, granted: Mapping[str, Mapping[str, int]]) -> None:
+        """`granted` is the answer of /access/permissions, where a value of 1 means that a privilege propagates."""
+        self._user = user
+        self._granted = granted
+
+    def has(self, path: str, privilege: str) -> bool:
+        if path in self._granted:
+            return privilege in self._granted[path]
+        while path != "/":
+            path = path.rpartition("/")[0] or "/"
+            if path in self._granted:
+                return bool(self._granted[path].get(privilege))
+        return False
+
+    @property
+    def sees_bridges(self) -> bool:
+        return any(self.has(path, privilege) for path in self._sdn_paths() for privilege in ("SDN.Audit", "SDN.Use"))
+
+    def require_reading(self) -> None:
+        # An ACL of its own on one guest replaces the inherited one, and a hidden guest makes its node look empty.
+        guests = [(path, "VM.Audit") for path in self._granted if path.startswith("/vms/")]
+        self._require([*_TO_READ, *guests])
+
+    def require_for(
+        self, draft: Draft, steps: Iterable[Step], requests: Mapping[str, Request], tags_restricted: bool
+    ) -> None:
+        needs = [(_RECORDS, "Pool.Allocate")]
+        for step in steps:
+            if step.action == "create":
+                needs += self._to_create(draft, step, requests[step.vm or ""])
+            else:
+                needs += self._to_change(step)
+            if tags_restricted and step.vm and step.action != "delete":
+                needs.append(("/", "Sys.Modify"))
+        self._require(needs)
+
+    def _sdn_paths(self) -> list[str]:
+        return ["/sdn/zones/", *(path for path in self._granted if path.startswith("/sdn/zones/"))]
+
+    def _to_change(self, step: Step) -> Iterator[Need]:
+        guest = f"/vms/{step.vm_id if (step.vm_id or '').isdigit() else ''}"
+        yield from ((guest, privilege) for privilege in _BY_ACTION.get(step.action, ()))
+        if step.mode == "restart":
+            yield guest, "VM.PowerMgmt"
+        if step.action == "move" and not self.sees_bridges:
+            yield "/sdn/zones/", "SDN.Audit"
+
+    def _to_create(self, draft: Draft, step: Step, request: Request) -> Iterator[Need]:
+        vm = draft.new_vms[request.name]
+        staged = vm.staging.disks if vm.staging and vm.staging.host != step.host else {}
+        pool = request.blocks.get("proxmox", {}).get("pool")
+        for privilege in (*_TO_CREATE, *(["VM.Migrate"] if staged else [])):
+            if not (pool and self.has(f"/pool/{pool}", privilege)):
+                yield "/vms/", privilege
+        yield from ((f"/vms/{image.id}", "VM.Clone") for image in copies_of(request, draft.fleet))
+        yield from ((f"/storage/{name}", "Datastore.AllocateSpace") for name in {*vm.disks, *staged})
+        for bridge in vm.networks:
+            # Which zone a bridge is in cannot be read without rights of its own, so any zone will do here.
+            local = f"/sdn/zones/localnetwork/{bridge}"
+            zones = [path for path in self._sdn_paths() if path.count("/") == 3 or f"/{bridge}/" in f"{path}/"]
+            if not any(self.has(path, "SDN.Use") for path in zones):
+                yield local, "SDN.Use"
+
+    def _require(self, needs: Iterable[Need]) -> None:
+        missing = defaultdict(set)
+        for path, privilege in set(needs):
+            if not self.has(path, privilege):
+                missing[privilege].add(path.rstrip("/") or "/")
+        if missing:
+            listed = "; ".join(f"{name} on {', '.join(sorted(paths))}" for name, paths in sorted(missing.items()))
+            hint = " A token with privilege separation needs ACL entries of its own." if "!" in self._user else ""
+            raise BerthError("missing_privileges", f"{self._user} lacks {listed}.{hint}")

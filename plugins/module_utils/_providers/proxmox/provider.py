@@ -1,0 +1,111 @@
+"""The Proxmox provider: ties the listings, inspection, templates and writer together."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import replace
+from urllib.parse import unquote
+
+from ..._engine.errors import BerthError, InputError, suggest
+from ..._engine.inputs import fields
+from ..._engine.model import Fleet, Image, Vm
+from ..._engine.plan import Draft, Step
+from ..._engine.request import Request
+from ..base import Claim, Records, Writer
+from . import config, creating, tags, templates
+from .api import Api, Json, Refused
+from .guests import Guests
+from .inspection import Inspector
+from .listing import Listing, read_listing
+from .login import Login
+from .pools import PoolRecords
+from .privileges import Privileges
+from .translate import to_fleet
+from .writer import ProxmoxWriter
+
+_OLDEST = (8, 1)  # the first with nested pools
+
+
+class ProxmoxProvider:
+    def __init__(self, login: Login, warnings: list[str]) -> None:
+        self.warnings = warnings
+        self._api = Api(login)
+        self._major = _major_version(self._api)
+        self._privileges = Privileges(login.user, self._api.get("/access/permissions"))
+        self._privileges.require_reading()
+        self._listing: Listing
+        self._inspector: Inspector
+        if not self._privileges.sees_bridges:
+            self.warnings.append(f"bridges are not checked, since {login.user} lacks SDN.Audit on /sdn/zones")
+
+    def prepare(self, request: Request) -> Request:
+        request = templates.prepare(request)
+        pinned = [tag.removeprefix("plb_pin_") for tag in request.tags if tag.startswith("plb_pin_")]
+        nodes = [row["node"] for row in self._api.get("/nodes")] if pinned else []
+        return replace(request, implied=tags.proxlb_rules(request.tags, nodes))
+
+    def read(self) -> Fleet:
+        self._listing = read_listing(self._api, self._major, self._privileges.sees_bridges, self.warnings)
+        self._inspector = Inspector(self._api, self._listing, self._privileges, self.warnings)
+        return to_fleet(self._listing, self.warnings)
+
+    def inspect(self, vms: Sequence[Vm]) -> list[Vm]:
+        return self._inspector.inspect(vms)
+
+    def images(self, requests: Sequence[Request] | None, creating: bool = False) -> tuple[Image, ...]:
+        found = templates.Templates(self._api, self._listing)
+        return found.every() if requests is None else found.named_by(requests, creating)
+
+    def holds(self, claim: Claim) -> bool:
+        guest = self._listing.guests.get(claim.vm_id)
+        if guest is None:
+            return False
+        if guest.lock in ("clone", "migrate") or not self._listing.nodes[guest.node].online:
+            return True
+        try:
+            return creating.proves(claim, self._api.get(guest.path("config")))
+        except Refused:  # it has changed nodes since the listing
+            return True
+
+    def id_in(self, url: str) -> str:
+        if found := re.search(r"\b(?:qemu|lxc)/(\d+)", unquote(url)):
+            return found[1]
+        raise fields.refuse(url, "url", "the address of a guest's page in the Proxmox web interface, or its API path")
+
+    def authorize(self, draft: Draft, steps: Sequence[Step], requests: Mapping[str, Request]) -> None:
+        if not self._listing.quorate:
+            raise BerthError(
+                "no_quorum", "the cluster has no quorum, so nothing can be changed until enough nodes are back"
+            )
+        tag_access = self._option("user-tag-access").get("user-allow", "free")
+        self._privileges.require_for(draft, steps, requests, tags_restricted=tag_access != "free")
+        for step in steps:
+            if step.action == "create":
+                self._check_pool(requests[step.vm or ""])
+        if draft.draining and self._listing.ha and config.is_on(self._option("crs").get("ha-auto-rebalance")):
+            self.warnings.append("HA's automatic rebalancing may refill a drained node; use `berth_ha_maintenance`")
+
+    def records(self, guard: Callable[[], None] | None = None) -> Records:
+        return PoolRecords(self._api, guard)
+
+    def writer(self, guard: Callable[[], None], timeout: float) -> Writer:
+        return ProxmoxWriter(Guests(self._api, guard, timeout, self.warnings))
+
+    def _option(self, name: str) -> Json:
+        value = self._listing.options.get(name)
+        return value if isinstance(value, dict) else config.properties(value)
+
+    def _check_pool(self, request: Request) -> None:
+        pool = request.blocks.get("proxmox", {}).get("pool")
+        known = [row["poolid"] for row in self._listing.pools]
+        if pool and pool not in known and self._privileges.has(f"/pool/{pool}", "Pool.Audit"):
+            raise InputError(f"{request.path}.proxmox.pool: no pool is named '{pool}'; {suggest(pool, known)}")
+
+
+def _major_version(api: Api) -> int:
+    written = str(api.get("/version").get("version", ""))
+    version = tuple(int(part) for part in re.findall(r"\d+", written)[:2])
+    if version < _OLDEST:
+        raise BerthError("unsupported_version", f"Proxmox VE {written} is too old; Berth needs 8.1 or later")
+    return version[0]

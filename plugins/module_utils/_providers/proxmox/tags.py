@@ -1,0 +1,110 @@
+"""Marks as tags on a guest (docs/marks.md), and ProxLB's tags as rules.
+
+Tags come with the bulk listing and outlive a node's death, which notes and names do not.
+"""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Iterable
+from dataclasses import dataclass
+from typing import Any
+from urllib.parse import unquote
+
+from ..._engine.errors import InputError
+from ..._engine.inputs import fields
+from ..._engine.inputs.shared_keys import RULE_KEYS, consents, take_rules
+from ..._engine.model import Marks, Names, Rules
+
+PREFIX = "berth."
+_ANCHOR = re.compile(r"berth\.v(\d+)\.(\d+)\.(.+)")
+_VERSION = "1"
+
+_KEYS = {
+    **dict.fromkeys(("name", "image", "home", "stopped_for"), fields.name),
+    "tags": fields.names,
+    "home_allow": consents,
+    **RULE_KEYS,
+}
+_SINGLE = frozenset({"name", "image", "home", "stopped_for", "zone", "pool", "control_plane", "move"})
+
+
+@dataclass(frozen=True)
+class Stored:
+    """The marks in a guest's tags."""
+
+    marks: Marks
+    stamp: str | None = None  # of the UUID that they were written for
+    problem: str | None = None
+
+
+def split(tags: object) -> Names:
+    return frozenset(re.split(r"[;,\s]+", str(tags or ""))) - {""}
+
+
+def plain(tags: Iterable[str]) -> Names:
+    """Everybody else's tags, in the lower case that Proxmox gives them by default."""
+    return frozenset(tag.lower() for tag in tags if not tag.lower().startswith(PREFIX))
+
+
+def stamp(uid: str) -> str:
+    return re.sub(r"[^0-9a-z]", "", uid.lower())[:12]
+
+
+def read(tags: Names, vmid: str) -> Stored:
+    """Marks that were written for another id came along with a clone, and count for nothing."""
+    anchor = next((found for tag in sorted(tags) if (found := _ANCHOR.fullmatch(tag)) and found[2] == vmid), None)
+    if anchor is None:
+        return Stored(Marks())
+    written: dict[str, Any] = {}
+    for tag in sorted(tags):
+        key, _, value = tag.removeprefix(PREFIX).partition(".")
+        if tag.startswith(PREFIX) and not _ANCHOR.fullmatch(tag):
+            parts = [_decode(part) for part in value.split(".")]
+            written[key] = ".".join(parts) if key in _SINGLE else written.get(key, []) + parts
+    try:
+        if anchor[1] != _VERSION:
+            raise InputError(f"they are in format {anchor[1]}, which needs a later release of Berth")
+        values = fields.record(written, "berth", _KEYS)
+    except InputError as error:
+        # The name is kept, so that the VM is not made a second time.
+        return Stored(Marks(name=written.get("name") or None), anchor[3], error.faults[0])
+    return Stored(Marks(rules=take_rules(values), **values), anchor[3])
+
+
+def write(current: Names, old: Marks, new: Marks, vmid: str, uid: str) -> str:
+    """A guest's whole tag list with the new marks. Tags that Berth did not set stay as they are."""
+    kept = {tag for tag in current if not tag.lower().startswith(PREFIX) and tag.lower() not in old.tags - new.tags}
+    values = {**vars(new), **new.rules.stated()}
+    marks = {f"{PREFIX}{key}.{_value(values[key])}" for key in _KEYS if values.get(key)}
+    anchor = {f"{PREFIX}v{_VERSION}.{vmid}.{stamp(uid)}"} if marks else set()
+    return ";".join(sorted(kept | (new.tags - plain(kept)) | marks | anchor))
+
+
+def _value(value: str | Iterable[str]) -> str:
+    parts = value.split(".") if isinstance(value, str) else sorted(value)
+    return ".".join(map(_encode, parts))
+
+
+def _encode(text: str) -> str:
+    """Like a URL's percent signs, with `+`: a tag has few characters, and Proxmox folds capitals."""
+    return re.sub(r"[^a-z0-9_-]", lambda found: "".join(f"+{byte:02x}" for byte in found[0].encode()), text)
+
+
+def _decode(text: str) -> str:
+    return unquote(text.replace("+", "%"))
+
+
+def proxlb_rules(tags: Names, nodes: Iterable[str]) -> Rules:
+    """A pin to a node that is not in the cluster is passed over, as ProxLB does."""
+
+    def groups(prefix: str) -> Names:
+        return frozenset(tag.removeprefix(f"{prefix}_") for tag in tags if tag.startswith(prefix))
+
+    pins = groups("plb_pin")
+    return Rules(
+        affinity=groups("plb_affinity"),
+        anti_affinity=groups("plb_anti_affinity"),
+        only_hosts=frozenset(node for node in nodes if node.lower() in pins) if pins else pins,
+        move="never" if groups("plb_ignore") else None,
+    )

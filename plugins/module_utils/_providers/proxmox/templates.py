@@ -1,0 +1,138 @@
+"""Finds the templates that requests name, and checks the requests against Proxmox's limits."""
+
+from __future__ import annotations
+
+import re
+from collections import Counter
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
+from typing import Any
+
+from ..._engine.errors import BerthError, InputError, suggest
+from ..._engine.inputs import fields
+from ..._engine.model import Image, Obstacle
+from ..._engine.request import Request
+from ..._engine.sizes import CORE, cores
+from . import config, tags
+from .api import Api, Json, in_parallel
+from .listing import Guest, Listing
+from .mobility import raw_devices
+
+# The `proxmox` block of an entry of `vms`.
+BLOCK_KEYS: Mapping[str, fields.Reader[Any]] = {
+    "pool": fields.name,
+    "user": fields.name,
+    "nameservers": fields.items(fields.ip_address),
+    "search_domain": fields.name,
+    "cicustom": fields.name,
+    "vlan": fields.integer(1, 4094),
+    "onboot": fields.boolean,
+}
+_CLOUD_INIT_KEYS = ("user", "nameservers", "search_domain", "cicustom")
+
+_TAG = re.compile(r"[a-z0-9_][a-z0-9_+.-]*")
+_LABEL = r"[A-Za-z0-9](?:[A-Za-z0-9-]*[A-Za-z0-9])?"
+_DNS_NAME = re.compile(rf"{_LABEL}(?:\.{_LABEL})*")
+
+
+def prepare(request: Request) -> Request:
+    faults = fields.Faults()
+    if request.user_data is not None:
+        faults.add(
+            f"{request.path}.user_data: Proxmox's API cannot take it. Put it in a snippet, "
+            "and name that in `proxmox.cicustom`, as in user=local:snippets/web.yml"
+        )
+    if request.instance_type:
+        faults.add(f"{request.path}.instance_type: Proxmox has none; give `cpu` and `memory`")
+    if request.cpu % CORE:
+        faults.add(f"{request.path}.cpu: {cores(request.cpu)} is not accepted; Proxmox gives VMs whole cores")
+    wanted = frozenset(tag.lower().replace("=", ".") for tag in request.tags)
+    for tag in sorted(tag for tag in wanted if not _TAG.fullmatch(tag) or tag.startswith(tags.PREFIX)):
+        expected = "letters, digits and _ - + . (a letter, a digit or _ first), and not 'berth.' at the start"
+        faults.add(f"{request.path}.tags: '{tag}' is not accepted; expected {expected}")
+    faults.report()
+    return replace(request, tags=wanted)
+
+
+class Templates:
+    def __init__(self, api: Api, listing: Listing) -> None:
+        self._api = api
+        self._listing = listing
+        self._all = [guest for guest in listing.guests.values() if guest.is_template and guest.kind == "qemu"]
+
+    def every(self) -> tuple[Image, ...]:
+        readable = [guest for guest in self._all if self._listing.nodes[guest.node].online]
+        images = (self._image(*pair) for pair in zip(readable, self._configs(readable), strict=True))
+        return tuple(filter(None, images))
+
+    def named_by(self, requests: Sequence[Request], creating: bool) -> tuple[Image, ...]:
+        for request in requests if creating else ():
+            self._check_creatable(request)
+        entries = list({request.path: request for request in requests if request.image}.values())
+        copies = {request.path: self._copies(request) for request in entries}
+        guests = list({guest.vmid: guest for found in copies.values() for guest in found}.values())
+        configs = dict(zip((guest.vmid for guest in guests), self._configs(guests), strict=True))
+        for request in entries:
+            for guest in copies[request.path]:
+                _check_template(request, configs[guest.vmid])
+        return tuple(filter(None, (self._image(guest, configs[guest.vmid]) for guest in guests)))
+
+    def _configs(self, guests: Sequence[Guest]) -> list[Json]:
+        return in_parallel(lambda guest: self._api.get(guest.path("config"), current=1), guests)
+
+    def _check_creatable(self, request: Request) -> None:
+        if not request.image:
+            raise InputError(f"{request.path}.image: missing; name the template that {request.name} is cloned from")
+        if not _DNS_NAME.fullmatch(request.name):
+            raise fields.refuse(request.name, f"{request.path}.name", "a DNS name: letters, digits, - and .")
+
+    def _copies(self, request: Request) -> list[Guest]:
+        named = [guest for guest in self._all if guest.vmid == request.image]
+        named = named or [guest for guest in self._all if guest.figures.get("name") == request.image]
+        if reachable := [guest for guest in named if self._listing.nodes[guest.node].online]:
+            return reachable
+        if named:
+            raise BerthError(
+                "unreachable",
+                f"{request.path}.image: template '{request.image}' is on {named[0].node}, which is offline",
+            )
+        hint = suggest(request.image or "", (str(guest.figures.get("name")) for guest in self._all))
+        offline = sorted({guest.node for guest in self._listing.guests.values() if "name" not in guest.figures})
+        unseen = f" (it may be on {', '.join(offline)}, which is offline)" if offline else ""
+        raise InputError(f"{request.path}.image: no VM template is named '{request.image}'{unseen}; {hint}")
+
+    def _image(self, guest: Guest, settings: Json) -> Image | None:
+        boot = config.boot_disk(settings)
+        if boot is None or boot.storage is None:
+            return None
+        shared = {row["storage"] for row in self._listing.nodes[guest.node].storages if config.is_on(row.get("shared"))}
+        sizes: Counter[str] = Counter()
+        ties = raw_devices(settings)
+        for disk in (disk for disk in config.disks(settings) if not disk.key.startswith("unused")):
+            if disk.storage and (disk.cloud_init or not disk.cdrom):
+                sizes[disk.storage] += disk.size
+            elif disk.storage not in shared:
+                ties.append(disk.key)
+        return Image(
+            name=str(settings.get("name") or guest.figures.get("name")),
+            id=guest.vmid,
+            host=guest.node,
+            disks=dict(sizes),
+            boot_storage=boot.storage,
+            boot_disk=boot.size,
+            networks=config.bridges(settings),
+            implied=tags.proxlb_rules(tags.plain(guest.tags), self._listing.nodes),
+            pinned=Obstacle("no_image", f"the template's {', '.join(ties)} ties it to {guest.node}") if ties else None,
+        )
+
+
+def _check_template(request: Request, settings: Json) -> None:
+    boot, block = config.boot_disk(settings), request.blocks.get("proxmox", {})
+    where = f"{request.path}.image: template '{request.image}'"
+    if boot is None or boot.storage is None:
+        raise InputError(f"{where} has no disk to clone")
+    needs_cloud_init = request.ssh_keys or request.address or any(key in block for key in _CLOUD_INIT_KEYS)
+    if needs_cloud_init and not any(disk.cloud_init for disk in config.disks(settings)):
+        raise InputError(f"{where} has no cloud-init drive, so keys, addresses and users would not reach the VM")
+    if (request.address or "vlan" in block) and not request.network and "net0" not in settings:
+        raise InputError(f"{where} has no network interface; name a bridge in `network`")

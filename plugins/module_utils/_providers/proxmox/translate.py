@@ -1,0 +1,121 @@
+"""Turns a cluster's listings into the engine's fleet."""
+
+from __future__ import annotations
+
+import math
+from collections import defaultdict
+from dataclasses import replace
+from fractions import Fraction
+
+from ..._engine.inputs.fleet import fingerprint
+from ..._engine.model import UNKNOWN_MOBILITY, Cordon, Fleet, Host, Marks, Mobility, Obstacle, Storage, Vm
+from ..._engine.sizes import CORE
+from . import ha, tags
+from .api import Json
+from .config import MIB, is_on
+from .listing import Guest, Listing, Node
+from .pools import cordons_in
+
+_CPU_OVERCOMMIT = Fraction(4)
+_HA_MAINTENANCE = Cordon("proxmox-ha", "HA maintenance mode", drained=True, native=True)
+
+
+def to_fleet(listing: Listing, warnings: list[str]) -> Fleet:
+    cordons = cordons_in(listing.pools)
+    for name in listing.in_maintenance:
+        cordons[name].append(_HA_MAINTENANCE)
+    vms = {}
+    for guest in listing.guests.values():
+        if not guest.is_template:
+            stored = tags.read(guest.tags, guest.vmid)
+            vms[guest.vmid] = to_vm(listing, guest, stored)
+            if stored.problem:
+                warnings.append(f"the marks of guest {guest.vmid} cannot be read: {stored.problem}")
+    return Fleet(
+        site=fingerprint("proxmox", *listing.identity),
+        hosts={name: _host(listing, node, cordons[name]) for name, node in listing.nodes.items()},
+        vms=vms,
+        storages=_storages(listing),
+        witness=listing.witness,
+    )
+
+
+def _host(listing: Listing, node: Node, cordons: list[Cordon]) -> Host:
+    return Host(
+        name=node.name,
+        cpu=node.cpus * CORE,
+        memory=node.memory,
+        memory_used=node.memory_used,
+        networks=node.bridges,
+        online=node.online,
+        cordons=tuple(sorted(cordons, key=lambda cordon: cordon.owner)),
+        votes=listing.votes.get(node.name, 0),
+        cpu_overcommit=_CPU_OVERCOMMIT,
+    )
+
+
+def to_vm(listing: Listing, guest: Guest, stored: tags.Stored) -> Vm:
+    figures, marks = guest.figures, stored.marks
+    plain = tags.plain(guest.tags)
+    resource = listing.ha.get(guest.vmid, ha.Resource())
+    name = marks.name or str(figures.get("name") or "")
+    partners = frozenset(vmid for vmid in resource.rules.not_with if vmid in listing.guests)
+    return Vm(
+        id=guest.vmid,
+        name=name or f"guest-{guest.vmid}",
+        host=guest.node,
+        cpu=_cpu(guest, listing.nodes[guest.node]),
+        memory=math.ceil(int(figures.get("maxmem", 0)) / MIB),
+        memory_used=int(figures.get("mem", 0)) // MIB if guest.running else None,
+        running=guest.running,
+        ha=guest.vmid in listing.ha,
+        nameless=not name,
+        tags=plain,
+        marks=marks,
+        implied=tags.proxlb_rules(plain, listing.nodes).plus(replace(resource.rules, not_with=partners)),
+        mobility=_held(guest, stored) or UNKNOWN_MOBILITY,
+    )
+
+
+def unmarked(listing: Listing, guest: Guest) -> Vm:
+    return to_vm(listing, guest, tags.Stored(Marks()))
+
+
+def _cpu(guest: Guest, node: Node) -> int:
+    count = Fraction(str(guest.figures.get("cpus") or guest.figures.get("maxcpu") or 0))
+    # A container with no limit reports all of its node's CPUs, which would fill the node on paper.
+    return CORE if guest.kind == "lxc" and count >= node.cpus else math.ceil(count * CORE)
+
+
+def _held(guest: Guest, stored: tags.Stored) -> Mobility | None:
+    if guest.migrating:
+        return Mobility("none", Obstacle("migrating", "it is being migrated"))
+    if guest.lock:
+        advice = "resume it first" if guest.lock == "suspended" else "try again when that has ended"
+        return Mobility("none", Obstacle("locked", f"it is locked ({guest.lock}); {advice}"))
+    if stored.problem:  # its rules are unknown, and writing marks would destroy them
+        return Mobility("none", Obstacle("locked", f"its marks cannot be read: {stored.problem}"))
+    return None
+
+
+def _storages(listing: Listing) -> tuple[Storage, ...]:
+    """A shared storage is one body of space, however many nodes list it."""
+    bodies: dict[tuple[str, str], dict[str, Json]] = defaultdict(dict)
+    for node in listing.nodes.values():
+        for row in node.storages:
+            if {"images", "rootdir"} & _content(row):
+                bodies[row["storage"], "" if is_on(row.get("shared")) else node.name][node.name] = row
+    return tuple(
+        Storage(
+            name=name,
+            hosts=frozenset(rows),
+            free=min(int(row.get("avail", 0)) for row in rows.values()) // MIB,
+            shared=not node,
+            takes_new_vms=all("images" in _content(row) for row in rows.values()),
+        )
+        for (name, node), rows in bodies.items()
+    )
+
+
+def _content(row: Json) -> set[str]:
+    return set(str(row.get("content", "")).split(","))

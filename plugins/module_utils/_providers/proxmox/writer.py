@@ -1,0 +1,76 @@
+"""The changes that Berth makes to a Proxmox cluster."""
+
+from __future__ import annotations
+
+from collections.abc import Collection
+from contextlib import suppress
+from itertools import count
+
+from ..._engine.model import Cordon, Fleet, Marks, Vm
+from ..._engine.request import Request
+from ..base import Claim, IdTaken
+from . import config, creating, moving, tags
+from .api import Refused
+from .guests import Guests
+from .pools import PoolRecords, cordon_name, cordon_record
+
+_EDIT_ATTEMPTS = 4
+
+
+class ProxmoxWriter:
+    def __init__(self, guests: Guests) -> None:
+        self._guests = guests
+        self._records = PoolRecords(guests.api, guests.guard)
+
+    def set_cordon(self, host: str, cordon: Cordon) -> None:
+        name, content = cordon_name(host, cordon.owner), cordon_record(host, cordon)
+        if not self._records.create(name, content):
+            self._records.update(name, content)
+
+    def lift_cordon(self, host: str, owner: str) -> None:
+        self._records.delete(cordon_name(host, owner))
+
+    def write_marks(self, vm: Vm, marks: Marks) -> None:
+        """A write replaces the whole tag list, so the digest makes it fail if somebody got in between."""
+        for attempt in range(1, _EDIT_ATTEMPTS + 1):
+            guest, settings = self._guests.find(vm)
+            current = tags.split(settings.get("tags"))
+            wanted = tags.write(current, vm.marks, marks, vm.id, config.uid(settings))
+            if tags.split(wanted) == current:
+                return
+            change = {"tags": wanted} if wanted else {"delete": "tags"}
+            try:
+                self._guests.write("PUT", guest.path("config"), digest=settings.get("digest"), **change)
+                return
+            except Refused as error:
+                edited = "checksum mismatch" in error.text or "modified configuration" in error.text
+                if not edited or attempt == _EDIT_ATTEMPTS:
+                    raise
+
+    def free_id(self, avoid: Collection[str]) -> str:
+        """Proxmox reserves nothing: the clone decides who gets an id."""
+        lowest = int(self._guests.api.get("/cluster/nextid"))
+        if str(lowest) not in avoid:
+            return str(lowest)
+        taken = {str(row["vmid"]) for row in self._guests.api.get("/cluster/resources", type="vm")}
+        return next(vmid for vmid in map(str, count(lowest)) if vmid not in avoid and vmid not in taken)
+
+    def create(self, claim: Claim, request: Request, vm: Vm, host: str, fleet: Fleet) -> None:
+        creating.Creation(self._guests, claim, request, vm, host, fleet).run()
+
+    def discard(self, claim: Claim) -> None:
+        with suppress(IdTaken):
+            if found := creating.claimed(self._guests, claim):
+                self._guests.destroy(found[0])
+
+    def delete(self, vm: Vm) -> None:
+        self._guests.destroy(self._guests.find(vm)[0])
+
+    def move(self, vm: Vm, target: str, mode: str) -> None:
+        moving.move(self._guests, vm, target, mode)
+
+    def stop(self, vm: Vm) -> None:
+        self._guests.shut_down(self._guests.find(vm)[0])
+
+    def start(self, vm: Vm) -> None:
+        self._guests.start(self._guests.find(vm)[0])
