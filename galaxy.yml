@@ -1,0 +1,26 @@
+---
+namespace: berth
+name: placement
+version: 0.1.0
+readme: README.md
+authors:
+  - Berth contributors
+description: Picks hosts for VMs and empties hosts for maintenance, with a verified plan for every change.
+license:
+  - GPL-3.0-or-later
+tags:
+  - cloud
+  - infrastructure
+  - proxmox
+dependencies: {}
+# Galaxy requires this key. The project has no public repository yet.
+repository: https://example.org/berth/placement
+build_ignore:
+  - ".*"
+  - "*.tar.gz"
+  - "*/__pycache__"
+  - Makefile
+  - demo
+  - extensions
+  - pyproject.toml
+  - tests

@@ -1,0 +1,20 @@
+---
+requires_ansible: ">=2.15.0"
+
+action_groups:
+  all:
+    - cp_tag
+    - fleet_info
+    - host_maintenance
+    - vm
+    - vm_host_select
+    - vm_info
+
+plugin_routing:
+  modules:
+    cp_tag:
+      action_plugin: berth.placement.progress
+    host_maintenance:
+      action_plugin: berth.placement.progress
+    vm:
+      action_plugin: berth.placement.progress

@@ -1,0 +1,92 @@
+# Copyright (c) Berth contributors
+# GNU General Public License v3.0+ (see LICENSE or https://www.gnu.org/licenses/gpl-3.0.txt)
+"""The options that every module takes, and the attributes of those that only read."""
+
+
+class ModuleDocFragment:
+    DOCUMENTATION = r"""
+options:
+  provider:
+    description:
+      - What runs the site. Falls back to E(BERTH_PROVIDER).
+      - V(file) reads O(fleet_file) and only plans, so a module that would change something needs check mode.
+    type: str
+    required: true
+    choices: [proxmox, file]
+  api_url:
+    description:
+      - One or more nodes of the Proxmox cluster, each a host name or a URL. The first that answers is used.
+      - The scheme is C(https) and the port O(api_port) unless they are given. Falls back to E(PROXMOX_URL).
+    type: list
+    elements: str
+  api_host:
+    description: Another way to give O(api_url), as in community.proxmox. Falls back to E(PROXMOX_HOST).
+    type: str
+  api_port:
+    description: The port of addresses that have none. Falls back to E(PROXMOX_PORT), and then to V(8006).
+    type: int
+  api_token:
+    description: A whole API token, as C(user@realm!id=secret). Falls back to E(PROXMOX_TOKEN).
+    type: str
+  api_user:
+    description: The user, as C(user@realm), for O(api_password) or O(api_token_id). Falls back to E(PROXMOX_USER).
+    type: str
+  api_password:
+    description: The password of O(api_user). A token goes before it. Falls back to E(PROXMOX_PASSWORD).
+    type: str
+  api_token_id:
+    description: The name of a token of O(api_user), as in community.proxmox. Falls back to E(PROXMOX_TOKEN_ID).
+    type: str
+  api_token_secret:
+    description: The secret of O(api_token_id). Falls back to E(PROXMOX_TOKEN_SECRET).
+    type: str
+  validate_certs:
+    description: Whether to verify TLS certificates. Falls back to E(PROXMOX_VALIDATE_CERTS), and then to V(true).
+    type: bool
+  ca_path:
+    description: The certificates to trust, such as a copy of C(pve-root-ca.pem). Falls back to E(PROXMOX_CA_PATH).
+    type: path
+  api_timeout:
+    description: Seconds to wait for one answer. Falls back to E(PROXMOX_API_TIMEOUT), and then to V(40).
+    type: int
+  fleet_file:
+    description: For O(provider=file), a fleet as YAML or JSON. M(berth.placement.fleet_info) exports one.
+    type: path
+  policy:
+    description:
+      - How the site is to be used. A task's value replaces one from C(module_defaults) whole.
+      - C(strategy) is V(spread) (the default, most room left), V(pack) (fewest hosts) or V(fewest_vms).
+      - C(cpu_overcommit) and C(memory_overcommit) default to the host's own, on Proxmox 4 and 1.
+        C(reserved_cpu) and C(reserved_memory) are kept back on each host.
+      - C(memory_basis) is V(allocated) (the default) or V(used). With C(count_stopped), which is on by default,
+        stopped VMs hold their cpu and memory.
+      - C(control_plane_spread) is V(preferred) (the default) or V(required).
+        C(max_unavailable) limits the hosts that may be drained or offline at once.
+      - C(host_overrides) and C(vm_overrides) are lists of entries, matched by C(name) (a glob) or C(tag),
+        that give hosts keys such as C(zone) and VMs rules.
+    type: dict
+requirements:
+  - Python 3.11 or later
+  - requests, for O(provider=proxmox)
+  - PyYAML, for a fleet file in YAML
+attributes:
+  action_group:
+    description: C(group/berth.placement.all) in C(module_defaults) sets options for every module at once.
+    support: full
+    membership: [berth.placement.all]
+"""
+
+    READING = r"""
+options: {}
+attributes:
+  check_mode:
+    description: It changes nothing, so it runs in check mode as in any other.
+    support: full
+  diff_mode:
+    description: It changes nothing, so there is no diff to show.
+    support: N/A
+    details: The option is harmless.
+  idempotent:
+    description: The same site and options give the same result.
+    support: full
+"""

@@ -1,0 +1,31 @@
+# Copyright (c) Berth contributors
+# GNU General Public License v3.0+ (see LICENSE or https://www.gnu.org/licenses/gpl-3.0.txt)
+"""The `vms` option, for the modules that place VMs."""
+
+
+class ModuleDocFragment:
+    DOCUMENTATION = r"""
+options:
+  vms:
+    description:
+      - The VMs, each a dictionary. Give the whole batch in one call, since each placement affects the next.
+      - C(name) is required. With C(count), V(cp) stands for V(cp-1), V(cp-2) and so on.
+      - C(cpu) is in cores. C(memory) and C(disk) take units such as V(16GiB), V(16 GB) or V(512M), all powers of 1024;
+        a bare number is MiB for memory and GiB for disk. C(storage) says where the disks go.
+        Hosts of a fleet file that have slots take C(instance_type) in place of C(cpu) and C(memory).
+      - The rules on hosts are C(zone), C(pool), C(host_tags), C(only_hosts) and C(not_hosts).
+      - The rules among VMs are C(anti_affinity), C(affinity) and C(spread_groups), each a list of group names;
+        C(not_with), a list of VMs; and C(control_plane), the name of a cluster.
+      - C(move) is V(never), V(maintenance) (the default) or V(auto). C(allow) gives this VM consents of its own.
+      - A new VM is made from C(image), a template's name or id. It may have C(tags), C(ssh_keys), C(network),
+        C(addresses) (one for each member, with the prefix length) and C(gateway).
+      - The dictionary C(proxmox) takes C(pool), C(user), C(nameservers), C(search_domain), C(cicustom), C(vlan)
+        and C(onboot).
+    type: list
+    elements: raw
+    required: true
+  all_or_nothing:
+    description: Fail and change nothing if any VM is blocked. With V(false), do the rest and warn.
+    type: bool
+    default: true
+"""

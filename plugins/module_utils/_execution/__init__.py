@@ -1,0 +1,1 @@
+"""Carries a plan out: the lease, intents, and the executor."""

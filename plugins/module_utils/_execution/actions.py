@@ -1,0 +1,145 @@
+"""What each kind of step does, in an order that leaves enough behind for a rerun if the run dies anywhere."""
+
+from __future__ import annotations
+
+import threading
+from collections.abc import Mapping
+from contextlib import suppress
+
+from .._engine.effects import homeless, host_after, marks_after, vm_after
+from .._engine.errors import BerthError
+from .._engine.model import Vm
+from .._engine.plan import Draft, Step
+from .._engine.request import Request
+from .._providers.base import IdTaken, NoEffect, Records, Writer
+from .intents import Intent
+
+_ID_ATTEMPTS = 10
+
+
+class Actions:
+    def __init__(
+        self,
+        writer: Writer,
+        records: Records,
+        draft: Draft,
+        requests: Mapping[str, Request],
+        intents: Mapping[str, Intent],
+    ) -> None:
+        self._writer = writer
+        self._records = records
+        self._draft = draft
+        self._requests = requests
+        self._intents = dict(intents)  # by VM id
+        self._vms = dict(draft.fleet.vms)  # as they are by now
+        self._ids_spoken_for = {intent.vm_id for intent in intents.values()}
+        self._id_lock = threading.Lock()
+
+    def run(self, step: Step) -> None:
+        if step.action == "create":
+            self._create(step)
+        elif step.vm_id is None:
+            self._change_cordon(step)
+        elif step.action == "move":
+            self._move(step)
+        else:
+            vm = self._vms[step.vm_id]
+            {"stop": self._stop, "start": self._start, "tag": self._mark, "delete": self._delete}[step.action](vm, step)
+            self._finish(vm, step)
+
+    def _change_cordon(self, step: Step) -> None:
+        host, owner = self._draft.fleet.hosts[step.host or ""], self._draft.cordon.owner
+        if cordon := host_after(self._draft, host, step).cordon_of(owner):
+            self._writer.set_cordon(host.name, cordon)
+        else:
+            self._writer.lift_cordon(host.name, owner)
+
+    def _mark(self, vm: Vm, step: Step) -> None:
+        if not step.finishes_a_move:
+            self._writer.write_marks(vm, marks_after(self._draft, vm, step))
+
+    def _stop(self, vm: Vm, step: Step) -> None:
+        self._mark(vm, step)  # first, or a run that died here would leave it off for good
+        self._writer.stop(vm)
+
+    def _start(self, vm: Vm, step: Step) -> None:
+        self._writer.start(vm)
+        self._mark(vm, step)
+
+    def _delete(self, vm: Vm, step: Step) -> None:
+        if vm.half_made:
+            self._writer.discard(self._intents[vm.id].claim)
+        else:
+            self._writer.delete(vm)
+
+    def _remember(self, key: str, intent: Intent) -> None:
+        self._records.create(intent.record_name, intent.content)
+        self._intents[key] = intent
+
+    def _forget(self, key: str) -> None:
+        if intent := self._intents.pop(key, None):
+            self._records.delete(intent.record_name)
+
+    def _finish(self, vm: Vm, step: Step) -> None:
+        self._forget(vm.id)
+        self._vms[vm.id] = vm_after(self._draft, vm, step)
+
+    def _create(self, step: Step) -> None:
+        vm, host = self._draft.new_vms[step.vm or ""], step.host or ""
+        key = step.vm_id or vm.id
+        for attempt in range(1, _ID_ATTEMPTS + 1):
+            if key not in self._intents:
+                with self._id_lock:
+                    vm_id = self._writer.free_id(self._ids_spoken_for)
+                    self._ids_spoken_for.add(vm_id)
+                self._remember(key, Intent.to_create(vm, vm_id, host))
+            try:
+                self._writer.create(self._intents[key].claim, self._requests[vm.name], vm, host, self._draft.fleet)
+                break
+            except NoEffect as error:
+                self._forget(key)
+                if not isinstance(error, IdTaken) or attempt == _ID_ATTEMPTS:
+                    raise
+        self._forget(key)
+
+    def _move(self, step: Step) -> None:
+        """Moves a VM together with those that the provider would take along anyway."""
+        leader = self._vms[step.vm_id or ""]
+        if leader.host == step.target and leader.unfinished is None:  # it came along with an earlier step
+            return
+        company = [(leader, step)] + [
+            (self._vms[other.vm_id], other)
+            for other in self._draft.steps
+            if other.vm_id in leader.mobility.moves_with and other.vm_id and other.action == "move"
+            if self._vms[other.vm_id].host != other.target
+        ]
+        for vm, move in company:
+            self._set_out(vm, move)
+        for vm, move in company[1:]:
+            if move.mode == "restart":
+                self._writer.stop(vm)
+        for done, (vm, move) in enumerate(company):
+            try:
+                self._writer.move(vm, move.target or "", move.mode or "")
+            except NoEffect:
+                with suppress(BerthError):  # the intents remain, and the first error is the one to tell
+                    self._call_off(company[done:])
+                raise
+            if move.reason == "return":
+                self._mark(vm, move)
+            self._finish(vm, move)
+
+    def _set_out(self, vm: Vm, step: Step) -> None:
+        if vm.id not in self._intents:
+            self._remember(vm.id, Intent.to_move(vm, step.target or "", step.mode or ""))
+        if step.reason == "drain":
+            self._mark(vm, step)
+
+    def _call_off(self, company: list[tuple[Vm, Step]]) -> None:
+        for vm, step in company:
+            if step.mode == "restart":
+                self._writer.start(vm)
+            # It never left, so it has no home to go back to.
+            marks = homeless(vm.marks) if vm.marks.home == vm.host else vm.marks
+            self._writer.write_marks(vm, marks)
+            self._forget(vm.id)

@@ -1,0 +1,131 @@
+"""Intents: a record made before each creation or move, since the work can outlive the run that began it."""
+
+from __future__ import annotations
+
+import secrets
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass, field, replace
+from typing import Any
+
+from .._engine.errors import BerthError, InputError
+from .._engine.inputs import fields
+from .._engine.inputs.shared_keys import RULE_KEYS
+from .._engine.model import NO_RULES, Fleet, Marks, Mobility, Rules, Unfinished, Vm
+from .._engine.plan import MODES
+from .._providers.base import Claim, Provider
+
+_PREFIX = "intent-"
+
+# A half-made VM that the provider does not list yet has no id of its own.
+_STAND_IN = "intent:"
+
+
+@dataclass(frozen=True)
+class Intent:
+    action: str
+    name: str
+    vm_id: str
+    host: str
+    token: str = field(default_factory=lambda: secrets.token_hex(8))
+    vm_uid: str | None = None
+    mode: str | None = None
+    cpu: int = 0
+    memory: int = 0
+    boot_disk: int | None = None
+    disks: Mapping[str, int] = field(default_factory=dict)
+    rules: Rules = NO_RULES
+
+    @classmethod
+    def to_create(cls, vm: Vm, vm_id: str, host: str) -> Intent:
+        sizes: dict[str, Any] = {"cpu": vm.cpu, "memory": vm.memory, "boot_disk": vm.boot_disk, "disks": vm.disks}
+        return cls("create", vm.name, vm_id, host, rules=vm.marks.rules.plus(vm.implied), **sizes)
+
+    @classmethod
+    def to_move(cls, vm: Vm, host: str, mode: str) -> Intent:
+        return cls("move", vm.name, vm.id, host, vm_uid=vm.uid, mode=mode)
+
+    @property
+    def record_name(self) -> str:
+        return _PREFIX + self.token
+
+    @property
+    def content(self) -> dict[str, Any]:
+        values = {**vars(self), "disks": dict(self.disks), "rules": self.rules.stated()}
+        return {key: value for key, value in values.items() if value}
+
+    @property
+    def claim(self) -> Claim:
+        return Claim(self.name, self.vm_id, self.token)
+
+
+_KEYS: Mapping[str, fields.Reader[Any]] = {
+    "action": fields.choice(("create", "move")),
+    "mode": fields.choice(MODES),
+    **dict.fromkeys(("name", "vm_id", "vm_uid", "host", "token"), fields.name),
+    **dict.fromkeys(("cpu", "memory", "boot_disk"), fields.integer()),
+    "disks": fields.by_name(fields.integer()),
+    "rules": lambda value, path: Rules(**fields.record(value, path, RULE_KEYS)),
+}
+
+
+def intents_in(records: Mapping[str, Mapping[str, Any]]) -> list[Intent]:
+    required = ("action", "name", "vm_id", "host", "token")
+    try:
+        named = sorted(name for name in records if name.startswith(_PREFIX))
+        return [Intent(**fields.record(records[name], name, _KEYS, required)) for name in named]
+    except InputError as error:
+        raise BerthError("bad_marks", f"a record on the provider cannot be read: {error}") from None
+
+
+def has_id(vm: Vm) -> bool:
+    """Whether the provider knows the VM under its `id`."""
+    return not vm.id.startswith((_STAND_IN, "new:"))
+
+
+@dataclass(frozen=True)
+class Pending:
+    """The intents on a site, matched with its VMs."""
+
+    by_vm: dict[str, Intent]
+    void: list[Intent]  # they have left nothing behind, once it is certain that their run is over
+
+    @classmethod
+    def match(cls, intents: Iterable[Intent], fleet: Fleet, provider: Provider) -> Pending:
+        by_vm, void = {}, []
+        for intent in intents:
+            vm = fleet.vms.get(intent.vm_id)
+            if intent.host not in fleet.hosts:
+                void.append(intent)
+            elif intent.action == "create":
+                held = provider.holds(intent.claim)
+                by_vm[intent.vm_id if held else _STAND_IN + intent.token] = intent
+                void += [] if held else [intent]
+            elif vm and vm.uid in (None, intent.vm_uid):
+                by_vm[vm.id] = intent
+            else:
+                void.append(intent)
+        return cls(by_vm, void)
+
+    def laid_over(self, fleet: Fleet) -> Fleet:
+        """The fleet with the room that unfinished work holds."""
+        return fleet.with_vms(_unfinished(fleet, id, intent) for id, intent in self.by_vm.items())
+
+
+def _unfinished(fleet: Fleet, vm_id: str, intent: Intent) -> Vm:
+    unfinished = Unfinished(intent.action, intent.host, intent.mode)
+    if intent.action == "move":
+        return replace(fleet.vms[vm_id], unfinished=unfinished)
+    # Whatever the provider lists so far has the template's size, and may still be on the template's host.
+    return Vm(
+        id=vm_id,
+        name=intent.name,
+        host=intent.host,
+        cpu=intent.cpu,
+        memory=intent.memory,
+        disks=intent.disks,
+        boot_disk=intent.boot_disk,
+        running=False,
+        marks=Marks(name=intent.name, rules=intent.rules),
+        mobility=Mobility("none"),
+        unfinished=unfinished,
+    )

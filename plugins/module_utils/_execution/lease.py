@@ -1,0 +1,123 @@
+"""One lease a site, so that two runs never plan against the same free room.
+
+Leases are numbered records. To take one is to create the next number, which only one caller can do. The holder
+keeps changing its record. A waiter breaks the lease only after it has itself watched the record stand still for
+the whole lifetime, and the holder stops writing well before that. So no two clocks need agree.
+"""
+
+from __future__ import annotations
+
+import os
+import secrets
+import socket
+import threading
+import time
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, suppress
+from typing import Any
+
+from .._engine.errors import BerthError
+from .._providers.base import Records
+from .._providers.waiting import ticks
+
+LIFETIME = 60.0
+_PREFIX = "lease-"
+_RENEWALS_A_LIFETIME = 6
+_TRUSTED_SHARE = 0.75
+
+
+def leases_in(records: dict[str, dict[str, Any]]) -> dict[int, dict[str, Any]]:
+    numbers = ((name.removeprefix(_PREFIX), content) for name, content in records.items() if name.startswith(_PREFIX))
+    return {int(number): content for number, content in numbers if number.isdigit()}
+
+
+def latest(records: Records) -> tuple[int, dict[str, Any]]:
+    """The lease that counts. A site that never had one has a released lease 0."""
+    leases = leases_in(records.list())
+    return (max(leases), leases[max(leases)]) if leases else (0, {"released": True})
+
+
+class Lease:
+    def __init__(self, records: Records, purpose: str, lifetime: float = LIFETIME) -> None:
+        self._records = records
+        self._lifetime = lifetime
+        self._content: dict[str, Any] = {
+            "holder": f"{purpose} on {socket.gethostname()}, process {os.getpid()}",
+            "token": secrets.token_hex(8),
+            "lifetime": lifetime,
+            "beat": 0,
+            "released": False,
+        }
+        self._number = 0
+        self._trusted_until = 0.0
+        self._ended = threading.Event()
+
+    @contextmanager
+    def held(self, wait: float, say: Callable[[str], None]) -> Iterator[None]:
+        self._acquire(wait, say)
+        renewer = threading.Thread(target=self._keep_alive, daemon=True)
+        renewer.start()
+        try:
+            yield
+        finally:
+            self._ended.set()
+            renewer.join()
+            # If this fails the lease runs out by itself, and the run's own outcome matters more.
+            with suppress(BerthError):
+                self._records.update(self._name, {**self._content, "released": True})
+
+    def check(self) -> None:
+        """Called before each write."""
+        if latest(self._records)[0] != self._number:
+            raise BerthError("lease_lost", "another run has taken over the site's lease, so this one stopped writing")
+        if time.monotonic() > self._trusted_until:
+            raise BerthError("lease_lost", "the site's lease could not be renewed in time, so this run stopped writing")
+
+    @property
+    def _name(self) -> str:
+        return f"{_PREFIX}{self._number}"
+
+    def _acquire(self, wait: float, say: Callable[[str], None]) -> None:
+        watched: tuple[int, dict[str, Any]] = (0, {})
+        since = 0.0
+        for _ in ticks(wait):
+            asked = time.monotonic()
+            number, content = latest(self._records)
+            if number != watched[0] and not content.get("released"):
+                say(f"waiting for the lease, held by {content.get('holder')}")
+            if (number, content) != watched:
+                watched, since = (number, content), time.monotonic()
+            free = content.get("released") or asked - since >= content.get("lifetime", LIFETIME)
+            if free and self._take(number + 1):
+                return
+        raise BerthError(
+            "lease_busy",
+            f"the site's lease is held by {watched[1].get('holder', 'another run')}, and {wait:g} s was not enough. "
+            f"Try again, or raise `lease_wait`; a dead run's lease is broken after {LIFETIME:g} s of waiting",
+        )
+
+    def _take(self, number: int) -> bool:
+        started = time.monotonic()
+        if not self._records.create(f"{_PREFIX}{number}", self._content):
+            return False
+        # A caller that stalled can create a number that was long since used and tidied away.
+        leases = leases_in(self._records.list())
+        won = max(leases, default=0) == number
+        for spent in [one for one in leases if one < number] if won else [number]:
+            with suppress(BerthError):
+                self._records.delete(f"{_PREFIX}{spent}")
+        if won:
+            self._number, self._trusted_until = number, started + self._lifetime * _TRUSTED_SHARE
+        return won
+
+    def _keep_alive(self) -> None:
+        while not self._ended.wait(self._lifetime / _RENEWALS_A_LIFETIME):
+            started = time.monotonic()
+            if started > self._trusted_until:
+                return
+            self._content["beat"] += 1
+            with suppress(BerthError):
+                self._records.update(self._name, self._content)
+                # A renewal that lands late revives nothing: a waiter may have counted the lease out already.
+                if time.monotonic() <= self._trusted_until:
+                    self._trusted_until = started + self._lifetime * _TRUSTED_SHARE

@@ -1,0 +1,42 @@
+"""Reads a site for a goal: the bulk listings first, then only the costly facts that the plan needs."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, replace
+
+from .._engine.model import Fleet, Vm
+from .._engine.planners.goal import Goal
+from .._engine.planners.place import Place
+from .._engine.planners.resume import unfinished_moves
+from .._engine.policy import Policy
+from .._providers.base import Provider
+from .intents import Pending, intents_in
+
+
+@dataclass(frozen=True)
+class Survey:
+    fleet: Fleet  # with the policy applied
+    pending: Pending
+
+
+def survey(provider: Provider, policy: Policy, to_inspect: Callable[[Fleet], Sequence[Vm]] = lambda _: ()) -> Survey:
+    listed = provider.read()
+    intents = intents_in(provider.records().list())
+    inspected: set[str] = set()
+    # What inspection finds can change who needs it: marks may turn out to be another VM's.
+    while True:
+        pending = Pending.match(intents, listed, provider)
+        fleet = policy.apply(pending.laid_over(listed))
+        wanted = {vm.id for vm in to_inspect(fleet) if not vm.half_made} - inspected
+        if not wanted:
+            return Survey(fleet, pending)
+        listed = listed.with_vms(provider.inspect([listed.vms[id] for id in sorted(wanted)]))
+        inspected |= wanted
+
+
+def survey_for(provider: Provider, policy: Policy, goal: Goal) -> Survey:
+    found = survey(provider, policy, lambda fleet: [*goal.to_inspect(fleet), *unfinished_moves(fleet, goal)])
+    if isinstance(goal, Place) and (requests := goal.to_create(found.fleet)):
+        return replace(found, fleet=replace(found.fleet, images=provider.images(requests, not goal.selecting)))
+    return found

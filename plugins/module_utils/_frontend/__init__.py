@@ -1,0 +1,1 @@
+"""What lies between a module and the rest: option specs, the runner, and the shape of results."""

@@ -1,0 +1,112 @@
+"""The work of the modules that are about hosts: host_maintenance and fleet_info."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from dataclasses import asdict, replace
+from typing import Any
+
+from .._engine.export import write_fleet
+from .._engine.inputs import fields
+from .._engine.ledger import Ledger
+from .._engine.model import Cordon, Fleet, Host, Names
+from .._engine.plan import Step
+from .._engine.planners.audit import violations
+from .._engine.planners.drain import CordonHosts, Drain
+from .._engine.planners.goal import Goal
+from .._engine.planners.restore import Restore
+from .._engine.sizes import show_cpu, show_mib
+from .._execution.survey import survey
+from .reporting import shortened
+from .runner import Call
+
+
+def maintain(call: Call) -> None:
+    hosts = fields.names(call.options["hosts"], "hosts")
+    if not hosts:
+        raise fields.refuse("", "hosts", "the name of at least one host")
+    state = call.options["state"]
+    run, decision, fleet = call.change(_goal(call, hosts), f"host_maintenance ({', '.join(sorted(hosts))} {state})")
+    left_to_ha = [vm for vm in decision.draft.left_to_ha if vm.id in fleet.vms and fleet.vms[vm.id].host in hosts]
+    remaining = [report.step for report in run.reports if report.state == "pending" and report.step.id]
+    described = [_described(fleet, fleet.hosts[name]) for name in sorted(hosts)]
+    unfinished = decision.draft.blockers or left_to_ha or (remaining and not call.check_mode)
+    call.result |= {
+        "hosts": described,
+        "left_to_ha": [{"name": vm.name, "id": vm.id, "host": vm.host} for vm in left_to_ha],
+        "stages": _stages(remaining, decision.draft.fleet),
+        "complete": not unfinished and (state != "in_service" or all(one["state"] == state for one in described)),
+    }
+    notes = [f"Left to HA: {vm.name}" for vm in left_to_ha]
+    notes += [] if call.check_mode else [f"{one['name']} is {one['state'].replace('_', ' ')}." for one in described]
+    call.result["summary"] = "\n".join([call.result["summary"], *notes])
+
+
+def _goal(call: Call, hosts: Names) -> Goal:
+    options, allow = call.options, call.allow
+    owner = fields.name(options["owner"], "owner")
+    if options["state"] == "in_service":
+        return Restore(hosts, owner, allow, options["return_vms"])
+    cordon = Cordon(owner, (options["reason"] or "").strip(), drained=options["state"] == "drained")
+    return Drain(hosts, cordon, allow, options["native_maintenance"]) if cordon.drained else CordonHosts(hosts, cordon)
+
+
+def _state(fleet: Fleet, host: Host) -> str:
+    if not host.drained:
+        return "cordoned" if host.cordons else "in_service"
+    return "draining" if any(vm.running for vm in fleet.vms_on(frozenset({host.name}))) else "drained"
+
+
+def _described(fleet: Fleet, host: Host) -> dict[str, Any]:
+    return {
+        "name": host.name,
+        "state": _state(fleet, host),
+        "online": host.online,
+        "cordons": [asdict(cordon) for cordon in host.cordons],
+        "native_maintenance": host.in_native_maintenance,
+        "vms": [vm.name for vm in fleet.vms_on(frozenset({host.name}))],
+    }
+
+
+def _stages(steps: Sequence[Step], fleet: Fleet) -> list[dict[str, Any]]:
+    """Cuts steps where a role may run the user's tasks: around each VM that is disturbed."""
+    stages: list[dict[str, Any]] = []
+    for step in steps:
+        vm = fleet.vms.get(step.vm_id or "") if step.action in ("move", "stop", "start") else None
+        last = {one["id"] for one in stages[-1]["vms"]} if stages else None
+        joins_last = last is not None and (bool(last & vm.mobility.moves_with) if vm else not last)
+        if not joins_last:
+            stages.append({"steps": [], "vms": []})
+        stages[-1]["steps"].append(step.id)
+        if vm:
+            where = {"host": step.source or step.host, "to": step.target}
+            stages[-1]["vms"].append({"name": vm.name, "id": vm.id, **where, "action": step.action, "mode": step.mode})
+    return stages
+
+
+def describe_fleet(call: Call) -> None:
+    policy, inspect = call.policy, call.options["inspect"]
+    fleet = survey(call.provider, policy, lambda fleet: list(fleet.vms.values()) if inspect else []).fleet
+    if inspect:
+        fleet = replace(fleet, images=call.provider.images(None))
+    broken = violations(fleet, policy)
+    ledger = Ledger(fleet, policy)
+    lines = shortened([_host_line(ledger, host) for host in fleet.hosts.values()])
+    call.result |= {
+        "fleet": write_fleet(fleet),
+        "violations": [
+            {"rule": one.rule, "message": one.message, "hosts": list(one.hosts), "vms": list(one.vms)} for one in broken
+        ],
+        "summary": "\n".join(lines + shortened([f"Violation: {one.message}" for one in broken])),
+    }
+
+
+def _host_line(ledger: Ledger, host: Host) -> str:
+    guests = ledger.guests[host.name]
+    parts = [f"{guests} {'VM' if guests == 1 else 'VMs'}"]
+    if host.online and host.slots is None:
+        memory, cpu = (max(int(ledger.free[resource, host.name]), 0) for resource in ("memory", "cpu"))
+        parts.append(f"{show_mib(memory)} and {show_cpu(cpu)} free")
+    parts += [] if host.online else ["offline"]
+    parts += [f"cordoned by {cordon.owner}" for cordon in host.cordons]
+    return f"{host.name}: {', '.join(parts)}"

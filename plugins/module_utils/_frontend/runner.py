@@ -1,0 +1,145 @@
+"""The one runner that every module calls. Check mode, diff and `changed` all come from the plan, here."""
+
+from __future__ import annotations
+
+import json
+import os
+from collections.abc import Callable, Mapping, Sequence
+from contextlib import suppress
+from functools import cached_property
+from pathlib import Path
+from typing import Any, NoReturn
+
+from ansible.module_utils.basic import AnsibleModule
+
+from .._engine.decide import Decision, Saved
+from .._engine.errors import BerthError, InputError
+from .._engine.inputs import fields
+from .._engine.inputs.plans import read_plan
+from .._engine.inputs.policy import read_policy, write_policy
+from .._engine.inputs.requests import read_requests
+from .._engine.inputs.shared_keys import consents
+from .._engine.model import Fleet, Names
+from .._engine.planners.goal import Goal
+from .._engine.policy import Policy
+from .._engine.request import Request
+from .._execution.run import Run, Task
+from .._providers.base import Provider
+from .._providers.file import FileProvider
+from .._providers.proxmox.login import read_login
+from .._providers.proxmox.provider import ProxmoxProvider
+from .._providers.proxmox.templates import BLOCK_KEYS
+from . import reporting
+from .options import COMMON, PROGRESS_VARIABLE, Spec
+
+Result = dict[str, Any]
+
+
+class Call:
+    """One call of a module. What it puts in `result` is returned even if the call then fails."""
+
+    def __init__(self, options: Mapping[str, Any], check_mode: bool, environment: Mapping[str, str]) -> None:
+        self.options = options
+        self.check_mode = check_mode
+        self.result: Result = {"changed": False}
+        self.warnings: list[str] = []
+        self._environment = environment
+
+    @cached_property
+    def policy(self) -> Policy:
+        policy = read_policy(self.options["policy"])
+        self.result["policy"] = write_policy(policy)
+        return policy
+
+    @cached_property
+    def provider(self) -> Provider:
+        fleet_file = self.options["fleet_file"]
+        if self.options["provider"] == "file":
+            if not fleet_file:
+                raise InputError("fleet_file: missing; provider `file` needs it")
+            return FileProvider(fleet_file)
+        if fleet_file:  # whoever meant a what-if must not get the real thing
+            raise InputError(f"fleet_file: goes with provider `file`, not with `{self.options['provider']}`")
+        return ProxmoxProvider(read_login(self.options, self._environment), self.warnings)
+
+    @property
+    def allow(self) -> Names:
+        return consents(self.options["allow"] or [], "allow")
+
+    def requests(self, sized: bool = True) -> list[Request]:
+        requests = read_requests(self.options["vms"], {"proxmox": BLOCK_KEYS}, sized=sized)
+        faults, prepared = fields.Faults(), []
+        for request in requests:
+            with faults.gather():
+                prepared.append(self.provider.prepare(request))
+        faults.report()
+        return prepared
+
+    def change(self, goal: Goal, purpose: str, requests: Sequence[Request] = ()) -> tuple[Run, Decision, Fleet]:
+        """Carries a goal out, or plans it in check mode. Returns the fleet as that leaves it."""
+        task = Task(
+            goal,
+            purpose,
+            requests={request.name: request for request in requests},
+            all_or_nothing=self.options.get("all_or_nothing", True),
+            saved=self._saved(),
+            check_mode=self.check_mode,
+            concurrency=fields.integer(1, 64)(self.options["concurrency"], "concurrency"),
+            wait_timeout=fields.integer(1)(self.options["wait_timeout"], "wait_timeout"),
+            lease_wait=fields.integer()(self.options["lease_wait"], "lease_wait"),
+        )
+        policy = self.policy
+        run = Run(self.provider, policy, task, self._say)
+        try:
+            fleet = run.carry_out()
+        except BerthError:
+            self.result |= reporting.of_run(run, succeeded=False)
+            raise
+        assert run.decision
+        self.result |= reporting.of_run(run, succeeded=True)
+        self.warnings += [*run.decision.draft.warnings, *(blocker.message for blocker in run.decision.draft.blockers)]
+        return run, run.decision, fleet
+
+    def _saved(self) -> Saved | None:
+        plan, only_steps = self.options["plan"], self.options["only_steps"]
+        if isinstance(plan, str):  # a survey's answer, or `-e` on the command line
+            with suppress(ValueError):
+                plan = json.loads(plan or "null")
+        if plan in (None, {}):
+            if only_steps is not None:
+                raise InputError("only_steps: needs `plan`, whose step ids it names")
+            return None
+        return Saved(read_plan(plan), self.options["stale_plan"] == "replan", only_steps)
+
+    def _say(self, line: str) -> None:
+        if path := self._environment.get(PROGRESS_VARIABLE):
+            # Opened without creating it: a module that runs on another machine has nobody to tell.
+            with suppress(OSError), Path(path).open("r+", encoding="utf-8") as progress:
+                progress.seek(0, os.SEEK_END)
+                progress.write(line + "\n")
+
+
+Job = Callable[[Call], None]
+
+
+def answer(job: Job, call: Call) -> Result:
+    """A module's whole result. A failure has `failed`, `msg` and `error`."""
+    try:
+        job(call)
+    except BerthError as error:
+        failure = {"failed": True, "msg": str(error), "error": {"code": error.code, "message": str(error)}}
+        return {"summary": str(error), **call.result, **failure}
+    return call.result
+
+
+def run_module(job: Job, spec: Spec, **constraints: Any) -> NoReturn:
+    module = AnsibleModule(argument_spec={**COMMON, **spec}, supports_check_mode=True, **constraints)
+    call = Call(module.params, module.check_mode, os.environ)
+    result = answer(job, call)
+    for warning in dict.fromkeys(call.warnings):
+        module.warn(warning)
+    if not module._diff:
+        result.pop("diff", None)
+    if result.pop("failed", False):
+        module.fail_json(**result)
+    module.exit_json(**result)

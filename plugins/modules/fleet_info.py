@@ -1,0 +1,79 @@
+#!/usr/bin/python
+# Copyright (c) Berth contributors
+# GNU General Public License v3.0+ (see LICENSE or https://www.gnu.org/licenses/gpl-3.0.txt)
+
+from __future__ import annotations
+
+DOCUMENTATION = r"""
+module: fleet_info
+short_description: Describe a site, and the rules that it breaks
+description:
+  - Returns the hosts, VMs, storages and images as Berth sees them, with the policy applied.
+  - Saved to a file, RV(fleet) is a fleet file that plans exactly as the live site does.
+options:
+  inspect:
+    description:
+      - Also read each VM's disks and how it can move, and the images. This costs up to two requests for each VM.
+      - With V(false) only bulk listings are read, and the export can plan placements but no drains.
+    type: bool
+    default: true
+version_added: 0.1.0
+author:
+  - Berth contributors (!UNKNOWN)
+extends_documentation_fragment:
+  - berth.placement.common
+  - berth.placement.common.reading
+"""
+
+EXAMPLES = r"""
+- name: Read the site
+  berth.placement.fleet_info:
+    provider: proxmox
+    api_url: pve1.example.com
+    api_token: "{{ proxmox_token }}"
+  register: site
+
+- name: Save it for what-if questions
+  ansible.builtin.copy:
+    content: "{{ site.fleet | to_nice_yaml }}"
+    dest: fleet.yml
+    mode: "0644"
+"""
+
+RETURN = r"""
+fleet:
+  description: The site in the format of a fleet file. Memory is in MiB and disk in GiB.
+  returned: success
+  type: dict
+violations:
+  description: Each overfull host and broken rule, as C(rule), C(message), C(hosts) and C(vms).
+  returned: success
+  type: list
+  elements: dict
+summary:
+  description: What was found or done, for a person to read.
+  returned: always
+  type: str
+policy:
+  description: The policy in force, with its defaults filled in.
+  returned: unless the input was refused
+  type: dict
+error:
+  description: A C(code) for playbooks to act on, and the C(message).
+  returned: failure
+  type: dict
+"""
+
+from ..module_utils._frontend.host_jobs import describe_fleet
+from ..module_utils._frontend.options import Spec
+from ..module_utils._frontend.runner import run_module
+
+SPEC: Spec = {"inspect": {"type": "bool", "default": True}}
+
+
+def main() -> None:
+    run_module(describe_fleet, SPEC)
+
+
+if __name__ == "__main__":
+    main()

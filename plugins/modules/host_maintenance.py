@@ -1,0 +1,153 @@
+#!/usr/bin/python
+# Copyright (c) Berth contributors
+# GNU General Public License v3.0+ (see LICENSE or https://www.gnu.org/licenses/gpl-3.0.txt)
+
+from __future__ import annotations
+
+DOCUMENTATION = r"""
+module: host_maintenance
+short_description: Cordon, drain or restore hosts
+description:
+  - Empties hosts for maintenance and brings them back, honouring the rules stored on each VM.
+  - A drain that cannot finish changes nothing, and lists every blocker.
+options:
+  hosts:
+    description: The hosts' names.
+    type: list
+    elements: raw
+    required: true
+  state:
+    description:
+      - V(cordoned) keeps Berth from putting VMs on the hosts.
+      - V(drained) cordons them and moves their VMs off. The hosts then count as down, for every quorum.
+      - V(in_service) lifts the cordon of O(owner). Once no cordon is left, it starts the VMs that a drain stopped
+        and returns those that it moved.
+    type: str
+    required: true
+    choices: [cordoned, drained, in_service]
+  owner:
+    description: Whose cordon is set or lifted. Other owners' cordons are left, and reported.
+    type: str
+    default: manual
+  reason:
+    description: A note that is stored with the cordon.
+    type: str
+  allow:
+    description:
+      - Consents. The least harmful way that is allowed is used, and a VM's return needs no new consent.
+      - V(restart) permits stopping a VM, moving it and starting it again. Containers need it.
+      - V(colocate) permits breaking an anti-affinity group until the host is back, where nothing else works.
+      - V(shutdown) permits stopping a VM that cannot move, until the host is back. One that only lacks room,
+        or that a restart could move, is stopped only on its own C(allow).
+      - V(lose_quorum) permits leaving a control plane or the cluster without a majority.
+    type: list
+    elements: raw
+  return_vms:
+    description: For O(state=in_service). With V(false), moved VMs stay where they are for good.
+    type: bool
+    default: true
+  all_or_nothing:
+    description: Fail and change nothing if any VM is blocked. With V(false), do the rest; see RV(complete).
+    type: bool
+    default: true
+  native_maintenance:
+    description:
+      - For O(state=drained). Says that the caller switches on the provider's own maintenance mode next.
+      - VMs that HA would move straight back are then returned as RV(left_to_ha), and are not blockers.
+    type: bool
+    default: false
+version_added: 0.1.0
+author:
+  - Berth contributors (!UNKNOWN)
+extends_documentation_fragment:
+  - berth.placement.common
+  - berth.placement.changing
+"""
+
+EXAMPLES = r"""
+- name: Drain a node, restarting containers and stopping what cannot move
+  berth.placement.host_maintenance:
+    provider: proxmox
+    api_url: [pve2.example.com, pve3.example.com]
+    api_token: "{{ proxmox_token }}"
+    hosts: [pve1]
+    state: drained
+    reason: kernel upgrade
+    allow: [restart, shutdown]
+
+- name: Bring it back
+  berth.placement.host_maintenance:
+    hosts: [pve1]
+    state: in_service
+"""
+
+RETURN = r"""
+hosts:
+  description:
+    - The hosts afterwards, each with C(name), C(online), C(cordons), C(native_maintenance) and the names of its C(vms).
+    - Its C(state) is V(in_service), V(cordoned), V(draining) (VMs still run there) or V(drained).
+  returned: success
+  type: list
+  elements: dict
+complete:
+  description: Whether the hosts have reached O(state) or, in check mode, would.
+  returned: success
+  type: bool
+left_to_ha:
+  description: The VMs still on the hosts that HA will move in its maintenance mode, as C(name), C(id) and C(host).
+  returned: success
+  type: list
+  elements: dict
+stages:
+  description:
+    - The steps still to run, cut where other tasks may run between them. Each has C(steps), for O(only_steps),
+      and the C(vms) that they disturb, with C(name), C(id), C(host), C(to), C(action) and C(mode).
+  returned: success
+  type: list
+  elements: dict
+plan:
+  description: The verified plan, with C(version), C(site), C(steps) and C(blockers). It holds no secrets.
+  returned: whenever one was made, on failure too
+  type: dict
+steps:
+  description: The plan's steps, each with a C(state) of V(done), V(failed), V(pending) or V(skipped) (done earlier).
+  returned: whenever a plan was made
+  type: list
+  elements: dict
+summary:
+  description: What was found or done, for a person to read.
+  returned: always
+  type: str
+policy:
+  description: The policy in force, with its defaults filled in.
+  returned: unless the input was refused
+  type: dict
+error:
+  description: A C(code) for playbooks to act on, and the C(message).
+  returned: failure
+  type: dict
+"""
+
+from ..module_utils._frontend.host_jobs import maintain
+from ..module_utils._frontend.options import ALL_OR_NOTHING, CHANGING, LIST, Spec
+from ..module_utils._frontend.runner import run_module
+
+SPEC: Spec = {
+    **CHANGING,
+    "hosts": {**LIST, "required": True},
+    "state": {"type": "str", "required": True, "choices": ["cordoned", "drained", "in_service"]},
+    "owner": {"type": "str", "default": "manual"},
+    "reason": {"type": "str"},
+    "allow": LIST,
+    "return_vms": {"type": "bool", "default": True},
+    "all_or_nothing": ALL_OR_NOTHING,
+    "native_maintenance": {"type": "bool", "default": False},
+}
+
+
+def main() -> None:
+    run_module(maintain, SPEC)
+
+
+if __name__ == "__main__":
+    main()

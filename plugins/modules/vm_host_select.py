@@ -1,0 +1,99 @@
+#!/usr/bin/python
+# Copyright (c) Berth contributors
+# GNU General Public License v3.0+ (see LICENSE or https://www.gnu.org/licenses/gpl-3.0.txt)
+
+from __future__ import annotations
+
+DOCUMENTATION = r"""
+module: vm_host_select
+short_description: Choose hosts for a batch of VMs
+description:
+  - Says where each VM would go, and why. A VM that exists stays where it is.
+  - It reserves nothing. M(berth.placement.vm) places and creates under the site's lease.
+options:
+  explain:
+    description: Also return what every host says to each new VM, as RV(verdicts). This is slow on large sites.
+    type: bool
+    default: false
+version_added: 0.1.0
+author:
+  - Berth contributors (!UNKNOWN)
+extends_documentation_fragment:
+  - berth.placement.common
+  - berth.placement.common.reading
+  - berth.placement.vms
+"""
+
+EXAMPLES = r"""
+- name: Choose hosts for a control plane and its workers
+  berth.placement.vm_host_select:
+    provider: proxmox
+    api_url: pve1.example.com
+    api_token: "{{ proxmox_token }}"
+    vms:
+      - {name: cp, count: 3, cpu: 2, memory: 4GiB, control_plane: prod}
+      - {name: worker, count: 4, cpu: 4, memory: 16GiB, spread_groups: [workers]}
+  register: chosen
+
+- name: Ask what would fit, from an export
+  berth.placement.vm_host_select:
+    provider: file
+    fleet_file: fleet.yml
+    vms:
+      - {name: db-3, cpu: 8, memory: 64GiB, anti_affinity: [db]}
+    explain: true
+"""
+
+RETURN = r"""
+placements:
+  description: Each VM's name and its host's. A VM that does not fit is left out.
+  returned: success
+  type: dict
+  sample: {cp-1: pve1, cp-2: pve2}
+host:
+  description: The host's name, or null if it does not fit and O(all_or_nothing=false).
+  returned: when one VM is asked for
+  type: str
+explanation:
+  description: For each VM, a sentence on why it goes where it does, or why no host fits.
+  returned: whenever a plan was made
+  type: dict
+verdicts:
+  description: For each new VM and each host, V(fits) or every reason why not, with the rest of the batch in place.
+  returned: with O(explain=true)
+  type: dict
+plan:
+  description: The verified plan, with C(version), C(site), C(steps) and C(blockers). It holds no secrets.
+  returned: whenever one was made, on failure too
+  type: dict
+summary:
+  description: What was found or done, for a person to read.
+  returned: always
+  type: str
+policy:
+  description: The policy in force, with its defaults filled in.
+  returned: unless the input was refused
+  type: dict
+error:
+  description: A C(code) for playbooks to act on, and the C(message).
+  returned: failure
+  type: dict
+"""
+
+from ..module_utils._frontend.options import ALL_OR_NOTHING, LIST, Spec
+from ..module_utils._frontend.runner import run_module
+from ..module_utils._frontend.vm_jobs import select
+
+SPEC: Spec = {
+    "vms": {**LIST, "required": True},
+    "all_or_nothing": ALL_OR_NOTHING,
+    "explain": {"type": "bool", "default": False},
+}
+
+
+def main() -> None:
+    run_module(select, SPEC)
+
+
+if __name__ == "__main__":
+    main()
