@@ -83,7 +83,7 @@ def fleet_after(draft: Draft, steps: Iterable[Step]) -> Fleet:
         if after:
             vms[vm.id] = after
         _account_for(draft, before, after, taken)
-    storages = tuple(replace(one, free=one.free - taken["storage", one.key]) for one in fleet.storages)
+    storages = tuple(replace(one, free=max(one.free - taken["storage", one.key], 0)) for one in fleet.storages)
     hosts = {name: _less_room(host, taken) for name, host in hosts.items()}
     return replace(fleet, hosts=hosts, vms=vms, storages=storages)
 

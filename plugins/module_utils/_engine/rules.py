@@ -129,7 +129,8 @@ def room(ledger: Ledger, vm: Vm, host: Host, allow: Names) -> Refusal | None:
     for account in sorted(claim.keys() | staging.keys(), key=_memory_first):
         borrowed = staging.get(account, 0)
         wanted = claim.get(account, 0) + borrowed
-        available = ledger.free[account] - max(ledger.staged(account) - borrowed, 0)
+        # Staged VMs are created first, so only they must leave room for each other's copies.
+        available = ledger.free[account] - (ledger.staged(account) if staging and not borrowed else 0)
         if wanted > max(available, 0):
             return _short_of(account, vm, int(wanted), max(int(available), 0))
     return None

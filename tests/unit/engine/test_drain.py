@@ -232,3 +232,14 @@ def test_each_owner_has_its_own_cordon_and_cordoning_again_loses_nothing():
         Cordon("manual", "fan", drained=True),
         Cordon("rolling"),
     )
+
+
+def test_a_drain_that_cannot_finish_still_moves_whatever_a_consent_lets_fit():
+    vms = [
+        vm("p", "a", 8, only_hosts="b"),
+        vm("q", "a", 7, mobility={"restart_only": {"c": OTHER_CPU, "d": OTHER_CPU}}),
+        vm("r", "a", 6, only_hosts="c"),
+        vm("s", "a", 5, only_hosts="b"),
+    ]
+    decision = run(site(["a", host("b", 8), host("c", 8), host("d", 7)], vms), drain("a", allow=["restart"]))
+    assert (landed(decision), blocked(decision)) == ({"p": "b", "q": "d", "r": "c"}, {"s": "no_host"})

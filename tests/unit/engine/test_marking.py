@@ -32,6 +32,11 @@ def test_what_cannot_be_deleted():
     assert blocked(decision) == {"p": "protected", "l": "locked", "o": "host_offline"}
 
 
+def test_a_half_made_vm_is_not_deleted_while_it_is_being_copied():
+    fleet = site("a", [vm("x", "a", mobility=LOCKED, unfinished={"action": "create", "host": "a"})])
+    assert blocked(run(fleet, remove("x"))) == {"x": "locked"}
+
+
 def test_a_control_plane_is_deleted_whole_or_keeps_its_majority():
     assert waits(run(PLANE, remove({"name": "cp", "count": 3}))) == [(), (1,), (2,)]
     assert blocked(run(PLANE, remove("cp-1", "cp-2"))) == {"cp-2": "quorum"}

@@ -103,7 +103,23 @@ def test_copies_are_staged_one_at_a_time_where_space_is_short(free, order):
     assert waits(run(fleet, place(new("x", count=2, image="debian", storage="local", only_hosts="b")))) == order
 
 
-def test_a_vm_that_stays_on_the_staging_host_takes_its_turn():
-    fleet = site("ab", storages=[local("a", 20), local("b", 99)], images=[image("local")])
-    goal = place(new("away", count=2, image="debian", only_hosts="b"), new("here", image="debian", only_hosts="a"))
-    assert waits(run(fleet, goal)) == [(), (1,), (2,)]
+@pytest.mark.parametrize("free", [10, 20])
+def test_a_vm_that_stays_on_the_staging_host_comes_after_the_staged_ones(free):
+    fleet = site("ab", storages=[local("a", free), local("b", 99)], images=[image("local")])
+    goal = place(new("sent", 8, count=2, image="debian", only_hosts="b"), new("kept", image="debian", only_hosts="a"))
+    decision = run(fleet, goal)
+    assert (list(landed(decision)), waits(decision)) == (["sent-1", "sent-2", "kept"], [(), (1,), (2,)])
+
+
+@pytest.mark.parametrize(("free", "creates"), [(20, 2), (19, 1)])
+def test_vms_that_are_staged_on_each_others_hosts_leave_each_other_room(free, creates):
+    fleet = site("ab", storages=[local("a,b", free)], images=[image("local"), image("local", "b", "9001")])
+    assert (
+        len(landed(run(fleet, place(new("x", image=9000, only_hosts="b"), new("y", image=9001, only_hosts="a")))))
+        == creates
+    )
+
+
+def test_a_storage_never_ends_with_less_than_nothing():
+    half_made = vm("x", "a", disk=10, storage="local", unfinished={"action": "create", "host": "a"})
+    assert after(run(site("a", [half_made], storages=[local("a", 5)]), place(new("x")))).storages[0].free == 0

@@ -24,9 +24,11 @@ def out_of_reach(fleet: Fleet, vm: Vm) -> Obstacle | None:
     """Why nothing at all can be done to a VM at the moment."""
     if not fleet.hosts[vm.host].online:
         return Obstacle("host_offline", f"its host {vm.host} cannot be reached")
+    if vm.mobility.busy:
+        return vm.mobility.obstacle
     if vm.half_made:
         return Obstacle("unfinished", "its creation was never finished; provision it again, or delete it")
-    return vm.mobility.obstacle if vm.mobility.busy else None
+    return None
 
 
 def immobile(fleet: Fleet, vm: Vm) -> Obstacle | None:

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from dataclasses import dataclass, replace
 
+from ..capacity import staging_claim
 from ..errors import BerthError
 from ..explain import judge, sharing_warnings, why_there
 from ..groups import bundles
@@ -90,16 +91,21 @@ class Place(NamedGoal):
         ]
         explanation = {vm.name: why_there(ledger, vm, hosts[vm.name]) for vm in newcomers if vm.name in hosts}
         explanation |= {blocker.vm or "": blocker.message.removeprefix(f"{blocker.vm}: ") for blocker in blockers}
-        creates = [Step(action="create", vm=name, host=host.name) for name, host in sorted(hosts.items())]
         return replace(
             draft,
-            steps=(*draft.steps, *creates),
+            steps=(*draft.steps, *_creates(draft.fleet, landed)),
             blockers=(*draft.blockers, *blockers),
             warnings=(*draft.warnings, *unseen_warnings(draft.fleet), *sharing_warnings(ledger, landed)),
             new_vms={**draft.new_vms, **{vm.name: vm for vm in newcomers}},
             explanation={**draft.explanation, **explanation},
             verdicts={vm.name: _verdicts(ledger, one, hosts) for one in waiting for vm in one} if self.explain else {},
         )
+
+
+def _creates(fleet: Fleet, landed: list[tuple[Bundle, Host]]) -> list[Step]:
+    """Staged VMs go first, so that the others can use the space that they borrowed."""
+    order = sorted((not staging_claim(fleet, vm, host), vm.name, host.name) for bundle, host in landed for vm in bundle)
+    return [Step(action="create", vm=name, host=host) for _, name, host in order]
 
 
 def _blockers(ledger: Ledger, bundle: Bundle) -> list[Blocker]:
