@@ -1,0 +1,6 @@
+---
+- name: Deprovision VMs
+  hosts: localhost
+  gather_facts: false
+  roles:
+    - berth.placement.deprovision

@@ -1,0 +1,6 @@
+---
+- name: Provision VMs
+  hosts: localhost
+  gather_facts: false
+  roles:
+    - berth.placement.provision

@@ -1,0 +1,6 @@
+---
+- name: Restore hosts
+  hosts: localhost
+  gather_facts: false
+  roles:
+    - berth.placement.restore

@@ -1,0 +1,14 @@
+---
+- name: "{{ __berth_title | default('Carry out the plan') }}"
+  berth.placement.host_maintenance:
+    plan: "{{ __berth_preview.plan if __berth_stage is defined else __berth_saved_plan }}"
+    stale_plan: "{{ 'fail' if __berth_stage is defined else berth_stale_plan }}"
+    only_steps: "{{ __berth_stage.steps | default(omit) }}"
+  module_defaults:
+    berth.placement.host_maintenance: "{{ __berth_limits | combine(__berth_maintenance) }}"
+  register: __berth_result
+  delegate_to: localhost
+  vars:
+    ansible_connection: local
+    ansible_become: false
+    ansible_python_interpreter: "{{ ansible_playbook_python }}"

@@ -1,0 +1,46 @@
+---
+argument_specs:
+  main:
+    short_description: Delete VMs that Berth made or adopted
+    description: Stops the VMs and deletes them with their disks.
+    author: Berth contributors
+    options:
+      berth_vms:
+        description: The VMs, as entries like those that provisioned them, or as names.
+        type: list
+        elements: raw
+        required: true
+      berth_allow:
+        description: V(lose_quorum) permits deleting so many members of a control plane that the rest lose their majority.
+        type: list
+        elements: str
+        default: []
+      berth_connection:
+        description: The modules' connection options, such as C(provider), C(api_url) and C(api_token). The environment may supply them.
+        type: dict
+        default: {}
+        no_log: true
+      berth_policy:
+        description: The site's policy, as the modules' option C(policy).
+        type: dict
+        default: {}
+      berth_concurrency:
+        description: The most steps that run at once.
+        type: int
+        default: 4
+      berth_wait_timeout:
+        description: Seconds to wait for any one operation.
+        type: int
+        default: 3600
+      berth_lease_wait:
+        description: Seconds to wait for another run on the same site to finish.
+        type: int
+        default: 600
+      berth_plan:
+        description: A plan that a run in check mode published, as a dictionary or as JSON text. An empty value means none.
+        type: raw
+      berth_stale_plan:
+        description: What to do when O(berth_plan) no longer holds.
+        type: str
+        choices: [fail, replan]
+        default: fail

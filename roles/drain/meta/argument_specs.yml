@@ -1,0 +1,82 @@
+---
+argument_specs:
+  main:
+    short_description: Empty hosts for maintenance
+    description: Shows a plan, cordons the hosts and moves their VMs off. A drain that cannot finish runs no hook and changes nothing.
+    author: Berth contributors
+    options:
+      berth_hosts:
+        description: The hosts' names, as the provider knows them.
+        type: list
+        elements: str
+        required: true
+      berth_allow:
+        description: Consents, out of V(restart), V(colocate), V(shutdown) and V(lose_quorum).
+        type: list
+        elements: str
+        default: []
+      berth_owner:
+        description: Whose cordon this is. A restore lifts only its owner's.
+        type: str
+        default: manual
+      berth_reason:
+        description: A note that is stored with the cordon.
+        type: str
+        default: ""
+      berth_all_or_nothing:
+        description: Fail and change nothing if any VM is blocked.
+        type: bool
+        default: true
+      berth_before_drain:
+        description: A task file to run once for each host before anything changes. It sees C(berth_host).
+        type: str
+        default: ""
+      berth_before_move:
+        description: A task file to run before each VM is moved or stopped. It sees C(berth_vm) and C(berth_host).
+        type: str
+        default: ""
+      berth_after_move:
+        description: A task file to run after each VM is moved or stopped. It sees C(berth_vm) and C(berth_host).
+        type: str
+        default: ""
+      berth_ha_maintenance:
+        description: After Berth's own moves, switch on Proxmox's HA maintenance mode and wait for HA to move its guests.
+        type: bool
+        default: false
+      berth_ha_delegate:
+        description: The host to run C(ha-manager) on. When empty, it is the inventory host that is named like the node.
+        type: str
+        default: ""
+      berth_ha_become:
+        description: Whether to run C(ha-manager) with C(become).
+        type: bool
+        default: false
+      berth_connection:
+        description: The modules' connection options, such as C(provider), C(api_url) and C(api_token). The environment may supply them.
+        type: dict
+        default: {}
+        no_log: true
+      berth_policy:
+        description: The site's policy, as the modules' option C(policy).
+        type: dict
+        default: {}
+      berth_concurrency:
+        description: The most steps that run at once.
+        type: int
+        default: 4
+      berth_wait_timeout:
+        description: Seconds to wait for any one operation.
+        type: int
+        default: 3600
+      berth_lease_wait:
+        description: Seconds to wait for another run on the same site to finish.
+        type: int
+        default: 600
+      berth_plan:
+        description: A plan that a run in check mode published, as a dictionary or as JSON text. An empty value means none.
+        type: raw
+      berth_stale_plan:
+        description: What to do when O(berth_plan) no longer holds.
+        type: str
+        choices: [fail, replan]
+        default: fail

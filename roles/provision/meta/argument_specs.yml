@@ -1,0 +1,53 @@
+---
+argument_specs:
+  main:
+    short_description: Place and create VMs
+    description: Shows where each VM will go, creates those that are missing, and adds them all to the inventory for a next play.
+    author: Berth contributors
+    options:
+      berth_vms:
+        description: The VMs, as the option C(vms) of M(berth.placement.vm).
+        type: list
+        elements: dict
+        required: true
+      berth_all_or_nothing:
+        description: Create nothing unless every VM fits.
+        type: bool
+        default: true
+      berth_control_planes:
+        description: For each control plane, the names or ids of existing VMs that are members too.
+        type: dict
+        default: {}
+      berth_group:
+        description: The inventory group that every VM joins.
+        type: str
+        default: berth_provisioned
+      berth_connection:
+        description: The modules' connection options, such as C(provider), C(api_url) and C(api_token). The environment may supply them.
+        type: dict
+        default: {}
+        no_log: true
+      berth_policy:
+        description: The site's policy, as the modules' option C(policy).
+        type: dict
+        default: {}
+      berth_concurrency:
+        description: The most steps that run at once.
+        type: int
+        default: 4
+      berth_wait_timeout:
+        description: Seconds to wait for any one operation.
+        type: int
+        default: 3600
+      berth_lease_wait:
+        description: Seconds to wait for another run on the same site to finish.
+        type: int
+        default: 600
+      berth_plan:
+        description: A plan that a run in check mode published, as a dictionary or as JSON text. An empty value means none.
+        type: raw
+      berth_stale_plan:
+        description: What to do when O(berth_plan) no longer holds.
+        type: str
+        choices: [fail, replan]
+        default: fail

@@ -1,0 +1,81 @@
+---
+- name: Provision VMs
+  run_once: true  # noqa: run-once[task] The README rules out the free strategy.
+  delegate_to: localhost
+  module_defaults:
+    group/berth.placement.all: "{{ __berth_site }}"
+    berth.placement.cp_tag: "{{ __berth_limits }}"
+    berth.placement.vm: "{{ __berth_limits }}"
+  vars:
+    ansible_connection: local
+    ansible_become: false
+    ansible_python_interpreter: "{{ ansible_playbook_python }}"
+  block:
+    - name: Find out whether this is a dry run
+      ansible.builtin.import_tasks: ../../common/tasks/probe.yml
+
+    # First, so that placement spreads the new members around them.
+    - name: Mark existing VMs as control-plane members
+      berth.placement.cp_tag:
+        cluster: "{{ __berth_plane.key }}"
+        vms: "{{ __berth_plane.value }}"
+      loop: "{{ berth_control_planes | dict2items }}"
+      loop_control:
+        loop_var: __berth_plane
+        label: "{{ __berth_plane.key }}"
+
+    # A saved plan has chosen already, and a fresh choice might differ from it.
+    - name: Choose a host for each VM
+      berth.placement.vm_host_select:
+        vms: "{{ berth_vms }}"
+        all_or_nothing: "{{ berth_all_or_nothing | bool }}"
+      register: __berth_preview
+      when: __berth_saved_plan is falsy
+
+    - name: Show the choice
+      ansible.builtin.debug:
+        msg: "{{ __berth_preview.summary.splitlines() }}"
+      when: __berth_saved_plan is falsy
+
+    - name: Create the VMs
+      berth.placement.vm:
+        vms: "{{ berth_vms }}"
+        all_or_nothing: "{{ berth_all_or_nothing | bool }}"
+        plan: "{{ __berth_saved_plan }}"
+        stale_plan: "{{ berth_stale_plan }}"
+      register: __berth_result
+
+    - name: Confirm the members of each control plane
+      berth.placement.cp_tag:
+        cluster: "{{ __berth_plane.key }}"
+        vms: "{{ __berth_plane.value }}"
+      loop: "{{ __berth_result.control_planes | dict2items | selectattr('value') | list }}"
+      loop_control:
+        loop_var: __berth_plane
+        label: "{{ __berth_plane.key }}"
+
+    - name: Show the outcome, with any drift and surplus
+      ansible.builtin.debug:
+        msg: "{{ __berth_result.summary.splitlines() }}"
+
+    - name: Add the VMs to the inventory
+      ansible.builtin.add_host:
+        name: "{{ __berth_vm.name }}"
+        groups: "{{ __berth_groups }}"
+        ansible_host: "{{ __berth_vm.addresses[0].partition('/')[0] if __berth_vm.addresses else omit }}"
+        berth_vm_id: "{{ __berth_vm.id }}"
+        berth_vm_host: "{{ __berth_vm.host }}"
+      loop: "{{ __berth_existing_vms }}"
+      loop_control:
+        loop_var: __berth_vm
+        label: "{{ __berth_vm.name }}"
+      changed_when: false
+
+    - name: Keep the result in berth_provision_result
+      ansible.builtin.set_fact:
+        berth_provision_result: "{{ __berth_result }}"
+
+    - name: Publish the plan
+      ansible.builtin.import_tasks: ../../common/tasks/publish.yml
+      vars:
+        __berth_made_plan: "{{ __berth_result.plan }}"
