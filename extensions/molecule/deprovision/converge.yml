@@ -1,0 +1,8 @@
+---
+- name: Deprovision the workers
+  hosts: localhost
+  gather_facts: false
+  roles:
+    - role: berth.placement.deprovision
+      vars:
+        berth_vms: ["{{ workers }}"]

@@ -1,0 +1,101 @@
+"""A lab, and a project folder from which ansible-playbook runs against it."""
+
+import json
+import os
+import re
+import subprocess
+import sys
+from dataclasses import dataclass
+from pathlib import Path
+
+import pytest
+import yaml
+
+import lab.proxmox
+from lab.proxmox import Server
+from lab.proxmox.sites import ceph_site
+
+LAB_PROGRAMS = Path(lab.proxmox.__file__).with_name("bin")
+HOOKS = ("before_drain", "before_move", "after_move", "after_restore")
+
+
+@dataclass
+class Run:
+    output: str
+
+    @property
+    def changed(self):
+        return sum(map(int, re.findall(r" : ok=\d+ +changed=(\d+)", self.output)))
+
+    @property
+    def artifacts(self):
+        return json.loads(re.search(r"^\tRUN: (.*)", self.output, re.MULTILINE)[1])
+
+
+class Project:
+    def __init__(self, folder, site, url):
+        self.folder = folder
+        self.connection = {"provider": "proxmox", "api_url": url, "api_token": site.token}
+        self.write("inventory/group_vars/all.yml", {"berth_connection": self.connection})
+        self.add_hosts()
+        (folder / "ansible.cfg").write_text("[defaults]\ninventory = inventory\nshow_custom_stats = true\n")
+        foreign = ("PROXMOX_", "BERTH_", "ANSIBLE_")
+        self._environment = {key: value for key, value in os.environ.items() if not key.startswith(foreign)} | {
+            "ANSIBLE_CONFIG": str(folder / "ansible.cfg"),
+            "ANSIBLE_HOME": str(folder / ".ansible"),
+            "BERTH_LAB_URL": url,
+            "NO_PROXY": "127.0.0.1",
+            "no_proxy": "127.0.0.1",
+            "PATH": os.pathsep.join([str(LAB_PROGRAMS), str(Path(sys.executable).parent), os.defpath]),
+        }
+
+    def write(self, name, content):
+        path = self.folder / name
+        path.parent.mkdir(parents=True, exist_ok=True)
+        path.write_text(yaml.safe_dump(content, sort_keys=False))
+        return name
+
+    def add_hosts(self, *names, python=sys.executable):
+        """Inventory hosts that are really this machine."""
+        local = {"ansible_connection": "local", "ansible_python_interpreter": python}
+        self.write("inventory/hosts.yml", {"all": {"hosts": {name: dict(local) for name in names}}})
+
+    def hooks(self, *names):
+        """The variables for hooks that only say that they ran. `hook_calls` reads that back."""
+        said = "{{ berth_host }} {{ berth_vm.name | default('') }}"
+        return {
+            f"berth_{name}": self.write(f"hooks/{name}.yml", [{"debug": {"msg": f"<hook {name} {said}>"}}])
+            for name in names or HOOKS
+        }
+
+    def hook_calls(self, run):
+        return re.findall(r"<hook (.*?) ?>", run.output)
+
+    def run(self, playbook, *flags, fails=False, **variables):
+        """`playbook` is the name of one of Berth's, or a list of plays."""
+        name = f"berth.placement.{playbook}" if isinstance(playbook, str) else self.write("site.yml", playbook)
+        done = subprocess.run(
+            [Path(sys.executable).with_name("ansible-playbook"), name, "-e", json.dumps(variables), *flags],
+            cwd=self.folder,
+            env=self._environment,
+            stdin=subprocess.DEVNULL,
+            stdout=subprocess.PIPE,
+            stderr=subprocess.STDOUT,
+            text=True,
+            timeout=300,
+            check=False,
+        )
+        print(done.stdout)  # pytest shows it if the test fails
+        assert done.returncode == (2 if fails else 0)
+        return Run(done.stdout)
+
+
+@pytest.fixture
+def site():
+    return ceph_site(task_seconds=0.005)
+
+
+@pytest.fixture
+def project(site, tmp_path):
+    with Server(site) as server:
+        yield Project(tmp_path, site, server.url)
