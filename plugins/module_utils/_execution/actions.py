@@ -130,10 +130,11 @@ class Actions:
             self._finish(vm, move)
 
     def _set_out(self, vm: Vm, step: Step) -> None:
-        if vm.id not in self._intents:
-            self._remember(vm.id, Intent.to_move(vm, step.target or "", step.mode or ""))
+        # The mark comes first: a later run that finishes the intent does not know where the VM belongs.
         if step.reason == "drain":
             self._mark(vm, step)
+        if vm.id not in self._intents:
+            self._remember(vm.id, Intent.to_move(vm, step.target or "", step.mode or ""))
 
     def _call_off(self, company: list[tuple[Vm, Step]]) -> None:
         for vm, step in company:

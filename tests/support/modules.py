@@ -1,0 +1,70 @@
+"""Calls a module in this process, through its own option spec, as Ansible would."""
+
+import json
+from dataclasses import dataclass, field
+from importlib import import_module
+
+from ansible.module_utils.common.arg_spec import ArgumentSpecValidator
+
+from ansible_collections.berth.placement.plugins.module_utils._frontend import host_jobs, options, runner, vm_jobs
+
+JOBS = {
+    "cp_tag": vm_jobs.tag_members,
+    "fleet_info": host_jobs.describe_fleet,
+    "host_maintenance": host_jobs.maintain,
+    "vm": vm_jobs.ensure,
+    "vm_host_select": vm_jobs.select,
+    "vm_info": vm_jobs.look_up,
+}
+
+
+def call(module, check=False, environment=None, **arguments):
+    spec = import_module(f"ansible_collections.berth.placement.plugins.modules.{module}").SPEC
+    validated = ArgumentSpecValidator({**options.COMMON, **spec}).validate(arguments)
+    assert not validated.error_messages
+    one = runner.Call(validated.validated_parameters, check, environment or {})
+    result = runner.answer(JOBS[module], one)
+    return json.loads(json.dumps({**result, "warnings": list(dict.fromkeys(one.warnings))}))
+
+
+@dataclass
+class Site:
+    """Modules with one site's connection filled in. A call must succeed, or fail with the code in `fails`."""
+
+    connection: dict = field(default_factory=dict)
+
+    def call(self, module, fails=None, **arguments):
+        result = call(module, **{**self.connection, **arguments})
+        assert result.get("error", {}).get("code") == fails, result["summary"]
+        return result
+
+    def select(self, *vms, **arguments):
+        return self.call("vm_host_select", vms=list(vms), **arguments)
+
+    def provision(self, *vms, **arguments):
+        return self.call("vm", vms=list(vms), **arguments)
+
+    def delete(self, *vms, **arguments):
+        return self.call("vm", vms=list(vms), state="absent", **arguments)
+
+    def cordon(self, *hosts, **arguments):
+        return self.call("host_maintenance", hosts=list(hosts), state="cordoned", **arguments)
+
+    def drain(self, *hosts, **arguments):
+        return self.call("host_maintenance", hosts=list(hosts), state="drained", **arguments)
+
+    def restore(self, *hosts, **arguments):
+        return self.call("host_maintenance", hosts=list(hosts), state="in_service", **arguments)
+
+
+def entry(name, **keys):
+    """An entry of `vms` that the lab's template can fill."""
+    return {"name": name, "cpu": 2, "memory": "4GiB", "image": "debian-12", **keys}
+
+
+def moves(result):
+    return {step["vm"]: (step["to"], step["mode"]) for step in result["plan"]["steps"] if step["action"] == "move"}
+
+
+def blockers(result):
+    return {blocker.get("vm") or blocker["host"]: blocker["reason"] for blocker in result["plan"]["blockers"]}
