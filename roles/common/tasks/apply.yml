@@ -1,8 +1,9 @@
 ---
-- name: "{{ __berth_title | default('Carry out the plan') }}"
+# Runs the steps of __berth_stage if it names any, and otherwise all that there is to do.
+- name: "{{ __berth_title }}"
   berth.placement.host_maintenance:
-    plan: "{{ __berth_preview.plan if __berth_stage is defined else __berth_saved_plan }}"
-    stale_plan: "{{ 'fail' if __berth_stage is defined else berth_stale_plan }}"
+    plan: "{{ __berth_preview.plan if __berth_stage.steps is defined else __berth_saved_plan }}"
+    stale_plan: "{{ 'fail' if __berth_stage.steps is defined else berth_stale_plan }}"
     only_steps: "{{ __berth_stage.steps | default(omit) }}"
   module_defaults:
     berth.placement.host_maintenance: "{{ __berth_limits | combine(__berth_maintenance) }}"

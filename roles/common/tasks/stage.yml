@@ -1,15 +1,15 @@
 ---
 - name: Run the hook before the move
-  ansible.builtin.import_tasks: move_hook.yml
+  ansible.builtin.import_tasks: hook.yml
   vars:
     __berth_hook: berth_before_move
-    __berth_moving: "{{ __berth_stage.vms }}"
+    __berth_subjects: "{{ __berth_stage.vms }}"
 
 - name: Run the steps
   ansible.builtin.import_tasks: apply.yml
 
 - name: Run the hook after the move
-  ansible.builtin.import_tasks: move_hook.yml
+  ansible.builtin.import_tasks: hook.yml
   vars:
     __berth_hook: berth_after_move
-    __berth_moving: "{{ __berth_stage.vms }}"
+    __berth_subjects: "{{ __berth_stage.vms }}"

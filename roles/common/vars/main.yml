@@ -27,5 +27,4 @@ __berth_saved_plan: "{{ berth_plan | default({}, true) }}"
 __berth_pending_steps: >-
   {{ __berth_preview.plan.steps
      | selectattr('id', 'in', __berth_preview.stages | map(attribute='steps') | flatten) | list }}
-__berth_moves_file: "{{ role_path }}/../common/tasks/{{ 'stages' if __berth_move_hooks and __berth_preview.stages else 'apply' }}.yml"
 __berth_outcome: "{{ __berth_result | combine({'changed': true}) if __berth_acting else __berth_preview }}"

@@ -15,11 +15,11 @@ argument_specs:
         type: list
         elements: str
         default: []
+      # Not no_log: validation prints no values, and ansible-core 2.22 would mask the provider's and the nodes' names too.
       berth_connection:
         description: The modules' connection options, such as C(provider), C(api_url) and C(api_token). The environment may supply them.
         type: dict
         default: {}
-        no_log: true
       berth_policy:
         description: The site's policy, as the modules' option C(policy).
         type: dict

@@ -1,14 +1,12 @@
 ---
 - name: Run the hook berth_before_drain
-  ansible.builtin.include_tasks: "{{ __berth_hook_file }}"
-  loop: "{{ __berth_preview.hosts | map(attribute='name') | list if __berth_hook_file else [] }}"
-  loop_control:
-    loop_var: berth_host
+  ansible.builtin.import_tasks: ../../common/tasks/hook.yml
   vars:
     __berth_hook: berth_before_drain
+    __berth_subjects: "{{ __berth_preview.hosts | map(attribute='name') | list }}"
 
 - name: Move the VMs
-  ansible.builtin.include_tasks: "{{ __berth_moves_file }}"
+  ansible.builtin.import_tasks: ../../common/tasks/moves.yml
   when: __berth_preview.stages is truthy
 
 - name: Leave the rest to HA

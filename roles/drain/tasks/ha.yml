@@ -1,12 +1,12 @@
 ---
 - name: Run the hook before HA's moves
-  ansible.builtin.import_tasks: ../../common/tasks/move_hook.yml
+  ansible.builtin.import_tasks: ../../common/tasks/hook.yml
   vars:
     __berth_hook: berth_before_move
-    __berth_moving: "{{ __berth_ha_guests }}"
+    __berth_subjects: "{{ __berth_ha_guests }}"
 
 - name: Switch on HA maintenance mode
-  ansible.builtin.include_tasks: "{{ role_path }}/../common/tasks/switch_ha.yml"
+  ansible.builtin.include_tasks: ../../common/tasks/switch_ha.yml
   vars:
     __berth_ha_wanted: true
   when: __berth_ha_switching is truthy
@@ -18,7 +18,7 @@
     __berth_saved_plan: {}
 
 - name: Run the hook after HA's moves
-  ansible.builtin.import_tasks: ../../common/tasks/move_hook.yml
+  ansible.builtin.import_tasks: ../../common/tasks/hook.yml
   vars:
     __berth_hook: berth_after_move
-    __berth_moving: "{{ __berth_ha_guests }}"
+    __berth_subjects: "{{ __berth_ha_guests }}"

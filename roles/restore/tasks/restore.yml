@@ -9,15 +9,13 @@
       when: __berth_ha_switching is truthy
 
     - name: Return the VMs
-      ansible.builtin.include_tasks: "{{ __berth_moves_file }}"
+      ansible.builtin.import_tasks: ../../common/tasks/moves.yml
 
 - name: Show where the hosts stand
   ansible.builtin.import_tasks: ../../common/tasks/show_hosts.yml
 
 - name: Run the hook berth_after_restore
-  ansible.builtin.include_tasks: "{{ __berth_hook_file }}"
-  loop: "{{ __berth_came_back if __berth_hook_file else [] }}"
-  loop_control:
-    loop_var: berth_host
+  ansible.builtin.import_tasks: ../../common/tasks/hook.yml
   vars:
     __berth_hook: berth_after_restore
+    __berth_subjects: "{{ __berth_came_back }}"

@@ -36,7 +36,7 @@ class Project:
     def __init__(self, folder, site, url):
         self.folder = folder
         self.connection = {"provider": "proxmox", "api_url": url, "api_token": site.token}
-        self.write("inventory/group_vars/all.yml", {"berth_connection": self.connection})
+        self.write("inventory/group_vars/all/site.yml", {"berth_connection": self.connection})
         self.add_hosts()
         (folder / "ansible.cfg").write_text("[defaults]\ninventory = inventory\nshow_custom_stats = true\n")
         foreign = ("PROXMOX_", "BERTH_", "ANSIBLE_")

@@ -27,12 +27,15 @@ def failback(site):
 def test_a_failing_hook_stops_the_drain_and_the_play_on_every_host(project, site):
     # The role must use neither these hosts' Python nor their `become`.
     project.add_hosts("one", "two", python="/no/such/python")
-    check = project.write("hooks/check.yml", [{"fail": {"msg": "{{ berth_vm.name }} is unwell"}}])
+    # The hardest hook to find: named in the inventory, and importing its neighbour.
+    project.write("inventory/group_vars/all/hook.yml", {"berth_after_move": "hooks/check.yml"})
+    project.write("hooks/check.yml", [{"import_tasks": "health.yml"}])
+    project.write("hooks/health.yml", [{"fail": {"msg": "{{ berth_vm.name }} is unwell"}}])
     afterwards = [{"debug": {"msg": "<hook reboot>"}}]
     become = {"become": True, "become_user": "nobody", "become_exe": "/no/such/sudo"}
     plays = [play(role("drain"), hosts="all", tasks=afterwards, **become)]
 
-    run = project.run(plays, fails=True, **PVE1, **project.hooks("before_move"), berth_after_move=check)
+    run = project.run(plays, fails=True, **PVE1, **project.hooks("before_move"))
 
     assert "app-1 is unwell" in run.output
     assert project.hook_calls(run) == ["before_move pve1 app-1"]
@@ -86,7 +89,8 @@ def test_the_check_mode_keyword_is_a_dry_run_too(project, site):
 def test_ha_maintenance_takes_a_failback_guest_away_and_back(project, site):
     project.add_hosts("pve3")
     # As a survey sends them.
-    options = {"berth_hosts": "pve3", "berth_ha_maintenance": "true", "berth_wait_timeout": "60", **project.hooks()}
+    answers = {"berth_hosts": "pve3", "berth_allow": "", "berth_ha_maintenance": "true", "berth_wait_timeout": "60"}
+    options = answers | project.hooks()
 
     # The second drain has nothing to do, so it adds no call.
     drain = project.run([play(role("drain")), play(role("drain"))], **options)
