@@ -25,8 +25,10 @@ def room(fleet: Fleet, policy: Policy) -> Amounts:
 
 
 def claim(fleet: Fleet, policy: Policy, vm: Vm, host: Host) -> Amounts:
-    """What a VM takes by arriving on a host. A disk that both hosts reach takes nothing."""
+    """What a VM takes by arriving on a host. A disk that both hosts reach, or both hold, takes nothing."""
     amounts = _compute(policy, vm, host)
+    if host.name in vm.mobility.replicas:
+        return amounts
     for name, size in vm.disks.items():
         storage = fleet.storage(name, host.name)
         if storage and (vm.half_made or storage is not fleet.storage(name, vm.host)):
@@ -47,7 +49,8 @@ def credit(fleet: Fleet, policy: Policy, vm: Vm) -> Amounts:
     amounts = {} if host.slots is not None else _compute(policy, vm, host)
     if amounts and _measured(policy, host):
         amounts["memory", host.name] = min(vm.memory_used or 0, vm.memory)
-    return amounts | _local_space(fleet, vm.disks, vm.host)
+    # The disks of a replicated VM stay behind, as the new replica.
+    return amounts if vm.mobility.replicas else amounts | _local_space(fleet, vm.disks, vm.host)
 
 
 def _measured(policy: Policy, host: Host) -> bool:

@@ -93,6 +93,7 @@ class Mobility:
     restart_only: Mapping[str, Obstacle] = field(default_factory=dict)  # hosts that a live move cannot reach
     ha_tiers: tuple[Names, ...] = ()  # HA sends it to the first of these sets that has a host in service
     moves_with: Names = NO_NAMES  # ids of the VMs that the provider moves along with it
+    replicas: Names = NO_NAMES  # the hosts that hold a copy of its disks already
 
     def restart_reason(self, host: str) -> Obstacle | None:
         """Why a move to this host needs a restart, if it does."""

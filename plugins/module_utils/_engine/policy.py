@@ -81,7 +81,10 @@ class Policy:
         return host
 
     def _check_host_names(self, fleet: Fleet) -> None:
-        """A misspelt name would leave a host without its zone or its reserve, silently."""
+        """A misspelt name would silently leave a host without its zone, or a VM without its rule."""
+        for index, entry in enumerate(self.vm_overrides):
+            for key in ("only_hosts", "not_hosts"):
+                fleet.require_hosts(getattr(entry.rules, key), f"policy.vm_overrides[{index}].{key}")
         for index, override in enumerate(self.host_overrides):
             pattern = override.match.name
             if pattern and not any(fnmatchcase(name, pattern) for name in fleet.hosts):

@@ -3,9 +3,10 @@
 from __future__ import annotations
 
 import time
-from collections.abc import Callable, Collection, Sequence
+from collections.abc import Callable, Sequence
 from concurrent.futures import FIRST_COMPLETED, Future, ThreadPoolExecutor, wait
 from dataclasses import dataclass
+from itertools import islice
 
 from .._engine.errors import BerthError
 from .._engine.plan import Step
@@ -20,35 +21,28 @@ class Report:
 
 
 def execute(
-    steps: Sequence[Step],
-    to_run: Collection[int],
-    run: Callable[[Step], None],
-    concurrency: int,
-    say: Callable[[str], None],
+    steps: Sequence[Step], run: Callable[[Step], None], concurrency: int, say: Callable[[str], None]
 ) -> dict[int, Report]:
-    """Reports, by id, on the steps that were started. Those not in `to_run` only pass their order on."""
+    """Reports, by id, on the steps that were started. An id in `after` that is not among the steps is done."""
     reports: dict[int, Report] = {}
-    passed: set[int] = set()
-    waiting = list(steps)
+    waiting = {step.id: step for step in steps}
+    unfinished = set(waiting)
     running: set[Future[Report]] = set()
+    failed = False
     with ThreadPoolExecutor(concurrency) as pool:
         while True:
-            failed = any(report.error for report in reports.values())
-            for step in [] if failed else list(waiting):
-                if step.id not in to_run and passed.issuperset(step.after):
-                    waiting.remove(step)
-                    passed.add(step.id)
-                elif passed.issuperset(step.after) and len(running) < concurrency:
-                    waiting.remove(step)
-                    running.add(pool.submit(_attempt, run, step))
+            ready = (step for step in waiting.values() if not failed and unfinished.isdisjoint(step.after))
+            for step in list(islice(ready, concurrency - len(running))):
+                running.add(pool.submit(_attempt, run, waiting.pop(step.id)))
             if not running:
                 return reports
             finished, running = wait(running, return_when=FIRST_COMPLETED)
             for report in sorted((future.result() for future in finished), key=lambda report: report.step.id):
                 reports[report.step.id] = report
-                passed.add(report.step.id)
+                unfinished.remove(report.step.id)
+                failed = failed or report.error is not None
                 outcome = "FAILED" if report.error else f"{report.seconds:.0f} s"
-                say(f"[{len(reports)}/{len(to_run)}] {report.step.describe()}, {outcome}")
+                say(f"[{len(reports)}/{len(steps)}] {report.step.describe()}, {outcome}")
 
 
 def _attempt(run: Callable[[Step], None], step: Step) -> Report:

@@ -87,7 +87,7 @@ class Pending:
     """The intents on a site, matched with its VMs."""
 
     by_vm: dict[str, Intent]
-    void: list[Intent]  # they have left nothing behind, once it is certain that their run is over
+    void: list[Intent]  # nothing is left to do for them, once it is certain that their run is over
 
     @classmethod
     def match(cls, intents: Iterable[Intent], fleet: Fleet, provider: Provider) -> Pending:
@@ -99,7 +99,8 @@ class Pending:
             elif intent.action == "create":
                 held = provider.holds(intent.claim)
                 by_vm[intent.vm_id if held else _STAND_IN + intent.token] = intent
-                void += [] if held else [intent]
+                finished = vm is not None and vm.owned and vm.running  # starting it is the last thing done
+                void += [intent] if finished or not held else []
             elif vm and vm.uid in (None, intent.vm_uid):
                 by_vm[vm.id] = intent
             else:
@@ -115,17 +116,22 @@ def _unfinished(fleet: Fleet, vm_id: str, intent: Intent) -> Vm:
     unfinished = Unfinished(intent.action, intent.host, intent.mode)
     if intent.action == "move":
         return replace(fleet.vms[vm_id], unfinished=unfinished)
+    listed = fleet.vms.get(vm_id)
+    if listed and listed.owned:
+        return replace(listed, boot_disk=intent.boot_disk, unfinished=replace(unfinished, host=listed.host))
     # Whatever the provider lists so far has the template's size, and may still be on the template's host.
+    running = listed is not None and listed.running
+    host = listed.host if listed and running else intent.host
     return Vm(
         id=vm_id,
         name=intent.name,
-        host=intent.host,
+        host=host,
         cpu=intent.cpu,
         memory=intent.memory,
         disks=intent.disks,
         boot_disk=intent.boot_disk,
-        running=False,
+        running=running,
         marks=Marks(name=intent.name, rules=intent.rules),
         mobility=Mobility("none"),
-        unfinished=unfinished,
+        unfinished=replace(unfinished, host=host),
     )

@@ -148,7 +148,7 @@ class Run:
         writer = self._provider.writer(self._lease.check, self.task.wait_timeout)
         records = self._provider.records(self._lease.check)
         actions = Actions(writer, records, draft, self.task.requests, found.pending.by_vm)
-        return execute(draft.steps, {step.id for step in to_run}, actions.run, self.task.concurrency, self._say)
+        return execute(to_run, actions.run, self.task.concurrency, self._say)
 
     def _raise_failures(self) -> None:
         if error := combined_error(self.reports):

@@ -22,7 +22,7 @@ from .runner import Call
 
 
 def maintain(call: Call) -> None:
-    hosts = fields.names(call.options["hosts"], "hosts")
+    hosts = fields.names(call.listed("hosts"), "hosts")
     if not hosts:
         raise fields.refuse("", "hosts", "the name of at least one host")
     state = call.options["state"]
@@ -54,7 +54,9 @@ def _goal(call: Call, hosts: Names) -> Goal:
 def _state(fleet: Fleet, host: Host) -> str:
     if not host.drained:
         return "cordoned" if host.cordons else "in_service"
-    return "draining" if any(vm.running for vm in fleet.vms_on(frozenset({host.name}))) else "drained"
+    # On a host that cannot be reached, only a VM that a drain stopped is known to be off.
+    vms = fleet.vms_on(frozenset({host.name}))
+    return "draining" if any(vm.running or not (host.online or vm.marks.stopped_for) for vm in vms) else "drained"
 
 
 def _described(fleet: Fleet, host: Host) -> dict[str, Any]:

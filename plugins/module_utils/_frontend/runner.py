@@ -62,12 +62,17 @@ class Call:
             raise InputError(f"fleet_file: goes with provider `file`, not with `{self.options['provider']}`")
         return ProxmoxProvider(read_login(self.options, self._environment), self.warnings)
 
+    def listed(self, option: str) -> object:
+        """Ansible splits text at commas and keeps the blanks. Joined again, it is read like any other list."""
+        values = self.options[option] or []
+        return ",".join(values) if all(isinstance(value, str) for value in values) else values
+
     @property
     def allow(self) -> Names:
-        return consents(self.options["allow"] or [], "allow")
+        return consents(self.listed("allow"), "allow")
 
     def requests(self, sized: bool = True) -> list[Request]:
-        requests = read_requests(self.options["vms"], {"proxmox": BLOCK_KEYS}, sized=sized)
+        requests = read_requests(self.listed("vms"), {"proxmox": BLOCK_KEYS}, sized=sized)
         faults, prepared = fields.Faults(), []
         for request in requests:
             with faults.gather():

@@ -41,7 +41,7 @@ def select(call: Call) -> None:
         raise error
     call.warnings += [*draft.warnings, *(blocker.message for blocker in draft.blockers)]
     found = _found(fleet_after(draft, draft.steps), requests)
-    lines = shortened([f"{name}: {reason}" for name, reason in explanation.items()])
+    lines = shortened([f"{name}: {reason.partition(';')[0]}" for name, reason in explanation.items()])
     call.result |= {"placements": _placements(found), "summary": "\n".join(lines) or "No VMs were asked for."}
     if len(requests) == 1:
         call.result["host"] = found[0][1].host if found else None
@@ -162,7 +162,7 @@ def tag_members(call: Call) -> None:
     cluster, present = fields.name(options["cluster"], "cluster"), options["state"] == "present"
     if options["exclusive"] and not present:
         raise fields.refuse(True, "exclusive", "false with `state: absent`; to remove every member, use `vms: []`")
-    goal = Membership(cluster, sorted(fields.names(options["vms"], "vms")), present, options["exclusive"])
+    goal = Membership(cluster, sorted(fields.names(call.listed("vms"), "vms")), present, options["exclusive"])
     _, _, fleet = call.change(goal, f"cp_tag ({cluster})")
     members = [vm for vm in fleet.vms.values() if vm.rules.control_plane == cluster]
     call.result["members"] = [

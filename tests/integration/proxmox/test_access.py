@@ -69,7 +69,7 @@ def test_certificates_are_verified_by_default(cluster, serve, tmp_path):
     certificate, key, _ = make_cert(str(tmp_path), hosts=("127.0.0.1",))
     site = serve(cluster, tls=(certificate, key))
 
-    assert "ca_path" in site.call("fleet_info", fails="tls_error")["msg"]
+    assert "(self-signed certificate). Set `ca_path`" in site.call("fleet_info", fails="tls_error")["msg"]
     assert cluster.requests == []
     assert (
         site.call("fleet_info", ca_path=certificate)["fleet"] == site.call("fleet_info", validate_certs=False)["fleet"]
@@ -137,3 +137,22 @@ def test_a_fleet_file_beside_a_real_provider_is_refused(cluster, site):
     site.drain("pve3", fleet_file="what-if.yml", fails="invalid_input")
 
     assert cluster.requests == []
+
+
+@pytest.mark.parametrize("hidden", ["/vms", "/vms/100", "/pool/secret"])
+def test_a_caller_from_whom_no_access_hides_guests_is_refused(cluster, site, hidden):
+    token = cluster.add_token(
+        "ops@pve!x", {"/": ["Sys.Audit", "VM.Audit", "Datastore.Audit", "Pool.Audit"], hidden: []}
+    )
+
+    assert f"lacks VM.Audit on {hidden}." in site.drain("pve1", api_token=token, fails="missing_privileges")["msg"]
+
+
+def test_a_clone_needs_its_templates_bridge_as_well_as_its_own(cluster, site):
+    cluster.add_node("pve4", cpus=4, memory_gib=16, bridges=("vmbr0", "vmbr1"))
+    acl = documented("Read", "Change", "Provision") | {"/sdn/zones": ["SDN.Audit"]}
+    token = cluster.add_token("a@pve!x", acl | {"/sdn/zones/localnetwork/vmbr1": ["SDN.Use"]})
+
+    result = site.provision(entry("dmz", network="vmbr1"), api_token=token, check=True, fails="missing_privileges")
+
+    assert "lacks SDN.Use on /sdn/zones/localnetwork/vmbr0." in result["msg"]

@@ -163,3 +163,17 @@ class TestRulesBetweenGuests:
         site.restore("pve1")
         assert [(cluster.guests[v].node, cluster.guests[v].tags) for v in (100, 101)] == [("pve1", set())] * 2
         assert len(cluster.migrations) == 4
+
+
+@pytest.mark.parametrize(("affinity", "nodes"), [("negative", "pve2"), ("positive", "pve1,pve3,pve4")])
+def test_the_sign_of_a_node_rule_is_about_nodes_and_not_about_its_guests(serve, affinity, nodes):
+    cluster = empty_site(9, 4)
+    for vmid in (100, 101, 102):
+        cluster.add_vm(vmid, f"app-{vmid}", "pve1")
+        cluster.add_ha(vmid)
+    cluster.add_ha_rule("r", "node-affinity", "vm:100,vm:101,vm:102", nodes=nodes, strict=True, affinity=affinity)
+
+    serve(cluster).drain("pve1")
+    cluster.settle()
+
+    assert [cluster.guests[vmid].node for vmid in (100, 101, 102)] == ["pve3", "pve4", "pve3"]

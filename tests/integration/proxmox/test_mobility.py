@@ -183,3 +183,63 @@ def test_a_vm_that_somebody_puts_on_the_host_meanwhile_fails_the_drain(cluster, 
     cluster.faults.call("POST", "/qemu/100/migrate", lambda: cluster.add_vm(101, "late", "pve1"))
 
     assert "late on pve1" in site.drain("pve1", fails="not_drained")["msg"]
+
+
+@pytest.fixture
+def mapped(cluster):
+    """A VM that moves by restart."""
+    cluster.add_mapping("pci", "gpu", nodes=["pve1", "pve2"])
+    return cluster.add_vm(100, "vm", "pve1", hostpci0="mapping=gpu")
+
+
+def test_a_guest_that_powers_off_too_late_is_started_by_the_rerun(site, mapped):
+    mapped.ignores_shutdown = True
+    site.drain("pve1", allow="restart", fails="task_failed")
+    mapped.running = False
+
+    site.drain("pve1", allow="restart")
+
+    assert (mapped.node, mapped.running) == ("pve2", True)
+
+
+def test_a_vm_is_started_again_when_its_migration_cannot_even_be_asked_for(cluster, site, mapped):
+    cluster.faults.reply("POST", "/migrate", status=595, text="No route to host")
+
+    site.drain("pve1", allow="restart", fails="unreachable")
+
+    assert (mapped.node, mapped.running) == ("pve1", True)
+
+
+def test_a_vm_that_does_not_start_on_its_target_is_taken_back(cluster, site, mapped):
+    cluster.faults.fail_task("qmstart", vmid=100, log="hook script not found")
+
+    result = site.drain("pve1", allow="restart", fails="task_failed")
+
+    assert "it does not start on pve2, and runs on pve1 again" in result["msg"]
+    assert (mapped.node, mapped.running, mapped.tags) == ("pve1", True, set())
+
+
+def test_an_offline_move_is_not_made_live_behind_the_plans_back(cluster, site):
+    vm = cluster.add_vm(100, "vm", "pve1", running=False)
+    cluster.faults.call("PUT", "/qemu/100/config", lambda: setattr(vm, "running", True))
+
+    site.drain("pve1", fails="vm_changed")
+
+    assert (vm.node, cluster.migrations) == ("pve1", [])
+
+
+def test_a_containers_hand_written_devices_are_seen(cluster, site):
+    for vmid, name, device in ((200, "media", "/dev/dri"), (201, "vpn", "/dev/net/tun")):
+        cluster.add_container(vmid, name, "pve1", lxc=[["lxc.mount.entry", f"{device} {device[1:]} none bind"]])
+
+    assert blockers(site.drain("pve1", allow="restart", fails="blocked")) == {"media": "passthrough"}
+
+
+@pytest.mark.parametrize(("option", "fails"), [("", None), (",replicate=0", "blocked")])
+def test_a_replicated_disk_needs_no_second_room_beside_its_replica(cluster, site, option, fails):
+    cluster.add_storage("zfs", size_gib=1000, shared=False, kind="zfspool", nodes=["pve1", "pve2"])
+    cluster.add_vm(100, "vm", "pve1", storage="zfs", disk_gib=600).config["scsi0"] += option
+    cluster.add_vm(101, "stands-for-the-replica", "pve2", storage="zfs", disk_gib=600)
+    cluster.add_replication(100, "pve2")
+
+    assert moves(site.drain("pve1", check=True, fails=fails)) == ({} if fails else {"vm": ("pve2", "live")})

@@ -9,7 +9,14 @@ KEY = "ssh-ed25519 AAAAC3NzaC1lZDI1NTE5+/example ops@example.org"
 
 def test_a_vm_gets_its_size_disk_tags_and_cloud_init(cluster, site):
     cluster.add_pool("prod")
-    cluster.guests[9000].config |= {"tags": "debian", "sockets": 2, "vcpus": 1, "balloon": 2048, "memory": 4096}
+    cluster.guests[9000].config |= {
+        "tags": "debian",
+        "sockets": 2,
+        "vcpus": 1,
+        "balloon": 2048,
+        "memory": 4096,
+        "protection": 1,
+    }
     block = {"pool": "prod", "user": "ops", "nameservers": "192.0.2.53", "vlan": "20", "onboot": "yes"}
     block |= {"search_domain": "example.org", "cicustom": "vendor=local:snippets/base.yml"}
     addresses = "192.0.2.11/24, 192.0.2.12/24"
@@ -22,15 +29,23 @@ def test_a_vm_gets_its_size_disk_tags_and_cloud_init(cluster, site):
         ("web-2", ["192.0.2.12"], ["web"], True),
     ]
     web = cluster.guest("web-2")
-    expected = {"sockets": 1, "cores": 3, "memory": 1024, "ipconfig0": "ip=192.0.2.12/24,gw=192.0.2.1", "ciuser": "ops"}
+    expected = {
+        "sockets": 1,
+        "cores": 3,
+        "memory": 1024,
+        "balloon": 1024,
+        "ipconfig0": "ip=192.0.2.12/24,gw=192.0.2.1",
+        "ciuser": "ops",
+    }
     expected |= {"nameserver": "192.0.2.53", "searchdomain": "example.org", "onboot": 1, "cicustom": block["cicustom"]}
     assert {key: web.config[key] for key in expected} == expected
-    assert not {"vcpus", "balloon", "description"} & web.config.keys()
+    assert not {"vcpus", "protection", "description"} & web.config.keys()
     assert (unquote(web.config["sshkeys"]), web.running) == (KEY, True)
     assert web.config["scsi0"].endswith("size=32G")
     assert web.config["net0"].endswith("bridge=vmbr0,tag=20")
     assert {"debian", "env.prod"} <= web.tags
     assert web.vmid in cluster.pools["prod"].guests
+    assert "vms[0] can run only on nodes that have their own local:snippets/base.yml" in result["warnings"]
 
 
 def test_a_clone_never_keeps_the_templates_static_address(cluster, site):
@@ -222,6 +237,7 @@ def test_check_mode_previews_without_ids(cluster, site):
         ({"disk": 2}, "a disk can only grow"),
         ({"storage": "local"}, "no storage for VM disks is named 'local'"),
         ({"only_hosts": "pve9"}, "vms[0].only_hosts: no host is named 'pve9'"),
+        ({"proxmox": {"cicustom": "web.yml"}}, "expected snippets, such as user="),
         ({"proxmox": {"pool": "nope"}}, "no pool is named 'nope'"),
         ({"proxmox": {"vlna": 3}}, "vms[0].proxmox.vlna: unknown key; did you mean 'vlan'?"),
     ],

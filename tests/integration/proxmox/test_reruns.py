@@ -196,3 +196,21 @@ def test_two_drains_at_once_never_cost_the_quorum(site):
         results = list(pool.map(drain, ["pve2", "pve3"]))
 
     assert sorted(result.get("error", {}).get("code", "") for result in results) == ["", "blocked"]
+
+
+def test_an_intent_that_outlasts_its_finished_vm_hides_nothing(cluster, site):
+    cluster.faults.reply("DELETE", "/pools")
+    site.provision(entry("web"), fails="api_error")
+    cluster.move_by_hand(100, "pve2")
+
+    assert site.call("vm_info", name="web")["summary"] == "web (id 100): running on pve2"
+    site.drain("pve2")
+    assert (cluster.guests[100].node, intents(cluster)) == ("pve1", [])
+
+
+def test_a_clone_lock_with_no_task_behind_it_is_reported_and_not_waited_for(cluster, site):
+    cluster.faults.reply("PUT", "/config")
+    site.provision(entry("web"), fails="api_error")
+    cluster.guests[100].config["lock"] = "clone"
+
+    assert "`qm unlock 100` on pve1" in site.provision(entry("web"), fails="stale_lock")["msg"]

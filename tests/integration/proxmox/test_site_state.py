@@ -9,11 +9,12 @@ from support.modules import blockers, entry, moves
 
 def test_in_service_lifts_only_its_owners_cordon_and_the_last_one_brings_the_vms_home(cluster, site):
     vm = cluster.add_vm(100, "vm", "pve1")
-    site.cordon("pve1", owner="Storage team / Zoë", reason="bad disk")
+    site.cordon("pve1", owner="Storage team / Zoë", reason="disk 100%22")
+    assert "%" not in "".join(pool.comment for pool in cluster.pools.values())
     site.drain("pve1")
 
     first = site.restore("pve1")
-    assert first["warnings"] == ["pve1 stays cordoned by 'Storage team / Zoë' (bad disk)"]
+    assert first["warnings"] == ["pve1 stays cordoned by 'Storage team / Zoë' (disk 100%22)"]
     assert (first["hosts"][0]["state"], first["complete"], vm.node) == ("cordoned", False, "pve2")
 
     assert site.restore("pve1", owner="Storage team / Zoë")["complete"]
@@ -154,6 +155,7 @@ def test_a_node_that_stops_answering_is_taken_to_be_offline(cluster, site):
 
 def test_draining_goes_on_beside_an_offline_node_and_a_rebooting_one_stays_drained(version, serve):
     cluster = empty_site(version, 5)
+    cluster.remove_guest(9000)
     cluster.add_vm(100, "vm", "pve1")
     cluster.add_vm(101, "gpu", "pve1", hostpci0="0000:01:00.0")
     cluster.set_online("pve2", False)
@@ -233,3 +235,27 @@ def test_a_cordon_that_cannot_be_read_is_not_taken_for_absent(cluster, site):
     cluster.pools[name].comment = "edited by hand"
 
     assert name in site.select(entry("web"), fails="bad_marks")["msg"]
+
+
+def test_a_node_that_does_not_answer_is_never_called_drained(cluster, site):
+    cluster.add_vm(100, "vm", "pve2")
+    cluster.faults.reply("GET", "^/nodes/pve2/", status=595, text="No route to host", times=None)
+
+    result = site.drain("pve2", all_or_nothing=False)
+
+    assert (result["hosts"][0]["state"], result["complete"]) == ("draining", False)
+
+
+def test_a_hung_storage_listing_takes_the_storages_away_and_not_the_node(cluster, site):
+    cluster.add_vm(100, "vm", "pve2")
+    cluster.faults.reply("GET", "^/nodes/pve2/storage", status=596, text="Connection timed out", times=None)
+
+    result = site.drain("pve2", allow="shutdown", fails="blocked")
+
+    assert "its storage ceph is not active" in result["msg"]
+
+
+def test_a_guest_list_that_fails_once_is_read_again(cluster, site):
+    cluster.faults.reply("GET", "^/nodes/pve2/qemu$", text="Configuration file does not exist")
+
+    assert site.select(entry("web", only_hosts="pve2"))["host"] == "pve2"

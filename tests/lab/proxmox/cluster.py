@@ -194,7 +194,8 @@ class Cluster(State):
     ) -> None:
         if self.version < 9:
             raise ValueError("HA rules need version 9")
-        detail = {"node-affinity": {"nodes": nodes}, "resource-affinity": {"affinity": affinity}}[type]
+        sign = {"affinity": affinity} if affinity else {}  # node affinity has one from 9.2
+        detail = {"node-affinity": {"nodes": nodes, **sign}, "resource-affinity": sign}[type]
         with self.lock:
             flags = _flags(strict=strict, disable=disable)
             self.ha.rules.rules[name] = {"rule": name, "type": type, "resources": resources, **detail, **flags}

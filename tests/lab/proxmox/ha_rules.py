@@ -12,10 +12,13 @@ from lab.proxmox.model import Json, split_list
 class NodePreference:
     nodes: str
     strict: bool
+    negative: bool = False
 
     def priorities(self, usable: Iterable[str]) -> dict[str, int]:
         """The usable nodes that are allowed. Unless strict, a node that is not listed comes last."""
         listed = {name: int(rank or 0) for name, _, rank in (item.partition(":") for item in split_list(self.nodes))}
+        if self.negative:
+            return {node: -1 if node in listed else 0 for node in usable if node not in listed or not self.strict}
         return {node: listed.get(node, -1) for node in usable if node in listed or not self.strict}
 
 
@@ -46,7 +49,7 @@ class Rules:
         own = self.together(sid) | {sid}
         for rule in self._enabled():
             if rule["type"] == "node-affinity" and own & set(split_list(rule["resources"])):
-                return NodePreference(rule["nodes"], bool(rule.get("strict")))
+                return NodePreference(rule["nodes"], bool(rule.get("strict")), rule.get("affinity") == "negative")
         return NodePreference("", strict=False)
 
     def forget(self, sid: str) -> None:
@@ -59,4 +62,5 @@ class Rules:
         return [rule for rule in self.rules.values() if not rule.get("disable")]
 
     def _members(self, affinity: str) -> list[set[str]]:
-        return [set(split_list(rule["resources"])) for rule in self._enabled() if rule.get("affinity") == affinity]
+        rules = (rule for rule in self._enabled() if rule["type"] == "resource-affinity")
+        return [set(split_list(rule["resources"])) for rule in rules if rule["affinity"] == affinity]

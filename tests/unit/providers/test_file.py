@@ -65,3 +65,18 @@ def test_a_bad_file_gets_a_message(site, path, content, message):
     path.unlink() if content is None else path.write_bytes(content)
 
     assert message in site.call("fleet_info", fails="invalid_input")["msg"]
+
+
+@pytest.mark.parametrize("hosts", ["a1", " a1 ,", "a1\n", ["a1", "a1"]])
+def test_lists_as_surveys_send_them(site, hosts):
+    result = site.call("host_maintenance", hosts=hosts, state="drained", allow="", check=True)
+
+    assert moves(result) == {"db-1": ("b1", "live")}
+
+
+def test_a_misspelt_host_in_an_override_is_refused(site):
+    policy = {"vm_overrides": [{"name": "db-*", "not_hosts": "b11"}]}
+
+    message = site.drain("a1", policy=policy, check=True, fails="invalid_input")["msg"]
+
+    assert message == "policy.vm_overrides[0].not_hosts: no host is named 'b11'; did you mean 'b1'?"

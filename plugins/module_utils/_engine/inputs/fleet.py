@@ -192,6 +192,7 @@ def _mobility(value: object, path: str) -> Mobility:
         "restart_only": fields.by_name(_obstacle),
         "ha_tiers": fields.items(fields.names),
         "moves_with": fields.names,
+        "replicas": fields.names,
     }
     return Mobility(**fields.record(value, path, keys))
 

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 import threading
 import time
 from collections.abc import Callable, Iterable, Mapping
@@ -83,7 +84,7 @@ class Api:
         self._ticket_time = 0.0
         self._ticket_lock = threading.Lock()
 
-    def get(self, path: str, **params: object) -> Any:
+    def get(self, path: str, /, **params: object) -> Any:
         for pause in (*_RETRY_PAUSES, None):
             try:
                 return self._authorized("GET", path, params)
@@ -161,11 +162,7 @@ def _failure(url: str, error: Exception, request: str, harmless: bool) -> str:
     """Says what went wrong with one node, or raises where trying another would be wrong."""
     node = url.removesuffix("/api2/json")
     if isinstance(error, requests.exceptions.SSLError) and "CERTIFICATE_VERIFY_FAILED" in str(error):
-        raise BerthError(
-            "tls_error",
-            f"the certificate of {node} cannot be verified. Set `ca_path` to a copy of the cluster's "
-            "/etc/pve/pve-root-ca.pem and use a name that the certificate lists, or set `validate_certs: false`",
-        )
+        raise _tls_error(node, str(error))
     cause = getattr(error.args[0], "reason", None) if error.args else None
     if isinstance(cause, urllib3.exceptions.ConnectTimeoutError):  # also a refused connection and an unknown name
         return f"cannot connect to {node} ({str(cause).rpartition(': ')[2]})"
@@ -173,6 +170,17 @@ def _failure(url: str, error: Exception, request: str, harmless: bool) -> str:
     if not harmless:
         raise Unclear(f"{request}: {text}")
     return text
+
+
+def _tls_error(node: str, text: str) -> BerthError:
+    reason = "".join(re.split(r"verify failed: | \(_ssl", text)[1:2])
+    advice = "Set `ca_path` to a copy of /etc/pve/pve-root-ca.pem and use a name that the certificate lists"
+    if "key usage" in reason:
+        advice = "Python 3.13 refuses the CA of a cluster made before Proxmox 9.1. Use certificates from another CA"
+    return BerthError(
+        "tls_error",
+        f"the certificate of {node} cannot be verified ({reason}). {advice}, or set `validate_certs: false`",
+    )
 
 
 def _data(response: requests.Response, request: str, harmless: bool) -> Any:

@@ -37,7 +37,8 @@ class Disk:
     volume: str
     size: int  # MiB
     cdrom: bool
-    declared_shared: bool
+    declared_shared: bool = False
+    replicated: bool = True  # if its guest is
 
     @property
     def storage(self) -> str | None:
@@ -60,7 +61,8 @@ def disks(config: Json) -> list[Disk]:
         volume = options.get("") or options.get("file") or options.get("volume") or "none"
         if volume != "none":
             cdrom = options.get("media") == "cdrom" or volume == "cdrom"
-            found.append(Disk(key, volume, _size(options.get("size", "0")), cdrom, is_on(options.get("shared"))))
+            flags = is_on(options.get("shared")), is_on(options.get("replicate", 1))
+            found.append(Disk(key, volume, _size(options.get("size", "0")), cdrom, *flags))
     return found
 
 

@@ -104,11 +104,12 @@ class Creation:
     def _settings(self, settings: Json) -> Json:
         # The template's own marks came along with the clone, and mean nothing here.
         inherited = tags.split(settings.get("tags"))
-        obsolete = ["description", "vcpus"] + (["balloon"] if int(settings.get("balloon", 0)) > self.vm.memory else [])
+        obsolete = ("description", "vcpus", "protection")
         return {
             "sockets": 1,
             "cores": self.vm.cpu // CORE,
             "memory": self.vm.memory,
+            "balloon": self.vm.memory if int(settings.get("balloon", 0)) > self.vm.memory else None,
             "tags": tags.write(inherited, Marks(), self.vm.marks, self.claim.vm_id, config.uid(settings)),
             "onboot": self.block.get("onboot"),
             "net0": self._interface(settings),

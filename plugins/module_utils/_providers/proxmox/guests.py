@@ -11,7 +11,9 @@ from . import config, ha
 from .api import Api, Json, Refused, Unreachable, path
 from .listing import Guest, locate
 
-_SHUTDOWN_SECONDS = 180
+_SHUTDOWN_SECONDS = 600
+# How long a lock may stand with no task behind it. A migration's task is on the node that the guest has just left.
+_ORPHAN_SECONDS = {"clone": 5, "migrate": 300}
 _SILENCE_SECONDS = 120  # how long a task's node may fail to answer, as it does while pveproxy restarts
 _LOG_LINES = 100_000  # the cause is at the end, and the API gives only the first 50 unless told
 
@@ -69,11 +71,24 @@ class Guests:
 
     def at_rest(self, vmid: str) -> Guest | None:
         """The guest, once it is neither being cloned nor moved and HA has no plans for it. None if it is gone."""
-        for _ in ticks(self.timeout):
+        last_busy = 0.0
+        for spent in ticks(self.timeout):
             guest = locate(self.api, vmid)
-            if guest is None or not (guest.lock in ("clone", "migrate") or guest.ha_state in ha.IN_TRANSITION):
+            if guest is None or not (guest.lock in _ORPHAN_SECONDS or guest.ha_state in ha.IN_TRANSITION):
                 return guest
+            if guest.lock not in _ORPHAN_SECONDS or self._has_task(guest):
+                last_busy = spent
+            elif spent - last_busy >= _ORPHAN_SECONDS[guest.lock]:
+                raise BerthError(
+                    "stale_lock",
+                    f"guest {vmid} is locked ({guest.lock}) by a task that no longer runs. Check it, and run "
+                    f"`{'qm' if guest.kind == 'qemu' else 'pct'} unlock {vmid}` on {guest.node}",
+                )
         raise timed_out(self.timeout, f"guest {vmid} to come to rest")
+
+    def _has_task(self, guest: Guest) -> bool:
+        kind = "qmclone" if guest.lock == "clone" else guest.migration_task
+        return bool(self.api.get(path("nodes", guest.node, "tasks"), source="active", typefilter=kind))
 
     def find(self, vm: Vm) -> tuple[Guest, Json]:
         """The guest and its configuration, provided that its id has not passed to another."""
@@ -92,8 +107,11 @@ class Guests:
         self._switch(guest, "start", running=True)
 
     def shut_down(self, guest: Guest) -> None:
-        """Asks the guest to power off. One that will not is never forced."""
-        self._switch(guest, "shutdown", running=False, timeout=_SHUTDOWN_SECONDS)
+        self._switch(guest, "shutdown", running=False, timeout=self.shutdown_seconds(guest))
+
+    def shutdown_seconds(self, guest: Guest) -> int:
+        """When this time is up Proxmox gives up on a guest, but HA kills it. So HA gets all the time there is."""
+        return int(self.timeout if guest.under_ha else min(self.timeout, _SHUTDOWN_SECONDS))
 
     def destroy(self, guest: Guest) -> None:
         # Its disks are about to go, so there is nothing for a clean shutdown to save.
@@ -115,7 +133,7 @@ class Guests:
             now = self.at_rest(guest.vmid) or guest
             if self.is_running(now) == running:
                 return
-            if now.ha_state is None or now.ha_state in ha.STUCK:
+            if not now.under_ha or now.ha_state in ha.STUCK:
                 state = f" (HA state '{now.ha_state}')" if now.ha_state else ""
                 raise TaskFailed(f"guest {guest.vmid} is {'not' if running else 'still'} running after {action}{state}")
         raise timed_out(self.timeout, f"HA to {action} guest {guest.vmid}")

@@ -66,11 +66,14 @@ def _resource(row: Json, group: Json | None, rules: list[tuple[Json, Names]], no
     strict = is_on(placement.get("restricted") or placement.get("strict"))
     failback = not is_on(group.get("nofailback")) if group else is_on(row.get("failback", 1))
     tiers = _tiers(placement["nodes"]) if "nodes" in placement else ()
+    if placement.get("affinity") == "negative":  # the nodes to avoid
+        tiers = (nodes.difference(*tiers),)
     listed = NO_NAMES.union(*tiers)
     if tiers and not strict and nodes - listed:
         tiers += (nodes - listed,)
-    together = {f"ha:{rule['rule']}": others for rule, others in rules if rule.get("affinity") == "positive"}
-    apart = NO_NAMES.union(*(others for rule, others in rules if rule.get("affinity") == "negative"))
+    bonds = [(rule, others) for rule, others in rules if rule.get("type") == "resource-affinity"]
+    together = {f"ha:{rule['rule']}": others for rule, others in bonds if rule["affinity"] == "positive"}
+    apart = NO_NAMES.union(*(others for rule, others in bonds if rule["affinity"] == "negative"))
     return Resource(
         confined_to=listed if strict else None,
         tiers=tiers if failback else (),

@@ -14,7 +14,7 @@ from ..._engine.sizes import CORE
 from . import config, tags, translate
 from .api import Api, Json, Refused, Unreachable, in_parallel, path
 from .listing import Guest, Listing
-from .mobility import Case, Cpu, mobility, storage_demand
+from .mobility import Case, Cpu, local_snippets, mobility, storage_demand
 from .privileges import Privileges
 
 
@@ -50,6 +50,8 @@ class Inspector:
             vm = translate.unmarked(self._listing, guest)
         precondition = {} if vm.mobility.busy else self._precondition(guest)
         case = Case(self._listing, guest, settings, precondition, self._replicas.get(vm.id), lambda: self._cpus)
+        if snippets := local_snippets(settings, self._listing.nodes[guest.node].storages):
+            self._warnings.append(f"{vm.name} can run only on nodes that have their own {', '.join(snippets)}")
         boot = config.boot_disk(settings)
         limit = (settings.get("cores") or settings.get("cpulimit")) if guest.kind == "lxc" else None
         return replace(

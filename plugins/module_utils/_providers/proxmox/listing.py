@@ -45,6 +45,14 @@ class Guest:
     def migrating(self) -> bool:
         return self.lock == "migrate" or self.ha_state in ha.MOVING
 
+    @property
+    def under_ha(self) -> bool:
+        return self.ha_state not in (None, "ignored")
+
+    @property
+    def migration_task(self) -> str:
+        return "qmigrate" if self.kind == "qemu" else "vzmigrate"
+
     def path(self, *parts: str) -> str:
         return path("nodes", self.node, self.kind, self.vmid, *parts)
 
@@ -113,8 +121,7 @@ def _read_node(api: Api, name: str, up: bool, row: Json, with_bridges: bool, war
     if not up:
         return offline
     try:
-        guests = [*api.get(path("nodes", name, "qemu")), *api.get(path("nodes", name, "lxc"))]
-        storages = api.get(path("nodes", name, "storage"))
+        guests = [*_guest_list(api, name, "qemu"), *_guest_list(api, name, "lxc")]
         network = api.get(path("nodes", name, "network"), type="any_bridge") if with_bridges else None
         if "maxmem" not in row or "mem" not in row:
             live = api.get(path("nodes", name, "status"))
@@ -129,9 +136,25 @@ def _read_node(api: Api, name: str, up: bool, row: Json, with_bridges: bool, war
         memory=int(row["maxmem"]) // MIB,
         memory_used=int(row["mem"]) // MIB,
         bridges=None if network is None else frozenset(interface["iface"] for interface in network),
-        storages=[one for one in storages if is_on(one.get("active")) and is_on(one.get("enabled", 1))],
+        storages=_active_storages(api, name, warnings),
         guests={str(guest["vmid"]): guest for guest in guests},
     )
+
+
+def _guest_list(api: Api, node: str, kind: str) -> list[Json]:
+    try:
+        return list(api.get(path("nodes", node, kind)))
+    except Refused:  # a guest that leaves the node while it is being listed fails the whole listing
+        return list(api.get(path("nodes", node, kind)))
+
+
+def _active_storages(api: Api, node: str, warnings: list[str]) -> list[Json]:
+    try:
+        rows = api.get(path("nodes", node, "storage"))
+    except Unreachable as error:  # one hung mount does this, on a node whose guests are running
+        warnings.append(f"the storages of {node} cannot be listed, and are not used: {error}")
+        return []
+    return [row for row in rows if is_on(row.get("active")) and is_on(row.get("enabled", 1))]
 
 
 def _guests(api: Api, resources: list[Json], nodes: dict[str, Node]) -> dict[str, Guest]:

@@ -63,7 +63,7 @@ def read_login(options: Mapping[str, Any], environment: Mapping[str, str]) -> Lo
         token=token,
         password=None if token else values["api_password"],
         verify=_verify(values),
-        timeout=fields.integer(1)(values.get("api_timeout", Login.timeout), "api_timeout"),
+        timeout=fields.integer(1, 3600)(values.get("api_timeout", Login.timeout), "api_timeout"),
     )
 
 

@@ -13,6 +13,7 @@ from .config import Disk, is_on
 from .listing import Guest, Listing
 
 _SNAPSHOTS_TRAVEL = ("zfspool", "btrfs")
+_ON_EVERY_NODE = ("/dev/net", "/dev/net/tun", "/dev/fuse", "/dev/kmsg")
 
 
 @dataclass(frozen=True)
@@ -46,7 +47,7 @@ class Case:
         sizes = {volume: int(row.get("size") or 0) // config.MIB for volume, row in reported.items()}
         found = [replace(disk, size=disk.size or sizes.get(disk.volume, 0)) for disk in config.disks(self.config)]
         for volume in sorted(reported.keys() - {disk.volume for disk in found}):
-            found.append(Disk("a snapshot", volume, sizes[volume], is_on(reported[volume].get("cdrom")), False))
+            found.append(Disk("a snapshot", volume, sizes[volume], is_on(reported[volume].get("cdrom"))))
         return found
 
     @property
@@ -81,6 +82,7 @@ def mobility(case: Case) -> Mobility:
         restart_only={} if restart else dict(_restart_only(case)),
         ha_tiers=resource.tiers,
         moves_with=resource.moves_with,
+        replicas=case.replicas if case.replicas and all(disk.replicated for disk in case.local_disks) else frozenset(),
     )
 
 
@@ -90,12 +92,12 @@ def _never(case: Case) -> Iterator[Obstacle]:
     if devices := raw_devices(case.config):
         yield Obstacle("passthrough", f"it uses a device of its node ({', '.join(devices)})")
     for disk in case.local_disks:
-        if disk.cdrom:
+        if disk.storage and not case.storage(disk):
+            yield Obstacle("locked", f"its storage {disk.storage} is not active on its node")
+        elif disk.cdrom:
             yield Obstacle("local_media", f"it has {disk.volume} in {disk.key}, which is local; eject it first")
         elif disk.storage is None:
             yield Obstacle("local_path", f"it mounts {disk.volume} of its node ({disk.key})")
-        elif not case.storage(disk):
-            yield Obstacle("storage_offline", f"its storage {disk.storage} is not active on its node")
         elif disk.linked:
             yield Obstacle("linked_clone", f"{disk.key} is a linked clone on the local storage {disk.storage}")
 
@@ -104,10 +106,19 @@ def raw_devices(settings: Json) -> list[str]:
     found = ["ivshmem"] if "ivshmem" in settings else []
     for prefix in ("hostpci", "usb", "serial", "parallel", "dev"):
         for key, options in config.numbered(settings, prefix).items():
-            target = (options.get("") or options.get("host") or "").lower()
-            if "mapping" not in options and target not in ("spice", "socket"):
+            target = (options.get("") or options.get("host") or options.get("path") or "").lower()
+            if "mapping" not in options and target not in ("spice", "socket", *_ON_EVERY_NODE):
                 found.append(key)
-    return found
+    # Lines that an operator has added to a container's file by hand.
+    sources = (value.split()[0] for key, value in settings.get("lxc", []) if key == "lxc.mount.entry" and value.strip())
+    return found + [source for source in sources if source.startswith("/") and source not in _ON_EVERY_NODE]
+
+
+def local_snippets(settings: Json, storages: list[Json]) -> list[str]:
+    """Hook scripts and cloud-init files on storage that is not shared. A guest does not start without them."""
+    shared = {row["storage"] for row in storages if is_on(row.get("shared"))}
+    volumes = [settings.get("hookscript"), *config.properties(settings.get("cicustom")).values()]
+    return sorted(volume for volume in volumes if volume and volume.partition(":")[0] not in shared)
 
 
 def _has_local_snapshots(case: Case) -> bool:

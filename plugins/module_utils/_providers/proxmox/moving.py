@@ -2,13 +2,15 @@
 
 from __future__ import annotations
 
+from contextlib import suppress
+
 from ..._engine.errors import BerthError
 from ..._engine.model import Vm
 from ..base import NoEffect
 from ..waiting import ticks, timed_out
 from .api import Json, Refused, path
 from .guests import Guests, TaskFailed
-from .listing import Guest
+from .listing import Guest, locate
 
 # HA reads its queue every 10 s or so, and drops a request that it dislikes with only a line in its log.
 _HA_PICKUP_SECONDS = 120
@@ -19,18 +21,18 @@ def move(guests: Guests, vm: Vm, target: str, mode: str) -> None:
     source, failure = guest.node, None
     was_running = guests.is_running(guest)
     if source != target:
-        try:
-            _migrate(guests, guest, target, restart=mode == "restart" and was_running)
-        except (Refused, TaskFailed) as error:
-            failure = error
+        if was_running and mode == "offline":
+            raise NoEffect("vm_changed", "it has been started since the plan was made")
+        failure = _attempt(guests, guest, target, mode == "restart")
     # A migration can fail after the guest has gone, so where it is decides, not how the task ended.
     guest, _ = guests.find(vm)
     if mode == "restart":
-        guests.start(guest)
+        _start_or_go_back(guests, guest, source)
+        guest, _ = guests.find(vm)  # HA may pick another node to start it on
     elif was_running and not guests.is_running(guest):
         raise TaskFailed(f"it was running, and is now stopped on {guest.node}" + (f": {failure}" if failure else ""))
     if guest.node != target:
-        cause = failure or TaskFailed("the migration ended elsewhere")
+        cause = failure or TaskFailed("it did not stay on its target")
         raise (NoEffect if guest.node == source else BerthError)(cause.code, f"it is on {guest.node}: {cause}")
     if failure:
         guests.warnings.append(f"{vm.name} arrived on {target}, but {failure}")
@@ -38,15 +40,45 @@ def move(guests: Guests, vm: Vm, target: str, mode: str) -> None:
         guests.at_rest(companion)
 
 
+def _attempt(guests: Guests, guest: Guest, target: str, restart: bool) -> BerthError | None:
+    """Returns a failure that is over. One that may still have effects is raised, so that its intent is kept."""
+    if restart and guest.kind == "qemu":
+        guests.shut_down(guest)  # a guest that was too slow may yet power off
+    try:
+        _migrate(guests, guest, target, restart)
+    except (Refused, TaskFailed) as error:
+        if "did not stop" in str(error):
+            raise
+        return error
+    except BerthError:
+        with suppress(BerthError):  # the first error is the one to tell
+            now = locate(guests.api, guest.vmid)
+            if restart and now and not now.migrating:
+                guests.start(now)
+        raise
+    return None
+
+
+def _start_or_go_back(guests: Guests, guest: Guest, source: str) -> None:
+    try:
+        guests.start(guest)
+    except (Refused, TaskFailed) as error:
+        if guest.node == source:
+            raise
+        try:
+            _migrate(guests, guest, source, restart=False)
+            guests.start(guests.at_rest(guest.vmid) or guest)
+        except BerthError as second:
+            raise TaskFailed(f"it is stopped: {error}; and taking it back to {source} failed: {second}") from second
+        raise NoEffect(error.code, f"it does not start on {guest.node}, and runs on {source} again: {error}") from error
+
+
 def _migrate(guests: Guests, guest: Guest, target: str, restart: bool) -> None:
-    if guest.kind == "lxc":
-        params: Json = {"restart": restart or None}
-    else:
-        if restart:
-            guests.shut_down(guest)
-        running = guests.is_running(guest)
-        params = {"online": running or None, "with-local-disks": running or None}
-    if guest.ha_state in (None, "ignored"):
+    params: Json = {}
+    if guests.is_running(guest):
+        restarting = {"restart": restart, "timeout": guests.shutdown_seconds(guest)}
+        params = restarting if guest.kind == "lxc" else {"online": True, "with-local-disks": True}
+    if not guest.under_ha:
         guests.run("POST", guest.path("migrate"), target=target, **params)
         return
     earlier = {task["upid"] for task in _migration_tasks(guests, guest)}
@@ -70,5 +102,4 @@ def _follow_ha(guests: Guests, guest: Guest, earlier: set[str]) -> None:
 
 
 def _migration_tasks(guests: Guests, guest: Guest) -> list[Json]:
-    kind = "qmigrate" if guest.kind == "qemu" else "vzmigrate"
-    return list(guests.api.get(path("nodes", guest.node, "tasks"), vmid=guest.vmid, typefilter=kind))
+    return list(guests.api.get(path("nodes", guest.node, "tasks"), vmid=guest.vmid, typefilter=guest.migration_task))

@@ -89,7 +89,8 @@ class PoolRecords:
         return True
 
     def _write(self, method: str, name: str, content: Mapping[str, Any] | None) -> None:
-        comment = None if content is None else json.dumps({"version": RECORD_VERSION, **content})
+        # Proxmox percent-decodes what it has stored, so a percent sign is kept out of its sight.
+        comment = content and json.dumps({"version": RECORD_VERSION, **content}).replace("%", r"\u0025")
         try:
             self._api.write(method, "/pools", {"poolid": f"{PARENT}/{name}", "comment": comment}, self._guard)
         except Unclear:

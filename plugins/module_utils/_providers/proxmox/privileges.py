@@ -8,6 +8,7 @@ from collections.abc import Iterable, Iterator, Mapping
 from ..._engine.errors import BerthError
 from ..._engine.plan import Draft, Step
 from ..._engine.request import Request, copies_of
+from .api import Api, Refused
 from .pools import PARENT
 
 # An ACL path and a privilege. A path that ends in `/` stands for everything below it.
@@ -35,6 +36,18 @@ class Privileges:
         self._user = user
         self._granted = granted
 
+    @classmethod
+    def read(cls, api: Api) -> Privileges:
+        """The full answer leaves out each path on which the caller has nothing, so those are asked for by name."""
+        granted = api.get("/access/permissions")
+        try:
+            denied = {entry["path"] for entry in api.get("/access/acl") if entry.get("roleid") == "NoAccess"}
+        except Refused:
+            denied = set()
+        for path in sorted({"/vms", "/storage", "/pool", "/sdn", *denied} - granted.keys()):
+            granted |= api.get("/access/permissions", path=path)
+        return cls(api.login.user, granted)
+
     def has(self, path: str, privilege: str) -> bool:
         if path in self._granted:
             return privilege in self._granted[path]
@@ -51,7 +64,8 @@ class Privileges:
     def require_reading(self) -> None:
         # An ACL of its own on one guest replaces the inherited one, and a hidden guest makes its node look empty.
         guests = [(path, "VM.Audit") for path in self._granted if path.startswith("/vms/")]
-        self._require([*_TO_READ, *guests])
+        pools = [(path, "VM.Audit") for path, held in self._granted.items() if path.startswith("/pool/") and not held]
+        self._require([*_TO_READ, *guests, *pools])
 
     def require_for(
         self, draft: Draft, steps: Iterable[Step], requests: Mapping[str, Request], tags_restricted: bool
@@ -84,9 +98,10 @@ class Privileges:
         for privilege in (*_TO_CREATE, *(["VM.Migrate"] if staged else [])):
             if not (pool and self.has(f"/pool/{pool}", privilege)):
                 yield "/vms/", privilege
-        yield from ((f"/vms/{image.id}", "VM.Clone") for image in copies_of(request, draft.fleet))
+        copies = copies_of(request, draft.fleet)
+        yield from ((f"/vms/{image.id}", "VM.Clone") for image in copies)
         yield from ((f"/storage/{name}", "Datastore.AllocateSpace") for name in {*vm.disks, *staged})
-        for bridge in vm.networks:
+        for bridge in vm.networks.union(copies[0].networks):  # a clone starts out on its template's
             # Which zone a bridge is in cannot be read without rights of its own, so any zone will do here.
             local = f"/sdn/zones/localnetwork/{bridge}"
             zones = [path for path in self._sdn_paths() if path.count("/") == 3 or f"/{bridge}/" in f"{path}/"]

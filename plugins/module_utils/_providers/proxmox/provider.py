@@ -32,7 +32,7 @@ class ProxmoxProvider:
         self.warnings = warnings
         self._api = Api(login)
         self._major = _major_version(self._api)
-        self._privileges = Privileges(login.user, self._api.get("/access/permissions"))
+        self._privileges = Privileges.read(self._api)
         self._privileges.require_reading()
         self._listing: Listing
         self._inspector: Inspector
@@ -54,7 +54,7 @@ class ProxmoxProvider:
         return self._inspector.inspect(vms)
 
     def images(self, requests: Sequence[Request] | None, creating: bool = False) -> tuple[Image, ...]:
-        found = templates.Templates(self._api, self._listing)
+        found = templates.Templates(self._api, self._listing, self.warnings)
         return found.every() if requests is None else found.named_by(requests, creating)
 
     def holds(self, claim: Claim) -> bool:
@@ -83,8 +83,10 @@ class ProxmoxProvider:
         for step in steps:
             if step.action == "create":
                 self._check_pool(requests[step.vm or ""])
-        if draft.draining and self._listing.ha and config.is_on(self._option("crs").get("ha-auto-rebalance")):
-            self.warnings.append("HA's automatic rebalancing may refill a drained node; use `berth_ha_maintenance`")
+        crs = self._option("crs")
+        rebalances = any(config.is_on(crs.get(key)) for key in ("ha-auto-rebalance", "ha-rebalance-on-start"))
+        if draft.draining and self._listing.ha and rebalances:
+            self.warnings.append("HA's rebalancing may refill a drained node; use `berth_ha_maintenance`")
 
     def records(self, guard: Callable[[], None] | None = None) -> Records:
         return PoolRecords(self._api, guard)

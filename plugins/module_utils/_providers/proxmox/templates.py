@@ -16,7 +16,15 @@ from ..._engine.sizes import CORE, cores
 from . import config, tags
 from .api import Api, Json, in_parallel
 from .listing import Guest, Listing
-from .mobility import raw_devices
+from .mobility import local_snippets, raw_devices
+
+
+def _cicustom(value: object, path: str) -> str:
+    written = fields.name(value, path)
+    if not all(re.fullmatch(r"(user|network|meta|vendor)=[\w.-]+:snippets/\S+", part) for part in written.split(",")):
+        raise fields.refuse(value, path, "snippets, such as user=cephfs:snippets/web.yml")
+    return written
+
 
 # The `proxmox` block of an entry of `vms`.
 BLOCK_KEYS: Mapping[str, fields.Reader[Any]] = {
@@ -24,7 +32,7 @@ BLOCK_KEYS: Mapping[str, fields.Reader[Any]] = {
     "user": fields.name,
     "nameservers": fields.items(fields.ip_address),
     "search_domain": fields.name,
-    "cicustom": fields.name,
+    "cicustom": _cicustom,
     "vlan": fields.integer(1, 4094),
     "onboot": fields.boolean,
 }
@@ -40,7 +48,7 @@ def prepare(request: Request) -> Request:
     if request.user_data is not None:
         faults.add(
             f"{request.path}.user_data: Proxmox's API cannot take it. Put it in a snippet, "
-            "and name that in `proxmox.cicustom`, as in user=local:snippets/web.yml"
+            "and name that in `proxmox.cicustom`, as in user=cephfs:snippets/web.yml"
         )
     if request.instance_type:
         faults.add(f"{request.path}.instance_type: Proxmox has none; give `cpu` and `memory`")
@@ -55,7 +63,8 @@ def prepare(request: Request) -> Request:
 
 
 class Templates:
-    def __init__(self, api: Api, listing: Listing) -> None:
+    def __init__(self, api: Api, listing: Listing, warnings: list[str]) -> None:
+        self._warnings = warnings
         self._api = api
         self._listing = listing
         self._all = [guest for guest in listing.guests.values() if guest.is_template and guest.kind == "qemu"]
@@ -75,6 +84,11 @@ class Templates:
         for request in entries:
             for guest in copies[request.path]:
                 _check_template(request, configs[guest.vmid])
+                settings = {**configs[guest.vmid], **request.blocks.get("proxmox", {})}
+                if snippets := local_snippets(settings, self._listing.nodes[guest.node].storages):
+                    self._warnings.append(
+                        f"{request.path} can run only on nodes that have their own {', '.join(snippets)}"
+                    )
         return tuple(filter(None, (self._image(guest, configs[guest.vmid]) for guest in guests)))
 
     def _configs(self, guests: Sequence[Guest]) -> list[Json]:

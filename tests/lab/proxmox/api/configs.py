@@ -145,7 +145,8 @@ def _apply(call: Call, settings: Json, deleted: list[str]) -> None:
     needs: list[tuple[Storage, int]] = []
     for key, value in settings.items():
         draft.config[key] = _stored(call, draft, key, value, needs)
-    if int(draft.config.get("balloon", 0)) > draft.memory_mib:
+    # Proxmox compares with the stored value even when the same request deletes it.
+    if int(settings.get("balloon", guest.config.get("balloon", 0))) > draft.memory_mib:
         raise ApiError("balloon value too large (must be smaller than assigned memory)")
     with call.cluster.space.reserve(call.node, needs):
         for key in [*deleted, *settings, *split_list(call.params.get("revert", ""))]:

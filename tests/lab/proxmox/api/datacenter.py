@@ -22,6 +22,17 @@ def log_in(call: Call) -> Json:
     return reply | ({"clustername": call.cluster.name} if call.cluster.name else {})
 
 
+@route("GET /access/acl")
+def acl(call: Call) -> list[Json]:
+    if not call.may("/access", "Sys.Audit"):
+        return []
+    return [
+        {"path": path, "type": "token", "ugid": token.name, "roleid": "Lab" if granted else "NoAccess", "propagate": 1}
+        for token in call.cluster.access.tokens.values()
+        for path, granted in token.acl.items()
+    ]
+
+
 @route("GET /access/permissions", tables.PERMISSIONS)
 def permissions(call: Call) -> Json:
     if call.params.get("userid", call.caller.name) != call.caller.name:
