@@ -1,6 +1,8 @@
 PYTHON ?= python3
 VENV := $(CURDIR)/.venv
 PIP := "$(VENV)/bin/python" -m pip install --quiet --disable-pip-version-check
+# More workers than cores, since tests spend much of their time waiting for the lab's tasks.
+PYTEST := pytest -n 4
 
 export PATH := $(VENV)/bin:$(PATH)
 # Tests and the demo talk to the lab on loopback, never through a proxy.
@@ -17,10 +19,10 @@ demo: .venv/.runtime ## Provision, drain and restore on a simulated cluster
 
 test: lint pytest molecule ## Everything that CI runs
 
-quick: .venv/.tools ## ruff, mypy and the tests that start no playbook
+quick: .venv/.tools ## ruff, mypy and the faster tests, on one Proxmox version
 	ruff check .
 	mypy
-	pytest -n auto -m "not playbook"
+	$(PYTEST) -m "not playbook and not sweep" -k "not pve8"
 
 lint: .venv/.tools ## ruff, mypy and ansible-lint
 	ruff check .
@@ -29,7 +31,7 @@ lint: .venv/.tools ## ruff, mypy and ansible-lint
 	ansible-lint --offline
 
 pytest: .venv/.tools ## Every Python test
-	pytest -n auto
+	$(PYTEST)
 
 molecule: .venv/.tools ## One scenario for each role
 	molecule test --all

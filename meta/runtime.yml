@@ -13,8 +13,14 @@ action_groups:
 plugin_routing:
   modules:
     cp_tag:
-      action_plugin: berth.placement.progress
+      action_plugin: berth.placement.relay
+    fleet_info:
+      action_plugin: berth.placement.relay
     host_maintenance:
-      action_plugin: berth.placement.progress
+      action_plugin: berth.placement.relay
     vm:
-      action_plugin: berth.placement.progress
+      action_plugin: berth.placement.relay
+    vm_host_select:
+      action_plugin: berth.placement.relay
+    vm_info:
+      action_plugin: berth.placement.relay

@@ -50,7 +50,9 @@ options:
     description: Seconds to wait for one answer. Falls back to E(PROXMOX_API_TIMEOUT), and then to V(40).
     type: int
   fleet_file:
-    description: For O(provider=file), a fleet as YAML or JSON. M(berth.placement.fleet_info) exports one.
+    description:
+      - For O(provider=file), a fleet as YAML or JSON. M(berth.placement.fleet_info) exports one.
+      - A relative path, here or in O(ca_path), is looked for beside the playbook and then where Ansible was started.
     type: path
   policy:
     description:

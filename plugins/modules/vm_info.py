@@ -58,7 +58,7 @@ policy:
   returned: unless the input was refused
   type: dict
 error:
-  description: A C(code) for playbooks to act on, and the C(message).
+  description: Holds a C(code) for playbooks to act on.
   returned: failure
   type: dict
 """

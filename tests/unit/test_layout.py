@@ -48,12 +48,10 @@ def test_the_engine_uses_the_standard_library_alone_and_no_io_clock_or_provider(
     assert re.findall(r"(?i)\b(proxmox|maas|aws)\b", source) == []
 
 
-def test_every_module_is_in_the_action_group_and_every_changing_one_shows_progress():
+def test_every_module_is_in_the_action_group_and_runs_through_the_action_plugin():
     runtime = yaml.safe_load((ROOT / "meta" / "runtime.yml").read_text())
-    changing = [name for name in MODULES if "plan" in import_module(f"{PLUGINS}.modules.{name}").SPEC]
 
-    assert runtime["action_groups"]["all"] == MODULES
-    assert sorted(runtime["plugin_routing"]["modules"]) == changing
+    assert runtime["action_groups"]["all"] == list(runtime["plugin_routing"]["modules"]) == MODULES
 
 
 @pytest.mark.parametrize("name", MODULES)

@@ -10,6 +10,8 @@ Spec = dict[str, dict[str, Any]]
 
 # The action plugin names a file here, and shows each line that is added to it.
 PROGRESS_VARIABLE = "BERTH_PROGRESS_FILE"
+# A module runs in its playbook's folder, which for Berth's own playbooks holds nothing of the user's.
+START_FOLDER_VARIABLE = "BERTH_START_FOLDER"
 
 # These have no defaults here, since the provider's environment variables come before any default.
 COMMON: Spec = {

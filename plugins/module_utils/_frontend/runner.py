@@ -30,7 +30,7 @@ from .._providers.proxmox.login import read_login
 from .._providers.proxmox.provider import ProxmoxProvider
 from .._providers.proxmox.templates import BLOCK_KEYS
 from . import reporting
-from .options import COMMON, PROGRESS_VARIABLE, Spec
+from .options import COMMON, PROGRESS_VARIABLE, START_FOLDER_VARIABLE, Spec
 
 Result = dict[str, Any]
 
@@ -57,10 +57,10 @@ class Call:
         if self.options["provider"] == "file":
             if not fleet_file:
                 raise InputError("fleet_file: missing; provider `file` needs it")
-            return FileProvider(fleet_file)
+            return FileProvider(self._located(fleet_file))
         if fleet_file:  # whoever meant a what-if must not get the real thing
             raise InputError(f"fleet_file: goes with provider `file`, not with `{self.options['provider']}`")
-        return ProxmoxProvider(read_login(self.options, self._environment), self.warnings)
+        return ProxmoxProvider(read_login(self.options, self._environment, self._located), self.warnings)
 
     def listed(self, option: str) -> object:
         """Ansible splits text at commas and keeps the blanks. Joined again, it is read like any other list."""
@@ -116,6 +116,10 @@ class Call:
             return None
         return Saved(read_plan(plan), self.options["stale_plan"] == "replan", only_steps)
 
+    def _located(self, path: str) -> str:
+        """A relative path is looked for beside the playbook, and then where Ansible was started."""
+        return path if Path(path).exists() else str(Path(self._environment.get(START_FOLDER_VARIABLE, ""), path))
+
     def _say(self, line: str) -> None:
         if path := self._environment.get(PROGRESS_VARIABLE):
             # Opened without creating it: a module that runs on another machine has nobody to tell.
@@ -132,7 +136,7 @@ def answer(job: Job, call: Call) -> Result:
     try:
         job(call)
     except BerthError as error:
-        failure = {"failed": True, "msg": str(error), "error": {"code": error.code, "message": str(error)}}
+        failure = {"failed": True, "msg": str(error), "error": {"code": error.code}}
         return {"summary": str(error), **call.result, **failure}
     return call.result
 

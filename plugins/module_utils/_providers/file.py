@@ -78,6 +78,8 @@ def _load(path: Path) -> object:
         content = path.read_bytes()
     except OSError as error:
         raise InputError(f"fleet_file: cannot read '{path}': {error.strerror}") from None
+    if not content.strip():
+        raise InputError(f"fleet_file: '{path}' is empty")
     try:
         # JSON first: it is many times faster, and YAML refuses the tabs that JSON permits.
         return json.loads(content)

@@ -5,6 +5,7 @@ import os
 import re
 import subprocess
 import sys
+import threading
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -71,10 +72,11 @@ class Project:
     def hook_calls(self, run):
         return re.findall(r"<hook (.*?) ?>", run.output)
 
-    def run(self, playbook, *flags, fails=False, **variables):
-        """`playbook` is the name of one of Berth's, or a list of plays."""
+    def run(self, playbook, *flags, fails=False, on_line=None, **variables):
+        """`playbook` is the name of one of Berth's, or a list of plays. `on_line` sees output as it appears."""
         name = f"berth.placement.{playbook}" if isinstance(playbook, str) else self.write("site.yml", playbook)
-        done = subprocess.run(
+        lines = []
+        with subprocess.Popen(
             [Path(sys.executable).with_name("ansible-playbook"), name, "-e", json.dumps(variables), *flags],
             cwd=self.folder,
             env=self._environment,
@@ -82,12 +84,17 @@ class Project:
             stdout=subprocess.PIPE,
             stderr=subprocess.STDOUT,
             text=True,
-            timeout=300,
-            check=False,
-        )
-        print(done.stdout)  # pytest shows it if the test fails
-        assert done.returncode == (2 if fails else 0)
-        return Run(done.stdout)
+        ) as process:
+            watchdog = threading.Timer(300, process.kill)
+            watchdog.start()
+            for line in process.stdout:
+                lines.append(line)
+                if on_line:
+                    on_line(line)
+            watchdog.cancel()
+        print("".join(lines))  # pytest shows it if the test fails
+        assert process.returncode == (2 if fails else 0)
+        return Run("".join(lines))
 
 
 @pytest.fixture

@@ -108,16 +108,16 @@ def test_an_export_plans_exactly_as_the_live_site_does(cluster, site, tmp_path):
 
 
 def test_selecting_makes_no_request_for_each_vm(cluster, site):
-    def requests():
+    def requests(count):
         cluster.requests.clear()
-        site.select(entry("web", count=20))
+        site.select(entry("web", count=count, tags="plb_pin_pve2"))
         return sorted(request.path for request in cluster.requests)
 
-    few = requests()
+    few = requests(1)
     for vmid in range(300, 400):
         cluster.add_vm(vmid, f"vm-{vmid}", f"pve{vmid % 3 + 1}", cores=1, memory=256)
 
-    assert requests() == few
+    assert requests(10) == few
     assert [path for path in few if "/config" in path and "/nodes/" in path] == ["/nodes/pve1/qemu/9000/config"]
 
 

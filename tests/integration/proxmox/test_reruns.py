@@ -52,6 +52,7 @@ def died_after(writes, cluster, site, module, **options):
     return "failed" in result
 
 
+@pytest.mark.sweep
 def test_provisioning_that_dies_after_any_write_is_finished_by_a_rerun(serve):
     for writes in count():
         cluster = empty_site()
@@ -70,6 +71,7 @@ def test_provisioning_that_dies_after_any_write_is_finished_by_a_rerun(serve):
     assert writes >= 9
 
 
+@pytest.mark.sweep
 def test_provisioning_that_dies_after_any_write_is_undone_by_deprovisioning(serve):
     for writes in count():
         cluster = empty_site()
@@ -90,6 +92,7 @@ def site_with_every_kind_of_move():
 
 
 @pytest.mark.parametrize("then", ["drain again", "restore at once"])
+@pytest.mark.sweep
 def test_a_drain_that_dies_after_any_write_loses_no_vm(serve, then):
     for writes in count():
         cluster = site_with_every_kind_of_move()
@@ -104,6 +107,7 @@ def test_a_drain_that_dies_after_any_write_loses_no_vm(serve, then):
     assert writes >= 20
 
 
+@pytest.mark.sweep
 def test_a_restore_that_dies_after_any_write_is_finished_by_a_rerun(serve):
     for writes in count():
         cluster = site_with_every_kind_of_move()

@@ -55,7 +55,8 @@ def test_files_as_windows_saves_them(site, path, encoding):
     ("content", "message"),
     [
         (None, "cannot read"),
-        (b"", "fleet_file: null is not accepted; expected a dictionary"),
+        (b"", "is empty"),
+        (b"- a1", "fleet_file: a list is not accepted; expected a dictionary"),
         (b"hosts: [", "is neither YAML nor JSON"),
         (b"\xff\x00\xfe", "is neither YAML nor JSON"),
         (b"host: []", "fleet_file.host: unknown key; did you mean 'hosts'?"),

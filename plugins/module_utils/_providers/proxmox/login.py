@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import ipaddress
 import re
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
@@ -47,7 +47,7 @@ class Login:
     timeout: int = 40  # a node gives up on another after 30 s, and its answer says more than a timeout here would
 
 
-def read_login(options: Mapping[str, Any], environment: Mapping[str, str]) -> Login:
+def read_login(options: Mapping[str, Any], environment: Mapping[str, str], locate: Callable[[str], str] = str) -> Login:
     values = _with_fallbacks(options, environment)
     port = fields.integer(1, 65535)(values.get("api_port", DEFAULT_PORT), "api_port")
     source = "api_url" if "api_url" in values else "api_host"
@@ -62,7 +62,7 @@ def read_login(options: Mapping[str, Any], environment: Mapping[str, str]) -> Lo
         user=token.rpartition("=")[0] if token else values["api_user"],
         token=token,
         password=None if token else values["api_password"],
-        verify=_verify(values),
+        verify=_verify(values, locate),
         timeout=fields.integer(1, 3600)(values.get("api_timeout", Login.timeout), "api_timeout"),
     )
 
@@ -115,9 +115,11 @@ def _token(values: Mapping[str, Any]) -> str | None:
     return token
 
 
-def _verify(values: Mapping[str, Any]) -> bool | str:
+def _verify(values: Mapping[str, Any], locate: Callable[[str], str]) -> bool | str:
     if not fields.boolean(values.get("validate_certs", True), "validate_certs"):
         return False
-    if "ca_path" in values and not Path(values["ca_path"]).exists():
+    if "ca_path" not in values:
+        return True
+    if not Path(path := locate(values["ca_path"])).exists():
         raise fields.refuse(values["ca_path"], "ca_path", "the path of a file or folder of certificates")
-    return str(values["ca_path"]) if "ca_path" in values else True
+    return path

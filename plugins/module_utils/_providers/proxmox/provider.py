@@ -5,6 +5,7 @@ from __future__ import annotations
 import re
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import replace
+from functools import cached_property
 from urllib.parse import unquote
 
 from ..._engine.errors import BerthError, InputError, suggest
@@ -41,9 +42,12 @@ class ProxmoxProvider:
 
     def prepare(self, request: Request) -> Request:
         request = templates.prepare(request)
-        pinned = [tag.removeprefix("plb_pin_") for tag in request.tags if tag.startswith("plb_pin_")]
-        nodes = [row["node"] for row in self._api.get("/nodes")] if pinned else []
-        return replace(request, implied=tags.proxlb_rules(request.tags, nodes))
+        pinned = any(tag.startswith("plb_pin") for tag in request.tags)
+        return replace(request, implied=tags.proxlb_rules(request.tags, self._node_names if pinned else ()))
+
+    @cached_property
+    def _node_names(self) -> list[str]:
+        return [row["node"] for row in self._api.get("/nodes")]
 
     def read(self) -> Fleet:
         self._listing = read_listing(self._api, self._major, self._privileges.sees_bridges, self.warnings)

@@ -1,0 +1,78 @@
+"""What only a real ansible-playbook shows: the documented examples, live progress, diff and relative paths."""
+
+import re
+from importlib import import_module
+from pathlib import Path
+
+import pytest
+import yaml
+
+pytestmark = pytest.mark.playbook
+
+ROOT = Path(__file__).parents[3]
+
+
+def play(project, tasks):
+    defaults = {"group/berth.placement.all": project.connection}
+    return [{"hosts": "localhost", "gather_facts": False, "module_defaults": defaults, "tasks": tasks}]
+
+
+def first_yaml_block(page):
+    return yaml.safe_load(re.search(r"```yaml\n(.*?)```", (ROOT / page).read_text(), re.DOTALL)[1])
+
+
+def examples(module):
+    """A module's examples, less their connection, so that the lab's applies."""
+    tasks = yaml.safe_load(import_module(f"ansible_collections.berth.placement.plugins.modules.{module}").EXAMPLES)
+    for task in tasks:
+        for option in ("api_url", "api_token"):
+            task.get(f"berth.placement.{module}", {}).pop(option, None)
+    return tasks
+
+
+def test_every_modules_examples_run(project, site):
+    for vmid, name in ((115, "etcd-a"), (116, "etcd-b"), (117, "etcd-c"), (118, "db-2")):
+        site.add_vm(vmid, name, "pve2")
+    modules = ["fleet_info", "vm_host_select", "vm_info", "vm", "cp_tag", "host_maintenance"]
+    assert sorted(modules) == sorted(path.stem for path in (ROOT / "plugins" / "modules").glob("*.py"))
+
+    run = project.run(play(project, [task for module in modules for task in examples(module)]))
+
+    assert run.changed == 8
+    assert "berth.anti_affinity.db" in site.guest("db-2").tags
+    assert [guest.vmid for guest in site.guests.values() if "berth.control_plane.prod" in guest.tags] == [115, 117]
+
+
+def test_the_readmes_playbook_runs(project, site):
+    site.remove_guest(102)  # it has the name db-1
+    site.remove_guest(110)  # it cannot move
+    plays = first_yaml_block("README.md")
+    plays[0]["vars"]["berth_connection"] = project.connection
+
+    project.run(plays)
+
+    assert [guest.name for guest in site.guests.values() if guest.node == "pve1"] == ["debian-12"]
+    assert site.guest("db-1").node != site.guest("db-2").node
+
+
+def test_progress_appears_while_the_module_runs_and_the_diff_after_it(project, site):
+    gate = site.faults.hold_task("qmigrate")
+    options = {"hosts": "pve3", "state": "drained", "wait_timeout": 60}
+
+    # The migration ends only once the line before it has been shown.
+    run = project.run(
+        play(project, [{"berth.placement.host_maintenance": options}]),
+        "--diff",
+        on_line=lambda line: line.startswith("[1/2] pve3: cordon") and gate.release(),
+    )
+
+    assert "[2/2] db-1: pve3 -> pve2 (live)" in run.output
+    assert re.search(r'^-.*host"?: "?pve3.*\n\+.*host"?: "?pve2', run.output, re.MULTILINE)
+
+
+def test_a_relative_fleet_file_is_found_where_ansible_was_started(project):
+    connection = {"provider": "file", "fleet_file": project.write("fleet.yml", first_yaml_block("docs/fleet-file.md"))}
+
+    run = project.run("drain", "--check", berth_hosts="a1", berth_connection=connection)
+
+    assert "db-1: a1 -> b1 (live)" in run.output
