@@ -9,13 +9,13 @@
         state: absent
       loop: ["{{ lab_file }}", "{{ hook_log }}"]
 
-    # It ends by itself after 15 minutes, should destroy never run.
+    # It ends by itself after 15 minutes, should destroy never run. `async` fails where Python's path has a space.
     - name: Start the simulator
-      ansible.builtin.command:
-        argv: ["{{ ansible_playbook_python }}", -m, lab.proxmox, --site, ceph, --state-file, "{{ lab_file }}"]
+      ansible.builtin.shell:
+        cmd: >-
+          nohup {{ ansible_playbook_python | quote }} -m lab.proxmox --site ceph --state-file {{ lab_file | quote }}
+          </dev/null >/dev/null 2>&1 &
         chdir: "{{ playbook_dir }}/../../../tests"
-      async: 1000
-      poll: 0
       changed_when: true
 
     - name: Wait until it listens
