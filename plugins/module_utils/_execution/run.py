@@ -18,7 +18,7 @@ from .._providers.base import Provider
 from .._providers.waiting import ticks, timed_out
 from .actions import Actions
 from .executor import Report, combined_error, execute
-from .lease import LIFETIME, Lease, latest
+from .lease import Lease, latest
 from .survey import Survey, survey, survey_for
 
 # Failures that another run's half-done work can cause, and that may be gone once it is over.
@@ -36,7 +36,6 @@ class Task:
     concurrency: int = 4
     wait_timeout: float = 3600
     lease_wait: float = 600
-    lease_lifetime: float = LIFETIME
 
 
 def refusal(plan: Plan, all_or_nothing: bool) -> BerthError | None:
@@ -54,7 +53,7 @@ class Run:
         self._provider = provider
         self._policy = policy
         self._say = say
-        self._lease = Lease(provider.records(), task.purpose, task.lease_lifetime)
+        self._lease = Lease(provider.records(), task.purpose)
         self._reports: dict[int, Report] = {}
         self._recovered: list[Report] = []
         self.task = task
@@ -156,7 +155,7 @@ class Run:
 
     def _left_empty(self, draft: Draft, fleet: Fleet) -> Fleet:
         """A drain is over only when a fresh read shows its hosts empty."""
-        if self.task.saved and self.task.saved.only_steps is not None:
+        if any(report.state == "pending" for report in self.reports):  # `only_steps` has left some for later
             return fleet
         leaving = {vm.id for vm in draft.left_to_ha if fleet.hosts[vm.host].in_native_maintenance}
         if leaving:

@@ -123,10 +123,11 @@ def test_an_exact_fit_fits_and_then_the_host_is_full_although_the_listing_lags(c
 def test_a_container_without_a_cpu_limit_counts_as_one_core(cluster, site):
     cluster.add_container(200, "unlimited", "pve1")
     cluster.add_container(201, "limited", "pve1", cores=4)
+    cluster.add_container(202, "whole-node", "pve1", cores=16)
 
-    vms = site.call("fleet_info", inspect=False)["fleet"]["vms"]
-
-    assert {vm["name"]: vm["cpu"] for vm in vms} == {"limited": 4, "unlimited": 1}
+    for inspect in (False, True):
+        vms = site.call("fleet_info", inspect=inspect)["fleet"]["vms"]
+        assert {vm["name"]: vm["cpu"] for vm in vms} == {"limited": 4, "unlimited": 1, "whole-node": 1}
 
 
 def test_only_nodes_with_the_bridge_are_used(cluster, site):

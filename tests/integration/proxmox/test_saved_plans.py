@@ -79,3 +79,10 @@ def test_a_provisioning_plan_from_the_selector_is_applied(cluster, site):
 
 def test_only_steps_needs_a_plan(site):
     assert "needs `plan`" in site.drain("pve1", only_steps=[1], fails="invalid_input")["msg"]
+
+
+def test_the_last_part_of_a_plan_checks_that_the_host_is_empty(cluster, site, plan):
+    site.drain("pve1", plan=plan, only_steps=[1, 2])
+    cluster.faults.call("POST", "/qemu/101/migrate", lambda: cluster.add_vm(102, "late", "pve1"))
+
+    assert "late on pve1" in site.drain("pve1", plan=plan, only_steps=[3], fails="not_drained")["msg"]

@@ -2,15 +2,12 @@
 
 from __future__ import annotations
 
-import math
 from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import replace
-from fractions import Fraction
 from functools import cached_property
 
 from ..._engine.model import Mobility, Names, Obstacle, Vm
-from ..._engine.sizes import CORE
 from . import config, tags, translate
 from .api import Api, Json, Refused, Unreachable, in_parallel, path
 from .listing import Guest, Listing
@@ -53,11 +50,9 @@ class Inspector:
         if snippets := local_snippets(settings, self._listing.nodes[guest.node].storages):
             self._warnings.append(f"{vm.name} can run only on nodes that have their own {', '.join(snippets)}")
         boot = config.boot_disk(settings)
-        limit = (settings.get("cores") or settings.get("cpulimit")) if guest.kind == "lxc" else None
         return replace(
             vm,
             uid=uid,
-            cpu=math.ceil(Fraction(str(limit or 0)) * CORE) or vm.cpu,
             disks=storage_demand(case),
             boot_disk=boot.size if boot else None,
             networks=frozenset(config.bridges(settings)),
