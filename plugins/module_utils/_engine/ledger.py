@@ -45,10 +45,9 @@ class Ledger:
 
     def lift(self, vm: Vm) -> None:
         """Takes a VM off the host where the fleet has it."""
-        self._leave(vm, 1)
-
-    def undo_lift(self, vm: Vm) -> None:
-        self._leave(vm, -1)
+        for account, amount in capacity.credit(self.fleet, self.policy, vm).items():
+            self.free[account] += amount
+        self._enrol(vm, self.fleet.hosts[vm.host], -1)
 
     def _arrive(self, vm: Vm, host: Host, sign: int) -> None:
         for account, amount in capacity.claim(self.fleet, self.policy, vm, host).items():
@@ -56,11 +55,6 @@ class Ledger:
         for account, amount in capacity.staging_claim(self.fleet, vm, host).items():
             self._staged[account][amount] += sign
         self._enrol(vm, host, sign)
-
-    def _leave(self, vm: Vm, sign: int) -> None:
-        for account, amount in capacity.credit(self.fleet, self.policy, vm).items():
-            self.free[account] += sign * amount
-        self._enrol(vm, self.fleet.hosts[vm.host], -sign)
 
     def _enrol(self, vm: Vm, host: Host, sign: int) -> None:
         self.guests[host.name] += sign

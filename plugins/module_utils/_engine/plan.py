@@ -65,6 +65,8 @@ class Step:
     def describe(self) -> str:
         if self.action == "move":
             return f"{self.vm}: {self.source} -> {self.target} ({self.mode})"
+        if self.action == "tag" and self.finishes_a_move:
+            return f"{self.vm}: close an earlier run's move, which left it on {self.host}"
         note = f" ({self.reason})" if self.reason and (self.action == "tag" or self.reason == "resume") else ""
         return f"{self.vm}: {self.action} on {self.host}{note}" if self.vm else f"{self.host}: {self.action}"
 

@@ -24,12 +24,17 @@ def of_run(run: Run, succeeded: bool) -> dict[str, Any]:
     if decision is None or plan is None:
         return {"changed": bool(touched)}
     previewed = run.task.check_mode and succeeded
-    effective = [*decision.recovery.steps, *decision.to_run] if previewed else touched
+    effective = _would_run(decision, reports) if previewed else touched
     result = {"changed": bool(effective), "plan": plan.as_dict(), "steps": [_step(report) for report in reports]}
     if succeeded:
         result["diff"] = _diff(decision, effective)
         result["summary"] = summary("Plan" if previewed else "Done", effective, plan.blockers)
     return result
+
+
+def _would_run(decision: Decision, reports: Sequence[Report]) -> list[Step]:
+    pending = (report.step for report in reports if report.state == "pending")
+    return [step for step in pending if decision.selected is None or step.id in decision.selected or not step.id]
 
 
 def _step(report: Report) -> dict[str, Any]:

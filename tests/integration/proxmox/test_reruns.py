@@ -141,6 +141,11 @@ def test_a_migration_that_outlives_its_run_holds_room_on_both_nodes_and_is_waite
 
     assert "pve2: 28 GiB free" in site.select(entry("rival", memory="29GiB", only_hosts="pve2"), fails="no_fit")["msg"]
 
+    assert site.call("host_maintenance", check=True, **RESTORE)["summary"].splitlines()[1:3] == [
+        "  1  big: pve1 -> pve2 (live)",
+        "  2  pve1: uncordon",
+    ]
+
     cluster.faults.call("GET", "/cluster/resources", gate.release, skip=4)
     assert site.call("host_maintenance", **RESTORE)["summary"].splitlines()[1:] == [
         "  1  big: pve1 -> pve2 (live)",
@@ -218,3 +223,12 @@ def test_a_clone_lock_with_no_task_behind_it_is_reported_and_not_waited_for(clus
     cluster.guests[100].config["lock"] = "clone"
 
     assert "`qm unlock 100` on pve1" in site.provision(entry("web"), fails="stale_lock")["msg"]
+
+
+def test_a_move_that_ended_unseen_is_closed_by_the_next_run(cluster, site):
+    cluster.add_vm(100, "web", "pve1")
+    cluster.faults.reply("DELETE", "/pools")
+    site.drain("pve1", fails="api_error")
+
+    assert "web: close an earlier run's move, which left it on pve2" in site.drain("pve1")["summary"]
+    assert (intents(cluster), len(cluster.migrations)) == ([], 1)
