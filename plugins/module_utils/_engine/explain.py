@@ -95,10 +95,12 @@ def why_there(ledger: Ledger, vm: Vm, host: Host) -> str:
     reasons += [f"spread of group {name}" for name in sorted(vm.rules.spread_groups)]
     reasons.append(_STRATEGY_REASONS[ledger.policy.strategy])
     text = f"{host.name}, by {', then '.join(reasons)}"
-    if host.slots is not None:
-        return text
+    return text if host.slots is not None else f"{text}; {room_left(ledger, host)} stay free there"
+
+
+def room_left(ledger: Ledger, host: Host) -> str:
     memory, cpu = (max(int(ledger.free[resource, host.name]), 0) for resource in ("memory", "cpu"))
-    return f"{text}; {show_mib(memory)} and {show_cpu(cpu)} stay free there"
+    return f"{show_mib(memory)} and {show_cpu(cpu)}"
 
 
 def sharing_warnings(ledger: Ledger, landed: list[tuple[Bundle, Host]]) -> list[str]:

@@ -36,6 +36,11 @@ class Request:
     gateway: str | None = None
     blocks: Mapping[str, Mapping[str, Any]] = field(default_factory=dict)  # settings that only one provider reads
 
+    @property
+    def ip(self) -> str | None:
+        """Its address without the prefix length."""
+        return self.address and self.address.partition("/")[0]
+
 
 def new_vm(request: Request, fleet: Fleet) -> Vm:
     """The VM that a request would create, with the disks and networks of its image."""
@@ -55,7 +60,7 @@ def new_vm(request: Request, fleet: Fleet) -> Vm:
         disks={request.storage or ANY_STORAGE: request.disk or 0} if request.disk or request.storage else {},
         boot_disk=request.disk,
         networks=frozenset(filter(None, [request.network])),
-        addresses=(request.address.partition("/")[0],) if request.address else (),
+        addresses=(request.ip,) if request.ip else (),
         tags=request.tags,
         marks=Marks(name=request.name, image=request.image, rules=request.rules, tags=request.tags),
         implied=request.implied,

@@ -9,7 +9,7 @@ from typing import Any
 
 from .._engine.errors import BerthError, InputError
 from .._engine.inputs import fields
-from .._engine.inputs.shared_keys import RULE_KEYS
+from .._engine.inputs.shared_keys import read_rules
 from .._engine.model import NO_RULES, Fleet, Marks, Mobility, Rules, Unfinished, Vm
 from .._engine.plan import MODES
 from .._providers.base import Claim, Provider
@@ -64,7 +64,7 @@ _KEYS: Mapping[str, fields.Reader[Any]] = {
     **dict.fromkeys(("name", "vm_id", "vm_uid", "host", "token"), fields.name),
     **dict.fromkeys(("cpu", "memory", "boot_disk"), fields.integer()),
     "disks": fields.by_name(fields.integer()),
-    "rules": lambda value, path: Rules(**fields.record(value, path, RULE_KEYS)),
+    "rules": read_rules,
 }
 
 

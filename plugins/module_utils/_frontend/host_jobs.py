@@ -6,6 +6,7 @@ from collections.abc import Sequence
 from dataclasses import asdict, replace
 from typing import Any
 
+from .._engine.explain import room_left
 from .._engine.export import write_fleet
 from .._engine.inputs import fields
 from .._engine.ledger import Ledger
@@ -15,7 +16,6 @@ from .._engine.planners.audit import violations
 from .._engine.planners.drain import CordonHosts, Drain
 from .._engine.planners.goal import Goal
 from .._engine.planners.restore import Restore
-from .._engine.sizes import show_cpu, show_mib
 from .._execution.survey import survey
 from .reporting import shortened
 from .runner import Call
@@ -107,8 +107,7 @@ def _host_line(ledger: Ledger, host: Host) -> str:
     guests = ledger.guests[host.name]
     parts = [f"{guests} {'VM' if guests == 1 else 'VMs'}"]
     if host.online and host.slots is None:
-        memory, cpu = (max(int(ledger.free[resource, host.name]), 0) for resource in ("memory", "cpu"))
-        parts.append(f"{show_mib(memory)} and {show_cpu(cpu)} free")
+        parts.append(f"{room_left(ledger, host)} free")
     parts += [] if host.online else ["offline"]
     parts += [f"cordoned by {cordon.owner}" for cordon in host.cordons]
     return f"{host.name}: {', '.join(parts)}"

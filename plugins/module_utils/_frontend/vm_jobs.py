@@ -82,7 +82,7 @@ def _placements(found: Found) -> dict[str, str]:
 
 def _described(request: Request, vm: Vm, created: bool) -> dict[str, Any]:
     # A VM on a host that is down cannot be asked for its address.
-    requested = [request.address.partition("/")[0]] if request.address and vm.uid is None else []
+    requested = [request.ip] if request.ip and vm.uid is None else []
     return {
         "name": vm.name,
         "id": vm.id if has_id(vm) else None,
@@ -104,7 +104,6 @@ def _control_planes(found: Found) -> dict[str, list[str]]:
 
 def _drift(request: Request, vm: Vm) -> Iterator[dict[str, Any]]:
     """Where a VM differs from its request. What is not asked for, or not known, is not compared."""
-    address = request.address and request.address.partition("/")[0]
     comparisons: dict[str, tuple[Any, Any]] = {
         "cpu": (cores(request.cpu), cores(vm.cpu)),
         "memory": (request.memory, vm.memory),
@@ -113,7 +112,7 @@ def _drift(request: Request, vm: Vm) -> Iterator[dict[str, Any]]:
         "image": (request.image, vm.marks.image),
         "storage": (request.storage, sorted(vm.disks.keys() - {ANY_STORAGE})),
         "network": (request.network, sorted(vm.networks)),
-        "addresses": (address, list(vm.addresses) or (["dhcp"] if vm.uid else [])),
+        "addresses": (request.ip, list(vm.addresses) or (["dhcp"] if vm.uid else [])),
     }
     for key, (wanted, actual) in comparisons.items():
         values = actual if isinstance(actual, list) else [actual]

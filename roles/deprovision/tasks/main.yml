@@ -17,7 +17,7 @@
       berth.placement.vm:
         vms: "{{ berth_vms }}"
         state: absent
-        allow: "{{ berth_allow | default([], true) }}"
+        allow: "{{ berth_allow }}"
         plan: "{{ __berth_saved_plan }}"
         stale_plan: "{{ berth_stale_plan }}"
       register: __berth_result

@@ -4,7 +4,7 @@ __berth_maintenance:
   state: drained
   owner: "{{ berth_owner }}"
   reason: "{{ berth_reason }}"
-  allow: "{{ berth_allow | default([], true) }}"
+  allow: "{{ berth_allow }}"
   all_or_nothing: "{{ berth_all_or_nothing | bool }}"
   native_maintenance: "{{ berth_ha_maintenance | bool }}"
 

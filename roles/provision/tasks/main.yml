@@ -62,7 +62,7 @@
       ansible.builtin.add_host:
         name: "{{ __berth_vm.name }}"
         groups: "{{ __berth_groups }}"
-        ansible_host: "{{ __berth_vm.addresses[0].partition('/')[0] if __berth_vm.addresses else omit }}"
+        ansible_host: "{{ __berth_vm.addresses[0] if __berth_vm.addresses else omit }}"
         berth_vm_id: "{{ __berth_vm.id }}"
         berth_vm_host: "{{ __berth_vm.host }}"
       loop: "{{ __berth_existing_vms }}"

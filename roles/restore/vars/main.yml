@@ -3,7 +3,7 @@ __berth_maintenance:
   hosts: "{{ berth_hosts }}"
   state: in_service
   owner: "{{ berth_owner }}"
-  allow: "{{ berth_allow | default([], true) }}"
+  allow: "{{ berth_allow }}"
   return_vms: "{{ berth_return_vms | bool }}"
 
 __berth_hooks:

@@ -27,7 +27,7 @@ from ..model import (
 from ..plan import MODES
 from . import fields
 from .fields import Reader
-from .shared_keys import HOST_KEYS, RULE_KEYS, consents, tags, take_rules
+from .shared_keys import HOST_KEYS, RULE_KEYS, consents, read_rules, require_size, tags, take_rules
 
 FLEET_VERSION = 1
 
@@ -74,7 +74,6 @@ def _simple(kind: Any, keys: Mapping[str, Reader[Any]], *required: str) -> Reade
 
 
 _obstacle = _simple(Obstacle, {"reason": fields.name, "message": fields.text}, "reason", "message")
-_rules = _simple(Rules, RULE_KEYS)
 _cordon = _simple(
     Cordon, {"owner": fields.name, "reason": fields.text, "drained": fields.boolean, "native": fields.boolean}
 )
@@ -82,7 +81,7 @@ _marks = _simple(
     Marks,
     {
         **dict.fromkeys(("name", "image", "home", "stopped_for"), fields.name),
-        "rules": _rules,
+        "rules": read_rules,
         "tags": fields.names,
         "home_allow": consents,
     },
@@ -94,7 +93,7 @@ _image = _simple(
         "disks": fields.by_name(fields.disk),
         "boot_disk": fields.disk,
         "networks": fields.items(fields.name),
-        "implied": _rules,
+        "implied": read_rules,
         "pinned": _obstacle,
     },
     *("name", "id", "host", "disks", "boot_storage", "boot_disk"),
@@ -118,7 +117,7 @@ def _host(value: object, path: str) -> tuple[Host, int | None]:
         "votes": fields.integer(),
     }
     values = fields.record(value, path, keys, required=["name"])
-    _require_size(values, "slots", path)
+    require_size(values, "slots", path)
     if "cordoned" in values and "cordons" in values and values["cordoned"] != bool(values["cordons"]):
         raise InputError(f"{path}.cordoned: contradicts `cordons`; remove one of the two")
     if values.pop("cordoned", False):
@@ -145,7 +144,7 @@ def _vm(value: object, path: str) -> Vm:
         "unfinished": _unfinished,
     }
     values = fields.record(value, path, keys, required=("name", "host"))
-    _require_size(values, "instance_type", path)
+    require_size(values, "instance_type", path)
     rules, disk, storage = take_rules(values), values.pop("disk", None), values.pop("storage", None)
     if storage and "disks" in values:
         raise InputError(f"{path}.storage: `disks` names the storages already; remove one of the two")
@@ -167,11 +166,6 @@ def _beyond(rules: Rules, stored: Rules) -> Rules:
         if value != known:
             extra[key] = value if isinstance(value, str) or key == "only_hosts" else value - known
     return Rules(**extra)
-
-
-def _require_size(values: Mapping[str, Any], alternative: str, path: str) -> None:
-    if alternative not in values and (missing := [key for key in ("cpu", "memory") if key not in values]):
-        raise InputError(*(f"{path}.{key}: missing; give `cpu` and `memory`, or `{alternative}`" for key in missing))
 
 
 def _unfinished(value: object, path: str) -> Unfinished:

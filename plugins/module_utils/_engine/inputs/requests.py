@@ -11,7 +11,7 @@ from ..errors import InputError
 from ..request import Request
 from . import fields
 from .fields import Reader
-from .shared_keys import RULE_KEYS, tags, take_rules
+from .shared_keys import RULE_KEYS, require_size, tags, take_rules
 
 MOST_MEMBERS = 100_000
 _LEAST_BARE_MEMORY = 64
@@ -26,7 +26,7 @@ def read_requests(value: object, blocks: Blocks, path: str = "vms", sized: bool 
     requests = [request for entry in entries for request in entry]
     fields.refuse_repeats(((one.name, one.path) for one in requests if one.name), "name")
     fields.refuse_repeats(((one.id, one.path) for one in requests if one.id), "id")
-    fields.refuse_repeats(((one.address.partition("/")[0], one.path) for one in requests if one.address), "address")
+    fields.refuse_repeats(((one.ip, one.path) for one in requests if one.ip), "address")
     return requests
 
 
@@ -100,8 +100,7 @@ def _ssh_key(value: object, path: str) -> str:
 def _check_new(values: dict[str, Any], path: str) -> None:
     if "id" in values:
         raise InputError(f"{path}.id: the provider chooses a new VM's id; `id` is for states adopted and absent")
-    if "instance_type" not in values and (missing := [key for key in ("cpu", "memory") if key not in values]):
-        raise InputError(*(f"{path}.{key}: missing; give `cpu` and `memory`, or `instance_type`" for key in missing))
+    require_size(values, "instance_type", path)
 
 
 def _check_addresses(addresses: tuple[str, ...], gateway: str | None, members: int, path: str) -> None:

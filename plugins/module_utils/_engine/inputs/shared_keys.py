@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Mapping
 from typing import Any
 
+from ..errors import InputError
 from ..model import CONSENTS, Names, Rules
 from . import fields
 from .fields import Reader
@@ -45,6 +46,15 @@ HOST_KEYS: Mapping[str, Reader[Any]] = {
 
 def take_rules(values: dict[str, Any]) -> Rules:
     return Rules(**fields.take(values, RULE_KEYS))
+
+
+def read_rules(value: object, path: str) -> Rules:
+    return Rules(**fields.record(value, path, RULE_KEYS))
+
+
+def require_size(values: Mapping[str, Any], alternative: str, path: str) -> None:
+    if alternative not in values and (missing := [key for key in ("cpu", "memory") if key not in values]):
+        raise InputError(*(f"{path}.{key}: missing; give `cpu` and `memory`, or `{alternative}`" for key in missing))
 
 
 def tags(value: object, path: str) -> Names:

@@ -50,6 +50,11 @@ class Disk:
         return re.search(r"cloudinit(\.\w+)?$", self.volume) is not None
 
     @property
+    def medium(self) -> bool:
+        """A CD that the guest only refers to. Its cloud-init drive is one too, but is its own and travels with it."""
+        return self.cdrom and not self.cloud_init
+
+    @property
     def linked(self) -> bool:
         return re.search(r"[:/]base(vol)?-\d+-[^/]*/", self.volume) is not None
 

@@ -47,7 +47,7 @@ class Inspector:
             vm = translate.unmarked(self._listing, guest)
         precondition = {} if vm.mobility.busy else self._precondition(guest)
         case = Case(self._listing, guest, settings, precondition, self._replicas.get(vm.id), lambda: self._cpus)
-        if snippets := local_snippets(settings, self._listing.nodes[guest.node].storages):
+        if snippets := local_snippets(settings, self._listing.nodes[guest.node]):
             self._warnings.append(f"{vm.name} can run only on nodes that have their own {', '.join(snippets)}")
         boot = config.boot_disk(settings)
         return replace(

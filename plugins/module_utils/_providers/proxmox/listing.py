@@ -68,6 +68,10 @@ class Node:
     storages: list[Json] = field(default_factory=list)
     guests: dict[str, Json] = field(default_factory=dict)
 
+    @property
+    def shared_storages(self) -> Names:
+        return frozenset(row["storage"] for row in self.storages if is_on(row.get("shared")))
+
 
 @dataclass(frozen=True)
 class Listing:

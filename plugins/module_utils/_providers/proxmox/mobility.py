@@ -10,7 +10,7 @@ from ..._engine.model import Mobility, Names, Obstacle
 from . import config, ha
 from .api import Json
 from .config import Disk, is_on
-from .listing import Guest, Listing
+from .listing import Guest, Listing, Node
 
 _SNAPSHOTS_TRAVEL = ("zfspool", "btrfs")
 _ON_EVERY_NODE = ("/dev/net", "/dev/net/tun", "/dev/fuse", "/dev/kmsg")
@@ -62,17 +62,14 @@ class Case:
 def storage_demand(case: Case) -> dict[str, int]:
     demand: Counter[str] = Counter()
     for disk in case.disks:
-        if disk.storage and not (disk.cdrom and not disk.cloud_init):
+        if disk.storage and not disk.medium:
             demand[disk.storage] += 0 if disk.declared_shared else disk.size
     return dict(demand)
 
 
 def mobility(case: Case) -> Mobility:
     resource = case.listing.ha.get(case.guest.vmid, ha.Resource())
-    obstacle = next(_never(case), None)
-    if obstacle is None and _snapshots_stay(case):
-        obstacle = Obstacle("snapshots", "it has snapshots on a local storage that cannot send them; delete them first")
-    if obstacle:
+    if obstacle := next(_never(case), None):
         return Mobility("none", obstacle)
     restart = next(_only_when_stopped(case), None)
     return Mobility(
@@ -100,6 +97,8 @@ def _never(case: Case) -> Iterator[Obstacle]:
             yield Obstacle("local_path", f"it mounts {disk.volume} of its node ({disk.key})")
         elif disk.linked:
             yield Obstacle("linked_clone", f"{disk.key} is a linked clone on the local storage {disk.storage}")
+    if _snapshots_stay(case):
+        yield Obstacle("snapshots", "it has snapshots on a local storage that cannot send them; delete them first")
 
 
 def raw_devices(settings: Json) -> list[str]:
@@ -114,11 +113,10 @@ def raw_devices(settings: Json) -> list[str]:
     return found + [source for source in sources if source.startswith("/") and source not in _ON_EVERY_NODE]
 
 
-def local_snippets(settings: Json, storages: list[Json]) -> list[str]:
+def local_snippets(settings: Json, node: Node) -> list[str]:
     """Hook scripts and cloud-init files on storage that is not shared. A guest does not start without them."""
-    shared = {row["storage"] for row in storages if is_on(row.get("shared"))}
     volumes = [settings.get("hookscript"), *config.properties(settings.get("cicustom")).values()]
-    return sorted(volume for volume in volumes if volume and volume.partition(":")[0] not in shared)
+    return sorted(volume for volume in volumes if volume and volume.partition(":")[0] not in node.shared_storages)
 
 
 def _has_local_snapshots(case: Case) -> bool:
@@ -148,7 +146,7 @@ def _only_when_stopped(case: Case) -> Iterator[Obstacle]:
 
 def _unreachable(case: Case, resource: ha.Resource) -> Iterator[tuple[str, Obstacle]]:
     wanted = config.cpu_count(case.config) if case.guest.kind == "qemu" else 0
-    media = {disk.storage for disk in case.disks if disk.cdrom and disk.storage and not disk.cloud_init}
+    media = {disk.storage for disk in case.disks if disk.medium and disk.storage}
     for name in case.others:
         node, refusal = case.listing.nodes[name], case.precondition.get("not_allowed_nodes", {}).get(name, {})
         absent = set(refusal.get("unavailable_storages", [])) | (media - {row["storage"] for row in node.storages})

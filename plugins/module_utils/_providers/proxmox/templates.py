@@ -85,7 +85,7 @@ class Templates:
             for guest in copies[request.path]:
                 _check_template(request, configs[guest.vmid])
                 settings = {**configs[guest.vmid], **request.blocks.get("proxmox", {})}
-                if snippets := local_snippets(settings, self._listing.nodes[guest.node].storages):
+                if snippets := local_snippets(settings, self._listing.nodes[guest.node]):
                     self._warnings.append(
                         f"{request.path} can run only on nodes that have their own {', '.join(snippets)}"
                     )
@@ -119,11 +119,11 @@ class Templates:
         boot = config.boot_disk(settings)
         if boot is None or boot.storage is None:
             return None
-        shared = {row["storage"] for row in self._listing.nodes[guest.node].storages if config.is_on(row.get("shared"))}
+        shared = self._listing.nodes[guest.node].shared_storages
         sizes: Counter[str] = Counter()
         ties = raw_devices(settings)
         for disk in (disk for disk in config.disks(settings) if not disk.key.startswith("unused")):
-            if disk.storage and (disk.cloud_init or not disk.cdrom):
+            if disk.storage and not disk.medium:
                 sizes[disk.storage] += disk.size
             elif disk.storage not in shared:
                 ties.append(disk.key)
