@@ -7,8 +7,9 @@ import socketserver
 import ssl
 import sys
 import threading
+from collections.abc import Mapping
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from email.message import Message
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from os import PathLike
@@ -33,14 +34,12 @@ class Reply:
     reason: str
     body: bytes = b""
     content_type: str = "application/json;charset=UTF-8"
+    headers: Mapping[str, str] = field(default_factory=dict)
 
     def encode(self) -> bytes:
-        head = (
-            f"HTTP/1.1 {self.status} {self.reason}\r\n"
-            f"Content-Type: {self.content_type}\r\n"
-            f"Content-Length: {len(self.body)}\r\n\r\n"
-        )
-        return head.encode("latin-1", "replace") + self.body
+        headers = {"Content-Type": self.content_type, "Content-Length": len(self.body), **self.headers}
+        lines = "".join(f"{name}: {value}\r\n" for name, value in headers.items())
+        return f"HTTP/1.1 {self.status} {self.reason}\r\n{lines}\r\n".encode("latin-1", "replace") + self.body
 
 
 class LoopbackServer:
@@ -53,6 +52,7 @@ class LoopbackServer:
     def __init__(self, tls: CertificateFiles | None = None) -> None:
         self.url = ""
         self.crashes: list[BaseException] = []
+        self.asked_to_quit = threading.Event()
         self._tls = tls
 
     def answer(self, incoming: Incoming) -> Reply | None:

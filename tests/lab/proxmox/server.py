@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import json
-import threading
+from dataclasses import replace
 from typing import Any
 from urllib.parse import parse_qsl, unquote
 
@@ -46,7 +46,6 @@ class Server(LoopbackServer):
         super().__init__(tls)
         self.cluster = cluster
         self.node = node
-        self.asked_to_quit = threading.Event()
 
     def tick(self) -> None:
         self.cluster.tick()
@@ -62,8 +61,8 @@ class Server(LoopbackServer):
             return Reply(501, f"no such file '{raw_path}'", content_type="text/plain")
         path = path.removeprefix(PREFIX)
         with self.cluster.lock:
-            hooks = [fault.fn for fault in self.cluster.faults.calls if fault.hits(incoming.method, path)]
-        for hook in filter(None, hooks):
+            hooks = self.cluster.faults.take_calls(incoming.method, path)
+        for hook in hooks:
             hook()
         with self.cluster.lock:
             self.cluster.tick()
@@ -76,14 +75,15 @@ class Server(LoopbackServer):
             return next((node.name for node in self.cluster.online_nodes if self.node in {None, node.name}), None)
 
     def _reply_with_faults(self, incoming: Incoming, path: str, params: Json) -> Reply | None:
-        fault = next((fault for fault in self.cluster.faults.answers if fault.hits(incoming.method, path)), None)
+        fault = self.cluster.faults.take_answer(incoming.method, path)
         if fault is None:
             return self._reply(incoming, path, params)
         if fault.after_effect:
             self._reply(incoming, path, params)
         if fault.status is None:
             return None
-        return self._refusal(ApiError(fault.text, fault.status, bare=fault.status == 401 or fault.status > 501))
+        error = ApiError(fault.text, fault.status, bare=fault.status == 401 or fault.status > 501)
+        return replace(self._refusal(error), headers=fault.headers)
 
     def _reply(self, incoming: Incoming, path: str, params: Json) -> Reply | None:
         node = self._contacted()

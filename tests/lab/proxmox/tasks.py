@@ -12,8 +12,9 @@ from collections.abc import Callable, Generator
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING
 
+from lab.faults import Gate
 from lab.proxmox.errors import ApiError
-from lab.proxmox.faults import Gate, TaskFault
+from lab.proxmox.faults import TaskFault
 
 if TYPE_CHECKING:
     from lab.proxmox.state import State
