@@ -32,7 +32,8 @@ def interface(machine: Machine, index: int) -> Json:
         "vlan": records.vlan(nic.subnet),
         "links": [_link(machine, nic, number)],
         "effective_mtu": 1500,
-        "params": {},
+        # MAAS sends either of these for none.
+        "params": {} if machine.host else "",
         **dict.fromkeys(("enabled", "link_connected"), True),
         **dict.fromkeys(("tags", "parents", "children"), ()),
         **dict.fromkeys(("numa_node", "sriov_max_vf", "interface_speed", "link_speed"), 0),

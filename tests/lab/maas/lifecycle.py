@@ -93,7 +93,7 @@ def _released(maas: State, machine: Machine) -> None:
     networks.release_addresses(machine)
     machine.annotations.clear()
     _ready(maas, machine)
-    if not machine.commissioned and maas.release >= (3, 5):
+    if not machine.commissioned:
         _enter(machine, "New")
 
 

@@ -20,11 +20,11 @@ SCRIPTS = ("testing", *(f"{part}_test" for part in ("cpu", "memory", "network", 
 NO_RESULTS = {f"{name}_status": -1 for name in SCRIPTS} | {f"{name}_status_name": "Unknown" for name in SCRIPTS}
 ADDED_IN = {
     "parent": (3, 3),
-    "enable_hw_sync": (3, 4),
-    "ephemeral_deploy": (3, 4),
+    "enable_hw_sync": (3, 3),
+    "ephemeral_deploy": (3, 3),
     "error_description": (3, 5),
     "enable_kernel_crash_dump": (3, 6),
-    "is_dpu": (3, 6),
+    "is_dpu": (3, 7),
 }
 
 
@@ -100,7 +100,8 @@ def _machine(maas: State, machine: Machine) -> Json:
             "ipv4": {"gateway_ip": gateway, "link_id": None},
             "ipv6": {"gateway_ip": None, "link_id": None},
         },
-        **dict.fromkeys(("workload_annotations", "owner_data"), dict(machine.annotations)),
+        "workload_annotations": dict(machine.annotations),
+        "owner_data": dict(machine.annotations),
         **dict.fromkeys(("disable_ipv4", "enable_hw_sync", "ephemeral_deploy", "enable_kernel_crash_dump"), False),
         "is_dpu": False,
         **dict.fromkeys(("address_ttl", "min_hwe_kernel", "bios_boot_method", "last_sync", "next_sync")),

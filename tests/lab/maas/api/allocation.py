@@ -20,7 +20,9 @@ def allocate(call: Call) -> Json:
     wanted = filters.for_allocation(maas, call.request.data or {})
     ready = (m for m in maas.machines.values() if m.status == "Ready" and not m.controller and m.visible_to(call.user))
     machine = min(filters.select(ready, wanted), key=lambda m: m.cores + m.memory / 1024, default=None)
-    if machine is None and system_id is None and maas.has_vm_hosts:
+    # In 3.2 even a system ID does not keep it from composing.
+    may_compose = maas.has_vm_hosts and (system_id is None or maas.release < (3, 3))
+    if machine is None and may_compose:
         machine = _compose(call, wanted)
     if machine is None:
         if system_id:

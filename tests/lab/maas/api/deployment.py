@@ -21,7 +21,7 @@ RELEASABLE = {
     "Failed disk erasing",
     "Releasing failed",
 }
-COMMISSIONABLE = {"New", "Ready", "Broken", "Failed commissioning", "Failed testing"}
+COMMISSIONABLE = {"New", "Ready", "Broken", "Failed commissioning"}
 
 
 def _user_data(call: Call) -> str | None:
