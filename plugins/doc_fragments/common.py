@@ -12,11 +12,12 @@ options:
       - V(file) reads O(fleet_file) and only plans, so a module that would change something needs check mode.
     type: str
     required: true
-    choices: [proxmox, file]
+    choices: [proxmox, maas, file]
   api_url:
     description:
-      - One or more nodes of the Proxmox cluster, each a host name or a URL. The first that answers is used.
+      - For Proxmox, one or more nodes of the cluster, each a host name or a URL. The first that answers is used.
       - The scheme is C(https) and the port O(api_port) unless they are given. Falls back to E(PROXMOX_URL).
+      - For MAAS, one URL such as C(http://maas.example.com:5240/MAAS). Falls back to E(MAAS_API_URL) and E(MAAS_HOST).
     type: list
     elements: str
   api_host:
@@ -26,7 +27,10 @@ options:
     description: The port of addresses that have none. Falls back to E(PROXMOX_PORT), and then to V(8006).
     type: int
   api_token:
-    description: A whole API token, as C(user@realm!id=secret). Falls back to E(PROXMOX_TOKEN).
+    description:
+      - For Proxmox, a whole API token, as C(user@realm!id=secret). Falls back to E(PROXMOX_TOKEN).
+      - For MAAS, an administrator's API key. Falls back to E(MAAS_API_KEY), and then to the variables of maas.maas,
+        E(MAAS_CUSTOMER_KEY), E(MAAS_TOKEN_KEY) and E(MAAS_TOKEN_SECRET).
     type: str
   api_user:
     description: The user, as C(user@realm), for O(api_password) or O(api_token_id). Falls back to E(PROXMOX_USER).
@@ -47,7 +51,9 @@ options:
     description: The certificates to trust, such as a copy of C(pve-root-ca.pem). Falls back to E(PROXMOX_CA_PATH).
     type: path
   api_timeout:
-    description: Seconds to wait for one answer. Falls back to E(PROXMOX_API_TIMEOUT), and then to V(40).
+    description:
+      - Seconds to wait for one answer. For Proxmox it falls back to E(PROXMOX_API_TIMEOUT), and then to V(40).
+      - For MAAS it is V(150), since MAAS itself waits 120 seconds for a hypervisor.
     type: int
   fleet_file:
     description:
@@ -59,6 +65,7 @@ options:
       - How the site is to be used. A task's value replaces one from C(module_defaults) whole.
       - C(strategy) is V(spread) (the default, most room left), V(pack) (fewest hosts) or V(fewest_vms).
       - C(cpu_overcommit) and C(memory_overcommit) default to the host's own, on Proxmox 4 and 1.
+        On MAAS they can only lower its ratios.
         C(reserved_cpu) and C(reserved_memory) are kept back on each host.
       - C(memory_basis) is V(allocated) (the default) or V(used). With C(count_stopped), which is on by default,
         stopped VMs hold their cpu and memory.
@@ -69,7 +76,8 @@ options:
     type: dict
 requirements:
   - Python 3.11 or later
-  - requests, for O(provider=proxmox)
+  - requests, for O(provider=proxmox) and O(provider=maas)
+  - requests-oauthlib, for O(provider=maas)
   - PyYAML, for a fleet file in YAML
 attributes:
   action_group:

@@ -17,10 +17,12 @@ options:
       - The rules among VMs are C(anti_affinity), C(affinity) and C(spread_groups), each a list of group names;
         C(not_with), a list of VMs; and C(control_plane), the name of a cluster.
       - C(move) is V(never), V(maintenance) (the default) or V(auto). C(allow) gives this VM consents of its own.
-      - A new VM is made from C(image), a template's name or id. It may have C(tags), C(ssh_keys), C(network),
-        C(addresses) (one for each member, with the prefix length) and C(gateway).
+      - A new VM is made from C(image), on Proxmox a template's name or id, on MAAS a release like V(ubuntu/noble).
+        It may have C(tags), C(ssh_keys), C(network), C(addresses) (one for each member, with the prefix length),
+        C(gateway) (Proxmox) and C(user_data) (not Proxmox).
       - The dictionary C(proxmox) takes C(pool), C(user), C(nameservers), C(search_domain), C(cicustom), C(vlan)
         and C(onboot).
+      - The dictionary C(maas) takes C(domain), C(interfaces) and C(hwe_kernel).
     type: list
     elements: raw
     required: true

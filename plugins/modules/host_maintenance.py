@@ -39,9 +39,23 @@ options:
       - V(colocate) permits breaking an anti-affinity group until the host is back, where nothing else works.
       - V(shutdown) permits stopping a VM that cannot move, until the host is back. One that only lacks room,
         or that a restart could move, is stopped only on its own C(allow).
+      - V(replace) permits rebuilding a VM that cannot move, from its entry in O(vms). B(Its disks are lost.)
+        With both consents, a running VM that has an entry is rebuilt, unless its own C(allow) has V(shutdown).
       - V(lose_quorum) permits leaving a control plane or the cluster without a majority.
     type: list
     elements: raw
+  vms:
+    description:
+      - For O(state=drained), the VMs that V(replace) may rebuild, as entries of M(berth.placement.vm).
+      - An entry whose VM is not on one of the hosts is passed over.
+    type: list
+    elements: raw
+  checks_readiness:
+    description:
+      - For O(state=drained). Says that the caller tests each replacement between its RV(stages).
+      - If that run stops early, a later one without this option does not delete the old VM.
+    type: bool
+    default: false
   return_vms:
     description: For O(state=in_service). With V(false), moved VMs stay where they are for good.
     type: bool
@@ -105,6 +119,10 @@ stages:
   returned: success
   type: list
   elements: dict
+replacements:
+  description: By name, for each VM that the plan replaces, the new VM's C(id), C(hostname), C(host) and C(addresses).
+  returned: success
+  type: dict
 plan:
   description: The verified plan, with C(version), C(site), C(steps) and C(blockers). It holds no secrets.
   returned: whenever one was made, on failure too
@@ -139,6 +157,8 @@ SPEC: Spec = {
     "owner": {"type": "str", "default": "manual"},
     "reason": {"type": "str"},
     "allow": LIST,
+    "vms": LIST,
+    "checks_readiness": {"type": "bool", "default": False},
     "return_vms": {"type": "bool", "default": True},
     "all_or_nothing": ALL_OR_NOTHING,
     "native_maintenance": {"type": "bool", "default": False},

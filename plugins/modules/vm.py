@@ -84,8 +84,11 @@ vms:
     host:
       description: Its host.
       type: str
+    hostname:
+      description: What the provider calls it. Returned only if that is not its name, as for a replacement.
+      type: str
     addresses:
-      description: Its static addresses. Empty with DHCP.
+      description: Its addresses. On Proxmox, only static ones are known.
       type: list
       elements: str
     control_plane:

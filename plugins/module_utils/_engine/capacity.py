@@ -61,10 +61,10 @@ def _limits(policy: Policy, host: Host) -> Amounts:
     if host.slots is not None:
         return {("slots", host.name): 1}
     usable = host.memory - host.reserved_memory
-    memory = usable - (host.memory_used or 0) if _measured(policy, host) else int(usable * host.memory_overcommit)
+    allocatable = int(usable * host.memory_overcommit) - host.unlisted.memory
     return {
-        ("cpu", host.name): int((host.cpu - host.reserved_cpu) * host.cpu_overcommit),
-        ("memory", host.name): memory,
+        ("cpu", host.name): int((host.cpu - host.reserved_cpu) * host.cpu_overcommit) - host.unlisted.cpu,
+        ("memory", host.name): usable - (host.memory_used or 0) if _measured(policy, host) else allocatable,
     }
 
 
@@ -74,7 +74,7 @@ def _compute(policy: Policy, vm: Vm, host: Host) -> Amounts:
         count = host.slots.get(vm.instance_type or "")
         return {("slots", host.name): Fraction(1, count)} if count else {}
     # A VM that Berth stopped or has yet to start keeps its room, so that starting it is always safe.
-    if vm.running or policy.count_stopped or vm.marks.stopped_for or vm.unfinished:
+    if vm.running or policy.count_stopped or host.overcommit_enforced or vm.marks.stopped_for or vm.unfinished:
         return {("cpu", host.name): vm.cpu, ("memory", host.name): vm.memory}
     return {}
 

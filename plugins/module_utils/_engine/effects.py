@@ -32,6 +32,10 @@ def homeless(marks: Marks) -> Marks:
     return replace(marks, home=None, home_allow=NO_NAMES)
 
 
+def ready(marks: Marks) -> Marks:
+    return replace(marks, awaits=None)
+
+
 def _leaving_home(draft: Draft, vm: Vm, step: Step) -> Marks:
     used = (draft.allow | vm.rules.allow) & {"restart", "lose_quorum"} if step.mode == "restart" else NO_NAMES
     earlier = draft.fleet.hosts.get(vm.marks.home or "")
@@ -65,7 +69,7 @@ def host_after(draft: Draft, host: Host, step: Step) -> Host:
         kept = own or draft.cordon
         reason, drained = draft.cordon.reason or kept.reason, draft.cordon.drained or kept.drained
         cordons.append(replace(draft.cordon, reason=reason, drained=drained))
-    return replace(host, cordons=tuple(sorted(cordons, key=lambda cordon: cordon.owner)))
+    return replace(host, cordons=tuple(sorted(cordons, key=lambda cordon: cordon.owner)), cordon_incomplete=False)
 
 
 def fleet_after(draft: Draft, steps: Iterable[Step]) -> Fleet:
@@ -82,6 +86,8 @@ def fleet_after(draft: Draft, steps: Iterable[Step]) -> Fleet:
         after = None if step.action == "delete" else vm_after(draft, before, step)
         if after:
             vms[vm.id] = after
+        elif step.reason == "replace":
+            vms |= {id: replace(new, marks=ready(new.marks)) for id, new in vms.items() if new.marks.replaces == vm.id}
         _account_for(draft, before, after, taken)
     storages = tuple(replace(one, free=max(one.free - taken["storage", one.key], 0)) for one in fleet.storages)
     hosts = {name: _less_room(host, taken) for name, host in hosts.items()}

@@ -17,6 +17,7 @@ from .sizes import show_cpu, show_mib
 _PHRASES = {
     "offline": ("offline", "offline"),
     "cordoned": ("cordoned", "cordoned"),
+    "not_ready": ("not ready", "not ready"),
     "only_hosts": ("not in only_hosts", "not in only_hosts"),
     "not_hosts": ("in not_hosts", "in not_hosts"),
     "zone": ("in another zone", "in another zone"),
@@ -60,7 +61,7 @@ class Verdicts:
     @property
     def reason(self) -> str:
         """One code for the whole refusal."""
-        codes = {found[0].code for found in self.by_host.values() if found} - {"offline", "cordoned"}
+        codes = {found[0].code for found in self.by_host.values() if found} - {"offline", "cordoned", "not_ready"}
         if codes and codes <= LACK_OF_ROOM:
             return "no_room"
         return codes.pop() if len(codes) == 1 else "no_host"

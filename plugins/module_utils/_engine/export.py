@@ -42,6 +42,9 @@ def _host(host: Host) -> dict[str, Any]:
         "cordoned": bool(host.cordons),
         **_stated(**write_values({key: getattr(host, key) for key in HOST_KEYS})),
         **_stated(cordons=[asdict(cordon) for cordon in host.cordons], votes=host.votes),
+        **_stated(closed=host.closed and asdict(host.closed), cordon_incomplete=host.cordon_incomplete),
+        **_stated(overcommit_enforced=host.overcommit_enforced),
+        **_stated(unlisted=_stated(vms=host.unlisted.vms, cpu=cores(host.unlisted.cpu), memory=host.unlisted.memory)),
         **({} if host.networks is None else {"networks": sorted(host.networks)}),
     }
 
@@ -57,10 +60,10 @@ def write_vm(vm: Vm) -> dict[str, Any]:
         "memory": vm.memory,
         **_measured(vm),
         "running": vm.running,
-        **_stated(uid=vm.uid, instance_type=vm.instance_type, disk=disk and gib(disk)),
+        **_stated(hostname=vm.hostname, uid=vm.uid, instance_type=vm.instance_type, disk=disk and gib(disk)),
         **({"disks": {name: gib(size) for name, size in sorted(vm.disks.items())}} if on_named_storages else {}),
         **_stated(networks=vm.networks, addresses=list(vm.addresses), tags=vm.tags),
-        **_stated(ha=vm.ha, protected=vm.protected, nameless=vm.nameless),
+        **_stated(in_doubt=vm.in_doubt, ha=vm.ha, protected=vm.protected, nameless=vm.nameless),
         **(vm.rules.stated() or vm.marks.rules.plus(vm.implied).stated()),  # `rules` is empty until a policy is applied
         "mobility": _mobility(vm.mobility),
         "marks": write_marks(vm.marks),
@@ -77,7 +80,8 @@ def _mobility(mobility: Mobility) -> dict[str, Any]:
 
 
 def _storage(storage: Storage) -> dict[str, Any]:
-    return {**asdict(storage), "hosts": sorted(storage.hosts), "free": gib(storage.free)}
+    values = {**asdict(storage), "hosts": sorted(storage.hosts), "free": gib(storage.free)}
+    return {key: value for key, value in values.items() if value or key != "default"}
 
 
 def _image(image: Image) -> dict[str, Any]:

@@ -6,7 +6,7 @@ from collections import defaultdict
 from collections.abc import Iterable, Sequence
 from typing import NamedTuple
 
-from .model import Fleet, Vm
+from .model import Fleet, Rules, Vm
 from .policy import Policy
 
 
@@ -26,7 +26,7 @@ class Groups:
         self._missing: dict[str, list[str]] = defaultdict(list)
         everyone = fleet.with_vms(newcomers)
         for vm in everyone.vms.values():
-            self._groups[vm.id] += _named_groups(vm)
+            self._groups[vm.id] += named_groups(vm.rules)
             for reference in sorted(vm.rules.not_with):
                 self._pair(vm, reference, everyone.matching(reference))
 
@@ -50,10 +50,10 @@ class Groups:
                 self._groups[partner.id].append(pair)
 
 
-def _named_groups(vm: Vm) -> list[Group]:
-    groups = [Group("control_plane", vm.rules.control_plane)] if vm.rules.control_plane else []
+def named_groups(rules: Rules) -> list[Group]:
+    groups = [Group("control_plane", rules.control_plane)] if rules.control_plane else []
     for kind in ("anti_affinity", "affinity", "spread_groups"):
-        groups += [Group(kind, name) for name in sorted(getattr(vm.rules, kind))]
+        groups += [Group(kind, name) for name in sorted(getattr(rules, kind))]
     return groups
 
 

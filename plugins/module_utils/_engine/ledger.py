@@ -19,7 +19,7 @@ class Ledger:
         self.policy = policy
         self.groups = Groups(fleet, policy, newcomers)
         self.free = capacity.room(fleet, policy)
-        self.guests: Counter[str] = Counter()
+        self.guests = Counter({host.name: host.unlisted.vms for host in fleet.hosts.values()})
         self.in_zone: Counter[tuple[Group, str | None]] = Counter()
         self._members: dict[Group, dict[str, list[Vm]]] = defaultdict(dict)
         self._staged: dict[Account, Counter[int | Fraction]] = defaultdict(Counter)

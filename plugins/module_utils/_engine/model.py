@@ -14,9 +14,9 @@ from .errors import BerthError, InputError, suggest
 Names = frozenset[str]
 NO_NAMES: Names = frozenset()
 
-CONSENTS = ("restart", "colocate", "shutdown", "lose_quorum")
+CONSENTS = ("restart", "colocate", "shutdown", "replace", "lose_quorum")
 
-# The key in `Vm.disks` for a disk that names no storage. It lies on its host's roomiest one.
+# The key in `Vm.disks` for a disk that names no storage. It lies on its host's default one, or its roomiest.
 ANY_STORAGE = ""
 
 
@@ -73,6 +73,8 @@ class Marks:
     home: str | None = None  # the host that a drain took it from
     home_allow: Names = NO_NAMES  # the consents that it left under, which cover its return
     stopped_for: str | None = None  # the host whose drain stopped it
+    replaces: str | None = None  # the id of the VM that it was built to take over from
+    awaits: str | None = None  # what that VM's deletion waits for: this one's `boot`, or the user's `check` of it
 
 
 @dataclass(frozen=True)
@@ -87,13 +89,14 @@ class Obstacle:
 class Mobility:
     """How a VM can move."""
 
-    kind: str = "live"  # live, restart, none or unknown
+    kind: str = "live"  # live, restart, rebuild, none or unknown
     obstacle: Obstacle | None = None  # why it is not `live`
     unreachable: Mapping[str, Obstacle] = field(default_factory=dict)
     restart_only: Mapping[str, Obstacle] = field(default_factory=dict)  # hosts that a live move cannot reach
     ha_tiers: tuple[Names, ...] = ()  # HA sends it to the first of these sets that has a host in service
     moves_with: Names = NO_NAMES  # ids of the VMs that the provider moves along with it
     replicas: Names = NO_NAMES  # the hosts that hold a copy of its disks already
+    unstoppable: Obstacle | None = None  # why it cannot be shut down either
 
     def restart_reason(self, host: str) -> Obstacle | None:
         """Why a move to this host needs a restart, if it does."""
@@ -136,16 +139,18 @@ class Vm:
     id: str
     name: str
     host: str = ""  # empty for a VM that does not exist yet
+    hostname: str | None = None  # what the provider calls it, if that is not the name in its marks
     uid: str | None = None  # tells it from a later VM under the same id; None until it is inspected
     cpu: int = 0
     memory: int = 0
     memory_used: int | None = None
     instance_type: str | None = None
-    disks: Mapping[str, int] = field(default_factory=dict)  # by storage name
+    disks: Mapping[str, int] = field(default_factory=dict)  # by storage name; while half made, those still to come
     boot_disk: int | None = None
     networks: Names = NO_NAMES
     addresses: tuple[str, ...] = ()
     running: bool = True
+    in_doubt: bool = False  # it may be running, but no quorum may count on it
     ha: bool = False
     protected: bool = False
     nameless: bool = False  # its host is down and its name went with it
@@ -186,6 +191,15 @@ class Cordon:
 
 
 @dataclass(frozen=True)
+class Load:
+    """VMs that are known only by their sum."""
+
+    vms: int = 0
+    cpu: int = 0
+    memory: int = 0
+
+
+@dataclass(frozen=True)
 class Host:
     name: str
     cpu: int = 0
@@ -197,12 +211,16 @@ class Host:
     tags: Names = NO_NAMES
     reserved_for: Names = NO_NAMES
     networks: Names | None = None  # None: not known, so not checked
+    unlisted: Load = Load()  # the VMs on it that the fleet does not hold
     online: bool = True
+    closed: Obstacle | None = None  # why the provider's own state rules out new VMs
     managed: bool = False
     cordons: tuple[Cordon, ...] = ()
+    cordon_incomplete: bool = False  # other tools cannot see Berth's cordon until it is set again
     votes: int = 0
     cpu_overcommit: Fraction = Fraction(1)
     memory_overcommit: Fraction = Fraction(1)
+    overcommit_enforced: bool = False  # the provider refuses VMs beyond these ratios, and counts stopped ones
     reserved_cpu: int = 0
     reserved_memory: int = 0
 
@@ -227,6 +245,7 @@ class Storage:
     free: int
     shared: bool = False
     takes_new_vms: bool = True
+    default: bool = False  # where a disk goes that names no storage
 
     @cached_property
     def key(self) -> str:
@@ -291,7 +310,19 @@ class Fleet:
 
     def find(self, reference: str, path: str) -> Vm | None:
         """The one VM with this id or, failing that, this name."""
-        return self.vms.get(reference) or only_one(self.named(reference), path)
+        return self.vms.get(reference) or only_one(self.answering_to(reference), path)
+
+    def answering_to(self, name: str) -> list[Vm]:
+        """The VMs of this name, with a VM and its replacement counted as one."""
+        return [vm for vm in self.named(name) if vm.id not in self.spares]
+
+    def replacement_of(self, vm: Vm) -> Vm | None:
+        return self._replacements.get(vm.id)
+
+    @cached_property
+    def spares(self) -> Names:
+        """Of each VM and its replacement, the one that does not count: the new until it is ready, and then the old."""
+        return frozenset(new.id if new.marks.awaits else old for old, new in self._replacements.items())
 
     def ha_preference(self, vm: Vm) -> Names:
         """The hosts where HA would leave a VM. From any other it would fetch it back. Empty: no preference."""
@@ -320,6 +351,10 @@ class Fleet:
             raise InputError(*(f"{path}: no host is named '{name}'; {suggest(name, self.hosts)}" for name in unknown))
 
     @cached_property
+    def _replacements(self) -> dict[str, Vm]:
+        return {old: vm for vm in self.vms.values() if (old := vm.marks.replaces or "") in self.vms}
+
+    @cached_property
     def _vms_by_name(self) -> dict[str, list[Vm]]:
         index = defaultdict(list)
         for vm in self.vms.values():
@@ -329,7 +364,7 @@ class Fleet:
     @cached_property
     def _storages_by_host(self) -> dict[str, dict[str, Storage]]:
         index: dict[str, dict[str, Storage]] = defaultdict(dict)
-        for storage in sorted(self.storages, key=lambda storage: -storage.free):
+        for storage in sorted(self.storages, key=lambda storage: (not storage.default, -storage.free)):
             for host in storage.hosts:
                 index[host][storage.name] = storage
                 if storage.takes_new_vms:

@@ -22,8 +22,10 @@ def ordered(draft: Draft, steps: Sequence[Step]) -> Draft:
         for queue in queues.of(step):
             after.add(last_in_queue.get(queue, number))
             last_in_queue[queue] = number
-        if step.action == "stop":  # downtime starts last, and not at all if a move fails
-            after.update(earlier.id for earlier in numbered if earlier.action == "move")
+        if step.action == "stop":  # downtime starts last, and not at all if a move or a replacement fails
+            after.update(earlier.id for earlier in numbered if earlier.action in ("move", "delete"))
+        if (old := draft.replaced_by(step)) and old.host in gates:
+            after.add(gates[old.host])
         if step.mode == "restart":  # its control plane's majority may count on any host that comes back
             after.update(uncordons)
         if step.action == "uncordon":
@@ -57,8 +59,9 @@ class _Queues:
         vm = self._draft.vm_of(step)
         if vm is None:
             return
-        yield "vm", vm.id
-        if vm.rules.control_plane and step.action in ("move", "stop", "start", "delete"):
+        old = self._draft.replaced_by(step)
+        yield "vm", (old or vm).id
+        if vm.rules.control_plane and (old or step.action in ("move", "stop", "start", "delete")):
             yield "control_plane", vm.rules.control_plane
         if vm.mobility.moves_with:
             yield "company", min(vm.mobility.moves_with | {vm.id})

@@ -13,6 +13,7 @@ PLAN_VERSION = 1
 ACTIONS = ("cordon", "uncordon", "create", "delete", "move", "stop", "start", "tag")
 MODES = ("live", "offline", "restart")
 
+_NOTED = ("resume", "replace")
 _PUBLIC_KEYS = {"source": "from", "target": "to"}
 
 
@@ -67,7 +68,7 @@ class Step:
             return f"{self.vm}: {self.source} -> {self.target} ({self.mode})"
         if self.action == "tag" and self.finishes_a_move:
             return f"{self.vm}: close an earlier run's move, which left it on {self.host}"
-        note = f" ({self.reason})" if self.reason and (self.action == "tag" or self.reason == "resume") else ""
+        note = f" ({self.reason})" if self.reason and (self.action == "tag" or self.reason in _NOTED) else ""
         return f"{self.vm}: {self.action} on {self.host}{note}" if self.vm else f"{self.host}: {self.action}"
 
 
@@ -141,3 +142,8 @@ class Draft:
 
     def vm_of(self, step: Step) -> Vm | None:
         return self.fleet.vms.get(step.vm_id) if step.vm_id else self.new_vms.get(step.vm or "")
+
+    def replaced_by(self, step: Step) -> Vm | None:
+        """The VM whose replacement this step of a drain creates."""
+        new = self.vm_of(step) if step.action == "create" and self.draining else None
+        return self.fleet.vms.get(new.marks.replaces or "") if new else None

@@ -12,7 +12,8 @@ from .errors import InputError, suggest
 from .model import NO_NAMES, NO_RULES, Fleet, Host, Names, Rules, Vm
 
 STRATEGIES = ("spread", "pack", "fewest_vms")
-SITE_WIDE_HOST_KEYS = ("cpu_overcommit", "memory_overcommit", "reserved_cpu", "reserved_memory")
+_RATIOS = ("cpu_overcommit", "memory_overcommit")
+SITE_WIDE_HOST_KEYS = (*_RATIOS, "reserved_cpu", "reserved_memory")
 
 
 @dataclass(frozen=True)
@@ -59,7 +60,7 @@ class Policy:
         self._check_host_names(fleet)
         return replace(
             fleet,
-            hosts={name: self._host(host) for name, host in fleet.hosts.items()},
+            hosts={name: self.host(host) for name, host in fleet.hosts.items()},
             vms={vm.id: self.govern(vm) for vm in fleet.vms.values()},
         )
 
@@ -71,7 +72,28 @@ class Policy:
                 rules = rules.plus(override.rules)
         return vm if rules == vm.rules else replace(vm, rules=rules)
 
-    def _host(self, host: Host) -> Host:
+    def host(self, host: Host) -> Host:
+        """The host as planners see it. No ratio is raised above one that its provider enforces."""
+        wanted = self._as_wanted(host)
+        if not host.overcommit_enforced:
+            return wanted
+        return replace(wanted, **{key: min(getattr(wanted, key), getattr(host, key)) for key in _RATIOS})
+
+    def unmet(self, fleet: Fleet) -> list[str]:
+        """The settings that the provider's own limits overrule, in a fleet as it was reported."""
+        strict = [host for host in fleet.hosts.values() if host.overcommit_enforced]
+        notes = []
+        for key in _RATIOS:
+            if lower := [host for host in strict if getattr(self._as_wanted(host), key) > getattr(host, key)]:
+                more = f" and {len(lower) - 1} more" if len(lower) > 1 else ""
+                notes.append(f"policy.{key}: the provider enforces a lower ratio on {lower[0].name}{more}, which holds")
+        if strict and not self.count_stopped:
+            notes.append("policy.count_stopped: the provider counts stopped VMs all the same")
+        if strict and self.memory_basis == "used":
+            notes.append("policy.memory_basis: the provider judges by allocated memory all the same")
+        return notes
+
+    def _as_wanted(self, host: Host) -> Host:
         site_wide = {key: getattr(self, key) for key in SITE_WIDE_HOST_KEYS if getattr(self, key) is not None}
         host = replace(host, **site_wide)
         for override in self.host_overrides:

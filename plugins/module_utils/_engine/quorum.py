@@ -49,9 +49,9 @@ class ControlPlanes:
         self._planes: dict[str | None, _Plane] = defaultdict(_Plane)
         for vm in fleet.vms.values():
             host = fleet.hosts[vm.host]
-            if vm.rules.control_plane and not vm.half_made:
+            if vm.rules.control_plane and not vm.half_made and vm.id not in fleet.spares:
                 self._planes[vm.rules.control_plane].members.add(vm.id)
-                if vm.running and host.online and (host.name in draining or not host.drained):
+                if vm.running and not vm.in_doubt and host.online and (host.name in draining or not host.drained):
                     self.mark_up(vm)
 
     def members(self, vm: Vm) -> set[str]:

@@ -24,6 +24,7 @@ class Request:
     memory: int = 0
     instance_type: str | None = None
     disk: int | None = None
+    default_disk: int | None = None  # what the provider gives a VM that has no `disk`
     storage: str | None = None
     rules: Rules = NO_RULES
     implied: Rules = NO_RULES
@@ -51,14 +52,15 @@ def new_vm(request: Request, fleet: Fleet) -> Vm:
                 f"{request.path}.storage: no storage for VM disks is named '{request.storage}'; "
                 f"{suggest(request.storage, known)}"
             )
+    disk = request.disk or request.default_disk
     vm = Vm(
         id=f"new:{request.name}",
         name=request.name,
         cpu=request.cpu,
         memory=request.memory,
         instance_type=request.instance_type,
-        disks={request.storage or ANY_STORAGE: request.disk or 0} if request.disk or request.storage else {},
-        boot_disk=request.disk,
+        disks={request.storage or ANY_STORAGE: disk or 0} if disk or request.storage else {},
+        boot_disk=disk,
         networks=frozenset(filter(None, [request.network])),
         addresses=(request.ip,) if request.ip else (),
         tags=request.tags,
@@ -67,6 +69,11 @@ def new_vm(request: Request, fleet: Fleet) -> Vm:
         mobility=Mobility(),
     )
     return _from_image(vm, request, fleet) if request.image and fleet.images else vm
+
+
+def as_begun(request: Request, begun: Vm, fleet: Fleet) -> Vm:
+    """What a half-made VM is to become: as the request asks, but at the size that it holds room for."""
+    return new_vm(replace(request, cpu=begun.cpu, memory=begun.memory, disk=begun.boot_disk), fleet)
 
 
 def copies_of(request: Request, fleet: Fleet) -> list[Image]:

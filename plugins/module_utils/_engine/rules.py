@@ -21,7 +21,7 @@ class Refusal:
 
 
 # Refusals that mean "full for now", as opposed to "can never fit".
-LACK_OF_ROOM = frozenset({"offline", "cordoned", "cpu", "memory", "slots", "storage"})
+LACK_OF_ROOM = frozenset({"offline", "cordoned", "not_ready", "cpu", "memory", "slots", "storage"})
 
 # The last argument is the consents that this VM may use.
 Rule = Callable[[Ledger, Vm, Host, Names], Refusal | None]
@@ -29,7 +29,7 @@ Rule = Callable[[Ledger, Vm, Host, Names], Refusal | None]
 
 def in_service(ledger: Ledger, vm: Vm, host: Host, allow: Names) -> Refusal | None:
     if not host.online:
-        return Refusal("offline")
+        return Refusal("offline", host.closed.message if host.closed else "")
     return Refusal("cordoned") if host.cordons else None
 
 
@@ -53,6 +53,10 @@ def host_tags(ledger: Ledger, vm: Vm, host: Host, allow: Names) -> Refusal | Non
     if host.reserved_for and not host.reserved_for & vm.rules.host_tags:
         return Refusal("reserved", f"kept for {', '.join(sorted(host.reserved_for))}")
     return None
+
+
+def takes_vms(ledger: Ledger, vm: Vm, host: Host, allow: Names) -> Refusal | None:
+    return Refusal("not_ready", host.closed.message) if host.closed else None
 
 
 def reachable(ledger: Ledger, vm: Vm, host: Host, allow: Names) -> Refusal | None:
@@ -155,6 +159,7 @@ STANDING_RULES: tuple[Rule, ...] = (named_hosts, zone_and_pool, host_tags)
 RULES: tuple[Rule, ...] = (
     in_service,
     *STANDING_RULES,
+    takes_vms,
     reachable,
     networks,
     storages,

@@ -44,6 +44,14 @@ def _fault(step: Step, text: str) -> str:
     return f"step {step.id} ({step.describe()}): {text}"
 
 
+def _forbidden(step: Step, vm: Vm) -> str | None:
+    if step.action == "delete" and vm.protected:
+        return "the VM is protected"
+    if step.action == "stop" and vm.mobility.unstoppable:
+        return vm.mobility.unstoppable.message
+    return None
+
+
 @dataclass(frozen=True)
 class _Event:
     step: Step
@@ -140,12 +148,33 @@ class _Replay:
                 yield "that is not the move that was begun"
         elif step.action == "move":
             yield from self._move_problems(event)
+        elif self.draft.draining and step.action in ("create", "delete"):
+            yield from self._replacement_problems(event)
         elif step.action == "stop" and (vm.host not in self.draft.draining or "shutdown" not in self.consents(event)):
             yield "stopping it needs a drain and `allow: [shutdown]`"
         elif step.action == "start" and step.reason != "resume" and not vm.marks.stopped_for:
             yield "Berth did not stop this VM"
-        elif step.action == "delete" and vm.protected:
-            yield "the VM is protected"
+        if obstacle := _forbidden(step, vm):
+            yield obstacle
+
+    def _replacement_problems(self, event: _Event) -> Iterator[str]:
+        step = event.step
+        old = event.vm if step.action == "delete" else self.draft.replaced_by(step)
+        if old is None or old.host not in self.draft.draining or old.mobility.kind != "rebuild":
+            yield "the task does not call for this replacement"
+        elif "replace" not in self.draft.allow | old.rules.allow or old.rules.move == "never":
+            yield "it needs `allow: [replace]`, and a VM that may move"
+        elif step.action == "delete" and not self._is_replaced_before(old, step):
+            yield "no replacement is up by then"
+
+    def _is_replaced_before(self, old: Vm, step: Step) -> bool:
+        building = [event.step for event in self.events if self.draft.replaced_by(event.step) == old]
+        if building:
+            return all(self.precedes(create, step) for create in building)
+        new = self.fleet.replacement_of(old)
+        if new is None or new.half_made or new.in_doubt or not new.running:
+            return False
+        return self.fleet.hosts[new.host].online and not self.fleet.hosts[new.host].drained
 
     def _move_problems(self, event: _Event) -> Iterator[str]:
         step, vm = event.step, event.vm
@@ -166,7 +195,7 @@ class _Replay:
             yield "HA would move the VM again"
 
     def _host_problems(self, vm: Vm, host: Host) -> Iterator[str]:
-        if not host.online or host.cordons:
+        if not host.online or host.cordons or host.closed:
             yield f"{host.name} is not in service"
         if host.name in vm.mobility.unreachable:
             yield vm.mobility.unreachable[host.name].message
@@ -259,8 +288,10 @@ class _Replay:
         for vm in self.fleet.vms.values():
             for name in vm.rules.affinity:
                 before[name].add(vm.host)
+        # While a VM and its replacement both exist, it is the replacement's place that will last.
+        replaced = {vm.marks.replaces for vm in [*self.fleet.vms.values(), *self.draft.new_vms.values()]}
         for vm in {**self.fleet.vms, **{id: vm for id, (_, vm) in self.latest.items()}}.values():
-            for name in vm.rules.affinity:
+            for name in () if vm.id in replaced else vm.rules.affinity:
                 after[name].add(vm.host)
         for name in sorted(after):
             if len(after[name]) > max(len(before[name]), 1):
@@ -277,11 +308,13 @@ class _Replay:
         previous: dict[str, Step] = {}
         for event in self.events:
             step, vm, plane = event.step, event.vm, event.vm.rules.control_plane
-            if plane is None or step.action in ("create", "tag"):
+            if plane is None or (step.action in ("create", "tag") and not self.draft.replaced_by(step)):
                 continue
             if plane in previous and not self.precedes(previous[plane], step):
                 yield _fault(step, f"it can overlap step {previous[plane].id}, on the same control plane")
             previous[plane] = step
+            if self.draft.draining and step.action == "delete":  # its replacement has taken its seat
+                continue
             needed = step.reason != "resume" and not planes.members(vm) <= deleted
             if event.goes_down and needed and (obstacle := planes.obstacle(vm, self.consents(event))):
                 yield _fault(step, obstacle.message)

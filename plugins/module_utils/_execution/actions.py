@@ -6,12 +6,13 @@ import threading
 from collections.abc import Mapping
 from contextlib import suppress
 
-from .._engine.effects import homeless, host_after, marks_after, vm_after
+from .._engine.effects import homeless, host_after, marks_after, ready, vm_after
 from .._engine.errors import BerthError
 from .._engine.model import Vm
 from .._engine.plan import Draft, Step
 from .._engine.request import Request
-from .._providers.base import IdTaken, NoEffect, Records, Writer
+from .._providers.base import Records, Writer
+from .._providers.failures import IdTaken, NoEffect
 from .intents import Intent
 
 _ID_ATTEMPTS = 10
@@ -35,10 +36,11 @@ class Actions:
         self._ids_spoken_for = {intent.vm_id for intent in intents.values()}
         self._id_lock = threading.Lock()
 
-    def run(self, step: Step) -> None:
+    def run(self, step: Step) -> str | None:
+        """Returns the id of a new VM that has yet to boot."""
         if step.action == "create":
-            self._create(step)
-        elif step.vm_id is None:
+            return self._create(step)
+        if step.vm_id is None:
             self._change_cordon(step)
         elif step.action == "move":
             self._move(step)
@@ -46,6 +48,7 @@ class Actions:
             vm = self._vms[step.vm_id]
             {"stop": self._stop, "start": self._start, "tag": self._mark, "delete": self._delete}[step.action](vm, step)
             self._finish(vm, step)
+        return None
 
     def _change_cordon(self, step: Step) -> None:
         host, owner = self._draft.fleet.hosts[step.host or ""], self._draft.cordon.owner
@@ -67,10 +70,19 @@ class Actions:
         self._mark(vm, step)
 
     def _delete(self, vm: Vm, step: Step) -> None:
-        if vm.half_made:
+        if self._draft.draining:
+            self._hand_over(vm)
+        if vm.half_made and vm.id in self._intents:
             self._writer.discard(self._intents[vm.id].claim)
         else:
             self._writer.delete(vm)
+
+    def _hand_over(self, old: Vm) -> None:
+        """From this mark on the replacement is the VM, and a rerun does not test it again."""
+        new = self._draft.fleet.replacement_of(old)
+        if new is None or new.half_made:
+            raise BerthError("vm_changed", f"{old.name} has no finished replacement, so it was not deleted")
+        self._writer.write_marks(new, ready(new.marks))
 
     def _remember(self, key: str, intent: Intent) -> None:
         self._records.create(intent.record_name, intent.content)
@@ -84,23 +96,29 @@ class Actions:
         self._forget(vm.id)
         self._vms[vm.id] = vm_after(self._draft, vm, step)
 
-    def _create(self, step: Step) -> None:
+    def _create(self, step: Step) -> str | None:
         vm, host = self._draft.new_vms[step.vm or ""], step.host or ""
         key = step.vm_id or vm.id
+        if step.vm_id and key not in self._intents:  # it was made and marked, and never came up
+            self._writer.write_marks(self._vms[key], vm.marks)
+            return key
+        booting = None
         for attempt in range(1, _ID_ATTEMPTS + 1):
             if key not in self._intents:
                 with self._id_lock:
-                    vm_id = self._writer.free_id(self._ids_spoken_for)
+                    vm_id = self._writer.claim_id(vm, self._ids_spoken_for)
                     self._ids_spoken_for.add(vm_id)
                 self._remember(key, Intent.to_create(vm, vm_id, host))
             try:
-                self._writer.create(self._intents[key].claim, self._requests[vm.name], vm, host, self._draft.fleet)
+                claim = self._intents[key].claim
+                booting = self._writer.create(claim, self._requests[vm.name], vm, host, self._draft.fleet)
                 break
             except NoEffect as error:
                 self._forget(key)
                 if not isinstance(error, IdTaken) or attempt == _ID_ATTEMPTS:
                     raise
         self._forget(key)
+        return booting
 
     def _move(self, step: Step) -> None:
         """Moves a VM together with those that the provider would take along anyway."""

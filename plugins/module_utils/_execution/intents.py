@@ -12,12 +12,9 @@ from .._engine.inputs import fields
 from .._engine.inputs.shared_keys import read_rules
 from .._engine.model import NO_RULES, Fleet, Marks, Mobility, Rules, Unfinished, Vm
 from .._engine.plan import MODES
-from .._providers.base import Claim, Provider
+from .._providers.base import STAND_IN, Claim, Provider
 
 _PREFIX = "intent-"
-
-# A half-made VM that the provider does not list yet has no id of its own.
-_STAND_IN = "intent:"
 
 
 @dataclass(frozen=True)
@@ -34,11 +31,16 @@ class Intent:
     boot_disk: int | None = None
     disks: Mapping[str, int] = field(default_factory=dict)
     rules: Rules = NO_RULES
+    replaces: str | None = None
+    awaits: str | None = None
 
     @classmethod
     def to_create(cls, vm: Vm, vm_id: str, host: str) -> Intent:
         sizes: dict[str, Any] = {"cpu": vm.cpu, "memory": vm.memory, "boot_disk": vm.boot_disk, "disks": vm.disks}
-        return cls("create", vm.name, vm_id, host, rules=vm.marks.rules.plus(vm.implied), **sizes)
+        rules = vm.marks.rules.plus(vm.implied)
+        return cls(
+            "create", vm.name, vm_id, host, rules=rules, replaces=vm.marks.replaces, awaits=vm.marks.awaits, **sizes
+        )
 
     @classmethod
     def to_move(cls, vm: Vm, host: str, mode: str) -> Intent:
@@ -55,13 +57,13 @@ class Intent:
 
     @property
     def claim(self) -> Claim:
-        return Claim(self.name, self.vm_id, self.token)
+        return Claim(self.name, self.vm_id, self.token, self.host, self.cpu, self.memory)
 
 
 _KEYS: Mapping[str, fields.Reader[Any]] = {
     "action": fields.choice(("create", "move")),
     "mode": fields.choice(MODES),
-    **dict.fromkeys(("name", "vm_id", "vm_uid", "host", "token"), fields.name),
+    **dict.fromkeys(("name", "vm_id", "vm_uid", "host", "token", "replaces", "awaits"), fields.name),
     **dict.fromkeys(("cpu", "memory", "boot_disk"), fields.integer()),
     "disks": fields.by_name(fields.integer()),
     "rules": read_rules,
@@ -79,7 +81,7 @@ def intents_in(records: Mapping[str, Mapping[str, Any]]) -> list[Intent]:
 
 def has_id(vm: Vm) -> bool:
     """Whether the provider knows the VM under its `id`."""
-    return not vm.id.startswith((_STAND_IN, "new:"))
+    return not vm.id.startswith((STAND_IN, "new:"))
 
 
 @dataclass(frozen=True)
@@ -97,8 +99,9 @@ class Pending:
             if intent.host not in fleet.hosts:
                 void.append(intent)
             elif intent.action == "create":
-                held = provider.holds(intent.claim)
-                by_vm[intent.vm_id if held else _STAND_IN + intent.token] = intent
+                held = provider.locate(intent.claim)
+                by_vm[held or intent.claim.stand_in] = intent
+                vm = fleet.vms.get(held or "")
                 finished = vm is not None and vm.owned and vm.running  # starting it is the last thing done
                 void += [intent] if finished or not held else []
             elif vm and vm.uid in (None, intent.vm_uid):
@@ -118,7 +121,7 @@ def _unfinished(fleet: Fleet, vm_id: str, intent: Intent) -> Vm:
         return replace(fleet.vms[vm_id], unfinished=unfinished)
     listed = fleet.vms.get(vm_id)
     if listed and listed.owned:
-        return replace(listed, boot_disk=intent.boot_disk, unfinished=replace(unfinished, host=listed.host))
+        return replace(listed, disks={}, boot_disk=intent.boot_disk, unfinished=replace(unfinished, host=listed.host))
     # Whatever the provider lists so far has the template's size, and may still be on the template's host.
     running = listed is not None and listed.running
     host = listed.host if listed and running else intent.host
@@ -128,10 +131,10 @@ def _unfinished(fleet: Fleet, vm_id: str, intent: Intent) -> Vm:
         host=host,
         cpu=intent.cpu,
         memory=intent.memory,
-        disks=intent.disks,
+        disks={} if listed and listed.disks else intent.disks,
         boot_disk=intent.boot_disk,
         running=running,
-        marks=Marks(name=intent.name, rules=intent.rules),
+        marks=Marks(name=intent.name, rules=intent.rules, replaces=intent.replaces, awaits=intent.awaits),
         mobility=Mobility("none"),
         unfinished=replace(unfinished, host=host),
     )

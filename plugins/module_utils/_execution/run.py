@@ -1,4 +1,8 @@
-"""One changing run from first read to last: plan, take the lease, read and plan again, execute, confirm."""
+"""One changing run from first read to last: plan, take the lease, read and plan again, execute, confirm.
+
+The lease is not held while new VMs boot. If steps wait for a boot, they run in a further round, which takes the
+lease again and holds the rest of the plan against a fresh read.
+"""
 
 from __future__ import annotations
 
@@ -14,10 +18,11 @@ from .._engine.plan import Draft, Plan, Step
 from .._engine.planners.goal import Goal
 from .._engine.policy import Policy
 from .._engine.request import Request
+from .._engine.scope import Scope
 from .._providers.base import Provider
 from .._providers.waiting import ticks, timed_out
 from .actions import Actions
-from .executor import Report, combined_error, execute
+from .executor import Booting, Progress, Report, await_boots, combined_error, execute
 from .lease import Lease, latest
 from .survey import Survey, survey, survey_for
 
@@ -46,6 +51,11 @@ def refusal(plan: Plan, all_or_nothing: bool) -> BerthError | None:
     return BerthError("no_fit" if only_new_vms else "blocked", "\n".join(blocker.message for blocker in plan.blockers))
 
 
+def _with_vms_of(steps: Sequence[Step], scope: Scope) -> Scope:
+    """Whether a step is done can be told only if its VM is looked for, wherever it is by then."""
+    return replace(scope, references=scope.references.union(step.vm for step in steps if step.vm))
+
+
 class Run:
     """Its attributes say how far it got, whether `carry_out` returned or raised."""
 
@@ -53,8 +63,8 @@ class Run:
         self._provider = provider
         self._policy = policy
         self._say = say
-        self._lease = Lease(provider.records(), task.purpose)
-        self._reports: dict[int, Report] = {}
+        self._progress = Progress(0, say)
+        self._scope = _with_vms_of(task.saved.plan.steps, task.goal.scope) if task.saved else task.goal.scope
         self._recovered: list[Report] = []
         self.task = task
         self.decision: Decision | None = None
@@ -66,12 +76,12 @@ class Run:
             return fleet_after(decision.draft, decision.to_run)
         if idle := self._nothing_to_do():
             return self._left_empty(idle.draft, idle.draft.fleet)
-        with self._lease.held(self.task.lease_wait, self._say):
-            found, decision = self._recover()
-            self._approved(decision)
-            self._reports = self._execute(found, decision.draft, decision.to_run)
-        self._raise_failures()
-        after = survey(self._provider, self._policy, self.task.goal.to_inspect).fleet
+        decision = self._first_round()
+        self._scope = _with_vms_of(decision.draft.steps, self._scope)
+        while left := [step.id for step in decision.to_run if step.id not in self._progress.reports]:
+            self._further_round(Saved(replace(decision.plan, steps=decision.draft.steps), only_steps=left))
+        scope = replace(self._scope, placing=False, specs=())
+        after = survey(self._provider, self._policy, scope, self.task.goal.to_inspect).fleet
         return self._left_empty(decision.draft, after)
 
     @property
@@ -82,7 +92,7 @@ class Run:
         decision = self.decision
         first = self._recovered + [Report(step) for step in decision.recovery.steps]
         then = [
-            self._reports.get(step.id) or Report(step, "skipped" if step.id in decision.done else "pending")
+            self._progress.reports.get(step.id) or Report(step, "skipped" if step.id in decision.done else "pending")
             for step in decision.draft.steps
         ]
         if decision.saved:  # the saved plan keeps its numbers, so the steps that precede it have none
@@ -97,7 +107,7 @@ class Run:
         return replace(self.decision.plan, steps=tuple(report.step for report in self.reports if report.step.id))
 
     def _survey(self) -> Survey:
-        return survey_for(self._provider, self._policy, self.task.goal)
+        return survey_for(self._provider, self._policy, self.task.goal, self._scope)
 
     def _decide(self, found: Survey) -> Decision:
         self.decision = None
@@ -123,31 +133,68 @@ class Run:
             if disturbed and error.code in _MAY_PASS:
                 return None
             raise
-        return None if decision.recovery.steps or decision.to_run else decision
+        return None if decision.recovery.steps or decision.to_run or self._provider.litter() else decision
 
-    def _recover(self) -> tuple[Survey, Decision]:
-        """Clears up after earlier runs, which are certainly over now, and decides on what that leaves."""
+    def _first_round(self) -> Decision:
+        lease = Lease(self._provider.records(), self.task.purpose)
+        with lease.held(self.task.lease_wait, self._say):
+            found, decision = self._recover(lease)
+            self._progress = Progress(len(self._approved(decision).to_run), self._say)
+            booting = self._execute(lease, found, decision.draft, decision.to_run, self._progress)
+        self._boot(booting)
+        return decision
+
+    def _further_round(self, rest: Saved) -> None:
+        lease = Lease(self._provider.records(), self.task.purpose)
+        with lease.held(self.task.lease_wait, self._say):
+            found = self._tidied(lease)
+            decision = self._approved(decide(found.fleet, self._policy, self.task.goal, rest))
+            for step in decision.draft.steps:
+                if step.id in decision.done and step.id in (rest.only_steps or ()):
+                    self._progress.add(Report(step, "skipped"))
+            booting = self._execute(lease, found, decision.draft, decision.to_run, self._progress)
+        self._boot(booting)
+
+    def _tidied(self, lease: Lease) -> Survey:
+        """A survey with nothing left in it of earlier runs that is void. They are certainly over now."""
         while True:
             found = self._survey()
-            for intent in found.pending.void:
-                self._provider.records(self._lease.check).delete(intent.record_name)
-            if found.pending.void:
-                continue
+            spent = [*(intent.record_name for intent in found.pending.void), *self._provider.litter()]
+            if not spent:
+                return found
+            for name in spent:
+                self._provider.records(lease.check).delete(name)
+
+    def _recover(self, lease: Lease) -> tuple[Survey, Decision]:
+        """Finishes the moves of earlier runs, and decides on what that leaves."""
+        while True:
+            found = self._tidied(lease)
             decision = self._decide(found)
             recovery = decision.recovery
             if not recovery.steps:
                 return found, decision
             self._provider.authorize(recovery, recovery.steps, {})
             self.decision = replace(decision, recovery=replace(recovery, steps=()))
-            reports = self._execute(found, recovery, recovery.steps)
-            self._recovered += [reports.get(step.id) or Report(step) for step in recovery.steps]
+            progress = Progress(len(recovery.steps), self._say)
+            self._execute(lease, found, recovery, recovery.steps, progress)
+            self._recovered += [progress.reports.get(step.id) or Report(step) for step in recovery.steps]
             self._raise_failures()
 
-    def _execute(self, found: Survey, draft: Draft, to_run: Sequence[Step]) -> dict[int, Report]:
-        writer = self._provider.writer(self._lease.check, self.task.wait_timeout)
-        records = self._provider.records(self._lease.check)
-        actions = Actions(writer, records, draft, self.task.requests, found.pending.by_vm)
-        return execute(to_run, actions.run, self.task.concurrency, self._say)
+    def _execute(
+        self, lease: Lease, found: Survey, draft: Draft, steps: Sequence[Step], progress: Progress
+    ) -> list[Booting]:
+        writer = self._provider.writer(lease.check, self.task.wait_timeout)
+        actions = Actions(writer, self._provider.records(lease.check), draft, self.task.requests, found.pending.by_vm)
+        return execute(steps, actions.run, self.task.concurrency, progress)
+
+    def _boot(self, booting: Sequence[Booting]) -> None:
+        """The VMs that were made are brought up even if another step has failed."""
+        if booting:
+            self._say(f"waiting for {', '.join(one.step.vm or '' for one in booting)} to come up")
+            requests = {one.vm_id: self.task.requests[one.step.vm or ""] for one in booting}
+            writer = self._provider.writer(lambda: None, self.task.wait_timeout)
+            await_boots(booting, writer.boot(requests), self._progress)
+        self._raise_failures()
 
     def _raise_failures(self) -> None:
         if error := combined_error(self.reports):
@@ -170,7 +217,7 @@ class Run:
         names = ", ".join(vm.name for vm in draft.left_to_ha if vm.id in leaving)
         self._say(f"waiting for HA to move {names}")
         for _ in ticks(self.task.wait_timeout):
-            fleet = survey(self._provider, self._policy).fleet
+            fleet = survey(self._provider, self._policy, self._scope).fleet
             vms = (fleet.vms[id] for id in leaving if id in fleet.vms)
             if not any(vm.host in draft.draining or vm.mobility.migrating for vm in vms):
                 return fleet

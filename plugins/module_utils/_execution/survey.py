@@ -10,6 +10,7 @@ from .._engine.planners.goal import Goal
 from .._engine.planners.place import Place
 from .._engine.planners.resume import unfinished_moves
 from .._engine.policy import Policy
+from .._engine.scope import Scope
 from .._providers.base import Provider
 from .intents import Pending, intents_in
 
@@ -20,9 +21,11 @@ class Survey:
     pending: Pending
 
 
-def survey(provider: Provider, policy: Policy, to_inspect: Callable[[Fleet], Sequence[Vm]] = lambda _: ()) -> Survey:
-    listed = provider.read()
+def survey(
+    provider: Provider, policy: Policy, scope: Scope, to_inspect: Callable[[Fleet], Sequence[Vm]] = lambda _: ()
+) -> Survey:
     intents = intents_in(provider.records().list())
+    listed = provider.read(replace(scope, policy=policy), [one.claim for one in intents if one.action == "create"])
     inspected: set[str] = set()
     # What inspection finds can change who needs it: marks may turn out to be another VM's.
     while True:
@@ -35,8 +38,8 @@ def survey(provider: Provider, policy: Policy, to_inspect: Callable[[Fleet], Seq
         inspected |= wanted
 
 
-def survey_for(provider: Provider, policy: Policy, goal: Goal) -> Survey:
-    found = survey(provider, policy, lambda fleet: [*goal.to_inspect(fleet), *unfinished_moves(fleet, goal)])
+def survey_for(provider: Provider, policy: Policy, goal: Goal, scope: Scope) -> Survey:
+    found = survey(provider, policy, scope, lambda fleet: [*goal.to_inspect(fleet), *unfinished_moves(fleet, goal)])
     if isinstance(goal, Place) and (requests := goal.to_create(found.fleet)):
         return replace(found, fleet=replace(found.fleet, images=provider.images(requests, not goal.selecting)))
     return found

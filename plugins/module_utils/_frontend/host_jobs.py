@@ -10,15 +10,19 @@ from .._engine.explain import room_left
 from .._engine.export import write_fleet
 from .._engine.inputs import fields
 from .._engine.ledger import Ledger
-from .._engine.model import Cordon, Fleet, Host, Names
-from .._engine.plan import Step
+from .._engine.model import Cordon, Fleet, Host, Names, Vm
+from .._engine.plan import Draft
 from .._engine.planners.audit import violations
 from .._engine.planners.drain import CordonHosts, Drain
 from .._engine.planners.goal import Goal
 from .._engine.planners.restore import Restore
+from .._engine.request import Request
+from .._engine.scope import Scope
+from .._execution.intents import has_id
 from .._execution.survey import survey
 from .reporting import shortened
 from .runner import Call
+from .stages import stages
 
 
 def maintain(call: Call) -> None:
@@ -26,7 +30,9 @@ def maintain(call: Call) -> None:
     if not hosts:
         raise fields.refuse("", "hosts", "the name of at least one host")
     state = call.options["state"]
-    run, decision, fleet = call.change(_goal(call, hosts), f"host_maintenance ({', '.join(sorted(hosts))} {state})")
+    specs = call.requests() if state == "drained" else []
+    purpose = f"host_maintenance ({', '.join(sorted(hosts))} {state})"
+    run, decision, fleet = call.change(_goal(call, hosts, specs), purpose, specs)
     left_to_ha = [vm for vm in decision.draft.left_to_ha if vm.id in fleet.vms and fleet.vms[vm.id].host in hosts]
     remaining = [report.step for report in run.reports if report.state == "pending" and report.step.id]
     described = [_described(fleet, fleet.hosts[name]) for name in sorted(hosts)]
@@ -34,7 +40,8 @@ def maintain(call: Call) -> None:
     call.result |= {
         "hosts": described,
         "left_to_ha": [{"name": vm.name, "id": vm.id, "host": vm.host} for vm in left_to_ha],
-        "stages": _stages(remaining, decision.draft.fleet),
+        "stages": stages(remaining, decision.draft),
+        "replacements": _replacements(fleet, decision.draft),
         "complete": not unfinished and (state != "in_service" or all(one["state"] == state for one in described)),
     }
     notes = [f"Left to HA: {vm.name}" for vm in left_to_ha]
@@ -42,13 +49,15 @@ def maintain(call: Call) -> None:
     call.result["summary"] = "\n".join([call.result["summary"], *notes])
 
 
-def _goal(call: Call, hosts: Names) -> Goal:
+def _goal(call: Call, hosts: Names, specs: Sequence[Request]) -> Goal:
     options, allow = call.options, call.allow
     owner = fields.name(options["owner"], "owner")
     if options["state"] == "in_service":
         return Restore(hosts, owner, allow, options["return_vms"])
     cordon = Cordon(owner, (options["reason"] or "").strip(), drained=options["state"] == "drained")
-    return Drain(hosts, cordon, allow, options["native_maintenance"]) if cordon.drained else CordonHosts(hosts, cordon)
+    if not cordon.drained:
+        return CordonHosts(hosts, cordon)
+    return Drain(hosts, cordon, allow, options["native_maintenance"], specs, options["checks_readiness"])
 
 
 def _state(fleet: Fleet, host: Host) -> str:
@@ -70,25 +79,27 @@ def _described(fleet: Fleet, host: Host) -> dict[str, Any]:
     }
 
 
-def _stages(steps: Sequence[Step], fleet: Fleet) -> list[dict[str, Any]]:
-    """Cuts steps where a role may run the user's tasks: around each VM that is disturbed."""
-    stages: list[dict[str, Any]] = []
-    for step in steps:
-        vm = fleet.vms.get(step.vm_id or "") if step.action in ("move", "stop", "start") else None
-        last = {one["id"] for one in stages[-1]["vms"]} if stages else None
-        joins_last = last is not None and (bool(last & vm.mobility.moves_with) if vm else not last)
-        if not joins_last:
-            stages.append({"steps": [], "vms": []})
-        stages[-1]["steps"].append(step.id)
-        if vm:
-            where = {"host": step.source or step.host, "to": step.target}
-            stages[-1]["vms"].append({"name": vm.name, "id": vm.id, **where, "action": step.action, "mode": step.mode})
-    return stages
+def _replacements(fleet: Fleet, draft: Draft) -> dict[str, dict[str, Any]]:
+    old = {step.vm_id for step in draft.steps if step.reason == "replace" and step.vm_id}
+    return {
+        vm.name: {
+            "id": vm.id if has_id(vm) else None,
+            "hostname": vm.hostname,
+            "host": vm.host,
+            "addresses": list(vm.addresses),
+        }
+        for vm in fleet.vms.values()
+        if vm.marks.replaces in old
+    }
 
 
 def describe_fleet(call: Call) -> None:
     policy, inspect = call.policy, call.options["inspect"]
-    fleet = survey(call.provider, policy, lambda fleet: list(fleet.vms.values()) if inspect else []).fleet
+
+    def to_inspect(fleet: Fleet) -> list[Vm]:
+        return list(fleet.vms.values()) if inspect else []
+
+    fleet = survey(call.provider, policy, Scope(everything=True), to_inspect).fleet
     if inspect:
         fleet = replace(fleet, images=call.provider.images(None))
     broken = violations(fleet, policy)
@@ -109,5 +120,6 @@ def _host_line(ledger: Ledger, host: Host) -> str:
     if host.online and host.slots is None:
         parts.append(f"{room_left(ledger, host)} free")
     parts += [] if host.online else ["offline"]
+    parts += [host.closed.message] if host.closed else []
     parts += [f"cordoned by {cordon.owner}" for cordon in host.cordons]
     return f"{host.name}: {', '.join(parts)}"

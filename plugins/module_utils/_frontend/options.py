@@ -18,7 +18,7 @@ COMMON: Spec = {
     "provider": {
         "type": "str",
         "required": True,
-        "choices": ["proxmox", "file"],
+        "choices": ["proxmox", "maas", "file"],
         "fallback": (env_fallback, ["BERTH_PROVIDER"]),
     },
     "api_url": {"type": "list", "elements": "str"},

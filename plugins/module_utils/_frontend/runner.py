@@ -25,12 +25,9 @@ from .._engine.policy import Policy
 from .._engine.request import Request
 from .._execution.run import Run, Task
 from .._providers.base import Provider
-from .._providers.file import FileProvider
-from .._providers.proxmox.login import read_login
-from .._providers.proxmox.provider import ProxmoxProvider
-from .._providers.proxmox.templates import BLOCK_KEYS
 from . import reporting
 from .options import COMMON, PROGRESS_VARIABLE, START_FOLDER_VARIABLE, Spec
+from .providers import BLOCKS, connect
 
 Result = dict[str, Any]
 
@@ -53,14 +50,7 @@ class Call:
 
     @cached_property
     def provider(self) -> Provider:
-        fleet_file = self.options["fleet_file"]
-        if self.options["provider"] == "file":
-            if not fleet_file:
-                raise InputError("fleet_file: missing; provider `file` needs it")
-            return FileProvider(self._located(fleet_file))
-        if fleet_file:  # whoever meant a what-if must not get the real thing
-            raise InputError(f"fleet_file: goes with provider `file`, not with `{self.options['provider']}`")
-        return ProxmoxProvider(read_login(self.options, self._environment, self._located), self.warnings)
+        return connect(self.options, self._environment, self._located, self.warnings)
 
     def listed(self, option: str) -> object:
         """Ansible splits text at commas and keeps the blanks. Joined again, it is read like any other list."""
@@ -72,7 +62,7 @@ class Call:
         return consents(self.listed("allow"), "allow")
 
     def requests(self, sized: bool = True) -> list[Request]:
-        requests = read_requests(self.listed("vms"), {"proxmox": BLOCK_KEYS}, sized=sized)
+        requests = read_requests(self.listed("vms"), BLOCKS, sized=sized)
         faults, prepared = fields.Faults(), []
         for request in requests:
             with faults.gather():

@@ -18,6 +18,7 @@ from .._engine.planners.place import Place
 from .._engine.planners.remark import Adopt, Membership
 from .._engine.planners.remove import Remove
 from .._engine.request import Request
+from .._engine.scope import Scope
 from .._engine.sizes import cores, gib
 from .._execution.intents import has_id
 from .._execution.run import refusal
@@ -31,7 +32,7 @@ Found = Sequence[tuple[Request, Vm]]
 def select(call: Call) -> None:
     policy, requests = call.policy, call.requests()
     goal = Place(requests, selecting=True, explain=call.options["explain"])
-    decision = decide(survey_for(call.provider, policy, goal).fleet, policy, goal)
+    decision = decide(survey_for(call.provider, policy, goal, goal.scope).fleet, policy, goal)
     draft = decision.draft
     explanation = {request.name: draft.explanation[request.name] for request in requests}
     call.result |= {"plan": decision.plan.as_dict(), "explanation": explanation}
@@ -87,6 +88,7 @@ def _described(request: Request, vm: Vm, created: bool) -> dict[str, Any]:
         "name": vm.name,
         "id": vm.id if has_id(vm) else None,
         "host": vm.host,
+        **({"hostname": vm.hostname} if vm.hostname else {}),
         "addresses": list(vm.addresses) or requested,
         "control_plane": vm.rules.control_plane,
         "groups": [request.family] if request.family else [],
@@ -138,10 +140,14 @@ def look_up(call: Call) -> None:
     if options["url"] is not None:
         vm_id = call.provider.id_in(options["url"])
 
-    def matches(fleet: Fleet) -> list[Vm]:
-        return [vm for vm in fleet.vms.values() if vm.id == vm_id or (vm.name == name and not vm.nameless)]
+    def has_the_name(vm: Vm) -> bool:
+        return name in (vm.name, vm.hostname) and not vm.nameless
 
-    fleet = survey(call.provider, policy, matches).fleet
+    def matches(fleet: Fleet) -> list[Vm]:
+        return [vm for vm in fleet.vms.values() if vm.id == vm_id or (name and has_the_name(vm))]
+
+    scope = Scope(references=frozenset(filter(None, (name, vm_id))), untied=True)
+    fleet = survey(call.provider, policy, scope, matches).fleet
     vms = matches(fleet)
     if name is not None:
         if not vms and fleet.nameless():

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Collection, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any, Protocol
 
@@ -10,17 +10,13 @@ from .._engine.errors import BerthError
 from .._engine.model import Cordon, Fleet, Image, Marks, Vm
 from .._engine.plan import Draft, Step
 from .._engine.request import Request
+from .._engine.scope import Scope
 
+# A VM's id, and why it did not come up.
+Booted = tuple[str, BerthError | None]
 
-class NoEffect(BerthError):
-    """A write failed, and the provider was seen to be as it was before. Any other failure may have left a trace."""
-
-
-class IdTaken(NoEffect):
-    """Somebody else got the id first. Another one will do."""
-
-    def __init__(self, vm_id: str) -> None:
-        super().__init__("api_error", f"id {vm_id} was taken by somebody else")
+# A half-made VM that the provider does not list yet has no id of its own.
+STAND_IN = "intent:"
 
 
 @dataclass(frozen=True)
@@ -28,8 +24,15 @@ class Claim:
     """What identifies a new VM until it carries marks."""
 
     name: str
-    vm_id: str
+    vm_id: str  # from `Writer.claim_id`
     token: str
+    host: str
+    cpu: int
+    memory: int
+
+    @property
+    def stand_in(self) -> str:
+        return STAND_IN + self.token
 
 
 class Records(Protocol):
@@ -55,9 +58,14 @@ class Writer(Protocol):
 
     def write_marks(self, vm: Vm, marks: Marks) -> None: ...
 
-    def free_id(self, avoid: Collection[str]) -> str: ...
+    def claim_id(self, vm: Vm, avoid: Collection[str]) -> str:
+        """What a new VM can be found by: its id or, where the provider picks that, whatever the caller may pick."""
 
-    def create(self, claim: Claim, request: Request, vm: Vm, host: str, fleet: Fleet) -> None: ...
+    def create(self, claim: Claim, request: Request, vm: Vm, host: str, fleet: Fleet) -> str | None:
+        """Makes and marks a VM, which from then on holds its room. Returns its id if it has yet to `boot`."""
+
+    def boot(self, requests: Mapping[str, Request]) -> Iterator[Booted]:
+        """Brings up VMs, by id, side by side, and yields each as it ends. It is called without the lease."""
 
     def discard(self, claim: Claim) -> None:
         """Deletes a half-made VM, if the claim proves it to be ours."""
@@ -75,8 +83,8 @@ class Provider(Protocol):
     def prepare(self, request: Request) -> Request:
         """The request in this provider's terms. What the provider cannot honour is refused."""
 
-    def read(self) -> Fleet:
-        """The site as it is now, from bulk listings alone."""
+    def read(self, scope: Scope, claims: Sequence[Claim]) -> Fleet:
+        """The site as it is now, from bulk listings alone. VMs outside the scope and the claims may be left out."""
 
     def inspect(self, vms: Sequence[Vm]) -> list[Vm]:
         """These VMs of the last `read`, with the facts that cost requests of their own."""
@@ -84,8 +92,14 @@ class Provider(Protocol):
     def images(self, requests: Sequence[Request] | None, creating: bool = False) -> tuple[Image, ...]:
         """The images that the requests name, or all of them for None."""
 
-    def holds(self, claim: Claim) -> bool:
-        """Whether the last `read` had a VM that is, or may turn out to be, the one claimed."""
+    def locate(self, claim: Claim) -> str | None:
+        """The id of the VM of the last `read` that is, or may turn out to be, the one claimed.
+
+        It is the claim's `stand_in` if there is none but one may yet appear, and None if the claim is void.
+        """
+
+    def litter(self) -> list[str]:
+        """The records of the last `read` that describe something that is gone."""
 
     def id_in(self, url: str) -> str:
         """The id of the VM that an address in the provider's own interface shows."""

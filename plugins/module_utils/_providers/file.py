@@ -13,6 +13,7 @@ from .._engine.inputs.fleet import read_fleet
 from .._engine.model import Fleet, Image, Vm
 from .._engine.plan import Draft, Step
 from .._engine.request import Request
+from .._engine.scope import Scope
 from .base import Claim, Records, Writer
 
 try:
@@ -30,7 +31,7 @@ class FileProvider:
     def prepare(self, request: Request) -> Request:
         return request
 
-    def read(self) -> Fleet:
+    def read(self, scope: Scope, claims: Sequence[Claim]) -> Fleet:
         return replace(self._fleet, images=())
 
     def inspect(self, vms: Sequence[Vm]) -> list[Vm]:
@@ -39,8 +40,11 @@ class FileProvider:
     def images(self, requests: Sequence[Request] | None, creating: bool = False) -> tuple[Image, ...]:
         return self._fleet.images
 
-    def holds(self, claim: Claim) -> bool:
-        return False
+    def locate(self, claim: Claim) -> str | None:
+        return None
+
+    def litter(self) -> list[str]:
+        return []
 
     def id_in(self, url: str) -> str:
         raise InputError("url: the VMs of a fleet file have no URLs; use `name` or `id`")

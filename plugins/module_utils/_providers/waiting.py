@@ -8,10 +8,11 @@ from collections.abc import Iterator
 from .._engine.errors import BerthError
 
 _FIRST_PAUSE = 0.02
+_GROWTH = 1.4
 _LONGEST_PAUSE = 2.0
 
 
-def ticks(seconds: float) -> Iterator[float]:
+def ticks(seconds: float, longest_pause: float = _LONGEST_PAUSE) -> Iterator[float]:
     """Yields the time spent, at once and then ever more slowly, until the time is up."""
     started, pause = time.monotonic(), _FIRST_PAUSE
     while True:
@@ -20,7 +21,15 @@ def ticks(seconds: float) -> Iterator[float]:
         if spent >= seconds:
             return
         time.sleep(max(min(pause, started + seconds - time.monotonic()), 0))
-        pause = min(pause * 1.4, _LONGEST_PAUSE)
+        pause = min(pause * _GROWTH, longest_pause)
+
+
+def pauses(seconds: float) -> Iterator[float]:
+    """The same pauses, for a caller that does its own sleeping."""
+    deadline, pause = time.monotonic() + seconds, _FIRST_PAUSE
+    while time.monotonic() < deadline:
+        yield pause
+        pause = min(pause * _GROWTH, _LONGEST_PAUSE)
 
 
 def timed_out(seconds: float, what: str) -> BerthError:

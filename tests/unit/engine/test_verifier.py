@@ -26,9 +26,11 @@ def numbered(steps):
     return [replace(step, id=number) for number, step in enumerate(steps, start=1)]
 
 
-def verdict(fleet, *steps, allow=(), draining="ab", **policy):
+def verdict(fleet, *steps, allow=(), draining=None, **policy):
     """The faults, without the step that each begins with."""
     policy = read_policy(policy)
+    if draining is None:  # a drain deletes only what it has replaced
+        draining = "" if any(step.action == "delete" for step in steps) else "ab"
     draft = Draft(policy.apply(read_fleet(fleet)), policy, allow=frozenset(allow), draining=frozenset(draining))
     found = faults(replace(draft, cordon=Cordon(drained=True)), numbered(steps))
     return sorted({fault.split("): ", 1)[-1] for fault in found})

@@ -15,6 +15,7 @@ from ..model import (
     Fleet,
     Host,
     Image,
+    Load,
     Marks,
     Mobility,
     Obstacle,
@@ -34,7 +35,7 @@ FLEET_VERSION = 1
 # The name of the storage that a host's plain `disk` key stands for.
 HOST_DISK = "disk"
 
-_MOBILITY_KINDS = ("live", "restart", "none", "unknown")
+_MOBILITY_KINDS = ("live", "restart", "rebuild", "none", "unknown")
 
 
 def read_fleet(value: object, path: str = "fleet") -> Fleet:
@@ -77,15 +78,17 @@ _obstacle = _simple(Obstacle, {"reason": fields.name, "message": fields.text}, "
 _cordon = _simple(
     Cordon, {"owner": fields.name, "reason": fields.text, "drained": fields.boolean, "native": fields.boolean}
 )
-_marks = _simple(
+read_marks = _simple(
     Marks,
     {
-        **dict.fromkeys(("name", "image", "home", "stopped_for"), fields.name),
+        **dict.fromkeys(("name", "image", "home", "stopped_for", "replaces"), fields.name),
         "rules": read_rules,
         "tags": fields.names,
         "home_allow": consents,
+        "awaits": fields.choice(("boot", "check")),
     },
 )
+_load = _simple(Load, {"vms": fields.integer(), "cpu": fields.cpu, "memory": fields.memory})
 _image = _simple(
     Image,
     {
@@ -111,8 +114,9 @@ def _host(value: object, path: str) -> tuple[Host, int | None]:
         "disk": fields.disk,
         **HOST_KEYS,
         "networks": fields.names,
-        "online": fields.boolean,
-        "cordoned": fields.boolean,
+        "unlisted": _load,
+        **dict.fromkeys(("online", "cordoned", "cordon_incomplete", "overcommit_enforced"), fields.boolean),
+        "closed": _obstacle,
         "cordons": fields.items(_cordon),
         "votes": fields.integer(),
     }
@@ -128,7 +132,7 @@ def _host(value: object, path: str) -> tuple[Host, int | None]:
 
 def _vm(value: object, path: str) -> Vm:
     keys = {
-        **dict.fromkeys(("name", "id", "uid", "host", "instance_type", "storage"), fields.name),
+        **dict.fromkeys(("name", "hostname", "id", "uid", "host", "instance_type", "storage"), fields.name),
         "cpu": fields.cpu,
         "memory": fields.memory,
         "memory_used": fields.memory,
@@ -136,11 +140,11 @@ def _vm(value: object, path: str) -> Vm:
         "disks": fields.by_name(fields.disk),
         "networks": fields.names,
         "addresses": fields.items(fields.ip_address),
-        **dict.fromkeys(("running", "ha", "protected", "nameless"), fields.boolean),
+        **dict.fromkeys(("running", "in_doubt", "ha", "protected", "nameless"), fields.boolean),
         "tags": tags,
         **RULE_KEYS,
         "mobility": _mobility,
-        "marks": _marks,
+        "marks": read_marks,
         "unfinished": _unfinished,
     }
     values = fields.record(value, path, keys, required=("name", "host"))
@@ -187,6 +191,7 @@ def _mobility(value: object, path: str) -> Mobility:
         "ha_tiers": fields.items(fields.names),
         "moves_with": fields.names,
         "replicas": fields.names,
+        "unstoppable": _obstacle,
     }
     return Mobility(**fields.record(value, path, keys))
 
@@ -196,8 +201,7 @@ def _storage(value: object, path: str) -> Storage:
         "name": fields.name,
         "hosts": fields.names,
         "free": fields.disk,
-        "shared": fields.boolean,
-        "takes_new_vms": fields.boolean,
+        **dict.fromkeys(("shared", "takes_new_vms", "default"), fields.boolean),
     }
     storage = Storage(**fields.record(value, path, keys, required=("name", "hosts", "free")))
     if not storage.hosts:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
 from ..effects import fleet_after, host_after
@@ -13,14 +14,21 @@ from ..ordering import ordered
 from ..plan import Blocker, Draft, Step
 from ..policy import Policy
 from ..quorum import ControlPlanes, site_obstacle
+from ..request import Request
+from ..scope import Scope
 from ..search import Bundle, assign
 from .goal import immobile, out_of_reach
+from .rebuild import Rebuilds
 
 
 @dataclass(frozen=True)
 class CordonHosts:
     hosts: Names
     cordon: Cordon
+
+    @property
+    def scope(self) -> Scope:
+        return Scope(hosts=self.hosts)
 
     def covers(self, vm: Vm) -> bool:
         return not self.hosts.isdisjoint(vm.hosts) or vm.marks.home in self.hosts
@@ -34,7 +42,8 @@ class CordonHosts:
         steps = []
         for host in (fleet.hosts[name] for name in sorted(self.hosts)):
             step = Step(action="cordon", host=host.name)
-            if host_after(draft, host, step).cordon_of(self.cordon.owner) != host.cordon_of(self.cordon.owner):
+            wanted = host_after(draft, host, step).cordon_of(self.cordon.owner)
+            if wanted != host.cordon_of(self.cordon.owner) or host.cordon_incomplete:
                 steps.append(step)
         return ordered(draft, steps)
 
@@ -43,6 +52,12 @@ class CordonHosts:
 class Drain(CordonHosts):
     allow: Names = NO_NAMES
     native_maintenance: bool = False  # the caller switches on the provider's own maintenance mode next
+    specs: Sequence[Request] = ()  # of the VMs that may be rebuilt
+    checks_readiness: bool = False  # the caller tests each replacement before the old VM goes
+
+    @property
+    def scope(self) -> Scope:
+        return Scope(hosts=self.hosts, specs=tuple(self.specs))
 
     def to_inspect(self, fleet: Fleet) -> list[Vm]:
         return [
@@ -64,9 +79,13 @@ class Drain(CordonHosts):
                 0, Blocker(host=min(self.hosts), reason=obstacle.reason, message=f"{names}: {obstacle.message}")
             )
         draft = replace(
-            draft, blockers=tuple(blockers), warnings=tuple(emptying.warnings), left_to_ha=tuple(emptying.left_to_ha)
+            draft,
+            blockers=tuple(blockers),
+            warnings=tuple(emptying.warnings),
+            left_to_ha=tuple(emptying.left_to_ha),
+            new_vms=emptying.rebuilds.new_vms,
         )
-        return ordered(draft, [*draft.steps, *emptying.moves, *emptying.stops])
+        return ordered(draft, [*draft.steps, *emptying.moves, *emptying.rebuilds.steps, *emptying.stops])
 
 
 @dataclass(frozen=True)
@@ -83,7 +102,8 @@ class _Emptying:
     def __init__(self, goal: Drain, fleet: Fleet, policy: Policy) -> None:
         self.goal = goal
         self.fleet = fleet
-        self.ledger = Ledger(fleet, policy)
+        self.rebuilds = Rebuilds(fleet, policy, goal.to_clear(fleet), goal.specs, goal.allow, goal.checks_readiness)
+        self.ledger = Ledger(fleet, policy, self.rebuilds.successors.values())
         self.planes = ControlPlanes(fleet, goal.hosts)
         self.moves: list[Step] = []
         self.stops: list[Step] = []
@@ -95,7 +115,7 @@ class _Emptying:
         stuck: list[tuple[Vm, _Stuck]] = []
         movable: list[Bundle] = []
         to_clear = {vm.id for vm in self.goal.to_clear(self.fleet)}
-        for bundle in bundles(self.fleet.vms_on(self.goal.hosts)):
+        for bundle in bundles(self._without_replaced(self.fleet.vms_on(self.goal.hosts))):
             if to_clear.isdisjoint(vm.id for vm in bundle):
                 continue
             if self._ha_is_moving(bundle):
@@ -113,11 +133,21 @@ class _Emptying:
             if vm.host not in self.goal.hosts and self.goal.hosts.intersection(vm.hosts):
                 self.blockers.append(Blocker.on(vm, Obstacle("unfinished", f"it may be on its way to {vm.hosts[1]}")))
 
+    def _without_replaced(self, vms: list[Vm]) -> list[Vm]:
+        """Sees to the VMs whose replacements an earlier run began, and returns the rest."""
+        for vm in self.rebuilds.begun:
+            self.ledger.lift(vm)
+            if obstacle := self.rebuilds.finish(vm):
+                self.blockers.append(Blocker.on(vm, obstacle))
+        return [vm for vm in vms if vm not in self.rebuilds.begun]
+
     def _granted(self, vm: Vm) -> Names:
         return self.goal.allow | vm.rules.allow
 
     def _usable(self, vm: Vm) -> Names:
         """Its consents, less a restart that would cost its control plane the majority."""
+        if not vm.host:  # a replacement never returns, so it may not break a group even for a while
+            return NO_NAMES
         allow = self._granted(vm)
         return allow - {"restart"} if self.planes.obstacle(vm, allow) else allow
 
@@ -148,7 +178,9 @@ class _Emptying:
         return {}
 
     def _alone(self, vm: Vm, ha_will_move: bool) -> _Stuck | None:
-        if obstacle := immobile(self.fleet, vm):
+        if vm.id in self.rebuilds.successors:
+            return None
+        if obstacle := self.rebuilds.obstacles.get(vm.id) or immobile(self.fleet, vm):
             # A VM that is only busy, or that was not inspected, may well be able to move.
             return _Stuck(obstacle, not out_of_reach(self.fleet, vm) and obstacle.reason != "unknown_mobility")
         if missing := self.ledger.groups.missing_partners(vm):
@@ -167,13 +199,14 @@ class _Emptying:
         # HA picks hosts for the VMs left to it. They are booked too, to show that there is room and to keep it free.
         for_ha = {vm.id for bundle in movable if self._ha_will_move(bundle) for vm in bundle}
         movable = [tuple(self._hosts_struck_out(vm) if vm.id in for_ha else vm for vm in one) for one in movable]
+        movable = [tuple(self.rebuilds.successors.get(vm.id, vm) for vm in bundle) for bundle in movable]
         landed = assign(self.ledger, movable, self._usable)
         self.warnings += sharing_warnings(self.ledger, landed)
         for bundle, host in sorted(landed, key=lambda pair: (pair[0][0].name, pair[0][0].id)):
             self._land(bundle, host, bundle[0].id in for_ha)
         placed = {bundle[0].id for bundle, _ in landed}
         homeless = [(bundle, self._no_host(bundle)) for bundle in movable if bundle[0].id not in placed]
-        return [(vm, why) for bundle, why in homeless for vm in bundle]
+        return [(self.rebuilds.original(vm), why) for bundle, why in homeless for vm in bundle]
 
     def _hosts_struck_out(self, vm: Vm) -> Vm:
         tiers = tuple(tier - self.goal.hosts for tier in vm.mobility.ha_tiers)
@@ -182,7 +215,9 @@ class _Emptying:
     def _land(self, bundle: Bundle, host: Host, by_ha: bool) -> None:
         for vm in bundle:
             step = Step.move(vm, host.name, "drain")
-            if not by_ha:
+            if not vm.host:
+                self.rebuilds.begin(vm, host.name)
+            elif not by_ha:
                 self.moves.append(step)
             elif step.mode == "restart" and (obstacle := self.planes.obstacle(vm, self._granted(vm))):
                 self.blockers.append(Blocker.on(vm, obstacle))
@@ -194,7 +229,9 @@ class _Emptying:
     def _no_host(self, bundle: Bundle) -> _Stuck:
         verdicts = judge(self.ledger, bundle, self._usable, skip=self.goal.hosts)
         message = ("with its affinity group, " if len(bundle) > 1 else "") + verdicts.sentence()
-        if verdicts.cured_by_dropping("needs_restart"):
+        if not all(vm.host for vm in bundle):
+            message = f"for its replacement, {message}"
+        elif verdicts.cured_by_dropping("needs_restart"):
             quorum = next(filter(None, (self.planes.obstacle(vm, self._granted(vm)) for vm in bundle)), None)
             message += f". With a restart, {quorum.message}" if quorum else ". `allow: [restart]` permits a restart"
         elif verdicts.cured_by_dropping("anti_affinity", "control_plane"):
@@ -206,6 +243,9 @@ class _Emptying:
         by_task = why.cannot_move or not vm.running
         if obstacle := out_of_reach(self.fleet, vm):
             self.blockers.append(Blocker.on(vm, obstacle))
+        elif vm.running and (unstoppable := vm.mobility.unstoppable):
+            also = "" if unstoppable == why.obstacle else f". It cannot be stopped: {unstoppable.message}"
+            self.blockers.append(Blocker.on(vm, replace(why.obstacle, message=why.obstacle.message + also)))
         elif "shutdown" not in (self._granted(vm) if by_task else vm.rules.allow):
             advice = ". `allow: [shutdown]` " + ("stops it until the host is back" if vm.running else "leaves it there")
             message = why.obstacle.message + (advice if by_task else "")

@@ -8,9 +8,13 @@ from typing import Protocol
 from ..model import Fleet, Obstacle, Vm
 from ..plan import Draft
 from ..policy import Policy
+from ..scope import Scope
 
 
 class Goal(Protocol):
+    @property
+    def scope(self) -> Scope: ...
+
     def covers(self, vm: Vm) -> bool:
         """Whether a move of this VM that an earlier run left unfinished is this goal's to finish."""
 
@@ -39,6 +43,8 @@ def immobile(fleet: Fleet, vm: Vm) -> Obstacle | None:
         return Obstacle("pinned", "it has `move: never`")
     if vm.mobility.kind == "unknown":
         return Obstacle("unknown_mobility", "whether it can move is not known")
+    if vm.mobility.kind == "rebuild":
+        return Obstacle("needs_rebuild", "it cannot be moved")
     if vm.mobility.kind == "none":
         return vm.mobility.obstacle or Obstacle("immobile", "it cannot move")
     return None

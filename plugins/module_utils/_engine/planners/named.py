@@ -9,12 +9,13 @@ from functools import cached_property
 from ..errors import InputError
 from ..model import Fleet, Vm, only_one
 from ..request import Request
+from ..scope import Scope
 
 
 def existing(fleet: Fleet, request: Request) -> Vm | None:
     """The VM that a request means. Berth's own VM goes before a stranger or a clone that has the same name."""
     if request.id is None:
-        named = fleet.named(request.name)
+        named = fleet.answering_to(request.name)
         return only_one([vm for vm in named if vm.owned] or named, f"{request.path}.name")
     vm = fleet.vms.get(request.id)
     if vm and request.name and vm.name != request.name and not vm.nameless:
@@ -27,6 +28,10 @@ class NamedGoal:
     """The part that the goals with a `vms` option share."""
 
     requests: Sequence[Request]
+
+    @property
+    def scope(self) -> Scope:
+        return Scope(requests=tuple(self.requests))
 
     @cached_property
     def _names_and_ids(self) -> tuple[set[str], set[str | None]]:

@@ -13,7 +13,8 @@ from ..model import Fleet, Host, Obstacle, Vm
 from ..ordering import ordered
 from ..plan import Blocker, Draft, Step
 from ..policy import Policy
-from ..request import Request, new_vm
+from ..request import Request, as_begun, new_vm
+from ..scope import Scope
 from ..search import Bundle, assign
 from .named import NamedGoal, unseen_warnings
 from .remark import check_references, marks_for, remarked
@@ -23,6 +24,10 @@ from .remark import check_references, marks_for, remarked
 class Place(NamedGoal):
     selecting: bool = False  # only hosts are asked for, so another tool may be the one that makes the VMs
     explain: bool = False
+
+    @property
+    def scope(self) -> Scope:
+        return replace(super().scope, placing=True)
 
     def to_inspect(self, fleet: Fleet) -> list[Vm]:
         return [] if self.selecting else super().to_inspect(fleet)
@@ -67,15 +72,14 @@ class Place(NamedGoal):
         )
 
     def _resume(self, draft: Draft, half_made: list[tuple[Request, Vm]]) -> Draft:
-        """A creation that was cut short is finished where it began, at the size that it holds room for."""
+        """A creation that was cut short is finished where it began."""
         steps, blockers, new_vms = list(draft.steps), list(draft.blockers), {}
         for request, vm in half_made:
             if not draft.fleet.hosts[vm.host].online:
                 blockers.append(Blocker.on(vm, Obstacle("host_offline", f"half made on {vm.host}, which is offline")))
                 continue
             steps.append(Step.on(vm, "create", "resume"))
-            sized = replace(request, cpu=vm.cpu, memory=vm.memory, disk=vm.boot_disk)
-            new_vms[vm.name] = new_vm(sized, draft.fleet)
+            new_vms[vm.name] = as_begun(request, vm, draft.fleet)
         return replace(draft, steps=tuple(steps), blockers=tuple(blockers), new_vms=new_vms)
 
     def _place(self, draft: Draft, newcomers: list[Vm]) -> Draft:

@@ -12,6 +12,7 @@ from ..ordering import ordered
 from ..plan import Blocker, Draft, Step
 from ..policy import Policy
 from ..request import Request
+from ..scope import Scope
 from .audit import violations
 from .goal import out_of_reach
 from .named import NamedGoal
@@ -83,6 +84,10 @@ class Membership:
     references: Sequence[str]
     present: bool = True
     exclusive: bool = False
+
+    @property
+    def scope(self) -> Scope:
+        return Scope(references=frozenset(self.references), planes=frozenset({self.cluster}))
 
     def covers(self, vm: Vm) -> bool:
         listed = vm.name in self.references or vm.id in self.references

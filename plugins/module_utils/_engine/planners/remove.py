@@ -19,6 +19,10 @@ class Remove(NamedGoal):
 
     def draft(self, fleet: Fleet, policy: Policy) -> Draft:
         matches = self.matches(fleet)
+        # A name stands for both halves of a replacement that was never finished.
+        listed = {vm.id for _, vm in matches if vm}
+        spares = [(request, vm) for request in self.requests if not request.id for vm in fleet.named(request.name)]
+        matches += [(request, vm) for request, vm in spares if vm.id in fleet.spares - listed]
         doomed = [vm for request, vm in matches if vm and (vm.owned or request.id)]
         warnings = [
             f"{vm.name} (id {vm.id}) is left alone, since Berth did not make it; to delete it, give its `id`"

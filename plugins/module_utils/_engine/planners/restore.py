@@ -14,6 +14,7 @@ from ..plan import Blocker, Draft, Step
 from ..policy import Policy
 from ..quorum import ControlPlanes
 from ..rules import LACK_OF_ROOM
+from ..scope import Scope
 from ..search import Bundle, bundle_refusals
 from .goal import immobile, out_of_reach
 
@@ -30,6 +31,10 @@ class Restore:
     owner: str = "manual"
     allow: Names = NO_NAMES
     return_vms: bool = True
+
+    @property
+    def scope(self) -> Scope:
+        return Scope(hosts=self.hosts)
 
     def covers(self, vm: Vm) -> bool:
         return not self.hosts.isdisjoint((*vm.hosts, vm.marks.home, vm.marks.stopped_for))
@@ -55,6 +60,11 @@ class Restore:
             elif own:
                 steps.append(Step(action="uncordon", host=host.name))
             warnings += [_still_cordoned(host.name, cordon) for cordon in host.cordons if cordon is not own]
+        warnings += [
+            f"{vm.name} still has a replacement (id {new.id} on {new.host}); drain again, or delete one of them by id"
+            for vm in fleet.vms_on(self.hosts)
+            if (new := fleet.replacement_of(vm))
+        ]
         homecoming = _Homecoming(self, fleet_after(draft, steps), policy, self._back(fleet))
         homecoming.plan()
         draft = replace(

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import re
 import threading
 import time
 from collections.abc import Callable, Iterable, Mapping
@@ -11,6 +10,8 @@ from typing import Any, TypeVar
 from urllib.parse import quote
 
 from ..._engine.errors import BerthError
+from ..failures import Unclear, Unreachable
+from ..transport import cannot_connect, certificate_fault
 from .login import Login
 
 try:
@@ -41,20 +42,6 @@ class Refused(BerthError):
         super().__init__("no_quorum" if "no quorum" in text else code, f"{request}: {status} {text}")
         self.status = status
         self.text = text
-
-
-class Unreachable(BerthError):
-    """The request did not get to the node that would have acted on it."""
-
-    def __init__(self, message: str) -> None:
-        super().__init__("unreachable", message)
-
-
-class Unclear(BerthError):
-    """A write got no usable answer, so it may or may not have happened."""
-
-    def __init__(self, message: str) -> None:
-        super().__init__("unclear_reply", f"{message}; it may or may not have taken effect")
 
 
 def path(*parts: object) -> str:
@@ -161,19 +148,17 @@ class Api:
 def _failure(url: str, error: Exception, request: str, harmless: bool) -> str:
     """Says what went wrong with one node, or raises where trying another would be wrong."""
     node = url.removesuffix("/api2/json")
-    if isinstance(error, requests.exceptions.SSLError) and "CERTIFICATE_VERIFY_FAILED" in str(error):
-        raise _tls_error(node, str(error))
-    cause = getattr(error.args[0], "reason", None) if error.args else None
-    if isinstance(cause, urllib3.exceptions.ConnectTimeoutError):  # also a refused connection and an unknown name
-        return f"cannot connect to {node} ({str(cause).rpartition(': ')[2]})"
+    if reason := certificate_fault(error):
+        raise _tls_error(node, reason)
+    if reason := cannot_connect(error):
+        return f"cannot connect to {node} ({reason})"
     text = f"no answer from {node} ({type(error).__name__})"
     if not harmless:
         raise Unclear(f"{request}: {text}")
     return text
 
 
-def _tls_error(node: str, text: str) -> BerthError:
-    reason = "".join(re.split(r"verify failed: | \(_ssl", text)[1:2])
+def _tls_error(node: str, reason: str) -> BerthError:
     advice = "Set `ca_path` to a copy of /etc/pve/pve-root-ca.pem and use a name that the certificate lists"
     if "key usage" in reason:
         advice = "Python 3.13 refuses the CA of a cluster made before Proxmox 9.1. Use certificates from another CA"

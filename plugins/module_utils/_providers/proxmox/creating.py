@@ -8,10 +8,11 @@ from ..._engine.errors import BerthError
 from ..._engine.model import Fleet, Image, Marks, Vm
 from ..._engine.request import Request, copies_of
 from ..._engine.sizes import CORE
-from ..base import Claim, IdTaken, NoEffect
+from ..base import Claim
+from ..failures import IdTaken, NoEffect, Unclear
 from ..waiting import ticks
 from . import config, tags
-from .api import Json, Refused, Unclear, path
+from .api import Json, Refused, path
 from .guests import Guests, TaskFailed
 from .listing import Guest
 

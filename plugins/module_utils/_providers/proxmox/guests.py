@@ -6,9 +6,10 @@ from collections.abc import Callable
 
 from ..._engine.errors import BerthError
 from ..._engine.model import Vm
+from ..failures import Unreachable
 from ..waiting import ticks, timed_out
 from . import config, ha
-from .api import Api, Json, Refused, Unreachable, path
+from .api import Api, Json, Refused, path
 from .listing import Guest, locate
 
 _SHUTDOWN_SECONDS = 600

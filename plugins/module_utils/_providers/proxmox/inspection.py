@@ -8,8 +8,9 @@ from dataclasses import replace
 from functools import cached_property
 
 from ..._engine.model import Mobility, Names, Obstacle, Vm
+from ..failures import Unreachable
 from . import config, tags, translate
-from .api import Api, Json, Refused, Unreachable, in_parallel, path
+from .api import Api, Json, Refused, in_parallel, path
 from .listing import Guest, Listing
 from .mobility import Case, Cpu, local_snippets, mobility, storage_demand
 from .privileges import Privileges

@@ -5,8 +5,9 @@ from __future__ import annotations
 from dataclasses import dataclass, field, replace
 
 from ..._engine.model import Names, Witness
+from ..failures import Unreachable
 from . import ha, tags
-from .api import Api, Json, Refused, Unreachable, in_parallel, path
+from .api import Api, Json, Refused, in_parallel, path
 from .config import MIB, is_on
 
 

@@ -6,12 +6,12 @@ import ipaddress
 import re
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
-from pathlib import Path
 from typing import Any
 from urllib.parse import urlsplit
 
 from ..._engine.errors import InputError
 from ..._engine.inputs import fields
+from ..transport import trust
 
 DEFAULT_PORT = 8006
 
@@ -62,7 +62,7 @@ def read_login(options: Mapping[str, Any], environment: Mapping[str, str], locat
         user=token.rpartition("=")[0] if token else values["api_user"],
         token=token,
         password=None if token else values["api_password"],
-        verify=_verify(values, locate),
+        verify=trust(values, locate),
         timeout=fields.integer(1, 3600)(values.get("api_timeout", Login.timeout), "api_timeout"),
     )
 
@@ -113,13 +113,3 @@ def _token(values: Mapping[str, Any]) -> str | None:
             "api_token: expected user@realm!id=secret, whole or as `api_user`, `api_token_id` and `api_token_secret`"
         )
     return token
-
-
-def _verify(values: Mapping[str, Any], locate: Callable[[str], str]) -> bool | str:
-    if not fields.boolean(values.get("validate_certs", True), "validate_certs"):
-        return False
-    if "ca_path" not in values:
-        return True
-    if not Path(path := locate(values["ca_path"])).exists():
-        raise fields.refuse(values["ca_path"], "ca_path", "the path of a file or folder of certificates")
-    return path

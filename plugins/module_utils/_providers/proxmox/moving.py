@@ -6,7 +6,7 @@ from contextlib import suppress
 
 from ..._engine.errors import BerthError
 from ..._engine.model import Vm
-from ..base import NoEffect
+from ..failures import NoEffect
 from ..waiting import ticks, timed_out
 from .api import Json, Refused, path
 from .guests import Guests, TaskFailed

@@ -5,46 +5,25 @@ Creating a pool is atomic across the cluster, and pools can be read and written 
 
 from __future__ import annotations
 
-import hashlib
-import json
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Mapping
 from typing import Any
 
-from ..._engine.errors import BerthError
 from ..._engine.model import Cordon
-from .api import Api, Json, Refused, Unclear
+from .. import records
+from ..failures import Unclear
+from .api import Api, Json, Refused
 
 PARENT = "berth"
-RECORD_VERSION = 1
 
 
 def records_in(pools: Iterable[Json]) -> dict[str, dict[str, Any]]:
     found = {}
     for pool in pools:
         parent, _, name = pool["poolid"].partition("/")
-        if parent == PARENT and name.startswith(("lease-", "intent-", "cordon-")):
-            found[name] = _content(pool)
+        if parent == PARENT and name.startswith(records.SITE_KINDS):
+            found[name] = records.decode(pool.get("comment", ""), f"pool {pool['poolid']}")
     return found
-
-
-def _content(pool: Json) -> dict[str, Any]:
-    """A record that cannot be read may be a cordon or a lease, so it is never passed over."""
-    try:
-        content = json.loads(pool.get("comment", ""))
-    except ValueError:
-        content = None
-    if not isinstance(content, dict) or content.pop("version", None) != RECORD_VERSION:
-        raise unreadable(pool["poolid"])
-    return content
-
-
-def unreadable(poolid: str) -> BerthError:
-    return BerthError(
-        "bad_marks",
-        f"the comment of pool {poolid} was edited, or written by a later release of Berth. "
-        "Upgrade Berth, or delete that pool while no run is active",
-    )
 
 
 class PoolRecords:
@@ -90,7 +69,7 @@ class PoolRecords:
 
     def _write(self, method: str, name: str, content: Mapping[str, Any] | None) -> None:
         # Proxmox percent-decodes what it has stored, so a percent sign is kept out of its sight.
-        comment = content and json.dumps({"version": RECORD_VERSION, **content}).replace("%", r"\u0025")
+        comment = content and records.encode(content).replace("%", r"\u0025")
         try:
             self._api.write(method, "/pools", {"poolid": f"{PARENT}/{name}", "comment": comment}, self._guard)
         except Unclear:
@@ -98,21 +77,10 @@ class PoolRecords:
                 raise
 
 
-def cordon_name(host: str, owner: str) -> str:
-    # An owner may be any text, and a pool's name may not.
-    return f"cordon-{host}-{hashlib.sha256(owner.encode()).hexdigest()[:8]}"
-
-
-def cordon_record(host: str, cordon: Cordon) -> Json:
-    return {"host": host, "owner": cordon.owner, "reason": cordon.reason, "drained": cordon.drained}
-
-
 def cordons_in(pools: Iterable[Json]) -> dict[str, list[Cordon]]:
     cordons = defaultdict(list)
     for name, content in sorted(records_in(pools).items()):
         if name.startswith("cordon-"):
-            try:
-                cordons[content["host"]].append(Cordon(content["owner"], content["reason"], content["drained"]))
-            except KeyError:
-                raise unreadable(f"{PARENT}/{name}") from None
+            host, cordon = records.read_cordon(content, f"pool {PARENT}/{name}")
+            cordons[host].append(cordon)
     return cordons

@@ -13,6 +13,7 @@ from ..._engine.inputs import fields
 from ..._engine.model import Fleet, Image, Vm
 from ..._engine.plan import Draft, Step
 from ..._engine.request import Request
+from ..._engine.scope import Scope
 from ..base import Claim, Records, Writer
 from . import config, creating, tags, templates
 from .api import Api, Json, Refused
@@ -49,7 +50,7 @@ class ProxmoxProvider:
     def _node_names(self) -> list[str]:
         return [row["node"] for row in self._api.get("/nodes")]
 
-    def read(self) -> Fleet:
+    def read(self, scope: Scope, claims: Sequence[Claim]) -> Fleet:
         self._listing = read_listing(self._api, self._major, self._privileges.sees_bridges, self.warnings)
         self._inspector = Inspector(self._api, self._listing, self._privileges, self.warnings)
         return to_fleet(self._listing, self.warnings)
@@ -61,7 +62,13 @@ class ProxmoxProvider:
         found = templates.Templates(self._api, self._listing, self.warnings)
         return found.every() if requests is None else found.named_by(requests, creating)
 
-    def holds(self, claim: Claim) -> bool:
+    def locate(self, claim: Claim) -> str | None:
+        return claim.vm_id if self._holds(claim) else None
+
+    def litter(self) -> list[str]:
+        return []
+
+    def _holds(self, claim: Claim) -> bool:
         guest = self._listing.guests.get(claim.vm_id)
         if guest is None:
             return False

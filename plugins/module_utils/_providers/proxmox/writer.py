@@ -2,17 +2,19 @@
 
 from __future__ import annotations
 
-from collections.abc import Collection
+from collections.abc import Collection, Iterator, Mapping
 from contextlib import suppress
 from itertools import count
 
 from ..._engine.model import Cordon, Fleet, Marks, Vm
 from ..._engine.request import Request
-from ..base import Claim, IdTaken
+from ..base import Booted, Claim
+from ..failures import IdTaken
+from ..records import cordon_name, cordon_record
 from . import config, creating, moving, tags
 from .api import Refused
 from .guests import Guests
-from .pools import PoolRecords, cordon_name, cordon_record
+from .pools import PoolRecords
 
 _EDIT_ATTEMPTS = 4
 
@@ -47,7 +49,7 @@ class ProxmoxWriter:
                 if not edited or attempt == _EDIT_ATTEMPTS:
                     raise
 
-    def free_id(self, avoid: Collection[str]) -> str:
+    def claim_id(self, vm: Vm, avoid: Collection[str]) -> str:
         """Proxmox reserves nothing: the clone decides who gets an id."""
         lowest = int(self._guests.api.get("/cluster/nextid"))
         if str(lowest) not in avoid:
@@ -57,6 +59,10 @@ class ProxmoxWriter:
 
     def create(self, claim: Claim, request: Request, vm: Vm, host: str, fleet: Fleet) -> None:
         creating.Creation(self._guests, claim, request, vm, host, fleet).run()
+
+    def boot(self, requests: Mapping[str, Request]) -> Iterator[Booted]:
+        """`create` starts a VM, and leaves nothing to wait for."""
+        return ((vm_id, None) for vm_id in requests)
 
     def discard(self, claim: Claim) -> None:
         with suppress(IdTaken):

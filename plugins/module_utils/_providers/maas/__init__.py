@@ -1,0 +1,1 @@
+"""MAAS, through its API 2.0."""

@@ -1,0 +1,110 @@
+"""Takes composed VMs through commissioning and deployment, side by side, with one request a round for all of them.
+
+Each round acts on the status that it has just read, so any run can take a VM on from wherever another left it.
+"""
+
+from __future__ import annotations
+
+import base64
+from collections import Counter
+from collections.abc import Iterator, Mapping
+from typing import Any
+
+from ..._engine.errors import BerthError
+from ..._engine.request import Request
+from ..base import Booted
+from ..failures import Unclear, Unreachable
+from ..waiting import ticks, timed_out
+from . import machines
+from .api import Api, Json, Refused
+from .listing import machines_by
+
+_LONGEST_PAUSE = 10.0
+_TRIES = 5  # for one write, and for failed polls in a row
+
+# What gives a VM a new start, if an earlier run left it in this status.
+_NEW_START = {
+    "Failed commissioning": "commission",
+    "Failed deployment": "release",
+    "Releasing failed": "release",
+    "Failed disk erasing": "release",
+}
+
+
+def boot(api: Api, requests: Mapping[str, Request], timeout: float, warnings: list[str]) -> Iterator[Booted]:
+    waiting = {id: _Boot(api, id, request, warnings) for id, request in requests.items()}
+    failed_polls = 0
+    for _ in ticks(timeout, _LONGEST_PAUSE):
+        try:
+            found, failed_polls = machines_by(api, "id", waiting), 0
+        except Unreachable:  # a deployment outlasts a restart of MAAS
+            if (failed_polls := failed_polls + 1) == _TRIES:
+                raise
+            continue
+        for id, one in list(waiting.items()):
+            try:
+                if one.advance(found.get(id)):
+                    yield waiting.pop(id).id, None
+            except BerthError as error:
+                yield waiting.pop(id).id, error
+        if not waiting:
+            return
+    for id, one in waiting.items():
+        yield id, timed_out(timeout, f"its deployment (MAAS says {one.status})")
+
+
+class _Boot:
+    def __init__(self, api: Api, id: str, request: Request, warnings: list[str]) -> None:
+        self.id = id
+        self.status = "nothing"
+        self._api = api
+        self._request = request
+        self._warnings = warnings
+        self._has_moved = False  # since this run first saw it, so that a failure now is not an earlier run's
+        self._sent: Counter[str] = Counter()
+
+    def advance(self, machine: Json | None) -> bool:
+        """Does what the machine's status calls for. True once it is deployed."""
+        if machine is None:
+            raise BerthError("vm_changed", f"machine {self.id} was deleted while it was being made")
+        status, self.status = machine["status_name"], machines.status_of(machine)
+        if machines.is_deployed(machine):
+            return True
+        if status in _NEW_START and not self._has_moved:
+            self._warnings.append(f"{self._request.name} was left as {self.status}, and got a new start")
+            self._has_moved = self._send(_NEW_START[status])
+            return False
+        self._has_moved = True
+        if status == "New":
+            self._send("commission")
+        elif status == "Ready" and self._api.allocates_safely:
+            self._send("allocate", system_id=self.id)  # without `system_id`, MAAS composes a VM of its own choice
+        elif status in ("Ready", "Allocated"):
+            self._deploy(machine)
+        elif status not in machines.PASSING:
+            advice = "" if status in _NEW_START else ", and make it Ready or delete it"
+            raise BerthError("task_failed", f"MAAS says {self.status}. See the logs of machine {self.id}{advice}")
+        return False
+
+    def _deploy(self, machine: Json) -> None:
+        if machine["owner"] not in (None, self._api.user["username"]):
+            raise BerthError("vm_changed", f"{machine['owner']} has allocated machine {self.id}; release it in MAAS")
+        text = self._request.user_data
+        self._send(
+            "deploy",
+            distro_series=self._request.image,
+            hwe_kernel=self._request.blocks.get("maas", {}).get("hwe_kernel"),
+            user_data=text and base64.b64encode(text.encode()).decode(),
+        )
+
+    def _send(self, op: str, **form: Any) -> bool:
+        """False if it is not known to have worked. The next round reads the status before it tries again."""
+        self._sent[op] += 1
+        try:
+            self._api.write("POST", "machines/" if op == "allocate" else f"machines/{self.id}/", None, op, **form)
+        except (Refused, Unclear, Unreachable) as error:
+            final = isinstance(error, Refused) and error.status != 409  # another run may have got there first
+            if final or self._sent[op] >= _TRIES:
+                raise
+            return False
+        return True

@@ -1,0 +1,149 @@
+"""VM hosts as the engine's model: room, health and cordons."""
+
+from __future__ import annotations
+
+from collections import Counter, defaultdict
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field, replace
+from fractions import Fraction
+
+from ..._engine.inputs.fleet import fingerprint
+from ..._engine.model import NO_NAMES, Cordon, Fleet, Host, Load, Names, Obstacle, Storage, Vm
+from ..._engine.sizes import CORE
+from .. import records
+from . import capi, machines, tags
+from .api import Json
+from .listing import Listing, node_id
+
+_MANAGED_PREFIX = "lxd-host-"
+_NOT_LOOKED_AT = Obstacle("not_ready", "its health was not read, since no VM of this task may go there")
+
+
+@dataclass
+class Cordons:
+    """Berth's cordons on one host."""
+
+    by_owner: dict[str, Cordon] = field(default_factory=dict)
+    tags: Names = NO_NAMES  # those that Berth put on the host's machine for them, and so may take off
+
+
+def cordons_by_host(site_records: Mapping[str, Json]) -> dict[str, Cordons]:
+    """By the VM host's id, which outlasts a change of its name."""
+    found: dict[str, Cordons] = defaultdict(Cordons)
+    for name, content in site_records.items():
+        if name.startswith("cordon-"):
+            host, cordon = records.read_cordon(content, f"the comment of tag {tags.PREFIX}{name}")
+            found[host].by_owner[cordon.owner] = cordon
+            found[host].tags |= frozenset(content.get("tags", ()))
+    return found
+
+
+def to_fleet(listing: Listing, vms: Sequence[Vm]) -> Fleet:
+    """The fleet from the cheap listings. `with_health` completes it."""
+    guests = Counter(guest["bmc_id"] for guest in listing.guests.values() if guest["machine_id"] is not None)
+    listed = defaultdict(list)
+    for vm in vms:
+        listed[vm.host].append(vm)
+    hosts = [_host(host, guests[id], listed[host["name"]]) for id, host in listing.hosts.items()]
+    return Fleet(
+        site=_site(listing),
+        hosts={host.name: host for host in hosts},
+        vms={vm.id: vm for vm in vms},
+        storages=tuple(_storage(host, pool) for host in listing.hosts.values() for pool in host["storage_pools"]),
+    )
+
+
+def with_health(fleet: Fleet, listing: Listing, looked_at: Names) -> Fleet:
+    cordons = cordons_by_host(tags.site_records(listing.tags))
+    hosts = {}
+    for listed in listing.hosts.values():
+        host, node = fleet.hosts[listed["name"]], listing.nodes.get(node_id(listed) or "")
+        host = _with_health(host, listed, node) if host.name in looked_at else replace(host, closed=_NOT_LOOKED_AT)
+        hosts[host.name] = _with_cordons(host, cordons[str(listed["id"])], node)
+    return replace(fleet, hosts=hosts)
+
+
+def _site(listing: Listing) -> str:
+    """MAAS's API has no id for an installation, so its oldest VM host stands for it."""
+    oldest = listing.hosts[min(listing.hosts)] if listing.hosts else {}
+    return fingerprint("maas", str(oldest.get("id")), node_id(oldest) or oldest.get("name", ""))
+
+
+def _host(host: Json, guests: int, listed: Sequence[Vm]) -> Host:
+    # `available` ignores overcommit, so room is worked out as compose does it: total * ratio - used.
+    used = host["used"]
+    return Host(
+        name=host["name"],
+        cpu=host["total"]["cores"] * CORE,
+        memory=host["total"]["memory"],
+        unlisted=Load(
+            vms=max(guests - len(listed), 0),
+            cpu=max(used["cores"] * CORE - sum(vm.cpu for vm in listed), 0),
+            memory=max(used["memory"] - sum(vm.memory for vm in listed), 0),
+        ),
+        zone=host["zone"]["name"],
+        pool=(host.get("pool") or {}).get("name"),
+        tags=frozenset(host["tags"]),
+        managed=host["name"].strip().lower().startswith(_MANAGED_PREFIX),
+        cpu_overcommit=Fraction(str(host["cpu_over_commit_ratio"])),
+        memory_overcommit=Fraction(str(host["memory_over_commit_ratio"])),
+        overcommit_enforced=True,
+    )
+
+
+def _storage(host: Json, pool: Json) -> Storage:
+    free = max(pool["available"], 0) // machines.MIB
+    return Storage(pool["name"], frozenset({host["name"]}), free, default=bool(pool.get("default")))
+
+
+def _with_health(host: Host, listed: Json, node: Json | None) -> Host:
+    down = _why_down(node) if node else None
+    why = down or _why_unusable(listed, node)
+    return replace(
+        host,
+        online=down is None,
+        closed=Obstacle("not_ready", why) if why else None,
+        networks=machines.networks_of(node) if node else None,
+    )
+
+
+def _why_down(node: Json) -> str | None:
+    if node["power_state"] == "off":
+        return f"its machine {node['hostname']} is powered off"
+    if _is_machine(node) and node["status_name"] != "Deployed":
+        return f"its machine {node['hostname']} is {node['status_name']}, not Deployed"
+    return None
+
+
+def _why_unusable(host: Json, node: Json | None) -> str | None:
+    """Why a host that may well be up cannot be trusted with new VMs."""
+    if not (host["total"]["cores"] and host["total"]["memory"]):
+        sizes = f"{host['total']['cores']} cores and {host['total']['memory']} MiB"
+        return f"it reports {sizes}, as a host does until its hardware report arrives"
+    if not (host["cpu_over_commit_ratio"] and host["memory_over_commit_ratio"]):
+        return "it has an overcommit ratio of 0"
+    if "composable" not in host["capabilities"]:
+        return "MAAS cannot compose VMs on it"
+    if not host["storage_pools"]:
+        return "it has no storage pool"
+    if node is None:
+        return "MAAS does not know the machine that it runs on, so its health cannot be told"
+    # A controller seldom has power control, and reports its own services instead.
+    serving = not _is_machine(node) and any(one["status"] == "running" for one in node.get("service_set") or ())
+    if node["power_state"] != "on" and not serving:
+        return f"the power state of its machine {node['hostname']} is {node['power_state']}"
+    return None
+
+
+def _is_machine(node: Json) -> bool:
+    return "controller" not in node["node_type_name"].lower()
+
+
+def _with_cordons(host: Host, ours: Cordons, node: Json | None) -> Host:
+    present = machines.tags_of(node or {})
+    cordons = [*ours.by_owner.values(), *filter(None, [capi.foreign_cordon(present, ours.tags)])]
+    return replace(
+        host,
+        cordons=tuple(sorted(cordons, key=lambda cordon: cordon.owner)),
+        cordon_incomplete=bool(node and ours.by_owner and capi.tags_for_a_cordon(present)),
+    )

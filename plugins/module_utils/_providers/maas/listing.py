@@ -1,0 +1,126 @@
+"""Reads what a job needs of a site, and no more: MAAS spends about 55 ms on each machine that it lists.
+
+VM hosts, tags and the hypervisors' own list of VMs are cheap, and are read whole. Machines are asked for by filter,
+in a number of requests that does not grow with the site.
+"""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Iterable, Iterator, Sequence
+from functools import cached_property
+
+from ..._engine.model import Names
+from ..._engine.policy import Match
+from ..._engine.scope import Scope, Ties
+from . import capi, tags
+from .api import Api, Json
+
+# The web server in front of MAAS refuses a request line of more than 8 kB.
+_LONGEST_QUERY = 7000
+_HOSTNAME = re.compile(r"[A-Za-z0-9][A-Za-z0-9.-]{0,254}")
+_SYSTEM_ID = re.compile(r"[a-z0-9]{6}")
+
+
+def machines_by(api: Api, key: str, values: Iterable[str], path: str = "machines/") -> dict[str, Json]:
+    """No values give no machines. Sent as they are, they would list every one."""
+    return {one["system_id"]: one for part in _parts(key, sorted(set(values))) for one in api.get(path, **{key: part})}
+
+
+def _parts(key: str, values: Sequence[str]) -> Iterator[list[str]]:
+    part: list[str] = []
+    length = 0
+    for value in values:
+        length += len(key) + len(value) + 2
+        part.append(value)
+        if length > _LONGEST_QUERY:
+            yield part
+            part, length = [], 0
+    if part:
+        yield part
+
+
+class Listing:
+    def __init__(self, api: Api) -> None:
+        self._api = api
+        self._sought: set[str] = set()
+        self._whole = False
+        self.hosts: dict[int, Json] = {host["id"]: host for host in api.get("vm-hosts/")}
+        self.tags = tags.read_tags(api)
+        self.stored = tags.stored_by_id(self.tags)
+        # Undocumented, but in every version. It alone has the sizes that MAAS counts, and the VMs of other projects.
+        self.guests: dict[int, Json] = {guest["id"]: guest for guest in api.get("virtual-machines/")}
+        self.machines: dict[str, Json] = {}
+        self.nodes: dict[str, Json] = {}  # what the VM hosts run on
+
+    @cached_property
+    def hosts_by_name(self) -> dict[str, Json]:
+        return {host["name"]: host for host in self.hosts.values()}
+
+    @property
+    def vms(self) -> list[Json]:
+        return [one for one in self.machines.values() if (one.get("pod") or {}).get("id") in self.hosts]
+
+    @property
+    def gone(self) -> list[str]:
+        """The marked VMs that were asked for, and no longer exist."""
+        return sorted(id for id in self.stored if id not in self.machines and (self._whole or id in self._sought))
+
+    def with_hostname(self, hostname: str) -> Json | None:
+        return next((one for one in self.machines.values() if one["hostname"] == hostname), None)
+
+    def add_own(self, scope: Scope, hostnames: Names) -> None:
+        """The job's own VMs."""
+        if scope.everything:
+            self._add_all()
+        for name in sorted(scope.hosts & self.hosts_by_name.keys()):
+            self._add(pod=name)  # one at a time, as 3.2 takes it
+        marked = [id for id, stored in self.stored.items() if scope.holds(id, stored.marks)]
+        self._add_named(scope.names_and_ids | hostnames, marked)
+
+    def add_tied(self, ties: Ties, overrides: Sequence[Match]) -> None:
+        """The VMs that a rule ties to those."""
+        for plane in sorted(ties.planes):
+            if (
+                capi.member_tags(plane) <= self.tags.keys()
+            ):  # a tag that does not exist is an error, and has no machines
+                self._add(tags=sorted(capi.member_tags(plane)))
+        names = set(ties.partners)
+        for match in overrides:
+            if match.tag:
+                for tag in (tag for tag in sorted(self.tags) if tag.lower() == match.tag.lower()):
+                    self._add(tags=tag)
+            elif _HOSTNAME.fullmatch(match.name or ""):
+                names.add(match.name or "")
+            else:  # MAAS has no filter for a pattern
+                self._add_all()
+        marked = [id for id, one in self.stored.items() if ties.reach(one.marks) or one.marks.name in names]
+        self._add_named(frozenset(names), marked)
+
+    def add_nodes(self, hosts: Names) -> None:
+        wanted = {id for name in hosts if (id := node_id(self.hosts_by_name.get(name, {})))}
+        self.nodes = {id: self.machines[id] for id in wanted if id in self.machines}
+        self.nodes |= machines_by(self._api, "id", wanted - self.nodes.keys())
+        self.nodes |= machines_by(self._api, "id", wanted - self.nodes.keys(), "nodes/")  # controllers
+
+    def _add_all(self) -> None:
+        self._add()
+        self._whole = True
+
+    def _add(self, **filters: object) -> None:
+        if not self._whole:
+            self.machines |= {one["system_id"]: one for one in self._api.get("machines/", **filters)}
+
+    def _add_named(self, references: Names, ids: Iterable[str]) -> None:
+        if self._whole:
+            return
+        known = {one["hostname"] for one in self.machines.values()}
+        self.machines |= machines_by(self._api, "hostname", filter(_HOSTNAME.fullmatch, references - known))
+        wanted = {*ids, *filter(_SYSTEM_ID.fullmatch, references)} - self.machines.keys() - self._sought
+        self.machines |= machines_by(self._api, "id", wanted)
+        self._sought |= wanted
+
+
+def node_id(host: Json) -> str | None:
+    found: str | None = (host.get("host") or {}).get("system_id")
+    return found

@@ -1,0 +1,102 @@
+"""What a machine's record means, and a VM's as the engine's model."""
+
+from __future__ import annotations
+
+from collections import Counter
+from collections.abc import Sequence
+from dataclasses import replace
+
+from ..._engine.model import ANY_STORAGE, Mobility, Names, Obstacle, Unfinished, Vm
+from ..._engine.sizes import CORE
+from . import capi, tags
+from .api import Json
+from .listing import Listing
+
+MIB = 1024 * 1024
+
+# MAAS is working on the machine, and will reach another status by itself.
+PASSING = frozenset({"Commissioning", "Testing", "Deploying", "Releasing", "Disk erasing"})
+# A machine in these has been composed, and nobody has taken it into use.
+UNUSED = frozenset({"New", "Commissioning", "Testing", "Ready", "Failed commissioning", "Failed testing"})
+
+
+def tags_of(machine: Json) -> Names:
+    return frozenset(machine.get("tag_names") or ())
+
+
+def is_deployed(machine: Json) -> bool:
+    """Rescue mode is somebody's deliberate work on a deployed machine."""
+    return machine["status_name"] == "Deployed" or "rescue mode" in machine["status_name"].lower()
+
+
+def status_of(machine: Json) -> str:
+    """In MAAS's own words."""
+    status, message = machine["status_name"], machine.get("error_description") or machine.get("status_message")
+    return f"{status} ({message})" if message and message != status else str(status)
+
+
+def subnets_of(machine: Json) -> list[Json]:
+    links = (link for interface in machine.get("interface_set") or () for link in interface.get("links") or ())
+    return [link["subnet"] for link in links if link.get("subnet")]
+
+
+def networks_of(machine: Json) -> Names:
+    return frozenset(subnet[key] for subnet in subnets_of(machine) for key in ("name", "cidr"))
+
+
+def size_of(machine: Json, listing: Listing) -> tuple[int, int]:
+    """Cpu and memory as the VM host counts them. The machine has what commissioning saw, which can be less."""
+    if guest := listing.guests.get(machine.get("virtualmachine_id") or -1):
+        return (guest["unpinned_cores"] + len(guest["pinned_cores"])) * CORE, guest["memory"]
+    return machine["cpu_count"] * CORE, machine["memory"]
+
+
+def to_vm(machine: Json, listing: Listing, spellings: Sequence[str]) -> Vm:
+    stored = listing.stored.get(machine["system_id"], tags.Stored())
+    host, present = listing.hosts[machine["pod"]["id"]], tags_of(machine)
+    # Membership is whatever the tags say, since other tools add and remove them too.
+    plane = capi.cluster_of(present, [*filter(None, [stored.marks.rules.control_plane]), *spellings])
+    half_made = stored.composed and not is_deployed(machine)
+    running = machine["power_state"] != "off" and not half_made
+    name = stored.marks.name or machine["hostname"]
+    cpu, memory = size_of(machine, listing)
+    return Vm(
+        id=machine["system_id"],
+        uid=machine["system_id"],
+        name=name,
+        hostname=None if name == machine["hostname"] else machine["hostname"],
+        host=host["name"],
+        cpu=cpu,
+        memory=memory,
+        disks={} if half_made else _disks(machine, host),
+        boot_disk=round((machine.get("boot_disk") or {}).get("size", 0) / MIB) or None,
+        networks=networks_of(machine),
+        addresses=tuple(machine.get("ip_addresses") or ()),
+        running=running,
+        in_doubt=running and (machine["power_state"], machine["status_name"]) != ("on", "Deployed"),
+        protected=bool(machine.get("locked")),
+        tags=frozenset(tag for tag in present if not tag.startswith(tags.PREFIX)),
+        marks=replace(stored.marks, rules=replace(stored.marks.rules, control_plane=plane)),
+        mobility=_mobility(machine, stored),
+        unfinished=Unfinished("create", host["name"]) if half_made else None,
+    )
+
+
+def _disks(machine: Json, host: Json) -> dict[str, int]:
+    names = {pool["id"]: pool["name"] for pool in host["storage_pools"]}
+    sizes: Counter[str] = Counter()
+    for device in machine.get("physicalblockdevice_set") or ():
+        sizes[names.get(device.get("storage_pool"), ANY_STORAGE)] += round(device["size"] / MIB)
+    return dict(sizes)
+
+
+def _mobility(machine: Json, stored: tags.Stored) -> Mobility:
+    if stored.problem:  # its rules are unknown, and writing marks would destroy them
+        return Mobility("none", Obstacle("locked", f"its marks cannot be read: {stored.problem}"))
+    if machine["status_name"] in PASSING:
+        busy = Obstacle("busy", f"MAAS is busy with it ({machine['status_name']}); try again when that has ended")
+        return Mobility("none", busy, unstoppable=busy)
+    if machine.get("locked"):
+        locked = Obstacle("protected", "it is locked in MAAS, so it can be neither stopped nor replaced")
+        return Mobility("none", locked, unstoppable=locked)
+    return Mobility("rebuild")

@@ -1,0 +1,83 @@
+"""Powers VMs off and on. However many are waited for, one request a round reads them all."""
+
+from __future__ import annotations
+
+import threading
+import time
+from typing import Any
+
+from ..._engine.errors import BerthError
+from ..._engine.model import Vm
+from ..failures import Unclear
+from ..waiting import pauses, timed_out
+from .api import Api, Guard, Json
+from .listing import machines_by
+
+# MAAS gives up on a power change well within this, and leaves no sign of it but an event.
+_LONGEST_WAIT = 300
+_WAIT_AFTER_UNCLEAR = 15
+
+
+class Power:
+    def __init__(self, api: Api, guard: Guard, timeout: float, warnings: list[str]) -> None:
+        self._api = api
+        self._guard = guard
+        self._timeout = min(timeout, _LONGEST_WAIT)
+        self._warnings = warnings
+        self._lock = threading.Lock()
+        self._watched: set[str] = set()
+        self._fresh: dict[str, Json | None] = {}
+
+    def stop(self, vm: Vm) -> None:
+        if self._now(vm)["power_state"] != "off":
+            self._switch(vm, "off", stop_mode="soft")
+
+    def start(self, vm: Vm) -> None:
+        machine = self._now(vm)
+        if machine["status_name"] in ("Ready", "Allocated"):  # powering on an allocated machine would install it anew
+            self._warnings.append(f"{vm.name} was released while it was off, so it was not started")
+        elif machine["power_state"] != "on":
+            self._switch(vm, "on")
+
+    def _now(self, vm: Vm) -> Json:
+        return _present(vm, self._api.find(f"machines/{vm.id}/"))
+
+    def _switch(self, vm: Vm, state: str, **form: Any) -> None:
+        try:
+            self._api.write("POST", f"machines/{vm.id}/", self._guard, f"power_{state}", **form)
+        except Unclear:  # from 3.5 on, this is also how a failure is told
+            if not self._reaches(vm, state, min(self._timeout, _WAIT_AFTER_UNCLEAR)):
+                raise
+        else:
+            if not self._reaches(vm, state, self._timeout):
+                raise timed_out(self._timeout, f"{vm.name} to power {state}")
+
+    def _reaches(self, vm: Vm, state: str, seconds: float) -> bool:
+        self._watched.add(vm.id)
+        try:
+            for pause in pauses(seconds):
+                machine = _present(vm, self._next_read(vm.id, pause))
+                if machine["power_state"] == state:
+                    return True
+                if machine["power_state"] == "error":
+                    raise BerthError("task_failed", f"MAAS could not power it {state}: {machine.get('status_message')}")
+        finally:
+            with self._lock:
+                self._watched.remove(vm.id)
+                self._fresh.pop(vm.id, None)
+        return False
+
+    def _next_read(self, system_id: str, pause: float) -> Json | None:
+        """Whoever comes first pauses and reads for all who are waiting."""
+        with self._lock:
+            if system_id not in self._fresh:
+                time.sleep(pause)
+                watched = self._watched.copy()
+                self._fresh = {**dict.fromkeys(watched), **machines_by(self._api, "id", watched)}
+            return self._fresh.pop(system_id)
+
+
+def _present(vm: Vm, machine: Json | None) -> Json:
+    if machine is None:
+        raise BerthError("vm_changed", f"machine {vm.id} was deleted during the run")
+    return machine

@@ -1,0 +1,145 @@
+"""The MAAS provider: ties the listing, its translation and the writer together."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Callable, Mapping, Sequence
+
+from ..._engine.errors import BerthError, InputError, suggest
+from ..._engine.inputs import fields
+from ..._engine.model import Fleet, Image, Names, Vm
+from ..._engine.plan import Draft, Step
+from ..._engine.request import Request
+from ..._engine.scope import Scope
+from ..base import Claim, Records, Writer
+from . import capi, composing, hosts, machines, specs, tags
+from .api import Api, Refused
+from .listing import Listing
+from .login import Login
+from .writer import MaasWriter, hostname_for
+
+_OLDEST = (3, 2)
+
+
+class MaasProvider:
+    def __init__(self, login: Login, warnings: list[str]) -> None:
+        self._warnings = warnings
+        self._api = Api(login)
+        self._listing: Listing
+        self._fleet: Fleet
+        _require_version(self._api)
+        _require_admin(self._api)
+
+    def prepare(self, request: Request) -> Request:
+        return specs.prepare(request)
+
+    def read(self, scope: Scope, claims: Sequence[Claim]) -> Fleet:
+        capi.refuse_collisions(scope.named_planes)
+        listing = self._listing = Listing(self._api)
+        listing.add_own(scope, frozenset(claim.vm_id for claim in claims))
+        ties = scope.ties(self._vms(scope))
+        listing.add_tied(ties, scope.overrides_that_tie(ties))
+        fleet = hosts.to_fleet(listing, self._vms(scope))
+        looked_at = scope.hosts_that_matter(fleet).union(claim.host for claim in claims)
+        listing.add_nodes(looked_at)
+        self._fleet = hosts.with_health(fleet, listing, looked_at)
+        _refuse_other_spellings(scope.named_planes, fleet)
+        self._warnings += scope.policy.unmet(fleet)
+        return self._fleet
+
+    def inspect(self, vms: Sequence[Vm]) -> list[Vm]:
+        """A machine is listed whole or not at all."""
+        return list(vms)
+
+    def images(self, requests: Sequence[Request] | None, creating: bool = False) -> tuple[Image, ...]:
+        """MAAS's images come over the network, so they have no bearing on placement."""
+        return ()
+
+    def locate(self, claim: Claim) -> str | None:
+        if machine := self._listing.with_hostname(claim.vm_id):
+            return machine["system_id"] if composing.proves(claim, machine, self._listing) else None
+        # A compose can outlive its run by minutes, or leave a VM that only the hypervisor knows. Tried again on the
+        # same host, it collides with that VM. On another host it would make a second one.
+        host = self._fleet.hosts[claim.host]
+        return None if host.cordons or host.closed else claim.stand_in
+
+    def litter(self) -> list[str]:
+        return [tags.vm_record(system_id) for system_id in self._listing.gone]
+
+    def id_in(self, url: str) -> str:
+        if found := re.search(r"/(?:machines?|nodes)/([a-z0-9]+)", url):
+            return found[1]
+        raise fields.refuse(url, "url", "the address of a machine's page in the MAAS web interface, or its API path")
+
+    def authorize(self, draft: Draft, steps: Sequence[Step], requests: Mapping[str, Request]) -> None:
+        creating = [requests[step.vm or ""] for step in steps if step.action == "create"]
+        for step in (step for step in steps if step.action == "create" and not step.vm_id):
+            specs.check_hostname(requests[step.vm or ""])
+            if machine := self._listing.with_hostname(hostname_for(draft.new_vms[step.vm or ""])):
+                raise composing.name_taken(machine)
+        for request in {request.path: request for request in creating}.values():
+            composing.domain_id(self._api, request)
+        self._check_images({request.image for request in creating if request.image})
+        self._refuse_automatic_tags([requests[step.vm] for step in steps if step.vm in requests and step.vm])
+        self._warn_of_other_projects(draft.draining)
+
+    def records(self, guard: Callable[[], None] | None = None) -> Records:
+        return tags.Tags(self._api, guard)
+
+    def writer(self, guard: Callable[[], None], timeout: float) -> Writer:
+        return MaasWriter(self._api, self._listing, guard, timeout, self._warnings)
+
+    def _vms(self, scope: Scope) -> list[Vm]:
+        listing = self._listing
+        stored = {one.marks.rules.control_plane or "" for one in listing.stored.values()} - {""}
+        spellings = [*sorted(scope.named_planes), *sorted(stored)]
+        for machine in listing.vms:
+            if problem := listing.stored.get(machine["system_id"], tags.Stored()).problem:
+                self._warnings.append(f"the marks of {machine['hostname']} cannot be read: {problem}")
+        return [machines.to_vm(machine, listing, spellings) for machine in listing.vms]
+
+    def _check_images(self, wanted: set[str]) -> None:
+        """Only a warning: deploy also takes aliases that no listing shows."""
+        try:
+            known = {image["name"] for image in self._api.get("boot-resources/")} if wanted else set()
+        except Refused:
+            return
+        known |= {name.rpartition("/")[2] for name in known}
+        for image in sorted(image for image in wanted if known and image.removeprefix("custom/") not in known):
+            self._warnings.append(f"MAAS lists no image '{image}', so its deployment may fail; {suggest(image, known)}")
+
+    def _refuse_automatic_tags(self, requests: Sequence[Request]) -> None:
+        for request in requests:
+            for tag in sorted(tag for tag in request.tags if self._listing.tags.get(tag, {}).get("definition")):
+                raise InputError(f"{request.path}.tags: '{tag}' has a definition, so MAAS decides who carries it")
+
+    def _warn_of_other_projects(self, draining: Names) -> None:
+        for guest in self._listing.guests.values():
+            host = self._listing.hosts.get(guest["bmc_id"], {}).get("name")
+            if host in draining and guest["machine_id"] is None:
+                self._warnings.append(
+                    f"{host} also has the VM {guest['identifier']} of LXD project '{guest['project']}', "
+                    "which MAAS does not manage. Berth can neither see its state nor stop it"
+                )
+
+
+def _require_version(api: Api) -> None:
+    if api.version and api.version < _OLDEST:
+        written = ".".join(map(str, api.version))
+        raise BerthError("unsupported_version", f"MAAS {written} is too old; Berth needs 3.2 or later")
+
+
+def _require_admin(api: Api) -> None:
+    if not api.user.get("is_superuser"):
+        raise BerthError(
+            "missing_privileges",
+            f"{api.user['username']} is not a MAAS administrator. MAAS hides other people's machines from such a "
+            "key, so a host full of VMs could look empty. Use an administrator's key",
+        )
+
+
+def _refuse_other_spellings(named: Names, fleet: Fleet) -> None:
+    """Members that were stored under another name would be taken for members of this one."""
+    tags_named = {capi.cluster_tag(plane) for plane in named}
+    stored = {vm.marks.rules.control_plane or "" for vm in fleet.vms.values()} - {""}
+    capi.refuse_collisions(named.union(plane for plane in stored if capi.cluster_tag(plane) in tags_named))

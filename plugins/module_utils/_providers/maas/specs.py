@@ -1,0 +1,64 @@
+"""Checks requests against MAAS's limits."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Iterator, Mapping
+from dataclasses import replace
+from typing import Any
+
+from ..._engine.errors import InputError
+from ..._engine.inputs import fields
+from ..._engine.request import Request
+from ..._engine.sizes import CORE, GIB, cores, show_mib
+from .. import cloud_init
+from . import capi, tags
+
+
+def _kernel(value: object, path: str) -> str:
+    """MAAS passes over any other name without a word."""
+    if {"ga", "hwe"}.isdisjoint((name := fields.name(value, path)).split("-")):
+        raise fields.refuse(value, path, "a kernel such as ga-24.04 or hwe-24.04")
+    return name
+
+
+# The `maas` block of an entry of `vms`.
+BLOCK_KEYS: Mapping[str, fields.Reader[Any]] = {"domain": fields.name, "interfaces": fields.name, "hwe_kernel": _kernel}
+
+LONGEST_HOSTNAME = 63
+# MAAS accepts more than this, and then gives the machine a random name without saying so.
+_HOSTNAME = re.compile(r"[A-Za-z][A-Za-z0-9-]*[A-Za-z0-9]")
+_TAG = re.compile(r"[A-Za-z0-9_-]{1,256}")
+_LEAST_MEMORY = GIB
+_DEFAULT_DISK = 8 * GIB
+
+
+def prepare(request: Request) -> Request:
+    request = replace(request, tags=frozenset(tag.replace("=", "-") for tag in request.tags))
+    if faults := [f"{request.path}.{fault}" for fault in _faults(request)]:
+        raise InputError(*faults)
+    return replace(request, default_disk=_DEFAULT_DISK, user_data=cloud_init.user_data(request))
+
+
+def _faults(request: Request) -> Iterator[str]:
+    if request.instance_type:
+        yield "instance_type: MAAS has none; give `cpu` and `memory`"
+    if request.cpu % CORE:
+        yield f"cpu: {cores(request.cpu)} is not accepted; MAAS gives VMs whole cores"
+    if 0 < request.memory < _LEAST_MEMORY:
+        yield f"memory: {show_mib(request.memory)} is not accepted; MAAS composes no VM with less than 1 GiB"
+    if request.gateway:
+        yield "gateway: MAAS takes it from the subnet; set it there"
+    if "interfaces" in request.blocks.get("maas", {}) and (request.network or request.address):
+        yield "maas.interfaces: takes the place of `network` and `addresses`; give one or the other"
+    for tag in sorted(request.tags):
+        if not _TAG.fullmatch(tag) or tag.startswith((tags.PREFIX, capi.PREFIX)):
+            expected = f"letters, digits, _ and -, and neither '{tags.PREFIX}' nor '{capi.PREFIX}' at the start"
+            yield f"tags: '{tag}' is not accepted; expected {expected}"
+
+
+def check_hostname(request: Request) -> None:
+    """Only for a VM that is to be made: one that exists may be called anything."""
+    if not _HOSTNAME.fullmatch(request.name) or len(request.name) > LONGEST_HOSTNAME:
+        expected = f"a hostname: 2 to {LONGEST_HOSTNAME} letters, digits and inner hyphens, a letter first"
+        raise fields.refuse(request.name, f"{request.path}.name", expected)

@@ -1,0 +1,132 @@
+"""Tags on machines, and the records that Berth keeps in the comments of its own tags (docs/marks.md).
+
+Creating a tag is atomic, a tag outlives a release, and one cheap request lists every tag with its comment.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Collection, Mapping
+from dataclasses import dataclass, field
+from typing import Any
+
+from ..._engine.errors import BerthError
+from ..._engine.export import write_marks
+from ..._engine.inputs import fields
+from ..._engine.inputs.fleet import read_marks
+from ..._engine.model import Marks
+from .. import records
+from .api import Api, Guard, Json, Refused
+
+PREFIX = "berth-"
+_VM = "vm-"
+
+
+@dataclass(frozen=True)
+class Stored:
+    """What the record of one VM says."""
+
+    marks: Marks = field(default_factory=Marks)
+    composed: bool = False  # by Berth, which may therefore deploy it
+    problem: str | None = None
+
+    @property
+    def content(self) -> Json:
+        return {"marks": write_marks(self.marks), "composed": self.composed}
+
+
+def vm_record(system_id: str) -> str:
+    return _VM + system_id
+
+
+def read_tags(api: Api) -> dict[str, Json]:
+    return {tag["name"]: tag for tag in api.get("tags/")}
+
+
+def site_records(tags: Mapping[str, Json]) -> dict[str, Json]:
+    kinds = tuple(PREFIX + kind for kind in records.SITE_KINDS)
+    return {name.removeprefix(PREFIX): _decoded(tag) for name, tag in tags.items() if name.startswith(kinds)}
+
+
+def stored_by_id(tags: Mapping[str, Json]) -> dict[str, Stored]:
+    return {
+        name.removeprefix(PREFIX + _VM): _stored(tag) for name, tag in tags.items() if name.startswith(PREFIX + _VM)
+    }
+
+
+def _decoded(tag: Json) -> Json:
+    return records.decode(tag.get("comment") or "", f"the comment of tag {tag['name']}")
+
+
+def _stored(tag: Json) -> Stored:
+    try:
+        keys: dict[str, fields.Reader[Any]] = {"marks": read_marks, "composed": fields.boolean}
+        return Stored(**fields.record(_decoded(tag), tag["name"], keys))
+    except BerthError as error:
+        # The name is kept if it can be, so that the VM is not made a second time.
+        return Stored(Marks(name=records.salvage(tag.get("comment") or "", "name")), problem=str(error))
+
+
+class Tags:
+    """Keeps records, and puts tags on machines."""
+
+    def __init__(self, api: Api, guard: Guard = None) -> None:
+        self._api = api
+        self._guard = guard
+
+    def list(self) -> dict[str, Json]:
+        return site_records(read_tags(self._api))
+
+    def create(self, name: str, content: Mapping[str, Any]) -> bool:
+        comment = records.encode(content)
+        if self._create(PREFIX + name, comment):
+            return True
+        # The first try may have got through with its reply lost. No two callers write the same content.
+        return (self._api.find(f"tags/{PREFIX}{name}/") or {}).get("comment") == comment
+
+    def update(self, name: str, content: Mapping[str, Any]) -> None:
+        self._api.write("PUT", f"tags/{PREFIX}{name}/", self._guard, repeatable=True, comment=records.encode(content))
+
+    def delete(self, name: str) -> None:
+        try:
+            self._api.write("DELETE", f"tags/{PREFIX}{name}/", self._guard, repeatable=True)
+        except Refused as error:
+            if error.status != 404:
+                raise
+
+    def put(self, name: str, content: Mapping[str, Any]) -> None:
+        found = self._api.find(f"tags/{PREFIX}{name}/")
+        if found.get("comment") != records.encode(content) if found else not self.create(name, content):
+            self.update(name, content)
+
+    def stored(self, system_id: str) -> Stored:
+        tag = self._api.find(f"tags/{PREFIX}{vm_record(system_id)}/")
+        return _stored(tag) if tag else Stored()
+
+    def attach(self, names: Collection[str], system_id: str) -> None:
+        for name in sorted(names):
+            if not self._update_nodes(name, add=system_id):
+                self._create(name, None)
+                self._update_nodes(name, add=system_id)
+
+    def detach(self, names: Collection[str], system_id: str) -> None:
+        for name in sorted(names):
+            self._update_nodes(name, remove=system_id)
+
+    def _update_nodes(self, name: str, **change: str) -> bool:
+        """False if there is no such tag."""
+        try:
+            self._api.write("POST", f"tags/{name}/", self._guard, "update_nodes", repeatable=True, **change)
+        except Refused as error:
+            if error.status != 404:
+                raise
+            return False
+        return True
+
+    def _create(self, name: str, comment: str | None) -> bool:
+        try:
+            self._api.write("POST", "tags/", self._guard, repeatable=True, name=name, comment=comment)
+        except Refused as error:
+            if "already exists" not in error.text:
+                raise
+            return False
+        return True

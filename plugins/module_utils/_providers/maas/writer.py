@@ -1,0 +1,148 @@
+"""The changes that Berth makes to a MAAS."""
+
+from __future__ import annotations
+
+import hashlib
+import threading
+from collections.abc import Collection, Iterator, Mapping
+
+from ..._engine.errors import BerthError
+from ..._engine.model import NO_NAMES, Cordon, Fleet, Marks, Names, Vm
+from ..._engine.request import Request
+from ..base import Booted, Claim
+from ..failures import NoEffect, Unclear
+from ..records import cordon_name, cordon_record
+from . import booting, capi, machines, specs, tags
+from .api import Api, Guard, Json, Refused
+from .composing import Composer
+from .hosts import cordons_by_host
+from .listing import Listing, node_id
+from .power import Power
+
+
+def hostname_for(vm: Vm) -> str:
+    """Hostnames are unique, so a replacement cannot have the one that it takes over from."""
+    if not vm.marks.replaces:
+        return vm.name
+    suffix = "-r" + hashlib.sha256(vm.marks.replaces.encode()).hexdigest()[:4]
+    return vm.name[: specs.LONGEST_HOSTNAME - len(suffix)] + suffix
+
+
+class MaasWriter:
+    def __init__(self, api: Api, listing: Listing, guard: Guard, timeout: float, warnings: list[str]) -> None:
+        self._api = api
+        self._listing = listing
+        self._guard = guard
+        self._timeout = timeout
+        self._warnings = warnings
+        self._tags = tags.Tags(api, guard)
+        self._composer = Composer(api, guard, listing)
+        self._power = Power(api, guard, timeout, warnings)
+        # Two composes on one host collide in MAAS's database, which then asks the hypervisor a second time.
+        self._composing = {name: threading.Lock() for name in listing.hosts_by_name}
+
+    def set_cordon(self, host: str, cordon: Cordon) -> None:
+        """The record comes first, and names the tags: no tag of Berth's may ever pass for somebody else's."""
+        host_id, node, present = self._host(host)
+        adding = capi.tags_for_a_cordon(present) if node else NO_NAMES
+        ours = cordons_by_host(self._tags.list())[host_id].tags | adding
+        self._tags.put(cordon_name(host_id, cordon.owner), {**cordon_record(host_id, cordon), "tags": sorted(ours)})
+        if node:
+            self._tags.attach(adding, node)
+            self._confirm(f"nodes/{node}/", adding, NO_NAMES)
+
+    def lift_cordon(self, host: str, owner: str) -> None:
+        host_id, node, present = self._host(host)
+        ours = cordons_by_host(self._tags.list())[host_id]
+        others = {name: cordon for name, cordon in ours.by_owner.items() if name != owner}
+        for name, cordon in others.items():  # they inherit the tags
+            self._tags.put(cordon_name(host_id, name), {**cordon_record(host_id, cordon), "tags": sorted(ours.tags)})
+        # Where that project has begun a drain of its own, the tags are now its to remove.
+        if node and not others and not (capi.in_operation(present) and present >= capi.CORDON_TAGS):
+            self._tags.detach(ours.tags & present, node)
+            self._confirm(f"nodes/{node}/", NO_NAMES, ours.tags)
+        self._tags.delete(cordon_name(host_id, owner))
+
+    def write_marks(self, vm: Vm, marks: Marks) -> None:
+        self._mark(vm.id, vm.marks, tags.Stored(marks, self._tags.stored(vm.id).composed))
+
+    def claim_id(self, vm: Vm, avoid: Collection[str]) -> str:
+        return hostname_for(vm)
+
+    def create(self, claim: Claim, request: Request, vm: Vm, host: str, fleet: Fleet) -> str:
+        with self._composing[host]:
+            system_id = self._composer.find(claim) or self._composer.compose(claim, request, vm, fleet)
+        self._mark(system_id, self._tags.stored(system_id).marks, tags.Stored(vm.marks, composed=True))
+        return system_id
+
+    def boot(self, requests: Mapping[str, Request]) -> Iterator[Booted]:
+        return booting.boot(self._api, requests, self._timeout, self._warnings)
+
+    def discard(self, claim: Claim) -> None:
+        try:
+            system_id = self._composer.find(claim)
+        except NoEffect:  # somebody else has the name
+            return
+        if system_id:
+            self._delete(system_id)
+        else:
+            self._warnings.append(f"MAAS has no record of {claim.vm_id}; if {claim.host} has the VM, delete it there")
+
+    def delete(self, vm: Vm) -> None:
+        self._delete(vm.id)
+
+    def move(self, vm: Vm, target: str, mode: str) -> None:
+        raise NoEffect("internal_error", "MAAS cannot move a VM")
+
+    def stop(self, vm: Vm) -> None:
+        self._power.stop(vm)
+
+    def start(self, vm: Vm) -> None:
+        self._power.start(vm)
+
+    def _host(self, name: str) -> tuple[str, str | None, Names]:
+        """A VM host's id, and the id and present tags of the node that it runs on."""
+        host = self._listing.hosts_by_name[name]
+        node = node_id(host)
+        return str(host["id"]), node, machines.tags_of(self._read(f"nodes/{node}/")) if node else NO_NAMES
+
+    def _read(self, path: str) -> Json:
+        if found := self._api.find(path):
+            return found
+        raise BerthError("vm_changed", f"{path} was deleted during the run")
+
+    def _mark(self, system_id: str, old: Marks, new: tags.Stored) -> None:
+        """Tags go before the record forgets them, and come after it names them, so that a rerun sees what is left."""
+        path, record = f"machines/{system_id}/", tags.vm_record(system_id)
+        present = machines.tags_of(self._read(path))
+        wanted = _tags_for(new.marks)
+        unwanted = (_tags_for(old) - wanted) & present
+        self._tags.detach(unwanted, system_id)
+        if new == tags.Stored():
+            self._tags.delete(record)
+        else:
+            self._tags.put(record, new.content)
+            wanted |= {tags.PREFIX + record}  # or it would look unused, and be tidied away
+        self._tags.attach(wanted - present, system_id)
+        if unwanted or wanted - present:
+            self._confirm(path, wanted, unwanted)
+
+    def _confirm(self, path: str, wanted: Names, unwanted: Names) -> None:
+        """MAAS answers 200 to a change of tags whether or not it made it."""
+        present = machines.tags_of(self._read(path))
+        if wrong := (wanted - present) | (unwanted & present):
+            raise BerthError("task_failed", f"MAAS did not change the tags {', '.join(sorted(wrong))} of {path}")
+
+    def _delete(self, system_id: str) -> None:
+        """A release would keep the VM, and its room."""
+        path = f"machines/{system_id}/"
+        try:
+            self._api.write("DELETE", path, self._guard)
+        except (Refused, Unclear):
+            if self._api.find(path):
+                raise
+        self._tags.delete(tags.vm_record(system_id))
+
+
+def _tags_for(marks: Marks) -> Names:
+    return marks.tags | capi.member_tags(marks.rules.control_plane)
