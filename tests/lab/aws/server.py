@@ -1,0 +1,75 @@
+"""The front door: telling the services apart, faults, permissions and the log."""
+
+from __future__ import annotations
+
+import re
+from copy import deepcopy
+from typing import TYPE_CHECKING
+
+from lab.aws import api, control, permissions
+from lab.aws.account import Aws
+from lab.aws.errors import ApiError
+from lab.aws.model import REGION, Call
+from lab.serving import CertificateFiles, Incoming, LoopbackServer, Reply
+
+if TYPE_CHECKING:
+    from lab.aws.bridge import Exchange
+
+# On a shared endpoint, only the signature's scope says which service is meant.
+SCOPE = re.compile(r"Credential=[^/]+/\d+/(?P<region>[^/]+)/(?P<service>ec2|ssm|sts)/")
+WRONG_REGION = {"ec2": ("AuthFailure", 401), "ssm": ("InvalidSignatureException", 400)}
+
+# The reply, or None to close the connection, and its error code.
+Outcome = tuple[Reply | None, str | None]
+
+
+class Server(LoopbackServer):
+    def __init__(self, aws: Aws, tls: CertificateFiles | None = None) -> None:
+        super().__init__(tls)
+        self.aws = aws
+
+    def tick(self) -> None:
+        self.aws.tick()
+
+    def answer(self, incoming: Incoming) -> Reply | None:
+        aws = self.aws
+        if incoming.target.startswith("/lab/"):
+            return control.answer(aws, f"{incoming.method} {incoming.target}", self.asked_to_quit)
+        scope = SCOPE.search(incoming.headers.get("Authorization", ""))
+        if scope is None:
+            return ApiError("AuthFailure", "The lab serves signed requests to EC2, SSM and STS.", 401).reply("ec2")
+        with aws.lock:
+            exchange = aws.moto.receive(scope["service"], incoming)
+            params = deepcopy(exchange.params)
+            hooks = aws.faults.take_hooks(exchange.action, params)
+        for hook in hooks:
+            hook()
+        with aws.lock:
+            aws.tick()
+            reply, code = self._outcome_with_faults(exchange, scope["region"])
+            aws.calls.append(Call(exchange.service, exchange.action, params, reply.status if reply else 0, code))
+        return reply
+
+    def _outcome_with_faults(self, exchange: Exchange, region: str) -> Outcome:
+        fault = self.aws.faults.take_answer(exchange.action, exchange.params)
+        if fault is None:
+            return self._outcome(exchange, region)
+        if fault.after_effect:
+            self._outcome(exchange, region)
+        if fault.error is None:
+            return None, None
+        error = fault.error(exchange.service)
+        return error.reply(exchange.service), error.code
+
+    def _outcome(self, exchange: Exchange, region: str) -> Outcome:
+        aws = self.aws
+        try:
+            if region != REGION:
+                code, status = WRONG_REGION.get(exchange.service, ("SignatureDoesNotMatch", 403))
+                raise ApiError(code, f"Credential should be scoped to a valid region, not '{region}'.", status)
+            permissions.check(aws.allowed_actions, aws.account, exchange.service, exchange.action, exchange.params)
+            if aws.stock:
+                return exchange.stock_reply()
+            return exchange.reply(lambda: api.result(aws, exchange)), None
+        except ApiError as error:
+            return error.reply(exchange.service), error.code

@@ -1,0 +1,27 @@
+"""Changes that are due later."""
+
+from __future__ import annotations
+
+import time
+from collections.abc import Callable, Hashable
+
+
+class Timers:
+    def __init__(self) -> None:
+        self._waiting: dict[Hashable, tuple[float, Callable[[], object]]] = {}
+
+    def after(self, seconds: float, change: Callable[[], object], key: Hashable | None = None) -> None:
+        """A change replaces an earlier one with the same key, as a terminate overtakes a start."""
+        self._waiting.pop(key, None)
+        if seconds > 0:
+            self._waiting[key or object()] = (time.monotonic() + seconds, change)
+        else:
+            change()
+
+    def run(self, until: float) -> None:
+        while self._waiting:
+            key, (due, change) = min(self._waiting.items(), key=lambda entry: entry[1][0])
+            if due > until:
+                return
+            del self._waiting[key]
+            change()
