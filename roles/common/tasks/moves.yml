@@ -9,6 +9,14 @@
   vars:
     __berth_whole_plan:
       vms: []
-    __berth_verb: "{{ __berth_preview.plan.steps | selectattr('id', 'in', __berth_stage.steps) | map(attribute='action') | first }}"
+    __berth_steps: "{{ __berth_preview.plan.steps | selectattr('id', 'in', __berth_stage.steps | default([])) | list }}"
     __berth_names: "{{ (__berth_stage.vms or __berth_preview.hosts) | map(attribute='name') | join(', ') }}"
-    __berth_title: "{{ __berth_verb | capitalize ~ ' ' ~ __berth_names if __berth_stage.steps is defined else 'Carry out the plan' }}"
+    # A stage has no steps when an earlier run built the replacement, and only its hooks are left.
+    __berth_title: >-
+      {%- if __berth_stage.steps is not defined -%} Carry out the plan
+      {%- elif not __berth_steps -%} Find the replacement for {{ __berth_names }}
+      {%- elif __berth_steps[0].action == 'create' -%} Build a replacement for {{ __berth_names }}
+      {%- elif __berth_steps[0].action == 'delete' -%}
+      Delete the old {{ __berth_steps | selectattr('action', 'eq', 'delete') | map(attribute='vm') | join(', ') }}
+      {%- else -%} {{ __berth_steps[0].action | capitalize }} {{ __berth_names }}
+      {%- endif -%}

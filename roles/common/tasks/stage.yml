@@ -12,4 +12,7 @@
   ansible.builtin.import_tasks: hook.yml
   vars:
     __berth_hook: berth_after_move
-    __berth_subjects: "{{ __berth_stage.vms }}"
+    # A VM that is replaced has a stage to itself.
+    __berth_subjects: >-
+      {{ [__berth_stage.vms[0] | combine({'replacement': __berth_result.replacements[__berth_stage.vms[0].name]})]
+         if __berth_stage.vms[0].action == 'replace' else __berth_stage.vms }}

@@ -1,6 +1,7 @@
 ---
 # berth_hosts has no default. The variables that every role takes have theirs in the role `common`.
 berth_allow: []
+berth_replacements: "{{ __berth_default_replacements }}"
 berth_owner: manual
 berth_reason: ""
 berth_all_or_nothing: true

@@ -11,10 +11,16 @@ argument_specs:
         elements: str
         required: true
       berth_allow:
-        description: Consents, out of V(restart), V(colocate), V(shutdown) and V(lose_quorum).
+        description: Consents, out of V(restart), V(colocate), V(shutdown), V(replace) and V(lose_quorum).
         type: list
         elements: str
         default: []
+      berth_replacements:
+        description:
+          - The VMs that V(replace) may rebuild, as the option C(vms) of M(berth.placement.vm). B(Their disks are lost.)
+          - The default is C(berth_vms) if O(berth_allow) has V(replace). Otherwise there are none, and C(berth_vms) is not read.
+        type: list
+        elements: dict
       berth_owner:
         description: Whose cordon this is. A restore lifts only its owner's.
         type: str
@@ -32,11 +38,14 @@ argument_specs:
         type: str
         default: ""
       berth_before_move:
-        description: A task file to run before each VM is moved or stopped. It sees C(berth_vm) and C(berth_host).
+        description: A task file to run before each VM is moved, stopped or replaced. It sees C(berth_vm) and C(berth_host).
         type: str
         default: ""
       berth_after_move:
-        description: A task file to run after each VM is moved or stopped. It sees C(berth_vm) and C(berth_host).
+        description:
+          - A task file to run after each VM is moved or stopped. It sees C(berth_vm) and C(berth_host).
+          - For a VM that is replaced it is the readiness check, and sees the new VM in C(berth_vm.replacement).
+            The old VM is deleted only if it passes.
         type: str
         default: ""
       berth_ha_maintenance:

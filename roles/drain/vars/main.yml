@@ -5,8 +5,19 @@ __berth_maintenance:
   owner: "{{ berth_owner }}"
   reason: "{{ berth_reason }}"
   allow: "{{ berth_allow }}"
+  vms: "{{ berth_replacements }}"
+  checks_readiness: "{{ berth_after_move is truthy }}"
   all_or_nothing: "{{ berth_all_or_nothing | bool }}"
   native_maintenance: "{{ berth_ha_maintenance | bool }}"
+
+# As the module reads them: from a list or from text, in any letter case.
+__berth_consents: "{{ [berth_allow] | flatten | join(',') | lower | regex_findall('[a-z_]+') }}"
+
+# Jinja evaluates each variable that a template names, even in a branch that is not taken. A lookup waits its turn,
+# so that a drain which rebuilds nothing does not need the files and secrets that berth_vms may read.
+__berth_default_replacements: >-
+  {{ lookup('ansible.builtin.vars', 'berth_vms')
+     if 'replace' in __berth_consents and query('ansible.builtin.varnames', '^berth_vms$') else [] }}
 
 __berth_hooks:
   berth_before_drain: "{{ berth_before_drain }}"

@@ -12,12 +12,14 @@ from pathlib import Path
 import pytest
 import yaml
 
+import lab.maas
 import lab.proxmox
-from lab.proxmox import Server
+from lab.maas.sites import empty_site
 from lab.proxmox.sites import ceph_site
 
 LAB_PROGRAMS = Path(lab.proxmox.__file__).with_name("bin")
 HOOKS = ("before_drain", "before_move", "after_move", "after_restore")
+SETTINGS = "[defaults]\ninventory = inventory\nshow_custom_stats = true\n[connection]\npipelining = true\n"
 
 
 @dataclass
@@ -34,17 +36,17 @@ class Run:
 
 
 class Project:
-    def __init__(self, folder, site, url):
+    def __init__(self, folder, connection):
         self.folder = folder
-        self.connection = {"provider": "proxmox", "api_url": url, "api_token": site.token}
+        self.connection = connection
         self.write("inventory/group_vars/all/site.yml", {"berth_connection": self.connection})
         self.add_hosts()
-        (folder / "ansible.cfg").write_text("[defaults]\ninventory = inventory\nshow_custom_stats = true\n")
-        foreign = ("PROXMOX_", "BERTH_", "ANSIBLE_")
+        (folder / "ansible.cfg").write_text(SETTINGS)
+        foreign = ("PROXMOX_", "MAAS_", "BERTH_", "ANSIBLE_")
         self._environment = {key: value for key, value in os.environ.items() if not key.startswith(foreign)} | {
             "ANSIBLE_CONFIG": str(folder / "ansible.cfg"),
             "ANSIBLE_HOME": str(folder / ".ansible"),
-            "BERTH_LAB_URL": url,
+            "BERTH_LAB_URL": connection["api_url"],
             "NO_PROXY": "127.0.0.1",
             "no_proxy": "127.0.0.1",
             "PATH": os.pathsep.join([str(LAB_PROGRAMS), str(Path(sys.executable).parent), os.defpath]),
@@ -104,5 +106,17 @@ def site():
 
 @pytest.fixture
 def project(site, tmp_path):
-    with Server(site) as server:
-        yield Project(tmp_path, site, server.url)
+    with lab.proxmox.Server(site) as server:
+        yield Project(tmp_path, {"provider": "proxmox", "api_url": server.url, "api_token": site.token})
+
+
+@pytest.fixture
+def maas():
+    return empty_site(stage_seconds=0.005)
+
+
+@pytest.fixture
+def maas_project(maas, tmp_path_factory):
+    with lab.maas.Server(maas) as server:
+        connection = {"provider": "maas", "api_url": server.url, "api_token": maas.api_key}
+        yield Project(tmp_path_factory.mktemp("maas"), connection)

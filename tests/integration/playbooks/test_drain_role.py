@@ -44,6 +44,9 @@ def test_a_failing_hook_stops_the_drain_and_the_play_on_every_host(project, site
 
 
 def test_a_blocked_drain_runs_no_hook_and_names_every_blocker(project, site):
+    # Without `replace`, the role has no business reading this.
+    project.write("inventory/group_vars/all/vms.yml", {"berth_vms": "{{ lookup('file', 'not-at-hand.yml') }}"})
+
     run = project.run("drain", fails=True, berth_hosts="pve1", **project.hooks())
 
     assert "dns-1: " in run.output

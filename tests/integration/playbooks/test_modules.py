@@ -7,9 +7,12 @@ from pathlib import Path
 import pytest
 import yaml
 
+from support.modules import Site
+
 pytestmark = pytest.mark.playbook
 
 ROOT = Path(__file__).parents[3]
+MODULES = ["fleet_info", "vm_host_select", "vm_info", "vm", "cp_tag", "host_maintenance"]
 
 
 def play(project, tasks):
@@ -21,26 +24,42 @@ def first_yaml_block(page):
     return yaml.safe_load(re.search(r"```yaml\n(.*?)```", (ROOT / page).read_text(), re.DOTALL)[1])
 
 
-def examples(module):
-    """A module's examples, less their connection, so that the lab's applies."""
-    tasks = yaml.safe_load(import_module(f"ansible_collections.berth.placement.plugins.modules.{module}").EXAMPLES)
-    for task in tasks:
-        for option in ("api_url", "api_token"):
-            task.get(f"berth.placement.{module}", {}).pop(option, None)
-    return tasks
+def examples(provider):
+    """The examples for a provider, less their connection, so that the lab's applies. Proxmox gets the unlabelled."""
+    found = []
+    for module in MODULES:
+        source = import_module(f"ansible_collections.berth.placement.plugins.modules.{module}").EXAMPLES
+        for task in yaml.safe_load(source):
+            options = task.get(f"berth.placement.{module}") or {}
+            for option in ("api_url", "api_token"):
+                options.pop(option, None)
+            if {"file": "proxmox"}.get(named := options.get("provider", "proxmox"), named) == provider:
+                found.append(task)
+    return found
 
 
 def test_every_modules_examples_run(project, site):
     for vmid, name in ((115, "etcd-a"), (116, "etcd-b"), (117, "etcd-c"), (118, "db-2")):
         site.add_vm(vmid, name, "pve2")
-    modules = ["fleet_info", "vm_host_select", "vm_info", "vm", "cp_tag", "host_maintenance"]
-    assert sorted(modules) == sorted(path.stem for path in (ROOT / "plugins" / "modules").glob("*.py"))
+    assert sorted(MODULES) == sorted(path.stem for path in (ROOT / "plugins" / "modules").glob("*.py"))
 
-    run = project.run(play(project, [task for module in modules for task in examples(module)]))
+    run = project.run(play(project, examples("proxmox")))
 
     assert run.changed == 8
     assert "berth.anti_affinity.db" in site.guest("db-2").tags
     assert [guest.vmid for guest in site.guests.values() if "berth.control_plane.prod" in guest.tags] == [115, 117]
+
+
+@pytest.mark.skipif(not examples("maas"), reason="no example says `provider: maas`")
+def test_the_examples_for_maas_run(maas_project, maas):
+    members = {"name": "cp", "count": 3, "cpu": 2, "memory": "4GiB", "image": "ubuntu/noble", "control_plane": "prod"}
+    Site(maas_project.connection).provision(members)
+    maas.add_vm("legacy-1", "lxd-host-1")
+
+    maas_project.run(play(maas_project, examples("maas")))
+
+    assert [(vm.hostname, vm.power) for vm in maas.vms if vm.host == "lxd-host-1"] == [("legacy-1", "off")]
+    assert [vm.status for vm in maas.vms if vm.hostname.startswith("cp-1-")] == ["Deployed"]
 
 
 def test_the_readmes_playbook_runs(project, site):

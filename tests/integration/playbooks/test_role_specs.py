@@ -19,8 +19,10 @@ def test_the_spec_and_the_readme_agree_with_the_defaults(role):
     options = read(f"{role}/meta/argument_specs.yml")["argument_specs"]["main"]["options"]
     documented = {name: option.get("default") for name, option in options.items() if not option.get("required")}
     readmes = (ROLES / role / "README.md").read_text() + (ROLES / "common/README.md").read_text()
+    defaults = read("common/defaults/main.yml") | read(f"{role}/defaults/main.yml")
 
-    assert documented == read("common/defaults/main.yml") | read(f"{role}/defaults/main.yml")
+    # A default that is worked out is described in words.
+    assert documented == {name: None if "{{" in str(value) else value for name, value in defaults.items()}
     assert [name for name in options if f"`{name}`" not in readmes] == []
 
 
