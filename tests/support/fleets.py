@@ -48,8 +48,9 @@ def remove(*entries, allow=()):
     return Remove(named(*entries), frozenset(allow))
 
 
-def drain(*hosts, allow=(), owner="manual", **options):
-    return Drain(frozenset(hosts), Cordon(owner, drained=True), frozenset(allow), **options)
+def drain(*hosts, allow=(), owner="manual", specs=(), **options):
+    specs = read_requests(list(specs), {}) if specs else ()
+    return Drain(frozenset(hosts), Cordon(owner, drained=True), frozenset(allow), specs=specs, **options)
 
 
 def restore(*hosts, allow=(), **options):

@@ -1,7 +1,7 @@
 """Seeded random fleet files, policies and requests, tight enough that every rule and every limit comes to bite."""
 
 import random
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 from support.fleets import DRAINED, LOCKED, PASSTHROUGH
 
@@ -16,10 +16,18 @@ class Case:
     requests: list
     hosts: list  # to drain and then restore
     allow: list
+    specs: list = field(default_factory=list)  # of the VMs that the drain may rebuild
+    checked: bool = False
 
 
 def random_case(seed):
     return _Dice(seed).case()
+
+
+def rebuild_case(seed):
+    """A case in which many VMs can leave only by being rebuilt, on a provider that has limits of its own."""
+    dice = _Dice(seed)
+    return dice.with_rebuilds(dice.case())
 
 
 def shuffled(value, rng, key=None):
@@ -47,6 +55,52 @@ class _Dice(random.Random):
         requests = [self.request(f"n{number}") for number in range(self.randint(1, 4))]
         allow = [consent for consent in CONSENTS if self.random() < 0.5]
         return Case(fleet, self.policy(), requests, self.some(self.hosts, self.choice([1, 1, 2])), allow)
+
+    def with_rebuilds(self, case):
+        share = self.choice([0.5, 1, 1])
+        for host in case.fleet["hosts"]:
+            host |= self.host_limits(host)
+        for storage in case.fleet.get("storages", ()):
+            storage |= self.maybe(0.3, default=True)
+        for vm in list(case.fleet["vms"]):
+            if self.random() < share:
+                self.make_rebuildable(vm)
+                case.specs += [self.spec(vm, case.fleet)] if self.random() < 0.9 else []
+                case.fleet["vms"] += [self.replacement(vm)] if self.random() < 0.08 else []
+        case.allow += ["replace"] if self.random() < 0.9 else []
+        case.checked = self.random() < 0.5
+        return case
+
+    def host_limits(self, host):
+        limits = self.maybe(0.07, closed={"reason": "not_ready", "message": "it is being tested"})
+        if not self.has_slots:
+            limits |= self.maybe(0.2, unlisted={"vms": 2, "cpu": 1.5, "memory": 4096})
+            limits |= self.maybe(0 if self.is_measured else 0.4, overcommit_enforced=True)
+        return limits | self.maybe(0.5 if "cordons" in host else 0, cordon_incomplete=True)
+
+    def make_rebuildable(self, vm):
+        vm["mobility"] = {"kind": "rebuild", **self.maybe(0.1, unstoppable=OBSTACLE)}
+        vm |= self.maybe(0.05, in_doubt=True, protected=True, hostname=f"{vm['name']}-r0", allow=["replace"])
+        vm |= self.maybe(0.2, control_plane="k") | self.maybe(0.4, affinity=[f"with-{vm['host']}"])
+
+    def spec(self, vm, fleet):
+        """Mostly the entry that the VM was made from, and at times one with other rules or another size."""
+        entry = {key: vm[key] for key in ("name", "cpu", "memory", "instance_type") if key in vm}
+        entry |= self.size() | self.rules() if self.random() < 0.15 else {}
+        entry |= self.maybe(0.5 if "tags" in vm else 0, tags=["db"])
+        if self.has_storages:
+            entry |= self.maybe(0.5, disk=10, storage=self.choice(fleet["storages"])["name"])
+            entry |= self.maybe(0.2 if vm["disk"] >= 10 else 0, image="debian")
+        return entry
+
+    def replacement(self, old):
+        """What an earlier run left of its attempt to replace a VM."""
+        new = {key: value for key, value in old.items() if key not in ("unfinished", "protected", "in_doubt")}
+        on = self.choice([name for name in self.hosts if name != old["host"]])
+        awaits = self.maybe(0.7, awaits=self.choice(["boot", "check"]))
+        new |= {"id": f"{old['name']}-r", "host": on, "marks": {"name": old["name"], "replaces": old["name"], **awaits}}
+        new |= self.maybe(0.3 if awaits else 0, unfinished={"action": "create", "host": on})
+        return new | {"running": "unfinished" not in new and self.random() < 0.85} | self.maybe(0.1, in_doubt=True)
 
     def maybe(self, chance, **keys):
         return {key: value for key, value in keys.items() if self.random() < chance}

@@ -44,17 +44,20 @@ class _Stage:
         return self.policy.memory_basis == "used" and self.fleet.hosts[host].memory_used is not None
 
     def disks(self, disks, host, came_from=""):
-        return {
-            ("disk", storage): disks[storage.name]
-            for storage in self.fleet.storages
-            if storage.name in disks and host in storage.hosts and came_from not in storage.hosts
-        }
+        here = [storage for storage in self.fleet.storages if host in storage.hosts]
+        found = {("disk", one): disks[one.name] for one in here if one.name in disks and came_from not in one.hosts}
+        if "" in disks and here:  # a disk that names no storage
+            found["disk", max(here, key=lambda storage: (storage.default, storage.free))] = disks[""]
+        return found
+
+    def counts_stopped(self, host):
+        return self.policy.count_stopped or self.fleet.hosts[host].overcommit_enforced
 
     def compute(self, vm, host):
         slots = self.fleet.hosts[host].slots
         if slots is not None:
             return {("slots", host): Fraction(1, slots[vm.instance_type])} if slots[vm.instance_type] else {}
-        idle = not (vm.running or self.policy.count_stopped or vm.unfinished)
+        idle = not (vm.running or self.counts_stopped(host) or vm.unfinished)
         return {} if idle else {("cpu", host): vm.cpu, ("memory", host): vm.memory}
 
     def held_at_first(self, vm, host):
@@ -68,9 +71,10 @@ class _Stage:
             return where.free if resource == "disk" else 1
         host = self.fleet.hosts[where]
         if resource == "cpu":
-            return (host.cpu - host.reserved_cpu) * host.cpu_overcommit
+            return (host.cpu - host.reserved_cpu) * host.cpu_overcommit - host.unlisted.cpu
         usable = host.memory - host.reserved_memory
-        return usable - host.memory_used if self.is_measured(where) else usable * host.memory_overcommit
+        allocatable = usable * host.memory_overcommit - host.unlisted.memory
+        return usable - host.memory_used if self.is_measured(where) else allocatable
 
     def take(self, amounts, step):
         self.used.update(amounts)
@@ -84,7 +88,12 @@ class _Stage:
         allow = self.draft.allow | vm.rules.allow | (vm.marks.home_allow if step.reason == "return" else set())
         if step.action == "start" and not vm.running:
             self.start(vm)
-        if step.action in ("stop", "delete") or step.mode == "restart":
+        assert step.action != "stop" or not vm.mobility.unstoppable
+        if self.draft.draining and step.action == "create":
+            self.check_turn(step, vm, running)
+        if self.draft.draining and step.action == "delete":
+            self.hand_over(vm, allow, running)
+        elif step.action in ("stop", "delete") or step.mode == "restart":
             assert step.action == "delete" or ("shutdown" if step.action == "stop" else "restart") in allow
             self.check_majority(vm, allow)
         if vm.rules.control_plane and step.action in ("move", "stop", "start"):
@@ -93,17 +102,44 @@ class _Stage:
         if step.action in ("move", "create") and step.reason != "resume":
             self.arrive(step, vm, self.fleet.hosts[step.target or step.host], allow)
 
+    def pairs(self):
+        """Each VM that has a replacement, with that replacement."""
+        return [(self.vms[new.marks.replaces], new) for new in self.vms.values() if new.marks.replaces in self.vms]
+
+    def check_turn(self, step, new, running):
+        old = self.vms[new.marks.replaces]
+        plane = old.rules.control_plane
+        assert self.cordons[old.host]
+        if step.reason != "resume":
+            assert not [pair for pair in self.pairs() if old in pair], f"{old.name} is half of a pair already"
+            assert not plane or plane not in [other.rules.control_plane for other, _ in self.pairs()]
+        busy = [self.vms.get(other.vm_id) or self.draft.new_vms[other.vm] for other in running if other.vm]
+        assert not plane or plane not in [other.rules.control_plane for other in busy]
+
+    def hand_over(self, old, allow, running):
+        (new,) = [new for other, new in self.pairs() if other.id == old.id]
+        assert "replace" in allow
+        assert (old.mobility.kind, old.protected, old.host in self.draft.draining) == ("rebuild", False, True)
+        assert old.rules.move != "never"
+        assert self.is_up(new)
+        assert not new.half_made
+        assert new.host not in self.draft.draining
+        assert new.name not in [step.vm for step in running]
+        assert old.rules.control_plane in (None, new.rules.control_plane)
+        self.vms[new.id] = replace(new, marks=replace(new.marks, awaits=None))
+
     def start(self, vm):
         """It takes back what it had, which is never refused, but leaves less for the VMs that arrive."""
         if self.is_measured(vm.host):
             self.used["memory", vm.host] += vm.memory
-        if not self.policy.count_stopped:
+        if not self.counts_stopped(vm.host):
             self.used["cpu", vm.host] += vm.cpu
             self.used["memory", vm.host] += 0 if self.is_measured(vm.host) else vm.memory
 
     def arrive(self, step, vm, host, allow):
         rules = vm.rules
         assert host.online
+        assert not host.closed
         assert not self.cordons[host.name]
         assert host.name in (rules.only_hosts or {host.name}) - rules.not_hosts - set(vm.mobility.unreachable)
         assert (rules.zone or host.zone, rules.pool or host.pool) == (host.zone, host.pool)
@@ -121,7 +157,7 @@ class _Stage:
             self.borrowed[step.id] = {key: size for key, size in staged.items() if not key[1].shared}
             self.take(self.borrowed[step.id], step)
         self.take(self.compute(vm, host.name) | self.disks(vm.disks, host.name, vm.host), step)
-        self.vms[vm.id] = vm
+        self.vms[vm.id] = vm if vm.host else replace(vm, host=host.name, running=False)
         self.present.add((vm.id, host.name))
 
     def check_neighbours(self, step, vm, other, allow):
@@ -134,12 +170,14 @@ class _Stage:
 
     def is_up(self, vm):
         drained = vm.host not in self.draft.draining and any(cordon.drained for cordon in self.cordons[vm.host])
-        return vm.running and self.fleet.hosts[vm.host].online and not drained
+        return vm.running and not vm.in_doubt and self.fleet.hosts[vm.host].online and not drained
 
     def check_majority(self, vm, allow):
         plane = vm.rules.control_plane
-        if plane and "lose_quorum" not in allow and self.is_up(vm):
+        spares = {new.id if new.marks.awaits else old.id for old, new in self.pairs()}
+        if plane and "lose_quorum" not in allow and self.is_up(vm) and vm.id not in spares:
             members = [one for one in self.vms.values() if one.rules.control_plane == plane and not one.half_made]
+            members = [one for one in members if one.id not in spares]
             assert sum(map(self.is_up, members)) - 1 > len(members) / 2
 
     def end(self, step):
@@ -147,12 +185,16 @@ class _Stage:
             self.cordons[step.host].append(self.draft.cordon)
         elif step.action == "uncordon":
             self.cordons[step.host] = [one for one in self.cordons[step.host] if one.owner != self.draft.cordon.owner]
+        elif step.action == "delete":
+            self.leave(self.vms.pop(step.vm_id), "")
         else:
             vm = self.vms.get(step.vm_id) or self.draft.new_vms[step.vm]
+            if step.action == "create" and self.draft.draining:
+                vm = replace(vm, rules=self.draft.new_vms[step.vm].rules, unfinished=None, in_doubt=False)
             self.used.subtract(self.borrowed.pop(step.id, {}))
             if step.action == "move":
                 self.leave(vm, step.target)
-            running = {"stop": False, "start": True}.get(step.action, vm.running)
+            running = {"stop": False, "start": True, "create": True}.get(step.action, vm.running)
             self.vms[vm.id] = replace(vm, host=step.target or step.host, running=running)
 
     def leave(self, vm, target):
@@ -164,7 +206,7 @@ class _Stage:
 
     def check_affinity(self):
         for group in {group for vm in self.vms.values() for group in vm.rules.affinity}:
-            before, now = (
-                {vm.host for vm in vms.values() if group in vm.rules.affinity} for vms in (self.fleet.vms, self.vms)
-            )
+            before = {vm.host for vm in self.fleet.vms.values() if group in vm.rules.affinity}
+            going = {old.id for old, _ in self.pairs()}
+            now = {vm.host for vm in self.vms.values() if group in vm.rules.affinity and vm.id not in going}
             assert len(now) <= max(len(before), 1)

@@ -39,7 +39,14 @@ def _left_out(saved: Plan, pending: list[Step], fresh: Draft) -> list[Step]:
     listed = {(step.subject, step.action) for step in pending}
     listed |= {(step.subject, "stop") for step in pending if step.action == "move"}
     blocked = {blocker.subject for blocker in saved.blockers}
-    return [step for step in fresh.steps if (step.subject, step.action) not in listed and step.subject not in blocked]
+    unlisted = (step for step in fresh.steps if (step.subject, step.action) not in listed)
+    return [step for step in unlisted if _blocked_as(step, fresh) not in blocked]
+
+
+def _blocked_as(step: Step, fresh: Draft) -> tuple[str | None, ...]:
+    """The subject of the blocker that would stand for a step. For a replacement, that is the old VM."""
+    old = fresh.replaced_by(step)
+    return Step.on(old, "delete").subject if old else step.subject
 
 
 def without_done(steps: Sequence[Step], done: Collection[int]) -> list[Step]:
@@ -85,7 +92,7 @@ class _Now:
     def __init__(self, fresh: Draft) -> None:
         self._fleet = fresh.fleet
         self._asked = {(step.subject, step.action) for step in fresh.steps}
-        self._blocked = {blocker.subject for blocker in fresh.blockers if blocker.vm}
+        self._blocked = {blocker.subject: blocker.message for blocker in fresh.blockers if blocker.vm}
         self._draining = bool(fresh.draining)
         self._half_made = {(s.vm, s.host): s for s in fresh.steps if s.action == "create" and s.reason == "resume"}
 
@@ -123,6 +130,8 @@ class _Now:
     def state_of(self, step: Step) -> str:
         if step.vm_id and step.vm_id not in self._fleet.vms:
             return "the VM is gone"
+        if step.reason == "replace" and step.subject in self._blocked:
+            return self._blocked[step.subject]
         vm = self._fleet.vms.get(step.vm_id or "") or next(iter(self._fleet.named(step.vm or "")), None)
         if vm and vm.host != (step.source or step.host):
             return f"the VM is on {vm.host}"

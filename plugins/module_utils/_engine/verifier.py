@@ -166,15 +166,34 @@ class _Replay:
             yield "it needs `allow: [replace]`, and a VM that may move"
         elif step.action == "delete" and not self._is_replaced_before(old, step):
             yield "no replacement is up by then"
+        elif step.reason not in ("replace", "resume"):  # the executor goes by it to mark the replacement ready
+            yield "it needs `reason: replace`"
+        elif event.arrives_on and (other := self._member_in_replacement(old, step)):
+            yield f"it can overlap the replacement of {other.name}, on the same control plane"
 
     def _is_replaced_before(self, old: Vm, step: Step) -> bool:
         building = [event.step for event in self.events if self.draft.replaced_by(event.step) == old]
         if building:
-            return all(self.precedes(create, step) for create in building)
+            return all(self.precedes(create, step) and self._stays_up(create.host or "") for create in building)
         new = self.fleet.replacement_of(old)
         if new is None or new.half_made or new.in_doubt or not new.running:
             return False
-        return self.fleet.hosts[new.host].online and not self.fleet.hosts[new.host].drained
+        return self._stays_up(new.host)
+
+    def _stays_up(self, name: str) -> bool:
+        host = self.fleet.hosts[name]
+        return host.online and not host.drained and name not in self.draft.draining
+
+    def _member_in_replacement(self, old: Vm, create: Step) -> Vm | None:
+        """Another member of its control plane that can exist twice when this creation starts."""
+        if old.rules.control_plane is None:
+            return None
+        earlier = [event.step for event in self.events if self.precedes(event.step, create)]
+        doubled = [vm for vm in self.fleet.vms.values() if self.fleet.replacement_of(vm)]
+        doubled += filter(None, map(self.draft.replaced_by, earlier))
+        gone = {step.vm_id for step in earlier if step.action == "delete"}
+        members = (vm for vm in doubled if vm.rules.control_plane == old.rules.control_plane)
+        return next((vm for vm in members if vm.id not in gone), None)
 
     def _move_problems(self, event: _Event) -> Iterator[str]:
         step, vm = event.step, event.vm

@@ -5,6 +5,7 @@ import random
 import subprocess
 import sys
 from collections import Counter
+from dataclasses import replace
 
 import pytest
 
@@ -12,8 +13,9 @@ from ansible_collections.berth.placement.plugins.module_utils._engine.decide imp
 from ansible_collections.berth.placement.plugins.module_utils._engine.effects import fleet_after
 from ansible_collections.berth.placement.plugins.module_utils._engine.export import write_fleet
 from ansible_collections.berth.placement.plugins.module_utils._engine.inputs.plans import read_plan
-from support.fleets import after, drain, place, restore, run, through_json
-from support.random_fleets import Case, random_case, shuffled
+from ansible_collections.berth.placement.plugins.module_utils._engine.model import Mobility, Unfinished
+from support.fleets import after, drain, place, remove, restore, run, through_json
+from support.random_fleets import Case, random_case, rebuild_case, shuffled
 from support.rehearsal import rehearse
 
 SEEDS = range(int(os.environ.get("BERTH_TEST_SEEDS", "150")))
@@ -75,6 +77,75 @@ def test_the_random_fleets_reach_every_kind_of_step():
     seen = Counter(step.mode or step.action for decision in decisions for step in decision.plan.steps)
     assert set(seen) == {"cordon", "uncordon", "create", "live", "restart", "offline", "stop", "start", "tag"}
     assert min(seen.values()) >= 10
+
+
+def rebuilding(case):
+    return drain(*case.hosts, allow=case.allow, specs=case.specs, checks_readiness=case.checked)
+
+
+@pytest.mark.parametrize("seed", SEEDS)
+def test_promises_hold_when_vms_are_rebuilt(seed):
+    case, rng = rebuild_case(seed), random.Random(seed)
+    goal = rebuilding(case)
+    decision = run(case.fleet, goal, **case.policy)
+    for _ in range(3):
+        rehearse(decision, rng)
+    assert run(through_json(write_fleet(decision.recovery.fleet)), goal, **case.policy).plan == decision.plan
+    other = Case(**shuffled(vars(case), rng))
+    assert run(other.fleet, rebuilding(other), **other.policy).plan == decision.plan
+    if would_run(decision):
+        check_saved_plan(case.fleet, goal, decision, case.policy, rng)
+        for fleet in interruptions(decision):
+            check_rerun(fleet, case, rng)
+
+
+def interruptions(decision):
+    """The fleet after each step of a drain, and in the middle of each creation."""
+    for count, step in enumerate(decision.to_run, start=1):
+        fleet = fleet_after(decision.draft, decision.to_run[:count])
+        yield as_reported(fleet)
+        if step.action == "create" and not step.vm_id:
+            begun = Unfinished("create", step.host)
+            half_made = replace(fleet.vms[f"new:{step.vm}"], running=False, unfinished=begun)
+            yield as_reported(fleet_after(decision.draft, decision.to_run[: count - 1]).with_vms([half_made]))
+
+
+def as_reported(fleet):
+    """A provider gives a new VM an id of its own, and can move it no better than the old one."""
+    vms = (
+        replace(vm, id=f"{vm.marks.replaces}+", mobility=Mobility("rebuild")) if vm.id.startswith("new:") else vm
+        for vm in fleet.vms.values()
+    )
+    return replace(fleet, vms={vm.id: vm for vm in vms})
+
+
+def check_rerun(fleet, case, rng):
+    """A new plan is safe, accounts for every VM that it leaves running, and leaves one VM to each name."""
+    rerun = run(fleet, rebuilding(case), **case.policy)
+    rehearse(rerun, rng)
+    end = as_reported(after(rerun))
+    explained = {blocker.vm_id for blocker in rerun.plan.blockers} | {vm.id for vm in rerun.draft.left_to_ha}
+    assert {vm.id for vm in end.vms_on(frozenset(case.hosts)) if vm.running} <= explained
+    assert all(len(end.answering_to(vm.name)) == 1 for vm in fleet.vms.values())
+
+
+@pytest.mark.parametrize("seed", SEEDS[::3])
+def test_deleting_by_name_accounts_for_both_halves(seed):
+    case = rebuild_case(seed)
+    names = sorted({vm["name"] for vm in case.fleet["vms"]})[::2] or ["absent"]
+    plan = run(case.fleet, remove(*names), **case.policy).plan
+    seen = [step.vm_id for step in plan.steps if step.action == "delete"] + [one.vm_id for one in plan.blockers]
+    assert sorted(seen) == sorted(vm.get("id", vm["name"]) for vm in case.fleet["vms"] if vm["name"] in names)
+    assert run(case.fleet, remove(*reversed(names)), **case.policy).plan == plan
+
+
+def test_the_random_fleets_reach_every_state_of_a_replacement():
+    made = [run(case.fleet, rebuilding(case), **case.policy).plan for case in map(rebuild_case, range(150))]
+    seen = Counter((step.action, step.reason) for plan in made for step in plan.steps)
+    assert seen["delete", "replace"] > seen["create", "replace"] >= 50
+    assert seen["create", "resume"]
+    reasons = {blocker.reason for plan in made for blocker in plan.blockers}
+    assert {"needs_rebuild", "replacement", "quorum", "no_room", "protected", "affinity"} <= reasons
 
 
 def test_the_hash_seed_never_changes_a_plan():

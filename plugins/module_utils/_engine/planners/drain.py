@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
+from ..capacity import room, staging_claim
 from ..effects import fleet_after, host_after
 from ..explain import judge, sharing_warnings
 from ..groups import bundles
@@ -104,6 +105,9 @@ class _Emptying:
         self.fleet = fleet
         self.rebuilds = Rebuilds(fleet, policy, goal.to_clear(fleet), goal.specs, goal.allow, goal.checks_readiness)
         self.ledger = Ledger(fleet, policy, self.rebuilds.successors.values())
+        self._groups_with_replacements = {
+            group for vm in self.rebuilds.successors.values() for group in self.ledger.groups.apart(vm)
+        }
         self.planes = ControlPlanes(fleet, goal.hosts)
         self.moves: list[Step] = []
         self.stops: list[Step] = []
@@ -126,6 +130,7 @@ class _Emptying:
                 movable.append(bundle)
         for vm in (vm for bundle in movable for vm in bundle):
             self.ledger.lift(vm)
+        self._keep_room_for_staging()
         stuck += self._find_hosts(movable)
         for vm, why in stuck:
             self._stop_or_block(vm, why)
@@ -141,6 +146,16 @@ class _Emptying:
                 self.blockers.append(Blocker.on(vm, obstacle))
         return [vm for vm in vms if vm not in self.rebuilds.begun]
 
+    def _keep_room_for_staging(self) -> None:
+        """A replacement's copy may be staged before any VM has left, and after others have arrived."""
+        staged = [vm for vm in self.rebuilds.successors.values() if vm.staging]
+        free = room(self.fleet, self.ledger.policy) if staged else {}
+        bound_elsewhere = Host("")
+        for vm in staged:
+            for account, amount in staging_claim(self.fleet, vm, bound_elsewhere).items():
+                free[account] -= amount
+                self.ledger.free[account] = free[account]
+
     def _granted(self, vm: Vm) -> Names:
         return self.goal.allow | vm.rules.allow
 
@@ -149,6 +164,8 @@ class _Emptying:
         if not vm.host:  # a replacement never returns, so it may not break a group even for a while
             return NO_NAMES
         allow = self._granted(vm)
+        if not self._groups_with_replacements.isdisjoint(self.ledger.groups.apart(vm)):
+            allow -= {"colocate"}  # or a replacement might arrive second, and be the one that breaks the group
         return allow - {"restart"} if self.planes.obstacle(vm, allow) else allow
 
     def _ha_is_moving(self, bundle: Bundle) -> bool:
@@ -178,11 +195,12 @@ class _Emptying:
         return {}
 
     def _alone(self, vm: Vm, ha_will_move: bool) -> _Stuck | None:
-        if vm.id in self.rebuilds.successors:
-            return None
-        if obstacle := self.rebuilds.obstacles.get(vm.id) or immobile(self.fleet, vm):
-            # A VM that is only busy, or that was not inspected, may well be able to move.
-            return _Stuck(obstacle, not out_of_reach(self.fleet, vm) and obstacle.reason != "unknown_mobility")
+        if successor := self.rebuilds.successors.get(vm.id):
+            vm = successor
+        elif obstacle := self.rebuilds.obstacles.get(vm.id) or immobile(self.fleet, vm):
+            # A VM that is only busy, was not inspected or must wait its turn may well be able to leave.
+            passing = out_of_reach(self.fleet, vm) or obstacle.reason in ("unknown_mobility", "quorum")
+            return _Stuck(obstacle, not passing)
         if missing := self.ledger.groups.missing_partners(vm):
             return _Stuck(Obstacle("not_with", f"its `not_with` names '{missing[0]}', which cannot be found"), False)
         if self._would_come_back(vm) and not ha_will_move:
@@ -234,7 +252,9 @@ class _Emptying:
         elif verdicts.cured_by_dropping("needs_restart"):
             quorum = next(filter(None, (self.planes.obstacle(vm, self._granted(vm)) for vm in bundle)), None)
             message += f". With a restart, {quorum.message}" if quorum else ". `allow: [restart]` permits a restart"
-        elif verdicts.cured_by_dropping("anti_affinity", "control_plane"):
+        elif verdicts.cured_by_dropping("anti_affinity", "control_plane") and "colocate" not in self._granted(
+            bundle[0]
+        ):
             message += ". `allow: [colocate]` lets it share a host until this one is back"
         return _Stuck(Obstacle(verdicts.reason, message), cannot_move=not verdicts.could_move)
 

@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Sequence
 from dataclasses import replace
 
-from ..model import Fleet, Names, Obstacle, Vm
+from ..model import Fleet, Marks, Names, Obstacle, Vm
 from ..plan import Step
 from ..policy import Policy
 from ..request import Request, as_begun, new_vm
@@ -33,6 +33,7 @@ class Rebuilds:
         self._allow = allow
         self._checked = checked
         self._vms = {vm.id: vm for vm in vms if (why := immobile(fleet, vm)) and why.reason == "needs_rebuild"}
+        self._leaving_groups = {name for vm in vms for name in vm.rules.affinity}
         names = {vm.name for vm in self._vms.values()}
         self._specs = {vm.id: spec for spec in specs if spec.name in names and (vm := existing(fleet, spec))}
         self.steps: list[Step] = []
@@ -40,7 +41,8 @@ class Rebuilds:
         self.begun: list[Vm] = []  # those that have a replacement already
         self.successors: dict[str, Vm] = {}  # by the old VM's id: what is to be built, if it finds a host
         self.obstacles: dict[str, Obstacle] = {}
-        for vm in self._vms.values():
+        # Replacements that were begun come first, since the others may have to wait for them.
+        for vm in sorted(self._vms.values(), key=lambda vm: fleet.replacement_of(vm) is None):
             self._sort(vm)
         check_references(fleet, [self._specs[id] for id in self.successors])
 
@@ -85,25 +87,39 @@ class Rebuilds:
         return "replace" in self._allow and not may_stay
 
     def _cannot_begin(self, vm: Vm) -> Obstacle | None:
+        if first := self._fleet.vms.get(vm.marks.replaces or ""):
+            advice = "Finish that host's drain, or delete one of the two by its id"
+            return Obstacle("replacement", f"it has yet to take over from id {first.id} on {first.host}. {advice}")
         spec = self._specs.get(vm.id)
         if spec is None:
             return _NO_SPEC
         if spec.ip and spec.ip in vm.addresses:
             return Obstacle("address", f"its replacement cannot have {spec.ip} too; give another in `addresses`")
+        if vm.rules.control_plane and spec.rules.control_plane not in (None, vm.rules.control_plane):
+            return Obstacle("control_plane", f"its entry would take it out of control plane {vm.rules.control_plane}")
+        if joined := (spec.rules.affinity - vm.rules.affinity) & self._leaving_groups:
+            advice = "Provision it with that entry first, so that the group leaves as one"
+            return Obstacle("affinity", f"its entry adds it to {min(joined)}, which is being drained too. {advice}")
         for old in self._fleet.vms.values() if vm.rules.control_plane else ():
-            elsewhere = old.rules.control_plane == vm.rules.control_plane and old.id not in self._vms
-            if elsewhere and self._fleet.replacement_of(old):
+            if old.rules.control_plane == vm.rules.control_plane and self._stays_paired(old):
                 return Obstacle("quorum", f"members are replaced one at a time, and {old.name} on {old.host} is first")
         return None
+
+    def _stays_paired(self, old: Vm) -> bool:
+        """Whether it has a replacement that this drain will not see through."""
+        new = self._fleet.replacement_of(old)
+        return new is not None and (old not in self.begun or self._problem_with(new, old) is not None)
 
     def _succeeding(self, old: Vm, new: Vm) -> Vm:
         """A rule of the old VM that the entry does not mention still holds for the new one."""
         stated = {key: getattr(new.marks.rules, key) for key in new.marks.rules.stated()}
         earlier = self._fleet.replacement_of(old)
         checked = self._checked or (earlier is not None and earlier.marks.awaits == "check")
-        rules = replace(old.marks.rules, **stated)
+        # Its seat in a control plane is stored, since the tag or the tool that gave it one may not know the new VM.
+        rules = replace(old.marks.rules, **{"control_plane": old.rules.control_plane, **stated})
         marks = replace(new.marks, rules=rules, replaces=old.id, awaits="check" if checked else "boot")
-        return self._policy.govern(replace(new, marks=marks, implied=old.implied.plus(new.implied)))
+        unstored = self._policy.govern(replace(old, marks=Marks())).rules
+        return self._policy.govern(replace(new, marks=marks, implied=unstored.plus(new.implied)))
 
     def _problem_with(self, new: Vm, old: Vm) -> str | None:
         host = self._fleet.hosts[new.host]
@@ -112,5 +128,13 @@ class Rebuilds:
         if new.marks.awaits == "check" and not self._checked:
             return "has not passed its readiness tasks, and this run has none; run it with them again"
         if new.half_made:
-            return None if old.id in self._specs else "is half made, and finishing it needs the entry in `vms`"
+            return self._problem_finishing(new, self._specs.get(old.id))
+        if old.rules.control_plane not in (None, new.rules.control_plane):
+            return f"is not a member of control plane {old.rules.control_plane}"
         return None if new.running and not new.in_doubt else "is not running"
+
+    def _problem_finishing(self, new: Vm, spec: Request | None) -> str | None:
+        if spec is None:
+            return "is half made, and finishing it needs the entry in `vms`"
+        joined = spec.rules.affinity - new.rules.affinity
+        return f"got its host before its entry named affinity group {min(joined)}" if joined else None

@@ -21,7 +21,7 @@ class Remove(NamedGoal):
         matches = self.matches(fleet)
         # A name stands for both halves of a replacement that was never finished.
         listed = {vm.id for _, vm in matches if vm}
-        spares = [(request, vm) for request in self.requests if not request.id for vm in fleet.named(request.name)]
+        spares = [(request, vm) for request, _ in matches if not request.id for vm in fleet.named(request.name)]
         matches += [(request, vm) for request, vm in spares if vm.id in fleet.spares - listed]
         doomed = [vm for request, vm in matches if vm and (vm.owned or request.id)]
         warnings = [
