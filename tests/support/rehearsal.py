@@ -41,7 +41,8 @@ class _Stage:
                 self.used.update(self.held_at_first(vm, host))
 
     def is_measured(self, host):
-        return self.policy.memory_basis == "used" and self.fleet.hosts[host].memory_used is not None
+        host = self.fleet.hosts[host]
+        return self.policy.memory_basis == "used" and host.memory_used is not None and not host.overcommit_enforced
 
     def disks(self, disks, host, came_from=""):
         here = [storage for storage in self.fleet.storages if host in storage.hosts]

@@ -54,7 +54,7 @@ def credit(fleet: Fleet, policy: Policy, vm: Vm) -> Amounts:
 
 
 def _measured(policy: Policy, host: Host) -> bool:
-    return policy.memory_basis == "used" and host.memory_used is not None
+    return policy.memory_basis == "used" and host.memory_used is not None and not host.overcommit_enforced
 
 
 def _limits(policy: Policy, host: Host) -> Amounts:

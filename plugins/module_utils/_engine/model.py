@@ -304,9 +304,10 @@ class Fleet:
         return self._vms_by_name.get(name, [])
 
     def matching(self, reference: str) -> list[Vm]:
-        """The VMs that a name or an id could mean."""
+        """The VMs that a name or an id could mean. A replacement answers to the id of the VM before it."""
         by_id = [self.vms[reference]] if reference in self.vms else []
-        return by_id + [vm for vm in self.named(reference) if vm.id != reference]
+        by_id += [self._successors[reference]] if reference in self._successors else []
+        return by_id + [vm for vm in self.named(reference) if vm not in by_id]
 
     def find(self, reference: str, path: str) -> Vm | None:
         """The one VM with this id or, failing that, this name."""
@@ -351,8 +352,13 @@ class Fleet:
             raise InputError(*(f"{path}: no host is named '{name}'; {suggest(name, self.hosts)}" for name in unknown))
 
     @cached_property
+    def _successors(self) -> dict[str, Vm]:
+        return {vm.marks.replaces: vm for vm in self.vms.values() if vm.marks.replaces}
+
+    @cached_property
     def _replacements(self) -> dict[str, Vm]:
-        return {old: vm for vm in self.vms.values() if (old := vm.marks.replaces or "") in self.vms}
+        pairs = ((self.vms.get(vm.marks.replaces or ""), vm) for vm in self.vms.values() if vm.marks.replaces)
+        return {old.id: new for old, new in pairs if old and old.name == new.name}
 
     @cached_property
     def _vms_by_name(self) -> dict[str, list[Vm]]:

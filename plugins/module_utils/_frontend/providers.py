@@ -27,7 +27,7 @@ def connect(
     if name == "file":
         if not fleet_file:
             raise InputError("fleet_file: missing; provider `file` needs it")
-        return FileProvider(locate(fleet_file))
+        return FileProvider(locate(fleet_file), warnings)
     if fleet_file:  # whoever meant a what-if must not get the real thing
         raise InputError(f"fleet_file: goes with provider `file`, not with `{name}`")
     if name == "maas":

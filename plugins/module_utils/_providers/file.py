@@ -25,13 +25,15 @@ except ImportError:
 
 
 class FileProvider:
-    def __init__(self, path: str) -> None:
+    def __init__(self, path: str, warnings: list[str]) -> None:
+        self._warnings = warnings
         self._fleet = read_fleet(_load(Path(path)), "fleet_file")
 
     def prepare(self, request: Request) -> Request:
         return request
 
     def read(self, scope: Scope, claims: Sequence[Claim]) -> Fleet:
+        self._warnings += scope.policy.unmet(self._fleet)
         return replace(self._fleet, images=())
 
     def inspect(self, vms: Sequence[Vm]) -> list[Vm]:

@@ -428,3 +428,24 @@ def test_a_vm_that_cannot_be_stopped_can_still_be_rebuilt():
     fleet = site("ab", [old(mobility={"kind": "rebuild", "unstoppable": OBSTACLE})])
     assert "It cannot be stopped: it is being tested" in messages(run(fleet, drain("a", allow=["shutdown"])))[0]
     assert work(run(fleet, rebuild(allow=BOTH))) == [CREATE, DELETE]
+
+
+def test_a_vm_that_berth_did_not_make_is_not_rebuilt_on_its_name_alone():
+    decision = run(site("ab", [old(marks={})]), drain("a", allow=["replace"], specs=place(new("x")).requests))
+
+    assert steps(decision) == ["a: cordon"]
+    assert "only after `state: adopted`" in messages(decision)[0]
+
+
+def test_a_rule_that_names_the_old_vm_by_id_binds_its_replacement():
+    marks = {"name": "x", "replaces": "17"}
+    fleet = site("ab", [vm("x", "a", id="18", marks=marks), vm("y", "b", not_with="17")])
+
+    assert blocked(run(fleet, drain("b"))) == {"y": "not_with"}
+    assert "barred by not_with" in messages(run(fleet, drain("b")))[0]
+
+
+def test_a_reused_id_does_not_pair_two_vms():
+    fleet = read_fleet(site("ab", [vm("other", "a", id="x"), successor()]))
+
+    assert fleet.spares == frozenset()

@@ -93,6 +93,8 @@ class Rebuilds:
         spec = self._specs.get(vm.id)
         if spec is None:
             return _NO_SPEC
+        if not vm.owned:  # a name alone never gets somebody else's VM deleted
+            return Obstacle("needs_rebuild", "Berth did not make it, and rebuilds it only after `state: adopted`")
         if spec.ip and spec.ip in vm.addresses:
             return Obstacle("address", f"its replacement cannot have {spec.ip} too; give another in `addresses`")
         if vm.rules.control_plane and spec.rules.control_plane not in (None, vm.rules.control_plane):
@@ -100,6 +102,9 @@ class Rebuilds:
         if joined := (spec.rules.affinity - vm.rules.affinity) & self._leaving_groups:
             advice = "Provision it with that entry first, so that the group leaves as one"
             return Obstacle("affinity", f"its entry adds it to {min(joined)}, which is being drained too. {advice}")
+        return self._turn_obstacle(vm)
+
+    def _turn_obstacle(self, vm: Vm) -> Obstacle | None:
         for old in self._fleet.vms.values() if vm.rules.control_plane else ():
             if old.rules.control_plane == vm.rules.control_plane and self._stays_paired(old):
                 return Obstacle("quorum", f"members are replaced one at a time, and {old.name} on {old.host} is first")
