@@ -431,7 +431,7 @@ def test_a_vm_that_cannot_be_stopped_can_still_be_rebuilt():
 
 
 def test_a_vm_that_berth_did_not_make_is_not_rebuilt_on_its_name_alone():
-    decision = run(site("ab", [old(marks={})]), drain("a", allow=["replace"], specs=place(new("x")).requests))
+    decision = run(site("ab", [old(marks={})]), drain("a", allow=["replace"], specs=[new("x")]))
 
     assert steps(decision) == ["a: cordon"]
     assert "only after `state: adopted`" in messages(decision)[0]
