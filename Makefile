@@ -3,19 +3,23 @@ VENV := $(CURDIR)/.venv
 PIP := "$(VENV)/bin/python" -m pip install --quiet --disable-pip-version-check
 # More workers than cores, since tests spend much of their time waiting for the lab's tasks.
 PYTEST := pytest -n 4
+PROVIDER ?= proxmox
+SCENARIOS := $(patsubst extensions/molecule/%/molecule.yml,molecule-%,$(wildcard extensions/molecule/*/molecule.yml))
 
 export PATH := $(VENV)/bin:$(PATH)
 # Tests and the demo talk to the lab on loopback, never through a proxy.
 export NO_PROXY := 127.0.0.1,localhost
 export no_proxy := $(NO_PROXY)
+# Nor may they see the caller's logins to a real site.
+unexport BERTH_PROVIDER $(filter PROXMOX_% MAAS_%,$(.VARIABLES))
 
-.PHONY: help demo test quick lint pytest molecule pins clean
+.PHONY: help demo test quick lint pytest molecule $(SCENARIOS) pins clean
 
 help: ## List these targets
 	@sed -n 's/^\([a-z]*\):.*## /make \1	/p' Makefile | expand -t 16
 
-demo: .venv/.runtime ## Provision, drain and restore on a simulated cluster
-	@"$(VENV)/bin/python" demo/run.py
+demo: .venv/.runtime ## Provision, drain and restore on a simulated site; PROVIDER=proxmox or maas
+	@"$(VENV)/bin/python" demo/run.py "$(PROVIDER)"
 
 test: lint pytest molecule ## Everything that CI runs
 
@@ -33,8 +37,15 @@ lint: .venv/.tools ## ruff, mypy and ansible-lint
 pytest: .venv/.tools ## Every Python test
 	$(PYTEST)
 
-molecule: .venv/.tools ## One scenario for each role
-	molecule test --all
+molecule: .venv/.tools ## Every scenario, two at a time; `make molecule-drain` runs one
+	@$(MAKE) --no-print-directory --jobs=2 --keep-going $(SCENARIOS)
+
+# Output goes to a log, so that two scenarios do not mix theirs, and is shown if the scenario fails.
+$(SCENARIOS): molecule-%: .venv/.tools
+	@mkdir -p .ansible/logs; log=.ansible/logs/$@.log; started=$$(date +%s); \
+	if NO_COLOR=1 molecule test --no-command-borders --scenario-name $* >$$log 2>&1 </dev/null; \
+	then echo "molecule $*: passed in $$(($$(date +%s) - started)) s"; \
+	else cat $$log; echo "molecule $*: FAILED, see $$log"; exit 1; fi
 
 pins: ## Pin tests/requirements.in again (needs uv)
 	uv pip compile --quiet --universal --python-version 3.11 --no-header --no-annotate \

@@ -2,5 +2,5 @@
 - name: Record the call, and where the VM is
   ansible.builtin.import_tasks: record.yml
   vars:
-    guest: "{{ (lookup('ansible.builtin.url', lab.url ~ '/lab/state', use_proxy=false) | from_json).guests[berth_vm.name] }}"
+    guest: "{{ lab_state.guests[berth_vm.name] }}"
     call: before_move {{ berth_host }} {{ berth_vm.name }} {{ 'up' if guest.running else 'down' }} on {{ guest.node }}

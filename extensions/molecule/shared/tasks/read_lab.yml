@@ -1,11 +1,5 @@
 ---
-- name: Read the lab's state
-  ansible.builtin.uri:
-    url: "{{ lab.url }}/lab/state"
-    use_proxy: false
-  register: reply
-
-- name: Name its parts
+- name: Name the parts of the Proxmox lab's state
   ansible.builtin.set_fact:
-    guests: "{{ reply.json.guests }}"
-    migrations: "{{ reply.json.migrations }}"
+    guests: "{{ lab_state.guests }}"
+    migrations: "{{ lab_state.migrations }}"
