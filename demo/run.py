@@ -1,23 +1,29 @@
-"""Provision, drain and restore on a simulated Proxmox cluster, with the real playbooks."""
+"""Provision, drain and restore on a simulated site, with the real playbooks: run.py [PROVIDER]."""
 
 from __future__ import annotations
 
 import os
+import pkgutil
 import re
 import shlex
 import subprocess
 import sys
+import textwrap
+from collections.abc import Mapping
+from importlib import import_module
 from pathlib import Path
+from typing import Any
+
+import tours
+from tours import Chapter, Tour
 
 DEMO = Path(__file__).resolve().parent
 sys.path.insert(0, str(DEMO.parent / "tests"))
 
-from lab.proxmox import Cluster, Server  # noqa: E402
-from lab.proxmox.sites import ceph_site  # noqa: E402
-
-PROVISION = ["berth.placement.provision"]
-DRAIN = ["berth.placement.drain", "-e", "berth_hosts=pve1", "-e", "berth_allow=restart,shutdown"]
-RESTORE = ["berth.placement.restore", "-e", "berth_hosts=pve1"]
+PROVIDERS = sorted(module.name for module in pkgutil.iter_modules(tours.__path__))
+# Settings meant for a real site must not reach these runs.
+FOREIGN = ("BERTH_", "ANSIBLE_", *(f"{provider.upper()}_" for provider in PROVIDERS))
+TASK_FAILED = 2  # ansible-playbook's exit status
 
 
 def bold(text: str) -> str:
@@ -25,28 +31,26 @@ def bold(text: str) -> str:
 
 
 def heading(title: str, note: str) -> None:
-    print(f"\n{bold(f'=== {title} '.ljust(80, '='))}\n{note}\n")
+    print(f"\n{bold(f'=== {title} '.ljust(80, '='))}\n{textwrap.fill(note, 80, break_on_hyphens=False)}\n")
 
 
 class Demo:
-    def __init__(self, cluster: Cluster, url: str) -> None:
-        self.cluster = cluster
-        # Settings meant for a real cluster must not reach these runs.
-        inherited = {
-            key: value for key, value in os.environ.items() if not key.startswith(("PROXMOX_", "BERTH_", "ANSIBLE_"))
-        }
-        self.environment = inherited | {
+    def __init__(self, provider: str, tour: Tour, site: Any, login: Mapping[str, str]) -> None:
+        self.tour = tour
+        self.site = site
+        self.inventory = f"inventories/{provider}"
+        self.environment = {key: value for key, value in os.environ.items() if not key.startswith(FOREIGN)} | {
+            **login,
             "ANSIBLE_CONFIG": str(DEMO / "ansible.cfg"),
-            "PROXMOX_URL": url,
-            "PROXMOX_TOKEN": cluster.token,
             "NO_PROXY": "127.0.0.1",
             "no_proxy": "127.0.0.1",
             # ansible-core 2.19 imports something that cryptography has deprecated, and says so on every start.
             "PYTHONWARNINGS": "ignore:DSA is deprecated",
         }
 
-    def play(self, arguments: list[str], quiet: bool = False) -> str:
+    def play(self, command: str, quiet: bool = False, status: int = 0) -> str:
         """Run a playbook, and return its output if `quiet` kept that off the screen."""
+        arguments = ["-i", self.inventory, *shlex.split(command)]
         print(bold(f"$ ansible-playbook {shlex.join(arguments)}"), flush=True)
         done = subprocess.run(
             [Path(sys.executable).with_name("ansible-playbook"), *arguments],
@@ -58,73 +62,64 @@ class Demo:
             text=True,
             check=False,
         )
-        if done.returncode:
-            sys.exit(f"{done.stdout or ''}The playbook failed.")
-        self.cluster.settle()
+        if done.returncode != status:
+            sys.exit(f"{done.stdout or ''}The playbook ended with status {done.returncode}, not {status}.")
+        self.site.settle()
         return done.stdout or ""
 
-    def repeat(self, arguments: list[str]) -> None:
+    def repeat(self, command: str) -> None:
         print("\nA second run has nothing to do:")
-        writes = len(self.cluster.writes)
-        output = self.play(arguments, quiet=True)
+        writes = len(self.site.writes)
+        output = self.play(command, quiet=True)
         recap = re.search(r"^localhost .* changed=0 .*", output, re.MULTILINE)
-        if not recap or len(self.cluster.writes) != writes:
+        if not recap or len(self.site.writes) != writes:
             sys.exit(f"{output}The second run changed something.")
         print(" ".join(recap[0].split()))
 
+    def show_blockers(self, command: str) -> None:
+        """Ansible prints a failed task's whole result, in which the message is hard to find."""
+        output = self.play(command, quiet=True, status=TASK_FAILED)
+        message = re.search(r"code: blocked\n +msg: \|-\n((?: {8}.*\n)+)", output)
+        if not message:
+            sys.exit(f"{output}The playbook did not list its blockers.")
+        print("\nIt fails with this message:\n")
+        for line in message[1].splitlines():
+            print(textwrap.fill(line.strip(), 80, initial_indent="  ", subsequent_indent="    "))
+        print()
+
     def show_who_is_where(self) -> None:
-        with self.cluster.lock:
-            guests = sorted(self.cluster.guests.values(), key=lambda guest: guest.name)
-            for node in self.cluster.nodes:
-                here = [guest for guest in guests if guest.node == node and not guest.config.get("template")]
-                print(f"  {node} | " + "  ".join(one.name if one.running else f"{one.name} (stopped)" for one in here))
+        with self.site.lock:
+            for host, vms in self.tour.layout(self.site).items():
+                print(f"  {host} | " + "  ".join(name if up else f"{name} (stopped)" for name, up in sorted(vms)))
+
+    def tell(self, chapter: Chapter) -> None:
+        writes = len(self.site.writes)
+        if chapter.outcome == "is blocked":
+            self.show_blockers(chapter.command)
+        else:
+            self.play(chapter.command)
+        self.show_who_is_where()
+        if chapter.outcome == "changes":
+            self.repeat(chapter.command)
+        elif len(self.site.writes) != writes:
+            sys.exit("That run should have changed nothing.")
 
 
-def tour(demo: Demo) -> None:
-    heading(
-        "The site",
-        "A simulated Proxmox VE cluster with Ceph. app-1 and app-2 are HA guests, dns-1\n"
-        "and dns-2 are containers, and gpu-1 has a PCI device, so it cannot move.",
-    )
-    demo.show_who_is_where()
-
-    heading(
-        "1. Provision",
-        "A control plane of three and three workers, from demo/inventory/group_vars/all.yml.",
-    )
-    demo.play(PROVISION)
-    demo.show_who_is_where()
-    demo.repeat(PROVISION)
-
-    heading(
-        "2. Plan a drain",
-        "Downtime needs consent: `restart` for the container, and `shutdown` for gpu-1.\n"
-        "--check shows the plan and changes nothing.",
-    )
-    writes = len(demo.cluster.writes)
-    demo.play([*DRAIN, "--check"])
-    if len(demo.cluster.writes) != writes:
-        sys.exit("--check changed something.")
-    demo.show_who_is_where()
-
-    heading("3. Drain pve1", "The same command without --check.")
-    demo.play(DRAIN)
-    demo.show_who_is_where()
-    demo.repeat(DRAIN)
-
-    heading("4. Restore pve1", "Each guest carries a note of where it came from, so the host's name is enough.")
-    demo.play(RESTORE)
-    demo.show_who_is_where()
-    demo.repeat(RESTORE)
-
-    heading("Done", "For a real cluster, copy demo/inventory and set PROXMOX_URL and PROXMOX_TOKEN.")
-
-
-def main() -> None:
-    cluster = ceph_site(task_seconds=0.2)
-    with Server(cluster) as server:
-        tour(Demo(cluster, server.url))
+def main(provider: str = "proxmox") -> None:
+    if provider not in PROVIDERS:
+        sys.exit(f"There is no demo for PROVIDER={provider!r}. Choose one of: {', '.join(PROVIDERS)}.")
+    tour: Tour = import_module(f"tours.{provider}").TOUR
+    site = tour.site()
+    with tour.server(site) as server:
+        login = tour.login(site, server.url)
+        demo = Demo(provider, tour, site, login)
+        heading("The site", tour.introduction)
+        demo.show_who_is_where()
+        for number, chapter in enumerate(tour.chapters, 1):
+            heading(f"{number}. {chapter.title}", chapter.note)
+            demo.tell(chapter)
+    heading("Done", f"For a real site, copy demo/{demo.inventory} and set {' and '.join(login)}.")
 
 
 if __name__ == "__main__":
-    main()
+    main(*sys.argv[1:2])
