@@ -4,6 +4,7 @@ requires_ansible: ">=2.15.0"
 action_groups:
   all:
     - cp_tag
+    - dedicated_host
     - fleet_info
     - host_maintenance
     - vm
@@ -13,6 +14,8 @@ action_groups:
 plugin_routing:
   modules:
     cp_tag:
+      action_plugin: berth.placement.relay
+    dedicated_host:
       action_plugin: berth.placement.relay
     fleet_info:
       action_plugin: berth.placement.relay

@@ -12,7 +12,7 @@ options:
       - V(file) reads O(fleet_file) and only plans, so a module that would change something needs check mode.
     type: str
     required: true
-    choices: [proxmox, maas, file]
+    choices: [proxmox, maas, aws, file]
   api_url:
     description:
       - For Proxmox, one or more nodes of the cluster, each a host name or a URL. The first that answers is used.
@@ -48,13 +48,41 @@ options:
     description: Whether to verify TLS certificates. Falls back to E(PROXMOX_VALIDATE_CERTS), and then to V(true).
     type: bool
   ca_path:
-    description: The certificates to trust, such as a copy of C(pve-root-ca.pem). Falls back to E(PROXMOX_CA_PATH).
+    description:
+      - The certificates to trust, such as a copy of C(pve-root-ca.pem).
+      - Falls back to E(PROXMOX_CA_PATH) or E(AWS_CA_BUNDLE).
     type: path
   api_timeout:
     description:
       - Seconds to wait for one answer. For Proxmox it falls back to E(PROXMOX_API_TIMEOUT), and then to V(40).
-      - For MAAS it is V(150), since MAAS itself waits 120 seconds for a hypervisor.
+      - For MAAS it is V(150), since MAAS itself waits 120 seconds for a hypervisor. For AWS it is V(60).
     type: int
+  region:
+    description: For AWS, the region. Falls back to E(AWS_REGION) and E(AWS_DEFAULT_REGION), and then to the profile's.
+    type: str
+    aliases: [aws_region]
+  profile:
+    description:
+      - For AWS, a profile. Falls back to E(AWS_PROFILE) and E(AWS_DEFAULT_PROFILE).
+      - With neither a profile nor keys, boto3 looks for credentials in its usual places.
+    type: str
+    aliases: [aws_profile]
+  access_key:
+    description: For AWS, the id of an access key. Falls back to E(AWS_ACCESS_KEY_ID) and E(AWS_ACCESS_KEY).
+    type: str
+    aliases: [aws_access_key_id, aws_access_key]
+  secret_key:
+    description: The secret of O(access_key). Falls back to E(AWS_SECRET_ACCESS_KEY) and E(AWS_SECRET_KEY).
+    type: str
+    aliases: [aws_secret_access_key, aws_secret_key]
+  session_token:
+    description: The token that goes with temporary keys. Falls back to E(AWS_SESSION_TOKEN).
+    type: str
+    aliases: [aws_session_token]
+  endpoint_url:
+    description: For AWS, one URL that serves EC2, SSM and STS, such as moto's. Falls back to E(AWS_URL).
+    type: str
+    aliases: [aws_endpoint_url]
   fleet_file:
     description:
       - For O(provider=file), a fleet as YAML or JSON. M(berth.placement.fleet_info) exports one.
@@ -63,7 +91,8 @@ options:
   policy:
     description:
       - How the site is to be used. A task's value replaces one from C(module_defaults) whole.
-      - C(strategy) is V(spread) (the default, most room left), V(pack) (fewest hosts) or V(fewest_vms).
+      - C(strategy) is V(spread) (most room left, the default), V(pack) (fewest hosts, the default on AWS) or
+        V(fewest_vms).
       - C(cpu_overcommit) and C(memory_overcommit) default to the host's own, on Proxmox 4 and 1.
         On MAAS they can only lower its ratios.
         C(reserved_cpu) and C(reserved_memory) are kept back on each host.
@@ -78,6 +107,7 @@ requirements:
   - Python 3.11 or later
   - requests, for O(provider=proxmox) and O(provider=maas)
   - requests-oauthlib, for O(provider=maas)
+  - boto3, for O(provider=aws)
   - PyYAML, for a fleet file in YAML
 attributes:
   action_group:

@@ -12,17 +12,21 @@ options:
       - C(name) is required. With C(count), V(cp) stands for V(cp-1), V(cp-2) and so on.
       - C(cpu) is in cores. C(memory) and C(disk) take units such as V(16GiB), V(16 GB) or V(512M), all powers of 1024;
         a bare number is MiB for memory and GiB for disk. C(storage) says where the disks go.
-        Hosts of a fleet file that have slots take C(instance_type) in place of C(cpu) and C(memory).
+        On AWS, and for hosts of a fleet file that have slots, C(instance_type) takes the place of C(cpu) and C(memory).
       - The rules on hosts are C(zone), C(pool), C(host_tags), C(only_hosts) and C(not_hosts).
       - The rules among VMs are C(anti_affinity), C(affinity) and C(spread_groups), each a list of group names;
         C(not_with), a list of VMs; and C(control_plane), the name of a cluster.
       - C(move) is V(never), V(maintenance) (the default) or V(auto). C(allow) gives this VM consents of its own.
-      - A new VM is made from C(image), on Proxmox a template's name or id, on MAAS a release like V(ubuntu/noble).
+      - A new VM is made from C(image), on Proxmox a template, on MAAS a release like V(ubuntu/noble), on AWS an AMI.
         It may have C(tags), C(ssh_keys), C(network), C(addresses) (one for each member, with the prefix length),
         C(gateway) (Proxmox) and C(user_data) (not Proxmox).
       - The dictionary C(proxmox) takes C(pool), C(user), C(nameservers), C(search_domain), C(cicustom), C(vlan)
         and C(onboot).
       - The dictionary C(maas) takes C(domain), C(interfaces) and C(hwe_kernel).
+      - The dictionary C(aws) takes C(subnets), C(security_groups), C(key_name), C(iam_instance_profile),
+        C(license_configurations) and C(volume_type).
+      - On AWS, C(own_host) gives the VM a host that is allocated for it alone and released with it. It is V(true),
+        or a dictionary with that host's C(tags).
     type: list
     elements: raw
     required: true

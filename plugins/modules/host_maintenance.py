@@ -35,12 +35,13 @@ options:
   allow:
     description:
       - Consents. The least harmful way that is allowed is used, and a VM's return needs no new consent.
-      - V(restart) permits stopping a VM, moving it and starting it again. Containers need it.
+      - V(restart) permits stopping a VM, moving it and starting it again. Containers and EC2 instances need it.
       - V(colocate) permits breaking an anti-affinity group until the host is back, where nothing else works.
       - V(shutdown) permits stopping a VM that cannot move, until the host is back. One that only lacks room,
         or that a restart could move, is stopped only on its own C(allow).
       - V(replace) permits rebuilding a VM that cannot move, from its entry in O(vms). B(Its disks are lost.)
         With both consents, a running VM that has an entry is rebuilt, unless its own C(allow) has V(shutdown).
+      - V(erase_local_disks) permits, together with V(restart) or V(shutdown), a stop that wipes instance storage.
       - V(lose_quorum) permits leaving a control plane or the cluster without a majority.
     type: list
     elements: raw
@@ -54,6 +55,12 @@ options:
     description:
       - For O(state=drained). Says that the caller tests each replacement between its RV(stages).
       - If that run stops early, a later one without this option does not delete the old VM.
+    type: bool
+    default: false
+  add_hosts_only:
+    description:
+      - Add the hosts that the drain needs from O(host_offers), and stop there.
+      - Adding hosts can change the rest of a plan, so a caller that runs RV(stages) does this first, and plans again.
     type: bool
     default: false
   return_vms:
@@ -76,6 +83,7 @@ author:
 extends_documentation_fragment:
   - berth.placement.common
   - berth.placement.changing
+  - berth.placement.offers
 """
 
 EXAMPLES = r"""
@@ -99,7 +107,8 @@ RETURN = r"""
 hosts:
   description:
     - The hosts afterwards, each with C(name), C(online), C(cordons), C(native_maintenance) and the names of its C(vms).
-    - Its C(state) is V(in_service), V(cordoned), V(draining) (VMs still run there) or V(drained).
+    - Its C(state) is V(in_service), V(cordoned), V(draining) (VMs still run there), V(drained) or V(released).
+    - It also has C(zone) and, on AWS, C(instance_type), C(instance_family), C(sockets) and C(cores).
   returned: success
   type: list
   elements: dict
@@ -123,6 +132,16 @@ replacements:
   description: By name, for each VM that the plan replaces, the new VM's C(id), C(hostname), C(host) and C(addresses).
   returned: success
   type: dict
+advice:
+  description: The hosts that somebody would have to add, one sentence for each shape and zone.
+  returned: when an offer of C(cpu) and C(memory) would help
+  type: list
+  elements: str
+still_billed:
+  description: The empty hosts that were allocated for this task, and that are left.
+  returned: on a failure that leaves some
+  type: list
+  elements: str
 plan:
   description: The verified plan, with C(version), C(site), C(steps) and C(blockers). It holds no secrets.
   returned: whenever one was made, on failure too
@@ -159,6 +178,8 @@ SPEC: Spec = {
     "allow": LIST,
     "vms": LIST,
     "checks_readiness": {"type": "bool", "default": False},
+    "host_offers": LIST,
+    "add_hosts_only": {"type": "bool", "default": False},
     "return_vms": {"type": "bool", "default": True},
     "all_or_nothing": ALL_OR_NOTHING,
     "native_maintenance": {"type": "bool", "default": False},

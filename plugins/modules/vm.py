@@ -17,6 +17,7 @@ options:
       - V(present) creates what is missing. A VM of the same name that Berth did not make is an error.
       - V(adopted) marks VMs that another tool made, so that their rules hold from then on.
       - V(absent) stops and deletes VMs with their disks. One that Berth neither made nor adopted needs its C(id).
+        Hosts that were allocated for them are released once they are empty.
       - For V(adopted) and V(absent), an entry of O(vms) needs only C(name) or C(id), and may be just the name.
     type: str
     default: present
@@ -25,6 +26,11 @@ options:
     description: For O(state=absent), V(lose_quorum) permits deleting so many members that the rest lose their majority.
     type: list
     elements: raw
+  tags:
+    description:
+      - Tags for every VM of O(vms), and for every host that is added, as a list or a dictionary.
+      - For one key, an entry's or an offer's own tag wins.
+    type: raw
 version_added: 0.1.0
 author:
   - Berth contributors (!UNKNOWN)
@@ -32,6 +38,7 @@ extends_documentation_fragment:
   - berth.placement.common
   - berth.placement.changing
   - berth.placement.vms
+  - berth.placement.offers
 """
 
 EXAMPLES = r"""
@@ -115,6 +122,28 @@ surplus:
   returned: success
   type: list
   elements: str
+hosts:
+  description:
+    - The hosts of RV(placements), each with C(name) and C(zone). One that has yet to be added is named C(new:OFFER-N).
+    - On AWS also C(instance_type), C(instance_family), C(sockets) and C(cores).
+  returned: success
+  type: list
+  elements: dict
+emptied_hosts:
+  description: The hosts of standing pools that held one of these VMs, and are empty now. They are still billed.
+  returned: success
+  type: list
+  elements: str
+advice:
+  description: The hosts that somebody would have to add, one sentence for each shape and zone.
+  returned: when an offer of C(cpu) and C(memory) would help
+  type: list
+  elements: str
+still_billed:
+  description: The empty hosts that were allocated for this task, and that are left.
+  returned: on a failure that leaves some
+  type: list
+  elements: str
 plan:
   description: The verified plan, with C(version), C(site), C(steps) and C(blockers). It holds no secrets.
   returned: whenever one was made, on failure too
@@ -146,6 +175,8 @@ SPEC: Spec = {
     **CHANGING,
     "vms": {**LIST, "required": True},
     "state": {"type": "str", "default": "present", "choices": ["present", "adopted", "absent"]},
+    "tags": {"type": "raw"},
+    "host_offers": LIST,
     "all_or_nothing": ALL_OR_NOTHING,
     "allow": LIST,
 }

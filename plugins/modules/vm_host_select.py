@@ -22,6 +22,7 @@ extends_documentation_fragment:
   - berth.placement.common
   - berth.placement.common.reading
   - berth.placement.vms
+  - berth.placement.offers
 """
 
 EXAMPLES = r"""
@@ -62,6 +63,18 @@ verdicts:
   description: For each new VM and each host, V(fits) or every reason why not, with the rest of the batch in place.
   returned: with O(explain=true)
   type: dict
+hosts:
+  description:
+    - The hosts of RV(placements), each with C(name) and C(zone). One that has yet to be added is named C(new:OFFER-N).
+    - On AWS also C(instance_type), C(instance_family), C(sockets) and C(cores).
+  returned: success
+  type: list
+  elements: dict
+advice:
+  description: The hosts that somebody would have to add, one sentence for each shape and zone.
+  returned: when an offer of C(cpu) and C(memory) would help
+  type: list
+  elements: str
 plan:
   description: The verified plan, with C(version), C(site), C(steps) and C(blockers). It holds no secrets.
   returned: whenever one was made, on failure too
@@ -86,6 +99,7 @@ from ..module_utils._frontend.vm_jobs import select
 
 SPEC: Spec = {
     "vms": {**LIST, "required": True},
+    "host_offers": LIST,
     "all_or_nothing": ALL_OR_NOTHING,
     "explain": {"type": "bool", "default": False},
 }

@@ -6,10 +6,17 @@ from importlib import import_module
 
 from ansible.module_utils.common.arg_spec import ArgumentSpecValidator
 
-from ansible_collections.berth.placement.plugins.module_utils._frontend import host_jobs, options, runner, vm_jobs
+from ansible_collections.berth.placement.plugins.module_utils._frontend import (
+    host_jobs,
+    options,
+    pool_jobs,
+    runner,
+    vm_jobs,
+)
 
 JOBS = {
     "cp_tag": vm_jobs.tag_members,
+    "dedicated_host": pool_jobs.ensure_hosts,
     "fleet_info": host_jobs.describe_fleet,
     "host_maintenance": host_jobs.maintain,
     "vm": vm_jobs.ensure,

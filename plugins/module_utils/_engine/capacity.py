@@ -17,7 +17,7 @@ def room(fleet: Fleet, policy: Policy) -> Amounts:
     """What every account has left. An overfull one is negative."""
     free: Amounts = {("storage", storage.key): storage.free for storage in fleet.storages}
     for host in fleet.hosts.values():
-        free.update(_limits(policy, host))
+        free.update(limits(policy, host))
     for vm in fleet.vms.values():
         for account, amount in _not_yet_counted(fleet, policy, vm).items():
             free[account] -= amount
@@ -57,7 +57,8 @@ def _measured(policy: Policy, host: Host) -> bool:
     return policy.memory_basis == "used" and host.memory_used is not None and not host.overcommit_enforced
 
 
-def _limits(policy: Policy, host: Host) -> Amounts:
+def limits(policy: Policy, host: Host) -> Amounts:
+    """What a host has for the fleet's VMs."""
     if host.slots is not None:
         return {("slots", host.name): 1}
     usable = host.memory - host.reserved_memory

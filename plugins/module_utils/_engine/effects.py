@@ -10,6 +10,8 @@ from . import capacity
 from .model import NO_NAMES, Fleet, Host, Marks, Mobility, Vm
 from .plan import Draft, Step
 
+_COVER_A_RETURN = frozenset({"restart", "erase_local_disks", "lose_quorum"})
+
 
 def marks_after(draft: Draft, vm: Vm, step: Step) -> Marks:
     marks = vm.marks
@@ -37,7 +39,7 @@ def ready(marks: Marks) -> Marks:
 
 
 def _leaving_home(draft: Draft, vm: Vm, step: Step) -> Marks:
-    used = (draft.allow | vm.rules.allow) & {"restart", "lose_quorum"} if step.mode == "restart" else NO_NAMES
+    used = (draft.allow | vm.rules.allow) & _COVER_A_RETURN if step.mode == "restart" else NO_NAMES
     earlier = draft.fleet.hosts.get(vm.marks.home or "")
     if earlier and earlier.cordons and earlier.name != vm.host:
         # It is only a lodger here, and still belongs to the first host that it was drained from.
@@ -62,6 +64,8 @@ def vm_after(draft: Draft, vm: Vm, step: Step) -> Vm:
 
 
 def host_after(draft: Draft, host: Host, step: Step) -> Host:
+    if step.action not in ("cordon", "uncordon"):
+        return draft.new_hosts[host.name] if step.action == "update_host" else host
     own = host.cordon_of(draft.cordon.owner)
     cordons = [cordon for cordon in host.cordons if cordon is not own]
     if step.action == "cordon":
@@ -80,7 +84,8 @@ def fleet_after(draft: Draft, steps: Iterable[Step]) -> Fleet:
     for step in steps:
         vm = draft.vm_of(step)
         if vm is None:
-            hosts[step.host or ""] = host_after(draft, hosts[step.host or ""], step)
+            host = hosts.pop(step.host or "")
+            hosts |= {} if step.action == "release_host" else {host.name: host_after(draft, host, step)}
             continue
         before = vms.pop(vm.id, vm)
         after = None if step.action == "delete" else vm_after(draft, before, step)
@@ -91,7 +96,9 @@ def fleet_after(draft: Draft, steps: Iterable[Step]) -> Fleet:
         _account_for(draft, before, after, taken)
     storages = tuple(replace(one, free=max(one.free - taken["storage", one.key], 0)) for one in fleet.storages)
     hosts = {name: _less_room(host, taken) for name, host in hosts.items()}
-    return replace(fleet, hosts=hosts, vms=vms, storages=storages)
+    return replace(
+        fleet, hosts=hosts, vms=vms, storages=storages, released=fleet.released | (fleet.hosts.keys() - hosts.keys())
+    )
 
 
 def _account_for(draft: Draft, before: Vm, after: Vm | None, taken: Counter[capacity.Account]) -> None:

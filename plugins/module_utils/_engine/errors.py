@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections import defaultdict
 from collections.abc import Iterable
 from difflib import get_close_matches
 
@@ -25,6 +26,16 @@ class InputError(BerthError):
         if len(self.faults) > self.SHOWN:
             lines.append(f"and {len(self.faults) - self.SHOWN} more faults")
         super().__init__("invalid_input", "\n".join(lines))
+
+
+def combine(failures: Iterable[tuple[str, BerthError]]) -> BerthError | None:
+    """One error for several, each given with its target. The order in which they came makes no difference."""
+    targets: dict[tuple[str, str], set[str]] = defaultdict(set)
+    for target, error in failures:
+        targets[error.code, str(error)].add(target)
+    alike = sorted((sorted(names), code, text) for (code, text), names in targets.items())
+    lines = [f"{'; '.join(names)} failed: {text}" for names, _, text in alike]
+    return BerthError(alike[0][1], "\n".join(lines)) if alike else None
 
 
 def suggest(word: str, known: Iterable[str]) -> str:

@@ -24,6 +24,8 @@ _PHRASES = {
     "pool": ("in another pool", "in another pool"),
     "host_tags": ("lacks a tag", "lack a tag"),
     "reserved": ("reserved", "reserved"),
+    "off_limits": ("neither Berth's nor named in policy.host_overrides",) * 2,
+    "own_host": ("not its own", "not its own"),
     "network": ("lacks a network", "lack a network"),
     "no_storage": ("lacks the storage", "lack the storage"),
     "instance_type": ("of another kind", "of another kind"),
@@ -40,6 +42,7 @@ _PHRASES = {
     "slots": ("lacks a slot", "lack a slot"),
     "storage": ("lacks disk space", "lack disk space"),
 }
+_OUT_OF_PLAY = {"offline", "cordoned", "not_ready", "off_limits"}
 _STRATEGY_REASONS = {"spread": "most room", "pack": "fewest hosts", "fewest_vms": "fewest VMs"}
 
 
@@ -61,7 +64,7 @@ class Verdicts:
     @property
     def reason(self) -> str:
         """One code for the whole refusal."""
-        codes = {found[0].code for found in self.by_host.values() if found} - {"offline", "cordoned", "not_ready"}
+        codes = {found[0].code for found in self.by_host.values() if found} - _OUT_OF_PLAY
         if codes and codes <= LACK_OF_ROOM:
             return "no_room"
         return codes.pop() if len(codes) == 1 else "no_host"
@@ -94,7 +97,7 @@ def why_there(ledger: Ledger, vm: Vm, host: Host) -> str:
     if vm.rules.control_plane:
         reasons.append(f"spread of control plane {vm.rules.control_plane}")
     reasons += [f"spread of group {name}" for name in sorted(vm.rules.spread_groups)]
-    reasons.append(_STRATEGY_REASONS[ledger.policy.strategy])
+    reasons.append("its `own_host`" if vm.marks.own_host else _STRATEGY_REASONS[ledger.policy.strategy])
     text = f"{host.name}, by {', then '.join(reasons)}"
     return text if host.slots is not None else f"{text}; {room_left(ledger, host)} stay free there"
 

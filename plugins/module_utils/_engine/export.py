@@ -8,6 +8,7 @@ from typing import Any
 from .inputs.fleet import FLEET_VERSION
 from .inputs.policy import write_values
 from .inputs.shared_keys import HOST_KEYS
+from .market import Hardware, Purchase
 from .model import ANY_STORAGE, Fleet, Host, Image, Marks, Mobility, Storage, Vm
 from .sizes import cores, gib
 
@@ -20,6 +21,7 @@ def write_fleet(fleet: Fleet) -> dict[str, Any]:
         "vms": [write_vm(vm) for vm in fleet.vms.values()],
         "storages": [_storage(storage) for storage in fleet.storages],
         **_stated(images=[_image(image) for image in fleet.images], witness=fleet.witness and asdict(fleet.witness)),
+        **_stated(elastic=fleet.elastic),
     }
 
 
@@ -43,10 +45,21 @@ def _host(host: Host) -> dict[str, Any]:
         **_stated(**write_values({key: getattr(host, key) for key in HOST_KEYS})),
         **_stated(cordons=[asdict(cordon) for cordon in host.cordons], votes=host.votes),
         **_stated(closed=host.closed and asdict(host.closed), cordon_incomplete=host.cordon_incomplete),
-        **_stated(overcommit_enforced=host.overcommit_enforced),
+        **_stated(overcommit_enforced=host.overcommit_enforced, label=host.label, off_limits=host.off_limits),
+        **_stated(pending=host.pending, failed=host.failed, slots_unknown=host.slots_unknown),
+        **({"hardware": _hardware(host.hardware)} if host.hardware else {}),
+        **({"purchase": write_purchase(host.purchase)} if host.purchase else {}),
         **_stated(unlisted=_stated(vms=host.unlisted.vms, cpu=cores(host.unlisted.cpu), memory=host.unlisted.memory)),
         **({} if host.networks is None else {"networks": sorted(host.networks)}),
     }
+
+
+def _hardware(hardware: Hardware) -> dict[str, Any]:
+    return _stated(**asdict(hardware)) | ({} if hardware.slots is None else {"slots": dict(hardware.slots)})
+
+
+def write_purchase(purchase: Purchase) -> dict[str, Any]:
+    return _stated(**vars(purchase))
 
 
 def write_vm(vm: Vm) -> dict[str, Any]:
@@ -62,7 +75,7 @@ def write_vm(vm: Vm) -> dict[str, Any]:
         "running": vm.running,
         **_stated(hostname=vm.hostname, uid=vm.uid, instance_type=vm.instance_type, disk=disk and gib(disk)),
         **({"disks": {name: gib(size) for name, size in sorted(vm.disks.items())}} if on_named_storages else {}),
-        **_stated(networks=vm.networks, addresses=list(vm.addresses), tags=vm.tags),
+        **_stated(networks=vm.networks, zones=vm.zones, addresses=list(vm.addresses), tags=vm.tags),
         **_stated(in_doubt=vm.in_doubt, ha=vm.ha, protected=vm.protected, nameless=vm.nameless),
         **(vm.rules.stated() or vm.marks.rules.plus(vm.implied).stated()),  # `rules` is empty until a policy is applied
         "mobility": _mobility(vm.mobility),
@@ -76,7 +89,8 @@ def write_marks(marks: Marks) -> dict[str, Any]:
 
 
 def _mobility(mobility: Mobility) -> dict[str, Any]:
-    return _stated(**{**asdict(mobility), "ha_tiers": [sorted(tier) for tier in mobility.ha_tiers]})
+    lists = {"ha_tiers": [sorted(tier) for tier in mobility.ha_tiers], "caveats": list(mobility.caveats)}
+    return _stated(**asdict(mobility) | lists)
 
 
 def _storage(storage: Storage) -> dict[str, Any]:

@@ -37,6 +37,14 @@ class Ledger:
         """The space that must stay free for staging. Where it is short, copies are staged one at a time."""
         return max(+self._staged[account], default=0) if account in self._staged else 0
 
+    def open(self, host: Host) -> None:
+        """Lets VMs be tried on an empty host that the fleet does not have."""
+        self.free.update(capacity.limits(self.policy, host))
+
+    def take_in(self, hosts: Iterable[Host]) -> None:
+        """Makes opened hosts part of the fleet, so that searches consider them."""
+        self.fleet = self.fleet.with_hosts(hosts)
+
     def add(self, vm: Vm, host: Host) -> None:
         self._arrive(vm, host, 1)
 

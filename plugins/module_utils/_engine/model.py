@@ -10,11 +10,12 @@ from functools import cached_property
 from typing import Any
 
 from .errors import BerthError, InputError, suggest
+from .market import PLANNED, Hardware, Offer, Purchase
 
 Names = frozenset[str]
 NO_NAMES: Names = frozenset()
 
-CONSENTS = ("restart", "colocate", "shutdown", "replace", "lose_quorum")
+CONSENTS = ("restart", "colocate", "shutdown", "replace", "erase_local_disks", "lose_quorum")
 
 # The key in `Vm.disks` for a disk that names no storage. It lies on its host's default one, or its roomiest.
 ANY_STORAGE = ""
@@ -70,6 +71,7 @@ class Marks:
     image: str | None = None
     rules: Rules = NO_RULES
     tags: Names = NO_NAMES  # the plain tags that Berth set, and so may remove
+    own_host: bool = False  # it shares its host with no other VM
     home: str | None = None  # the host that a drain took it from
     home_allow: Names = NO_NAMES  # the consents that it left under, which cover its return
     stopped_for: str | None = None  # the host whose drain stopped it
@@ -97,6 +99,8 @@ class Mobility:
     moves_with: Names = NO_NAMES  # ids of the VMs that the provider moves along with it
     replicas: Names = NO_NAMES  # the hosts that hold a copy of its disks already
     unstoppable: Obstacle | None = None  # why it cannot be shut down either
+    erases: bool = False  # stopping it wipes disks that are local to its host
+    caveats: tuple[str, ...] = ()  # what else stopping it brings about
 
     def restart_reason(self, host: str) -> Obstacle | None:
         """Why a move to this host needs a restart, if it does."""
@@ -148,6 +152,8 @@ class Vm:
     disks: Mapping[str, int] = field(default_factory=dict)  # by storage name; while half made, those still to come
     boot_disk: int | None = None
     networks: Names = NO_NAMES
+    zones: Names | None = None  # the only ones that its network reaches
+    own_host_tags: Names = NO_NAMES  # for the host that is to be added for it
     addresses: tuple[str, ...] = ()
     running: bool = True
     in_doubt: bool = False  # it may be running, but no quorum may count on it
@@ -165,6 +171,11 @@ class Vm:
     @property
     def owned(self) -> bool:
         return self.marks.name is not None
+
+    def usable(self, allow: Names) -> Names:
+        """Of these consents, the ones that count. A stop that wipes disks needs a consent for that as well."""
+        wipes = self.running and self.mobility.erases and "erase_local_disks" not in allow
+        return allow - {"restart", "shutdown"} if wipes else allow
 
     @property
     def half_made(self) -> bool:
@@ -202,10 +213,13 @@ class Load:
 @dataclass(frozen=True)
 class Host:
     name: str
+    label: str | None = None  # what people call it, where its name is an id
     cpu: int = 0
     memory: int = 0
     memory_used: int | None = None
     slots: Mapping[str, int] | None = None  # free count by instance type, in place of cpu and memory
+    slots_unknown: bool = False  # those counts are a guess, until the host is ready
+    hardware: Hardware | None = None
     zone: str | None = None
     pool: str | None = None
     tags: Names = NO_NAMES
@@ -214,7 +228,13 @@ class Host:
     unlisted: Load = Load()  # the VMs on it that the fleet does not hold
     online: bool = True
     closed: Obstacle | None = None  # why the provider's own state rules out new VMs
+    failed: bool = False  # it will never take a VM again
+    pending: bool = False  # it will take VMs once it is ready
+    off_limits: bool = False  # it takes VMs only if the policy names it
     managed: bool = False
+    purchase: Purchase | None = None
+    former_vms: Names = NO_NAMES  # the names of Berth's VMs that were deleted from it lately
+    settings: Mapping[str, bool] = field(default_factory=dict)
     cordons: tuple[Cordon, ...] = ()
     cordon_incomplete: bool = False  # other tools cannot see Berth's cordon until it is set again
     votes: int = 0
@@ -223,6 +243,14 @@ class Host:
     overcommit_enforced: bool = False  # the provider refuses VMs beyond these ratios, and counts stopped ones
     reserved_cpu: int = 0
     reserved_memory: int = 0
+
+    @property
+    def planned(self) -> bool:
+        return self.name.startswith(PLANNED)
+
+    @property
+    def kept_for(self) -> str | None:
+        return self.purchase.kept_for if self.purchase else None
 
     @property
     def drained(self) -> bool:
@@ -283,6 +311,10 @@ class Fleet:
     storages: tuple[Storage, ...] = ()
     images: tuple[Image, ...] = ()
     witness: Witness | None = None
+    elastic: bool = False  # its hosts are paid for one by one, and come and go
+    released: Names = NO_NAMES  # the hosts that went lately
+    offers: tuple[Offer, ...] = ()
+    sold_out: frozenset[tuple[str | None, str | None]] = frozenset()  # the offers, each in a zone, that were refused
 
     def __post_init__(self) -> None:
         # Sorted once here, so that no plan can depend on the order of the input.
@@ -294,7 +326,13 @@ class Fleet:
     def with_vms(self, vms: Iterable[Vm]) -> Fleet:
         return replace(self, vms={**self.vms, **{vm.id: vm for vm in vms}})
 
+    def with_hosts(self, hosts: Iterable[Host]) -> Fleet:
+        changed = {host.name: host for host in hosts}
+        return replace(self, hosts={**self.hosts, **changed}) if changed else self
+
     def storage(self, name: str, host: str) -> Storage | None:
+        if host.startswith(PLANNED):  # it is taken to reach the shared ones, and to bring enough of its own
+            return next((storage for storage in self.storages if storage.shared and storage.name == name), None)
         return self._storages_by_host.get(host, {}).get(name)
 
     def vms_on(self, hosts: Names) -> list[Vm]:
@@ -346,6 +384,10 @@ class Fleet:
                 "which cannot be reached. Try again when that is back.",
             )
         return BerthError("not_found", f"{path}: no VM is named '{reference}'; {suggest(reference, self._vms_by_name)}")
+
+    def still_there(self, hosts: Names) -> Names:
+        """Draining or restoring a host that has been released since is no fault."""
+        return hosts - (self.released - self.hosts.keys())
 
     def require_hosts(self, names: Iterable[str], path: str) -> None:
         if unknown := sorted(name for name in names if name not in self.hosts):

@@ -7,6 +7,7 @@ from collections.abc import Hashable, Iterator, Sequence
 from dataclasses import replace
 
 from . import capacity
+from .model import Vm
 from .plan import Draft, Step
 
 
@@ -18,22 +19,33 @@ def ordered(draft: Draft, steps: Sequence[Step]) -> Draft:
     uncordons: list[int] = []
     numbered: list[Step] = []
     for number, step in enumerate(steps, start=1):
-        after = {gates[host] for host in (step.host, step.source, step.target) if host in gates}
+        old = draft.replaced_by(step)
+        after = {gates[host] for host in (step.host, step.source, step.target, old and old.host) if host in gates}
         for queue in queues.of(step):
             after.add(last_in_queue.get(queue, number))
             last_in_queue[queue] = number
         if step.action == "stop":  # downtime starts last, and not at all if a move or a replacement fails
             after.update(earlier.id for earlier in numbered if earlier.action in ("move", "delete"))
-        if (old := draft.replaced_by(step)) and old.host in gates:
-            after.add(gates[old.host])
         if step.mode == "restart":  # its control plane's majority may count on any host that comes back
             after.update(uncordons)
+        if step.action == "release_host":
+            after.update(earlier.id for earlier in numbered if _frees(draft, earlier, step.host))
         if step.action == "uncordon":
             uncordons.append(number)
-        if step.action in ("cordon", "uncordon"):
+        if step.action in ("cordon", "uncordon", "add_host", "await_host"):
             gates[step.host] = number
         numbered.append(replace(step, id=number, after=tuple(sorted(after - {number}))))
     return replace(draft, steps=tuple(numbered))
+
+
+def arrival_order(vm: Vm) -> tuple[int, str, str]:
+    """Large slots are taken first, since small VMs can break a host's room up."""
+    return -vm.cpu if vm.instance_type else 0, vm.name, vm.id
+
+
+def _frees(draft: Draft, step: Step, host: str | None) -> bool:
+    vm = draft.vm_of(step)
+    return vm is not None and host in (*vm.hosts, vm.marks.home)
 
 
 def joined(first: Sequence[Step], then: Sequence[Step]) -> tuple[Step, ...]:
@@ -54,6 +66,8 @@ class _Queues:
         # An arrival may need what a departure frees, be it room or a partner's absence.
         self._both_ways = {step.source for step in steps} & {step.target for step in steps} - {None}
         self._tight = self._tight_staging(steps)
+        sizes = {(step.arrives_on, vm.instance_type) for step in steps if step.arrives_on and (vm := draft.vm_of(step))}
+        self._mixed = {host for host, count in Counter(host for host, _ in sizes).items() if count > 1}
 
     def of(self, step: Step) -> Iterator[Hashable]:
         vm = self._draft.vm_of(step)
@@ -66,6 +80,8 @@ class _Queues:
         if vm.mobility.moves_with:
             yield "company", min(vm.mobility.moves_with | {vm.id})
         yield from (("host", host) for host in (step.source, step.target) if host in self._both_ways)
+        if step.arrives_on in self._mixed:
+            yield "slots", step.arrives_on
         if self._tight:
             yield from (self._staging(step).keys() | self._lasting(step).keys()) & self._tight
 

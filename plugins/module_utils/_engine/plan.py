@@ -6,11 +6,12 @@ from collections.abc import Mapping
 from dataclasses import asdict, dataclass, field
 from typing import Any
 
-from .model import NO_NAMES, Cordon, Fleet, Marks, Names, Obstacle, Vm
+from .model import NO_NAMES, Cordon, Fleet, Host, Marks, Names, Obstacle, Vm
 from .policy import Policy
 
 PLAN_VERSION = 1
-ACTIONS = ("cordon", "uncordon", "create", "delete", "move", "stop", "start", "tag")
+HOST_ACTIONS = ("cordon", "uncordon", "add_host", "await_host", "update_host", "release_host")
+ACTIONS = (*HOST_ACTIONS, "create", "delete", "move", "stop", "start", "tag")
 MODES = ("live", "offline", "restart")
 
 _NOTED = ("resume", "replace")
@@ -28,6 +29,8 @@ class Step:
     source: str | None = None
     target: str | None = None
     mode: str | None = None
+    offer: str | None = None
+    zone: str | None = None
     reason: str | None = None
     after: tuple[int, ...] = ()
 
@@ -51,6 +54,19 @@ class Step:
             reason=reason,
         )
 
+    @classmethod
+    def to_get(cls, host: Host) -> Step:
+        """What makes a host that is not ready ready."""
+        if host.planned and host.purchase:
+            return cls(
+                action="add_host", host=host.name, offer=host.purchase.offer or host.purchase.pool, zone=host.zone
+            )
+        return cls(action="await_host", host=host.name)
+
+    @property
+    def arrives_on(self) -> str | None:
+        return self.host if self.action == "create" else self.target
+
     @property
     def subject(self) -> tuple[str | None, ...]:
         return _subject(self.vm_id, self.vm, self.host)
@@ -66,6 +82,8 @@ class Step:
     def describe(self) -> str:
         if self.action == "move":
             return f"{self.vm}: {self.source} -> {self.target} ({self.mode})"
+        if self.action == "add_host":
+            return f"{self.host}: add_host ({self.offer}{f' in {self.zone}' if self.zone else ''})"
         if self.action == "tag" and self.finishes_a_move:
             return f"{self.vm}: close an earlier run's move, which left it on {self.host}"
         note = f" ({self.reason})" if self.reason and (self.action == "tag" or self.reason in _NOTED) else ""
@@ -136,6 +154,8 @@ class Draft:
     cordon: Cordon = field(default_factory=Cordon)  # what `cordon` steps set; `uncordon` lifts its owner's
     new_vms: Mapping[str, Vm] = field(default_factory=dict)  # by name, for `create` steps
     new_marks: Mapping[str, Marks] = field(default_factory=dict)  # by VM id, for `tag` steps
+    new_hosts: Mapping[str, Host] = field(default_factory=dict)  # by name, for `update_host` steps
+    serving: Names = NO_NAMES  # the names of the VMs that hosts may have been added for
     left_to_ha: tuple[Vm, ...] = ()
     explanation: Mapping[str, str] = field(default_factory=dict)
     verdicts: Mapping[str, Mapping[str, str]] = field(default_factory=dict)

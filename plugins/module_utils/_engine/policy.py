@@ -24,7 +24,8 @@ class Match:
     tag: str | None = None
 
     def covers(self, thing: Host | Vm) -> bool:
-        return (self.name is None or fnmatchcase(thing.name, self.name)) and (
+        names = filter(None, (thing.name, thing.label if isinstance(thing, Host) else None))
+        return (self.name is None or any(fnmatchcase(name, self.name) for name in names)) and (
             self.tag is None or self.tag.lower() in {tag.lower() for tag in thing.tags}
         )
 
@@ -99,7 +100,7 @@ class Policy:
         for override in self.host_overrides:
             if override.match.covers(host):
                 tags: Names = host.tags | override.values.get("tags", NO_NAMES)
-                host = replace(host, **{**override.values, "tags": tags})
+                host = replace(host, **{**override.values, "tags": tags, "off_limits": False})
         return host
 
     def _check_host_names(self, fleet: Fleet) -> None:
@@ -107,8 +108,9 @@ class Policy:
         for index, entry in enumerate(self.vm_overrides):
             for key in ("only_hosts", "not_hosts"):
                 fleet.require_hosts(getattr(entry.rules, key), f"policy.vm_overrides[{index}].{key}")
-        for index, override in enumerate(self.host_overrides):
+        # Where hosts come and go, an override may be for one that is not there yet.
+        for index, override in enumerate(() if fleet.elastic else self.host_overrides):
             pattern = override.match.name
-            if pattern and not any(fnmatchcase(name, pattern) for name in fleet.hosts):
+            if pattern and not any(map(Match(pattern).covers, fleet.hosts.values())):
                 path = f"policy.host_overrides[{index}].name"
                 raise InputError(f"{path}: '{pattern}' matches no host; {suggest(pattern, fleet.hosts)}")

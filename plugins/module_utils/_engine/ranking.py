@@ -29,9 +29,9 @@ def ranked(ledger: Ledger, vms: Sequence[Vm], strategy: str) -> list[Host]:
             sum(len(ledger.members(group, host)) for group in spreads),
         )
 
-    def key(host: Host) -> tuple[Key, Key, bool, str]:
+    def key(host: Host) -> tuple[Key, bool, Key, bool, str]:
         by_strategy = _by_strategy(ledger, host, vms[0], strategy)
-        return preferences(host) if groups else (), by_strategy, not host.managed, host.name
+        return preferences(host) if groups else (), host.pending, by_strategy, not host.managed, host.name
 
     return sorted(ledger.fleet.hosts.values(), key=key)
 

@@ -32,7 +32,9 @@ class Request:
     tags: Names = NO_NAMES  # a dictionary's entries read `key=value`
     ssh_keys: tuple[str, ...] = ()
     user_data: str | None = field(default=None, repr=False)
+    own_host: Names | None = None  # the tags of a host that is to be the VM's alone
     network: str | None = None
+    zones: Names | None = None  # the only ones that its network reaches
     address: str | None = None
     gateway: str | None = None
     blocks: Mapping[str, Mapping[str, Any]] = field(default_factory=dict)  # settings that only one provider reads
@@ -62,9 +64,17 @@ def new_vm(request: Request, fleet: Fleet) -> Vm:
         disks={request.storage or ANY_STORAGE: disk or 0} if disk or request.storage else {},
         boot_disk=disk,
         networks=frozenset(filter(None, [request.network])),
+        zones=request.zones,
+        own_host_tags=request.own_host or NO_NAMES,
         addresses=(request.ip,) if request.ip else (),
         tags=request.tags,
-        marks=Marks(name=request.name, image=request.image, rules=request.rules, tags=request.tags),
+        marks=Marks(
+            name=request.name,
+            image=request.image,
+            rules=request.rules,
+            tags=request.tags,
+            own_host=request.own_host is not None,
+        ),
         implied=request.implied,
         mobility=Mobility(),
     )
@@ -73,7 +83,13 @@ def new_vm(request: Request, fleet: Fleet) -> Vm:
 
 def as_begun(request: Request, begun: Vm, fleet: Fleet) -> Vm:
     """What a half-made VM is to become: as the request asks, but at the size that it holds room for."""
-    return new_vm(replace(request, cpu=begun.cpu, memory=begun.memory, disk=begun.boot_disk), fleet)
+    size: dict[str, Any] = {
+        "cpu": begun.cpu,
+        "memory": begun.memory,
+        "instance_type": begun.instance_type,
+        "disk": begun.boot_disk,
+    }
+    return new_vm(replace(request, **size), fleet)
 
 
 def copies_of(request: Request, fleet: Fleet) -> list[Image]:

@@ -59,6 +59,23 @@ def takes_vms(ledger: Ledger, vm: Vm, host: Host, allow: Names) -> Refusal | Non
     return Refusal("not_ready", host.closed.message) if host.closed else None
 
 
+def within_bounds(ledger: Ledger, vm: Vm, host: Host, allow: Names) -> Refusal | None:
+    """A host may be the boundary of a licence. Going home crosses none."""
+    return Refusal("off_limits") if host.off_limits and host.name != vm.marks.home else None
+
+
+def own_host(ledger: Ledger, vm: Vm, host: Host, allow: Names) -> Refusal | None:
+    if host.kept_for == (vm.name if vm.marks.own_host else None):
+        return None
+    return Refusal("reserved", f"kept for {host.kept_for}") if host.kept_for else Refusal("own_host")
+
+
+def network_zones(ledger: Ledger, vm: Vm, host: Host, allow: Names) -> Refusal | None:
+    if vm.zones is not None and host.zone not in vm.zones:
+        return Refusal("zone", f"its network is only in {', '.join(sorted(vm.zones))}")
+    return None
+
+
 def reachable(ledger: Ledger, vm: Vm, host: Host, allow: Names) -> Refusal | None:
     obstacle = vm.mobility.unreachable.get(host.name)
     return Refusal(obstacle.reason, obstacle.message) if obstacle else None
@@ -71,7 +88,7 @@ def networks(ledger: Ledger, vm: Vm, host: Host, allow: Names) -> Refusal | None
 
 
 def storages(ledger: Ledger, vm: Vm, host: Host, allow: Names) -> Refusal | None:
-    for name in sorted(vm.disks):
+    for name in () if host.planned else sorted(vm.disks):
         if name != ANY_STORAGE and ledger.fleet.storages and ledger.fleet.storage(name, host.name) is None:
             return Refusal("no_storage", f"no {name}")
     return None
@@ -81,7 +98,8 @@ def physical_size(ledger: Ledger, vm: Vm, host: Host, allow: Names) -> Refusal |
     """Overcommit lets many VMs share a host. It never lets one VM be larger than the host."""
     if host.slots is not None:
         offered = vm.instance_type in host.slots
-        return None if offered else Refusal("instance_type", f"runs only {', '.join(sorted(host.slots))}")
+        runs = host.hardware.kind if host.hardware else ", ".join(sorted(host.slots))
+        return None if offered else Refusal("instance_type", f"runs only {runs}")
     if vm.instance_type and not vm.memory:
         return Refusal("instance_type", "needs cpu and memory, not an instance type")
     if vm.cpu > host.cpu:
@@ -159,6 +177,9 @@ STANDING_RULES: tuple[Rule, ...] = (named_hosts, zone_and_pool, host_tags)
 RULES: tuple[Rule, ...] = (
     in_service,
     *STANDING_RULES,
+    network_zones,
+    within_bounds,
+    own_host,
     takes_vms,
     reachable,
     networks,

@@ -39,7 +39,9 @@ def _left_out(saved: Plan, pending: list[Step], fresh: Draft) -> list[Step]:
     listed = {(step.subject, step.action) for step in pending}
     listed |= {(step.subject, "stop") for step in pending if step.action == "move"}
     blocked = {blocker.subject for blocker in saved.blockers}
-    unlisted = (step for step in fresh.steps if (step.subject, step.action) not in listed)
+    # A host that the saved plan does not use need not be waited for, and one that it keeps can go another time.
+    needed = (step for step in fresh.steps if step.action not in ("await_host", "release_host"))
+    unlisted = (step for step in needed if (step.subject, step.action) not in listed)
     return [step for step in unlisted if _blocked_as(step, fresh) not in blocked]
 
 
@@ -95,9 +97,15 @@ class _Now:
         self._blocked = {blocker.subject: blocker.message for blocker in fresh.blockers if blocker.vm}
         self._draining = bool(fresh.draining)
         self._half_made = {(s.vm, s.host): s for s in fresh.steps if s.action == "create" and s.reason == "resume"}
+        added = (host for host in fresh.fleet.hosts.values() if not host.planned and not host.failed)
+        self._added = {host.purchase.planned_as: host for host in added if host.purchase and host.purchase.planned_as}
 
     def carried_on(self, step: Step) -> Step:
-        """A creation that a killed run of this plan began becomes the step that finishes it."""
+        """Gives a host that has been added its name, and turns a creation that was begun into one that finishes it."""
+        if host := self._added.get(step.target or step.host or ""):
+            step = replace(step, target=host.name) if step.target else replace(step, host=host.name)
+            if step.action == "add_host" and host.pending:
+                return Step(id=step.id, action="await_host", host=host.name, after=step.after)
         begun = self._half_made.get((step.vm, step.host)) if step.action == "create" and not step.vm_id else None
         return replace(begun, id=step.id, after=step.after) if begun else step
 
@@ -108,7 +116,7 @@ class _Now:
             made = (vm for vm in self._fleet.named(step.vm or "") if vm.owned and not vm.half_made)
             return any(vm.host == step.host for vm in made)
         if step.vm_id is None:
-            return step.host in self._fleet.hosts and (step.subject, step.action) not in self._asked
+            return self._is_done_to_host(step)
         vm = self._fleet.vms.get(step.vm_id)
         if vm is None or (step.vm_uid and vm.uid and step.vm_uid != vm.uid):
             return step.action == "delete"
@@ -118,10 +126,16 @@ class _Now:
             return False
         return {"stop": not vm.running, "start": vm.running, "tag": True, "delete": False}[step.action]
 
+    def _is_done_to_host(self, step: Step) -> bool:
+        host = self._fleet.hosts.get(step.host or "")
+        if host is None or step.action == "release_host":
+            return host is None and step.action == "release_host"
+        return not host.pending if step.action == "await_host" else (step.subject, step.action) not in self._asked
+
     def wants(self, step: Step) -> bool:
         if step.action == "move" and (step.reason == "drain") != self._draining:
             return False  # a return needs no consent, so no other move may pass for one
-        if (step.subject, step.action) in self._asked:
+        if (step.subject, step.action) in self._asked or step.action == "await_host":
             return True
         # The saved plan may have found a host where this search found none. The verifier judges that.
         gave_up = step.subject in self._blocked or (step.subject, "stop") in self._asked

@@ -47,6 +47,7 @@ class Scope:
     hosts: Names = NO_NAMES  # with every VM that is on them, or that came from them
     specs: tuple[Request, ...] = ()  # of VMs that need another host if they are on one of those
     planes: Names = NO_NAMES
+    gentle: bool = False  # no VM will be stopped, moved or deleted
     untied: bool = False  # no rule will be judged
     policy: Policy = field(default_factory=Policy)
 

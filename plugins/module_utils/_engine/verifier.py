@@ -8,14 +8,14 @@ from __future__ import annotations
 
 from collections import defaultdict
 from collections.abc import Collection, Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from fractions import Fraction
 
 from . import capacity
 from .effects import host_after, vm_after
 from .groups import Group, Groups
 from .model import ANY_STORAGE, Host, Names, Vm
-from .plan import Draft, Step
+from .plan import HOST_ACTIONS, Draft, Step
 from .quorum import ControlPlanes, site_obstacle
 
 
@@ -26,7 +26,7 @@ def faults(draft: Draft, steps: Sequence[Step], done: Collection[int] = ()) -> l
     replay = _Replay(draft, steps)
     if unmatched := [fault for step in steps if step.id not in done for fault in replay.record(step)]:
         return unmatched
-    checks = (replay.steps_alone, replay.room, replay.separation, replay.togetherness, replay.quorums)
+    checks = (replay.steps_alone, replay.room, replay.separation, replay.togetherness, replay.quorums, replay.hosts)
     return list(dict.fromkeys(fault for check in checks for fault in check()))
 
 
@@ -60,9 +60,7 @@ class _Event:
     @property
     def arrives_on(self) -> str | None:
         """The host where this step takes new room. Resumed work holds its room already."""
-        if self.step.reason == "resume":
-            return None
-        return self.step.host if self.step.action == "create" else self.step.target
+        return None if self.step.reason == "resume" else self.step.arrives_on
 
     @property
     def goes_down(self) -> bool:
@@ -75,7 +73,8 @@ class _Replay:
         self.fleet = draft.fleet
         self.groups = Groups(draft.fleet, draft.policy, draft.new_vms.values())
         self.events: list[_Event] = []
-        self.host_steps: dict[str, Step] = {}
+        self.host_steps: dict[str, Step] = {}  # those that change a cordon
+        self.market_steps: list[Step] = []
         self.latest: dict[str, tuple[Step, Vm]] = {}
         self.bit = {step.id: 1 << index for index, step in enumerate(steps)}
         self.ancestors: dict[int, int] = {}
@@ -89,7 +88,7 @@ class _Replay:
 
     def consents(self, event: _Event) -> Names:
         allow = self.draft.allow | event.vm.rules.allow
-        return allow | event.vm.marks.home_allow if event.step.reason == "return" else allow
+        return event.vm.usable(allow | event.vm.marks.home_allow if event.step.reason == "return" else allow)
 
     def record(self, step: Step) -> Iterator[str]:
         """Matches a step with the host or the VM that it names."""
@@ -98,6 +97,8 @@ class _Replay:
         elif step.action in ("cordon", "uncordon"):
             if self.host_steps.setdefault(step.host or "", step) is not step:
                 yield _fault(step, "another step changes the same cordon")
+        elif step.action in HOST_ACTIONS:
+            self.market_steps.append(step)
         elif (vm := self.draft.vm_of(step)) is None:
             yield _fault(step, "it names no known VM")
         else:
@@ -221,7 +222,7 @@ class _Replay:
         if host.networks is not None and not vm.networks <= host.networks:
             yield f"{host.name} lacks a network"
         named = vm.disks.keys() - {ANY_STORAGE}
-        if self.fleet.storages and not all(self.fleet.storage(name, host.name) for name in named):
+        if self.fleet.storages and not host.planned and not all(self.fleet.storage(name, host.name) for name in named):
             yield f"{host.name} lacks a storage"
         if host.slots is not None:
             if not host.slots.get(vm.instance_type or ""):
@@ -238,9 +239,35 @@ class _Replay:
             "reserved_for": not host.reserved_for or not host.reserved_for.isdisjoint(rules.host_tags),
             "only_hosts": not rules.only_hosts or host.name in rules.only_hosts,
             "not_hosts": host.name not in rules.not_hosts,
+            "network": vm.zones is None or host.zone in vm.zones,
+            "own_host": (host.kept_for is not None) == vm.marks.own_host and host.kept_for in (None, vm.name),
+            "policy.host_overrides": not host.off_limits or host.name == vm.marks.home,
             "not_with": not self.groups.missing_partners(vm),
         }
         yield from (f"it breaks `{rule}`" for rule, held in holds.items() if not held)
+
+    def hosts(self) -> Iterator[str]:
+        getting = {step.host: step for step in self.market_steps if step.action in ("add_host", "await_host")}
+        for event in self.events:
+            get = getting.get(event.arrives_on)
+            if event.arrives_on and self.fleet.hosts[event.arrives_on].pending:
+                yield from (
+                    () if get and self.precedes(get, event.step) else [_fault(event.step, "its host is not ready")]
+                )
+        for step in self.market_steps:
+            host = self.fleet.hosts[step.host or ""]
+            if step.action in ("add_host", "await_host") and replace(step, id=0, after=()) != Step.to_get(host):
+                yield _fault(step, "the task calls for another host")
+            if step.action == "release_host" and (vm := self._left_on(host.name, step)):
+                yield _fault(step, f"{vm.name} can still be on it")
+        if len(getting) < sum(step.action in ("add_host", "await_host") for step in self.market_steps):
+            yield "a host is added twice"
+
+    def _left_on(self, host: str, release: Step) -> Vm | None:
+        leaving = (event for event in self.events if event.step.action in ("move", "delete"))
+        gone = {event.vm.id for event in leaving if self.precedes(event.step, release)}
+        there = [vm for vm in self.fleet.vms.values() if host in vm.hosts and vm.id not in gone]
+        return next(iter(there + [event.vm for event in self.events if event.step.arrives_on == host]), None)
 
     def room(self) -> Iterator[str]:
         takes: dict[capacity.Account, list[tuple[Step, int | Fraction]]] = defaultdict(list)

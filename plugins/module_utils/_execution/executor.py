@@ -6,17 +6,18 @@ import time
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import FIRST_COMPLETED, Future, ThreadPoolExecutor, wait
 from dataclasses import dataclass
-from itertools import islice
+from itertools import filterfalse, islice
 
-from .._engine.errors import BerthError
+from .._engine.errors import BerthError, combine
 from .._engine.plan import Step
 from .._providers.base import Booted
+from .._providers.failures import SoldOut
 
 
 @dataclass(frozen=True)
 class Report:
     step: Step
-    state: str = "pending"  # or done, failed, or skipped for one that an earlier run did
+    state: str = "pending"  # or done, failed, refused for a host that is not to be had, or skipped if done before
     seconds: float | None = None
     error: BerthError | None = None
 
@@ -29,9 +30,14 @@ class Progress:
         self._total = total
         self._say = say
 
+    def skip(self, step: Step) -> None:
+        self.add(Report(step, "skipped"))
+
     def add(self, report: Report) -> None:
         self.reports[report.step.id] = report
-        outcome = "FAILED" if report.error else "done by another run" if report.seconds is None else None
+        outcome = {"failed": "FAILED", "refused": f"refused: {report.error}", "skipped": "done by another run"}.get(
+            report.state
+        )
         self._say(
             f"[{len(self.reports)}/{self._total}] {report.step.describe()}, {outcome or f'{report.seconds:.0f} s'}"
         )
@@ -56,23 +62,31 @@ def execute(
     booting: list[Booting] = []
     waiting = {step.id: step for step in steps}
     unfinished = set(waiting)
-    running: set[Future[Report | Booting]] = set()
+    running: dict[Future[Report | Booting], Step] = {}
     failed = False
-    with ThreadPoolExecutor(concurrency) as pool:
+    with ThreadPoolExecutor(concurrency + sum(map(_only_waits, steps))) as pool:
         while True:
-            ready = (step for step in waiting.values() if not failed and unfinished.isdisjoint(step.after))
-            for step in list(islice(ready, concurrency - len(running))):
-                running.add(pool.submit(_attempt, run, waiting.pop(step.id)))
+            ready = [step for step in waiting.values() if not failed and unfinished.isdisjoint(step.after)]
+            room = concurrency - sum(not _only_waits(step) for step in running.values())
+            for step in [*filter(_only_waits, ready), *islice(filterfalse(_only_waits, ready), room)]:
+                running[pool.submit(_attempt, run, waiting.pop(step.id))] = step
             if not running:
                 return booting
-            finished, running = wait(running, return_when=FIRST_COMPLETED)
+            finished = wait(running, return_when=FIRST_COMPLETED).done
+            running = {future: step for future, step in running.items() if future not in finished}
             for outcome in sorted((future.result() for future in finished), key=lambda outcome: outcome.step.id):
                 if isinstance(outcome, Booting):
                     booting.append(outcome)
                 else:
                     unfinished.remove(outcome.step.id)
-                    failed = failed or outcome.error is not None
+                    # A host that cannot be released is no reason to go on paying for the others.
+                    failed = failed or (outcome.state == "failed" and outcome.step.action != "release_host")
                     progress.add(outcome)
+
+
+def _only_waits(step: Step) -> bool:
+    """A slow host must not keep the VMs of a ready one waiting for their turn."""
+    return step.action == "await_host"
 
 
 def await_boots(booting: Sequence[Booting], outcomes: Iterator[Booted], progress: Progress) -> None:
@@ -99,15 +113,15 @@ def _expected(error: Exception) -> BerthError:
 
 
 def _report(step: Step, started: float, error: BerthError | None) -> Report:
-    return Report(step, "failed" if error else "done", round(time.monotonic() - started, 1), error)
+    state = "refused" if isinstance(error, SoldOut) else "failed" if error else "done"
+    return Report(step, state, round(time.monotonic() - started, 1), error)
 
 
 def combined_error(reports: Sequence[Report]) -> BerthError | None:
     """One error for all failed steps, which says what was done, what was not, and what to do next."""
-    errors = [(report.step, report.error) for report in reports if report.error]
-    if not errors:
+    failed = [(report.step.describe(), report.error) for report in reports if report.error and report.state == "failed"]
+    if (error := combine(failed)) is None:
         return None
     done, left = (sum(report.state == state for report in reports) for state in ("done", "pending"))
-    lines = [f"{step.describe()} failed: {error}" for step, error in errors]
-    tally = f"Steps done: {done}, failed: {len(errors)}, not started: {left}. Fix the cause and run it again to finish."
-    return BerthError(errors[0][1].code, "\n".join([*lines, tally]))
+    tally = f"Steps done: {done}, failed: {len(failed)}, not started: {left}. Fix the cause and run it again to finish."
+    return BerthError(error.code, f"{error}\n{tally}")

@@ -1,17 +1,17 @@
-"""Intents: a record made before each creation or move, since the work can outlive the run that began it."""
+"""Intents: a record made before each creation, move or allocation, since the work can outlive the run that began it."""
 
 from __future__ import annotations
 
 import secrets
-from collections.abc import Iterable, Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from typing import Any
 
 from .._engine.errors import BerthError, InputError
 from .._engine.inputs import fields
 from .._engine.inputs.shared_keys import read_rules
-from .._engine.model import NO_RULES, Fleet, Marks, Mobility, Rules, Unfinished, Vm
-from .._engine.plan import MODES
+from .._engine.model import NO_RULES, Fleet, Host, Marks, Mobility, Rules, Unfinished, Vm
+from .._engine.plan import MODES, Step
 from .._providers.base import STAND_IN, Claim, Provider
 
 _PREFIX = "intent-"
@@ -28,6 +28,7 @@ class Intent:
     mode: str | None = None
     cpu: int = 0
     memory: int = 0
+    instance_type: str | None = None
     boot_disk: int | None = None
     disks: Mapping[str, int] = field(default_factory=dict)
     rules: Rules = NO_RULES
@@ -37,6 +38,7 @@ class Intent:
     @classmethod
     def to_create(cls, vm: Vm, vm_id: str, host: str) -> Intent:
         sizes: dict[str, Any] = {"cpu": vm.cpu, "memory": vm.memory, "boot_disk": vm.boot_disk, "disks": vm.disks}
+        sizes["instance_type"] = vm.instance_type
         rules = vm.marks.rules.plus(vm.implied)
         return cls(
             "create", vm.name, vm_id, host, rules=rules, replaces=vm.marks.replaces, awaits=vm.marks.awaits, **sizes
@@ -45,6 +47,14 @@ class Intent:
     @classmethod
     def to_move(cls, vm: Vm, host: str, mode: str) -> Intent:
         return cls("move", vm.name, vm.id, host, vm_uid=vm.uid, mode=mode)
+
+    @classmethod
+    def to_add(cls, step: Step, host: Host) -> Intent:
+        """It names the offer, the kind of host and the zone."""
+        return cls("add_host", step.offer or "", host.hardware.kind if host.hardware else "", host.zone or "")
+
+    def orders_the_same(self, other: Intent) -> bool:
+        return replace(self, token="") == replace(other, token="")
 
     @property
     def record_name(self) -> str:
@@ -61,9 +71,9 @@ class Intent:
 
 
 _KEYS: Mapping[str, fields.Reader[Any]] = {
-    "action": fields.choice(("create", "move")),
+    "action": fields.choice(("create", "move", "add_host")),
     "mode": fields.choice(MODES),
-    **dict.fromkeys(("name", "vm_id", "vm_uid", "host", "token", "replaces", "awaits"), fields.name),
+    **dict.fromkeys(("name", "vm_id", "vm_uid", "host", "token", "instance_type", "replaces", "awaits"), fields.name),
     **dict.fromkeys(("cpu", "memory", "boot_disk"), fields.integer()),
     "disks": fields.by_name(fields.integer()),
     "rules": read_rules,
@@ -90,11 +100,15 @@ class Pending:
 
     by_vm: dict[str, Intent]
     void: list[Intent]  # nothing is left to do for them, once it is certain that their run is over
+    orders: list[Intent]  # for hosts, whether or not they have come
+    unanswered: list[Intent]  # those for which no host is listed
 
     @classmethod
-    def match(cls, intents: Iterable[Intent], fleet: Fleet, provider: Provider) -> Pending:
-        by_vm, void = {}, []
-        for intent in intents:
+    def match(cls, intents: Sequence[Intent], fleet: Fleet, provider: Provider) -> Pending:
+        orders = [intent for intent in intents if intent.action == "add_host"]
+        bought = {host.purchase.token for host in fleet.hosts.values() if host.purchase}
+        by_vm, void = {}, [order for order in orders if order.token in bought]
+        for intent in (intent for intent in intents if intent not in orders):
             vm = fleet.vms.get(intent.vm_id)
             if intent.host not in fleet.hosts:
                 void.append(intent)
@@ -108,7 +122,13 @@ class Pending:
                 by_vm[vm.id] = intent
             else:
                 void.append(intent)
-        return cls(by_vm, void)
+        return cls(by_vm, void, orders, [order for order in orders if order.token not in bought])
+
+    @property
+    def unseen(self) -> bool:
+        """Whether something was asked for that the provider does not list."""
+        stand_ins = (intent for id, intent in self.by_vm.items() if id.startswith(STAND_IN))
+        return bool(self.unanswered) or any(intent not in self.void for intent in stand_ins)
 
     def laid_over(self, fleet: Fleet) -> Fleet:
         """The fleet with the room that unfinished work holds."""
@@ -131,6 +151,7 @@ def _unfinished(fleet: Fleet, vm_id: str, intent: Intent) -> Vm:
         host=host,
         cpu=intent.cpu,
         memory=intent.memory,
+        instance_type=intent.instance_type,
         disks={} if listed and listed.disks else intent.disks,
         boot_disk=intent.boot_disk,
         running=running,

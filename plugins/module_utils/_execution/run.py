@@ -7,27 +7,33 @@ lease again and holds the rest of the plan against a fresh read.
 from __future__ import annotations
 
 from collections.abc import Callable, Mapping, Sequence
+from contextlib import suppress
 from dataclasses import dataclass, field, replace
 
 from .._engine.decide import Decision, Saved, decide
 from .._engine.effects import fleet_after
 from .._engine.errors import BerthError
-from .._engine.model import Fleet
-from .._engine.ordering import joined
+from .._engine.market import Offer
+from .._engine.model import NO_NAMES, Fleet
+from .._engine.ordering import ordered
 from .._engine.plan import Draft, Plan, Step
 from .._engine.planners.goal import Goal
+from .._engine.planners.host_steps import advice, idle_hosts, release_steps
 from .._engine.policy import Policy
 from .._engine.request import Request
 from .._engine.scope import Scope
 from .._providers.base import Provider
-from .._providers.waiting import ticks, timed_out
-from .actions import Actions
-from .executor import Booting, Progress, Report, await_boots, combined_error, execute
+from .confirming import confirm_drain
+from .executor import Booting, Progress, combined_error
+from .journal import Journal
 from .lease import Lease, latest
+from .session import Session, boot
+from .shopping import Shopping
 from .survey import Survey, survey, survey_for
 
+_SHORTFALL = ("blocked", "no_fit", "no_capacity")
 # Failures that another run's half-done work can cause, and that may be gone once it is over.
-_MAY_PASS = ("blocked", "no_fit", "name_taken", "ambiguous_name", "not_found", "stale_plan", "step_not_ready")
+_MAY_PASS = (*_SHORTFALL, "name_taken", "ambiguous_name", "not_found", "stale_plan", "step_not_ready")
 
 
 @dataclass(frozen=True)
@@ -35,7 +41,9 @@ class Task:
     goal: Goal
     purpose: str  # names this run to others who wait for the lease
     requests: Mapping[str, Request] = field(default_factory=dict)
+    offers: Sequence[Offer] = ()
     all_or_nothing: bool = True
+    add_hosts_only: bool = False
     saved: Saved | None = None
     check_mode: bool = False
     concurrency: int = 4
@@ -57,17 +65,19 @@ def _with_vms_of(steps: Sequence[Step], scope: Scope) -> Scope:
 
 
 class Run:
-    """Its attributes say how far it got, whether `carry_out` returned or raised."""
+    """Its journal says how far it got, whether `carry_out` returned or raised."""
 
     def __init__(self, provider: Provider, policy: Policy, task: Task, say: Callable[[str], None]) -> None:
+        self.task = task
+        self.journal = Journal(say)
+        self.shopping = Shopping(task.offers)
+        self.advice: list[str] = []  # hosts that would help, and that only a person can add
+        self.still_billed: list[str] = []  # after a failure, the empty hosts that were bought for this task
         self._provider = provider
         self._policy = policy
         self._say = say
-        self._progress = Progress(0, say)
         self._scope = _with_vms_of(task.saved.plan.steps, task.goal.scope) if task.saved else task.goal.scope
-        self._recovered: list[Report] = []
-        self.task = task
-        self.decision: Decision | None = None
+        self._serving = NO_NAMES
 
     def carry_out(self) -> Fleet:
         """Returns the fleet as it is afterwards or, in check mode, as it would be."""
@@ -75,48 +85,44 @@ class Run:
             decision = self._approved(self._decide(self._survey()))
             return fleet_after(decision.draft, decision.to_run)
         if idle := self._nothing_to_do():
-            return self._left_empty(idle.draft, idle.draft.fleet)
-        decision = self._first_round()
-        self._scope = _with_vms_of(decision.draft.steps, self._scope)
-        while left := [step.id for step in decision.to_run if step.id not in self._progress.reports]:
-            self._further_round(Saved(replace(decision.plan, steps=decision.draft.steps), only_steps=left))
+            return self._confirmed(idle.draft, idle.draft.fleet)
+        try:
+            decision = self._first_round()
+            self._scope = _with_vms_of(decision.draft.steps, self._scope)
+            while left := self._steps_left(decision):
+                self._further_round(Saved(replace(decision.plan, steps=decision.draft.steps), only_steps=left))
+        except BerthError as error:
+            raise self._with_the_bill(error) from None
         scope = replace(self._scope, placing=False, specs=())
-        after = survey(self._provider, self._policy, scope, self.task.goal.to_inspect).fleet
-        return self._left_empty(decision.draft, after)
-
-    @property
-    def reports(self) -> list[Report]:
-        """Every step with its state, numbered as in `plan`."""
-        if self.decision is None:
-            return self._recovered
-        decision = self.decision
-        first = self._recovered + [Report(step) for step in decision.recovery.steps]
-        then = [
-            self._progress.reports.get(step.id) or Report(step, "skipped" if step.id in decision.done else "pending")
-            for step in decision.draft.steps
-        ]
-        if decision.saved:  # the saved plan keeps its numbers, so the steps that precede it have none
-            return [replace(report, step=replace(report.step, id=0, after=())) for report in first] + then
-        steps = joined([report.step for report in first], decision.draft.steps)
-        return [replace(report, step=step) for report, step in zip(first + then, steps, strict=True)]
-
-    @property
-    def plan(self) -> Plan | None:
-        if self.decision is None:
-            return None
-        return replace(self.decision.plan, steps=tuple(report.step for report in self.reports if report.step.id))
+        return self._confirmed(
+            decision.draft, survey(self._provider, self._policy, scope, self.task.goal.to_inspect).fleet
+        )
 
     def _survey(self) -> Survey:
         return survey_for(self._provider, self._policy, self.task.goal, self._scope)
 
     def _decide(self, found: Survey) -> Decision:
-        self.decision = None
-        self.decision = decide(found.fleet, self._policy, self.task.goal, self.task.saved)
-        return self.decision
+        self.journal.decision = None
+        decision = decide(self.shopping.informed(found.fleet), self._policy, self.task.goal, self.task.saved)
+        if self.shopping.gives_up_on_something(decision):
+            return self._decide(found)
+        self.journal.decision, self._serving = decision, decision.draft.serving
+        self.advice = advice(decision.draft)
+        if self.advice and not self._provider.traits.plans_only:
+            return self._without_advice(found)
+        return decision
+
+    def _without_advice(self, found: Survey) -> Decision:
+        """The hosts are not there. A failure shows the plan that they would make possible."""
+        decision = decide(found.fleet, self._policy, self.task.goal)
+        if error := refusal(decision.plan, self.task.all_or_nothing):
+            raise BerthError(error.code, f"{error}\nTo make room, {', and '.join(self.advice)}.")
+        self.journal.decision = decision
+        return decision
 
     def _approved(self, decision: Decision) -> Decision:
         if error := refusal(decision.plan, self.task.all_or_nothing):
-            raise error
+            raise self.shopping.explained(error)
         if steps := [*decision.recovery.steps, *decision.to_run]:
             self._provider.authorize(decision.draft, steps, self.task.requests)
         return decision
@@ -126,99 +132,113 @@ class Run:
         records = self._provider.records()
         lease_before = latest(records)
         found = self._survey()
+        to_tidy = found.pending.orders or self._provider.litter()
         try:
             decision = self._approved(self._decide(found))
         except BerthError as error:
             disturbed = found.pending.by_vm or not lease_before[1].get("released") or latest(records) != lease_before
-            if disturbed and error.code in _MAY_PASS:
+            if (disturbed or to_tidy or idle_hosts(found.fleet, self._serving)) and error.code in _MAY_PASS:
                 return None
             raise
-        return None if decision.recovery.steps or decision.to_run or self._provider.litter() else decision
+        return None if decision.recovery.steps or decision.to_run or to_tidy else decision
+
+    def _session(self, lease: Lease) -> Session:
+        return Session(self._provider, lease.check, self.task.requests, self.task.concurrency, self.task.wait_timeout)
 
     def _first_round(self) -> Decision:
         lease = Lease(self._provider.records(), self.task.purpose)
         with lease.held(self.task.lease_wait, self._say):
-            found, decision = self._recover(lease)
-            self._progress = Progress(len(self._approved(decision).to_run), self._say)
-            booting = self._execute(lease, found, decision.draft, decision.to_run, self._progress)
+            session = self._session(lease)
+            found, decision = self._get_hosts(session)
+            steps = [] if self.task.add_hosts_only else decision.to_run
+            self.journal.progress = Progress(len(steps), self._say)
+            booting = session.execute(found, decision.draft, steps, self.journal.progress)
         self._boot(booting)
         return decision
+
+    def _steps_left(self, decision: Decision) -> list[int]:
+        steps = [] if self.task.add_hosts_only else decision.to_run
+        return [step.id for step in steps if step.id not in self.journal.progress.reports]
 
     def _further_round(self, rest: Saved) -> None:
         lease = Lease(self._provider.records(), self.task.purpose)
         with lease.held(self.task.lease_wait, self._say):
-            found = self._tidied(lease)
+            session = self._session(lease)
+            found = session.tidied(self._survey)
             decision = self._approved(decide(found.fleet, self._policy, self.task.goal, rest))
             for step in decision.draft.steps:
                 if step.id in decision.done and step.id in (rest.only_steps or ()):
-                    self._progress.add(Report(step, "skipped"))
-            booting = self._execute(lease, found, decision.draft, decision.to_run, self._progress)
+                    self.journal.progress.skip(step)
+            booting = session.execute(found, decision.draft, decision.to_run, self.journal.progress)
         self._boot(booting)
 
-    def _tidied(self, lease: Lease) -> Survey:
-        """A survey with nothing left in it of earlier runs that is void. They are certainly over now."""
+    def _get_hosts(self, session: Session) -> tuple[Survey, Decision]:
+        """Adds hosts and plans again, until the plan needs no more."""
         while True:
-            found = self._survey()
-            spent = [*(intent.record_name for intent in found.pending.void), *self._provider.litter()]
-            if not spent:
-                return found
-            for name in spent:
-                self._provider.records(lease.check).delete(name)
+            found, decision = self._recover(session)
+            try:
+                steps = self.shopping.next_steps(self._approved(decision))
+            except BerthError as error:
+                if error.code in _SHORTFALL and self.task.all_or_nothing:
+                    self._roll_back(session, found, decision.draft)
+                raise
+            if not steps:
+                session.forget(found.pending.unanswered)
+                return found, decision
+            self.journal.decision = None
+            reports = session.run(found, decision.draft, steps, self._say)
+            self.shopping.note(reports)
+            self.journal.keep(reports)
+            self._raise_failures()
 
-    def _recover(self, lease: Lease) -> tuple[Survey, Decision]:
+    def _roll_back(self, session: Session, found: Survey, draft: Draft) -> None:
+        draft = ordered(draft, release_steps(idle_hosts(found.fleet, self._serving)))
+        self.journal.keep(session.run(found, draft, draft.steps, self._say))
+
+    def _recover(self, session: Session) -> tuple[Survey, Decision]:
         """Finishes the moves of earlier runs, and decides on what that leaves."""
         while True:
-            found = self._tidied(lease)
+            found = session.tidied(self._survey)
             decision = self._decide(found)
             recovery = decision.recovery
             if not recovery.steps:
                 return found, decision
             self._provider.authorize(recovery, recovery.steps, {})
-            self.decision = replace(decision, recovery=replace(recovery, steps=()))
-            progress = Progress(len(recovery.steps), self._say)
-            self._execute(lease, found, recovery, recovery.steps, progress)
-            self._recovered += [progress.reports.get(step.id) or Report(step) for step in recovery.steps]
+            self.journal.decision = replace(decision, recovery=replace(recovery, steps=()))
+            self.journal.keep(session.run(found, recovery, recovery.steps, self._say))
             self._raise_failures()
-
-    def _execute(
-        self, lease: Lease, found: Survey, draft: Draft, steps: Sequence[Step], progress: Progress
-    ) -> list[Booting]:
-        writer = self._provider.writer(lease.check, self.task.wait_timeout)
-        actions = Actions(writer, self._provider.records(lease.check), draft, self.task.requests, found.pending.by_vm)
-        return execute(steps, actions.run, self.task.concurrency, progress)
 
     def _boot(self, booting: Sequence[Booting]) -> None:
         """The VMs that were made are brought up even if another step has failed."""
         if booting:
             self._say(f"waiting for {', '.join(one.step.vm or '' for one in booting)} to come up")
-            requests = {one.vm_id: self.task.requests[one.step.vm or ""] for one in booting}
-            writer = self._provider.writer(lambda: None, self.task.wait_timeout)
-            await_boots(booting, writer.boot(requests), self._progress)
+            boot(self._provider, booting, self.task.requests, self.task.wait_timeout, self.journal.progress)
         self._raise_failures()
 
     def _raise_failures(self) -> None:
-        if error := combined_error(self.reports):
+        if error := combined_error(self.journal.reports):
             raise error
 
-    def _left_empty(self, draft: Draft, fleet: Fleet) -> Fleet:
-        """A drain is over only when a fresh read shows its hosts empty."""
-        if any(report.state == "pending" for report in self.reports):  # `only_steps` has left some for later
-            return fleet
-        leaving = {vm.id for vm in draft.left_to_ha if fleet.hosts[vm.host].in_native_maintenance}
-        if leaving:
-            fleet = self._wait_for_ha(draft, leaving)
-        expected = {blocker.vm_id for blocker in draft.blockers} | {vm.id for vm in draft.left_to_ha}
-        if strays := [vm for vm in fleet.vms_on(draft.draining) if vm.running and vm.id not in expected]:
-            names = ", ".join(f"{vm.name} on {vm.host}" for vm in strays)
-            raise BerthError("not_drained", f"Every step is done, but something else has put {names}. Drain again.")
-        return fleet
-
-    def _wait_for_ha(self, draft: Draft, leaving: set[str]) -> Fleet:
-        names = ", ".join(vm.name for vm in draft.left_to_ha if vm.id in leaving)
-        self._say(f"waiting for HA to move {names}")
-        for _ in ticks(self.task.wait_timeout):
+    def _with_the_bill(self, error: BerthError) -> BerthError:
+        if not (self._provider.traits.elastic and self._serving):
+            return error
+        reports = self.journal.reports
+        released = [one.step.host or "" for one in reports if (one.step.action, one.state) == ("release_host", "done")]
+        self.still_billed = sorted(self.shopping.bought.keys() - set(released))
+        with suppress(BerthError):
             fleet = survey(self._provider, self._policy, self._scope).fleet
-            vms = (fleet.vms[id] for id in leaving if id in fleet.vms)
-            if not any(vm.host in draft.draining or vm.mobility.migrating for vm in vms):
-                return fleet
-        raise timed_out(self.task.wait_timeout, f"HA to move {names}")
+            self.still_billed = [host.name for host in idle_hosts(fleet, self._serving)]
+        kept = (one for one in reports if one.step.action == "release_host" and one.error)
+        lines = [str(error), *(f"{one.step.host}: {one.error}" for one in kept if str(one.error) not in str(error))]
+        lines += [f"Released: {', '.join(released)}."] if released else []
+        lines += [f"Empty and still billed: {', '.join(self.still_billed)}."] if self.still_billed else []
+        return BerthError(error.code, "\n".join(lines))
+
+    def _confirmed(self, draft: Draft, fleet: Fleet) -> Fleet:
+        if any(report.state == "pending" for report in self.journal.reports):  # some are left for a later task
+            return fleet
+
+        def read() -> Fleet:
+            return survey(self._provider, self._policy, self._scope).fleet
+
+        return confirm_drain(draft, fleet, read, self.task.wait_timeout, self._say)

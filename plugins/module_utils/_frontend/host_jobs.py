@@ -20,7 +20,7 @@ from .._engine.request import Request
 from .._engine.scope import Scope
 from .._execution.intents import has_id
 from .._execution.survey import survey
-from .reporting import shortened
+from .reporting import described_host, shortened
 from .runner import Call
 from .stages import stages
 
@@ -34,15 +34,16 @@ def maintain(call: Call) -> None:
     purpose = f"host_maintenance ({', '.join(sorted(hosts))} {state})"
     run, decision, fleet = call.change(_goal(call, hosts, specs), purpose, specs)
     left_to_ha = [vm for vm in decision.draft.left_to_ha if vm.id in fleet.vms and fleet.vms[vm.id].host in hosts]
-    remaining = [report.step for report in run.reports if report.state == "pending" and report.step.id]
-    described = [_described(fleet, fleet.hosts[name]) for name in sorted(hosts)]
+    remaining = [report.step for report in run.journal.reports if report.state == "pending" and report.step.id]
+    described = [_described(fleet, name) for name in sorted(hosts)]
     unfinished = decision.draft.blockers or left_to_ha or (remaining and not call.check_mode)
     call.result |= {
         "hosts": described,
         "left_to_ha": [{"name": vm.name, "id": vm.id, "host": vm.host} for vm in left_to_ha],
         "stages": stages(remaining, decision.draft),
         "replacements": _replacements(fleet, decision.draft),
-        "complete": not unfinished and (state != "in_service" or all(one["state"] == state for one in described)),
+        "complete": not unfinished
+        and (state != "in_service" or all(one["state"] in (state, "released") for one in described)),
     }
     notes = [f"Left to HA: {vm.name}" for vm in left_to_ha]
     notes += [] if call.check_mode else [f"{one['name']} is {one['state'].replace('_', ' ')}." for one in described]
@@ -68,10 +69,11 @@ def _state(fleet: Fleet, host: Host) -> str:
     return "draining" if any(vm.running or not (host.online or vm.marks.stopped_for) for vm in vms) else "drained"
 
 
-def _described(fleet: Fleet, host: Host) -> dict[str, Any]:
+def _described(fleet: Fleet, name: str) -> dict[str, Any]:
+    host = fleet.hosts.get(name, Host(name, online=False))
     return {
-        "name": host.name,
-        "state": _state(fleet, host),
+        **described_host(host),
+        "state": _state(fleet, host) if name in fleet.hosts else "released",
         "online": host.online,
         "cordons": [asdict(cordon) for cordon in host.cordons],
         "native_maintenance": host.in_native_maintenance,
@@ -119,7 +121,12 @@ def _host_line(ledger: Ledger, host: Host) -> str:
     parts = [f"{guests} {'VM' if guests == 1 else 'VMs'}"]
     if host.online and host.slots is None:
         parts.append(f"{room_left(ledger, host)} free")
-    parts += [] if host.online else ["offline"]
+    if host.slots and not host.slots_unknown:
+        parts.append(
+            "room for " + (" or ".join(f"{n} {kind}" for kind, n in sorted(host.slots.items()) if n) or "none")
+        )
+    states = {"offline": not host.online, "pending": host.pending, "not used by Berth": host.off_limits}
+    parts += [state for state, holds in states.items() if holds]
     parts += [host.closed.message] if host.closed else []
     parts += [f"cordoned by {cordon.owner}" for cordon in host.cordons]
-    return f"{host.name}: {', '.join(parts)}"
+    return f"{host.name}{f' ({host.label})' if host.label else ''}: {', '.join(parts)}"

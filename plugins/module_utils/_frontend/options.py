@@ -18,7 +18,7 @@ COMMON: Spec = {
     "provider": {
         "type": "str",
         "required": True,
-        "choices": ["proxmox", "maas", "file"],
+        "choices": ["proxmox", "maas", "aws", "file"],
         "fallback": (env_fallback, ["BERTH_PROVIDER"]),
     },
     "api_url": {"type": "list", "elements": "str"},
@@ -32,6 +32,12 @@ COMMON: Spec = {
     "validate_certs": {"type": "bool"},
     "ca_path": {"type": "path"},
     "api_timeout": {"type": "int"},
+    "region": {"type": "str", "aliases": ["aws_region"]},
+    "profile": {"type": "str", "aliases": ["aws_profile"]},
+    "access_key": {"type": "str", "no_log": False, "aliases": ["aws_access_key_id", "aws_access_key"]},
+    "secret_key": {"type": "str", "no_log": True, "aliases": ["aws_secret_access_key", "aws_secret_key"]},
+    "session_token": {"type": "str", "no_log": True, "aliases": ["aws_session_token"]},
+    "endpoint_url": {"type": "str", "aliases": ["aws_endpoint_url"]},
     "fleet_file": {"type": "path"},
     "policy": {"type": "dict"},
 }

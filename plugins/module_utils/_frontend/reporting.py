@@ -9,7 +9,8 @@ from typing import Any
 from .._engine.decide import Decision
 from .._engine.effects import fleet_after
 from .._engine.export import write_marks
-from .._engine.model import Fleet, Vm
+from .._engine.market import Hardware
+from .._engine.model import Fleet, Host, Vm
 from .._engine.plan import Blocker, Step
 from .._execution.executor import Report
 from .._execution.run import Run
@@ -18,18 +19,24 @@ _MOST_LINES = 200
 
 
 def of_run(run: Run, succeeded: bool) -> dict[str, Any]:
-    reports, decision, plan = run.reports, run.decision, run.plan
+    reports, decision, plan = run.journal.reports, run.journal.decision, run.journal.plan
     # A step that failed may have got part of the way.
     touched = [report.step for report in reports if report.state in ("done", "failed")]
+    notes = {key: value for key, value in (("advice", run.advice), ("still_billed", run.still_billed)) if value}
     if decision is None or plan is None:
-        return {"changed": bool(touched)}
+        return {"changed": bool(touched), **({"steps": list(map(_step, reports))} if reports else {}), **notes}
     previewed = run.task.check_mode and succeeded
     effective = _would_run(decision, reports) if previewed else touched
-    result = {"changed": bool(effective), "plan": plan.as_dict(), "steps": [_step(report) for report in reports]}
+    result: dict[str, Any] = {
+        "changed": bool(effective),
+        "plan": plan.as_dict(),
+        "steps": [_step(report) for report in reports],
+    }
     if succeeded:
         result["diff"] = _diff(decision, effective)
         result["summary"] = summary("Plan" if previewed else "Done", effective, plan.blockers)
-    return result
+        result["summary"] += "".join(f"\nAdvice: {line}" for line in run.advice)
+    return result | notes
 
 
 def _would_run(decision: Decision, reports: Sequence[Report]) -> list[Step]:
@@ -60,15 +67,34 @@ def _diff(decision: Decision, steps: Sequence[Step]) -> dict[str, Any]:
     before, after = decision.recovery.fleet, fleet_after(decision.draft, decision.to_run)
     ids = {step.vm_id or decision.draft.new_vms[step.vm].id for step in steps if step.vm}
     hosts = sorted({step.host for step in steps if step.host and not step.vm})
-    return {"before": _view(before, ids, hosts), "after": _view(after, ids, hosts)}
+    added = {step.host for step in steps if step.action == "add_host"}
+    return {
+        "before": _view(before, ids, [name for name in hosts if name not in added]),
+        "after": _view(after, ids, hosts),
+    }
 
 
 def _view(fleet: Fleet, ids: set[str], hosts: list[str]) -> dict[str, Any]:
     view = {
-        "hosts": {name: [f"cordoned by {cordon.owner}" for cordon in fleet.hosts[name].cordons] for name in hosts},
+        "hosts": {name: _host_view(fleet.hosts[name]) for name in hosts if name in fleet.hosts},
         "vms": {_label(fleet, vm): _vm_view(vm) for vm in fleet.vms.values() if vm.id in ids},
     }
     return {key: value for key, value in view.items() if value}
+
+
+def _host_view(host: Host) -> list[str]:
+    lines = [f"cordoned by {cordon.owner}" for cordon in host.cordons]
+    if host.hardware:
+        lines += [f"{host.hardware.kind} in {host.zone}", *(f"tag {tag}" for tag in sorted(host.tags))]
+        lines += [f"{name} {'on' if on else 'off'}" for name, on in sorted(host.settings.items())]
+    return lines
+
+
+def described_host(host: Host) -> dict[str, Any]:
+    """A host with what its licences are counted by, where the provider tells."""
+    hardware = host.hardware or Hardware()
+    facts = {key: getattr(hardware, key) for key in ("instance_type", "instance_family", "sockets", "cores")}
+    return {"name": host.name, "zone": host.zone, **(facts if host.hardware else {})}
 
 
 def _label(fleet: Fleet, vm: Vm) -> str:

@@ -6,6 +6,7 @@ import json
 import os
 from collections.abc import Callable, Mapping, Sequence
 from contextlib import suppress
+from dataclasses import replace
 from functools import cached_property
 from pathlib import Path
 from typing import Any, NoReturn
@@ -15,16 +16,18 @@ from ansible.module_utils.basic import AnsibleModule
 from .._engine.decide import Decision, Saved
 from .._engine.errors import BerthError, InputError
 from .._engine.inputs import fields
+from .._engine.inputs.offers import read_offers
 from .._engine.inputs.plans import read_plan
 from .._engine.inputs.policy import read_policy, write_policy
 from .._engine.inputs.requests import read_requests
-from .._engine.inputs.shared_keys import consents
+from .._engine.inputs.shared_keys import consents, tags
+from .._engine.market import Offer, merged
 from .._engine.model import Fleet, Names
 from .._engine.planners.goal import Goal
 from .._engine.policy import Policy
 from .._engine.request import Request
 from .._execution.run import Run, Task
-from .._providers.base import Provider
+from .._providers.base import HostSeller, Provider
 from . import reporting
 from .options import COMMON, PROGRESS_VARIABLE, START_FOLDER_VARIABLE, Spec
 from .providers import BLOCKS, connect
@@ -44,7 +47,8 @@ class Call:
 
     @cached_property
     def policy(self) -> Policy:
-        policy = read_policy(self.options["policy"])
+        read_policy(self.options["policy"])  # so that its faults are told before any of the connection's
+        policy = read_policy(self.options["policy"], elastic=self.provider.traits.elastic)
         self.result["policy"] = write_policy(policy)
         return policy
 
@@ -62,13 +66,34 @@ class Call:
         return consents(self.listed("allow"), "allow")
 
     def requests(self, sized: bool = True) -> list[Request]:
-        requests = read_requests(self.listed("vms"), BLOCKS, sized=sized)
+        requests = read_requests(self.listed("vms"), BLOCKS, sized=sized, run_tags=self._run_tags)
         faults, prepared = fields.Faults(), []
         for request in requests:
             with faults.gather():
+                if request.own_host is not None and not (request.instance_type and self._may_buy) and sized:
+                    raise InputError(
+                        f"{request.path}.own_host: needs hosts that can be allocated, and an `instance_type`"
+                    )
                 prepared.append(self.provider.prepare(request))
         faults.report()
         return prepared
+
+    @cached_property
+    def offers(self) -> list[Offer]:
+        offers = read_offers(self.options.get("host_offers") or [])
+        for index, offer in enumerate(offers):
+            if not self.provider.traits.plans_only and bool(offer.hardware) != self._may_buy:
+                wanted = "`instance_type` or `instance_family`" if self._may_buy else "`cpu` and `memory`"
+                raise InputError(f"host_offers[{index}]: with provider `{self.options['provider']}`, give {wanted}")
+        return [replace(offer, tags=merged(self._run_tags, offer.tags)) for offer in offers]
+
+    @property
+    def _may_buy(self) -> bool:
+        return isinstance(self.provider, HostSeller) or self.provider.traits.plans_only
+
+    @property
+    def _run_tags(self) -> Names:
+        return tags(self.options.get("tags") or [], "tags")
 
     def change(self, goal: Goal, purpose: str, requests: Sequence[Request] = ()) -> tuple[Run, Decision, Fleet]:
         """Carries a goal out, or plans it in check mode. Returns the fleet as that leaves it."""
@@ -76,6 +101,8 @@ class Call:
             goal,
             purpose,
             requests={request.name: request for request in requests},
+            offers=self.offers,
+            add_hosts_only=self.options.get("add_hosts_only", False),
             all_or_nothing=self.options.get("all_or_nothing", True),
             saved=self._saved(),
             check_mode=self.check_mode,
@@ -90,10 +117,12 @@ class Call:
         except BerthError:
             self.result |= reporting.of_run(run, succeeded=False)
             raise
-        assert run.decision
+        decision = run.journal.decision
+        assert decision
         self.result |= reporting.of_run(run, succeeded=True)
-        self.warnings += [*run.decision.draft.warnings, *(blocker.message for blocker in run.decision.draft.blockers)]
-        return run, run.decision, fleet
+        self.warnings += [*decision.draft.warnings, *(blocker.message for blocker in decision.draft.blockers)]
+        self.warnings += run.shopping.refusals
+        return run, decision, fleet
 
     def _saved(self) -> Saved | None:
         plan, only_steps = self.options["plan"], self.options["only_steps"]

@@ -5,6 +5,7 @@ from __future__ import annotations
 import re
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
+from dataclasses import replace
 from typing import Any
 
 from .._engine.decide import decide
@@ -13,6 +14,7 @@ from .._engine.export import write_vm
 from .._engine.inputs import fields
 from .._engine.model import ANY_STORAGE, Fleet, Vm
 from .._engine.planners.goal import Goal
+from .._engine.planners.host_steps import advice, emptied_hosts
 from .._engine.planners.named import existing, unseen_warnings
 from .._engine.planners.place import Place
 from .._engine.planners.remark import Adopt, Membership
@@ -23,7 +25,7 @@ from .._engine.sizes import cores, gib
 from .._execution.intents import has_id
 from .._execution.run import refusal
 from .._execution.survey import survey, survey_for
-from .reporting import shortened
+from .reporting import described_host, shortened
 from .runner import Call
 
 Found = Sequence[tuple[Request, Vm]]
@@ -32,7 +34,8 @@ Found = Sequence[tuple[Request, Vm]]
 def select(call: Call) -> None:
     policy, requests = call.policy, call.requests()
     goal = Place(requests, selecting=True, explain=call.options["explain"])
-    decision = decide(survey_for(call.provider, policy, goal, goal.scope).fleet, policy, goal)
+    offers = tuple(call.offers)
+    decision = decide(replace(survey_for(call.provider, policy, goal, goal.scope).fleet, offers=offers), policy, goal)
     draft = decision.draft
     explanation = {request.name: draft.explanation[request.name] for request in requests}
     call.result |= {"plan": decision.plan.as_dict(), "explanation": explanation}
@@ -43,7 +46,14 @@ def select(call: Call) -> None:
     call.warnings += [*draft.warnings, *(blocker.message for blocker in draft.blockers)]
     found = _found(fleet_after(draft, draft.steps), requests)
     lines = shortened([f"{name}: {reason.partition(';')[0]}" for name, reason in explanation.items()])
-    call.result |= {"placements": _placements(found), "summary": "\n".join(lines) or "No VMs were asked for."}
+    lines += [step.describe() for step in draft.steps if step.action == "add_host" and not advice(draft)]
+    lines += [f"Advice: {line}" for line in advice(draft)]
+    call.result |= {
+        "placements": _placements(found),
+        "hosts": _hosts(draft.fleet, found),
+        "summary": "\n".join(lines) or "No VMs were asked for.",
+        **({"advice": advice(draft)} if advice(draft) else {}),
+    }
     if len(requests) == 1:
         call.result["host"] = found[0][1].host if found else None
 
@@ -56,13 +66,15 @@ def ensure(call: Call) -> None:
         "adopted": Adopt(requests),
         "absent": Remove(requests, call.allow),
     }
-    run, _, fleet = call.change(goals[state], f"vm ({state})", requests)
-    created = {step.vm for step in (report.step for report in run.reports) if step.action == "create"}
+    run, decision, fleet = call.change(goals[state], f"vm ({state})", requests)
+    created = {step.vm for step in (report.step for report in run.journal.reports) if step.action == "create"}
     found = [] if state == "absent" else _found(fleet, requests)
     drift = [difference for request, vm in found for difference in _drift(request, vm)]
     surplus = _surplus(fleet, requests)
     call.result |= {
         "placements": _placements(found),
+        "hosts": _hosts(fleet, found),
+        "emptied_hosts": [host.name for host in emptied_hosts(fleet, decision.draft.serving, decision.draft.fleet)],
         "vms": [_described(request, vm, vm.name in created) for request, vm in found],
         "control_planes": _control_planes(found),
         "drift": drift,
@@ -79,6 +91,10 @@ def _found(fleet: Fleet, requests: Sequence[Request]) -> Found:
 
 def _placements(found: Found) -> dict[str, str]:
     return {vm.name: vm.host for _, vm in found}
+
+
+def _hosts(fleet: Fleet, found: Found) -> list[dict[str, Any]]:
+    return [described_host(fleet.hosts[name]) for name in sorted({vm.host for _, vm in found})]
 
 
 def _described(request: Request, vm: Vm, created: bool) -> dict[str, Any]:
@@ -116,6 +132,8 @@ def _drift(request: Request, vm: Vm) -> Iterator[dict[str, Any]]:
         "network": (request.network, sorted(vm.networks)),
         "addresses": (request.ip, list(vm.addresses) or (["dhcp"] if vm.uid else [])),
     }
+    if request.instance_type:  # which settles these two
+        del comparisons["cpu"], comparisons["memory"]
     for key, (wanted, actual) in comparisons.items():
         values = actual if isinstance(actual, list) else [actual]
         if wanted and actual and wanted not in values:

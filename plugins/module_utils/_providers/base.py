@@ -4,10 +4,10 @@ from __future__ import annotations
 
 from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
 from dataclasses import dataclass
-from typing import Any, Protocol
+from typing import Any, Protocol, runtime_checkable
 
 from .._engine.errors import BerthError
-from .._engine.model import Cordon, Fleet, Image, Marks, Vm
+from .._engine.model import Cordon, Fleet, Host, Image, Marks, Vm
 from .._engine.plan import Draft, Step
 from .._engine.request import Request
 from .._engine.scope import Scope
@@ -33,6 +33,15 @@ class Claim:
     @property
     def stand_in(self) -> str:
         return STAND_IN + self.token
+
+
+@dataclass(frozen=True)
+class Traits:
+    """What must be known of a provider before its site is read."""
+
+    elastic: bool = False  # as in `Fleet`
+    plans_only: bool = False
+    lag: float = 0  # the seconds for which something new may be missing from a read
 
 
 class Records(Protocol):
@@ -79,7 +88,29 @@ class Writer(Protocol):
     def start(self, vm: Vm) -> None: ...
 
 
+class Market(Protocol):
+    """Each method returns once it has read the outcome."""
+
+    def allocate(self, host: Host, token: str) -> str:
+        """Returns the new host's name, which may still be pending. One token allocates one host, however often."""
+
+    def await_ready(self, host: str) -> None: ...
+
+    def update(self, host: Host, wanted: Host) -> None: ...
+
+    def release(self, host: Host) -> None: ...
+
+
+@runtime_checkable
+class HostSeller(Protocol):
+    """A provider that can add hosts."""
+
+    def market(self, guard: Callable[[], None], timeout: float) -> Market: ...
+
+
 class Provider(Protocol):
+    traits: Traits
+
     def prepare(self, request: Request) -> Request:
         """The request in this provider's terms. What the provider cannot honour is refused."""
 

@@ -16,6 +16,13 @@ class IdTaken(NoEffect):
         super().__init__("api_error", f"id {vm_id} was taken by somebody else")
 
 
+class SoldOut(NoEffect):
+    """The provider said in so many words that it will not allocate this host. Another kind or zone may do."""
+
+    def __init__(self, message: str) -> None:
+        super().__init__("no_capacity", message)
+
+
 class Unreachable(BerthError):
     """The request did not get to the server that would have acted on it."""
 

@@ -14,7 +14,7 @@ from .._engine.model import Fleet, Image, Vm
 from .._engine.plan import Draft, Step
 from .._engine.request import Request
 from .._engine.scope import Scope
-from .base import Claim, Records, Writer
+from .base import Claim, Records, Traits, Writer
 
 try:
     import yaml
@@ -28,6 +28,7 @@ class FileProvider:
     def __init__(self, path: str, warnings: list[str]) -> None:
         self._warnings = warnings
         self._fleet = read_fleet(_load(Path(path)), "fleet_file")
+        self.traits = Traits(elastic=self._fleet.elastic, plans_only=True)
 
     def prepare(self, request: Request) -> Request:
         return request

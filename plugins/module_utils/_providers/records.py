@@ -44,9 +44,13 @@ def unreadable(where: str) -> BerthError:
     )
 
 
+def owner_hash(owner: str) -> str:
+    """An owner may be any text, and a record's name may not."""
+    return hashlib.sha256(owner.encode()).hexdigest()[:8]
+
+
 def cordon_name(host: str, owner: str) -> str:
-    # An owner may be any text, and a record's name may not.
-    return f"cordon-{host}-{hashlib.sha256(owner.encode()).hexdigest()[:8]}"
+    return f"cordon-{host}-{owner_hash(owner)}"
 
 
 def cordon_record(host: str, cordon: Cordon) -> dict[str, Any]:

@@ -9,6 +9,7 @@ from dataclasses import replace
 from typing import Any
 
 from ..errors import InputError, suggest
+from ..market import Hardware, Purchase
 from ..model import (
     ANY_STORAGE,
     Cordon,
@@ -47,6 +48,7 @@ def read_fleet(value: object, path: str = "fleet") -> Fleet:
         "vms": fields.items(_vm),
         "storages": fields.items(_storage),
         "images": fields.items(_image),
+        "elastic": fields.boolean,
         "witness": _simple(Witness, {"votes": fields.integer(), "online": fields.boolean}, "votes"),
     }
     values = fields.record(value, path, keys, required=["hosts"])
@@ -62,6 +64,7 @@ def read_fleet(value: object, path: str = "fleet") -> Fleet:
         storages=_storages(values, path),
         images=values.get("images", ()),
         witness=values.get("witness"),
+        elastic=values.get("elastic", False),
     )
 
 
@@ -84,8 +87,25 @@ read_marks = _simple(
         **dict.fromkeys(("name", "image", "home", "stopped_for", "replaces"), fields.name),
         "rules": read_rules,
         "tags": fields.names,
+        "own_host": fields.boolean,
         "home_allow": consents,
         "awaits": fields.choice(("boot", "check")),
+    },
+)
+read_purchase = _simple(
+    Purchase,
+    {
+        **dict.fromkeys(("pool", "offer", "kept_for", "planned_as", "token"), fields.name),
+        **dict.fromkeys(("bought_for", "tags"), fields.names),
+    },
+)
+_hardware = _simple(
+    Hardware,
+    {
+        **dict.fromkeys(("instance_type", "instance_family"), fields.name),
+        **dict.fromkeys(("sockets", "cores"), fields.integer()),
+        "slots": fields.by_name(fields.integer()),
+        "all_slots": fields.boolean,
     },
 )
 _load = _simple(Load, {"vms": fields.integer(), "cpu": fields.cpu, "memory": fields.memory})
@@ -116,7 +136,11 @@ def _host(value: object, path: str) -> tuple[Host, int | None]:
         "networks": fields.names,
         "unlisted": _load,
         **dict.fromkeys(("online", "cordoned", "cordon_incomplete", "overcommit_enforced"), fields.boolean),
+        **dict.fromkeys(("pending", "failed", "off_limits", "slots_unknown"), fields.boolean),
         "closed": _obstacle,
+        "label": fields.name,
+        "hardware": _hardware,
+        "purchase": read_purchase,
         "cordons": fields.items(_cordon),
         "votes": fields.integer(),
     }
@@ -139,6 +163,7 @@ def _vm(value: object, path: str) -> Vm:
         "disk": fields.disk,
         "disks": fields.by_name(fields.disk),
         "networks": fields.names,
+        "zones": fields.names,
         "addresses": fields.items(fields.ip_address),
         **dict.fromkeys(("running", "in_doubt", "ha", "protected", "nameless"), fields.boolean),
         "tags": tags,
@@ -192,6 +217,8 @@ def _mobility(value: object, path: str) -> Mobility:
         "moves_with": fields.names,
         "replicas": fields.names,
         "unstoppable": _obstacle,
+        "erases": fields.boolean,
+        "caveats": fields.items(fields.text, separator=r"\n"),
     }
     return Mobility(**fields.record(value, path, keys))
 

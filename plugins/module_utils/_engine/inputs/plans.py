@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from ..errors import InputError
-from ..plan import ACTIONS, MODES, PLAN_VERSION, Blocker, Plan, Step
+from ..plan import ACTIONS, HOST_ACTIONS, MODES, PLAN_VERSION, Blocker, Plan, Step
 from . import fields
 
 _STEP_KEYS = {
@@ -11,14 +11,14 @@ _STEP_KEYS = {
     "action": fields.choice(ACTIONS),
     "mode": fields.choice(MODES),
     "after": fields.items(fields.integer(1)),
-    **dict.fromkeys(("vm", "vm_id", "vm_uid", "host", "from", "to", "reason"), fields.name),
+    **dict.fromkeys(("vm", "vm_id", "vm_uid", "host", "from", "to", "offer", "zone", "reason"), fields.name),
 }
 _BLOCKER_KEYS = dict.fromkeys(("vm", "vm_id", "host", "reason", "message"), fields.text)
 
 # The keys that each action needs, beside `id` and `action`.
 _NEEDS = {
-    "cordon": {"host"},
-    "uncordon": {"host"},
+    **{action: {"host"} for action in HOST_ACTIONS},
+    "add_host": {"host", "offer"},
     "create": {"vm", "host"},
     "move": {"vm", "vm_id", "from", "to", "mode", "reason"},
 }
@@ -43,6 +43,7 @@ def _step(value: object, path: str) -> Step:
     action = values["action"]
     needed = _NEEDS.get(action, _NEEDS_OTHERWISE)
     optional = {"id", "action", "after"} | ({"vm_id", "vm_uid", "reason"} if "vm" in needed else set())
+    optional |= {"zone"} if action == "add_host" else set()
     faults = [f"{path}.{key}: missing; a {action} step needs it" for key in sorted(needed - values.keys())]
     faults += [f"{path}.{key}: a {action} step has no such key" for key in sorted(values.keys() - needed - optional)]
     if faults:

@@ -16,7 +16,8 @@ from .shared_keys import HOST_KEYS, ROOM_KEYS, RULE_KEYS, take_rules
 _MATCH_KEYS = {"name": fields.name, "tag": fields.name}
 
 
-def read_policy(value: object, path: str = "policy") -> Policy:
+def read_policy(value: object, path: str = "policy", elastic: bool = False) -> Policy:
+    """Where each host is paid for, the default is to use few."""
     keys = {
         "strategy": fields.choice(STRATEGIES),
         **ROOM_KEYS,
@@ -27,7 +28,8 @@ def read_policy(value: object, path: str = "policy") -> Policy:
         "host_overrides": fields.items(_host_override),
         "vm_overrides": fields.items(_vm_override),
     }
-    return Policy(**fields.record({} if value is None else value, path, keys))
+    defaults: dict[str, Any] = {"strategy": "pack"} if elastic else {}
+    return Policy(**defaults | fields.record({} if value is None else value, path, keys))
 
 
 def _host_override(value: object, path: str) -> HostOverride:

@@ -4,10 +4,13 @@ from __future__ import annotations
 
 import ipaddress
 from collections.abc import Mapping
+from dataclasses import replace
 from typing import Any
 
 from .. import sizes
 from ..errors import InputError
+from ..market import merged, tag_key
+from ..model import NO_NAMES, Names
 from ..request import Request
 from . import fields
 from .fields import Reader
@@ -20,14 +23,27 @@ _LEAST_BARE_MEMORY = 64
 Blocks = Mapping[str, Mapping[str, Reader[Any]]]
 
 
-def read_requests(value: object, blocks: Blocks, path: str = "vms", sized: bool = True) -> list[Request]:
+def read_requests(
+    value: object, blocks: Blocks, path: str = "vms", sized: bool = True, run_tags: Names = NO_NAMES
+) -> list[Request]:
     """One request for each VM. Only VMs that may have to be created need be `sized`."""
     entries = fields.items(lambda entry, where: _entry(entry, where, blocks, sized))(value, path)
-    requests = [request for entry in entries for request in entry]
+    requests = [_tagged(request, run_tags) for entry in entries for request in entry]
     fields.refuse_repeats(((one.name, one.path) for one in requests if one.name), "name")
     fields.refuse_repeats(((one.id, one.path) for one in requests if one.id), "id")
     fields.refuse_repeats(((one.ip, one.path) for one in requests if one.ip), "address")
     return requests
+
+
+def _tagged(request: Request, run_tags: Names) -> Request:
+    """A VM gets the run's tags and its own. Its own host gets those too, but for the ones that say what the VM is."""
+    if not run_tags and request.own_host is None:
+        return request
+    request = replace(request, tags=merged(run_tags, request.tags))
+    if request.own_host is None:
+        return request
+    shared = (tag for tag in request.tags if tag_key(tag).rpartition("/")[2].lower() not in ("role", "name"))
+    return replace(request, own_host=merged(shared, request.own_host))
 
 
 def _entry(value: object, path: str, blocks: Blocks, sized: bool) -> list[Request]:
@@ -71,6 +87,7 @@ def _keys(blocks: Blocks) -> dict[str, Reader[Any]]:
         "tags": tags,
         "ssh_keys": fields.items(_ssh_key, separator=r"\n"),  # a key's options and comment may hold commas
         "user_data": fields.secret,
+        "own_host": _own_host,
         "network": fields.name,
         "addresses": fields.items(fields.ip_interface),
         "gateway": fields.ip_address,
@@ -80,6 +97,13 @@ def _keys(blocks: Blocks) -> dict[str, Reader[Any]]:
 
 def _block(keys: Mapping[str, Reader[Any]]) -> Reader[dict[str, Any]]:
     return lambda value, path: fields.record(value, path, keys)
+
+
+def _own_host(value: object, path: str) -> Names | None:
+    if isinstance(value, Mapping):
+        found: Names = fields.record(value, path, {"tags": tags}).get("tags", NO_NAMES)
+        return found
+    return NO_NAMES if fields.boolean(value, path) else None
 
 
 def _memory(value: object, path: str) -> int:

@@ -11,15 +11,21 @@ from ..explain import judge, sharing_warnings
 from ..groups import bundles
 from ..ledger import Ledger
 from ..model import NO_NAMES, Cordon, Fleet, Host, Names, Obstacle, Vm
-from ..ordering import ordered
+from ..ordering import arrival_order, ordered
 from ..plan import Blocker, Draft, Step
 from ..policy import Policy
 from ..quorum import ControlPlanes, site_obstacle
 from ..request import Request
 from ..scope import Scope
-from ..search import Bundle, assign
+from ..search import Bundle
 from .goal import immobile, out_of_reach
+from .host_steps import with_host_steps
 from .rebuild import Rebuilds
+from .scale_up import find_hosts, why_no_offer
+
+_WOULD_ERASE = Obstacle(
+    "local_disks", "stopping it wipes its local disks. `allow: [restart, erase_local_disks]` permits that"
+)
 
 
 @dataclass(frozen=True)
@@ -38,10 +44,10 @@ class CordonHosts:
         return []
 
     def draft(self, fleet: Fleet, policy: Policy) -> Draft:
-        fleet.require_hosts(self.hosts, "hosts")
+        fleet.require_hosts(hosts := fleet.still_there(self.hosts), "hosts")
         draft = Draft(fleet, policy, cordon=self.cordon)
         steps = []
-        for host in (fleet.hosts[name] for name in sorted(self.hosts)):
+        for host in (fleet.hosts[name] for name in sorted(hosts)):
             step = Step(action="cordon", host=host.name)
             wanted = host_after(draft, host, step).cordon_of(self.cordon.owner)
             if wanted != host.cordon_of(self.cordon.owner) or host.cordon_incomplete:
@@ -70,6 +76,8 @@ class Drain(CordonHosts):
         return [vm for vm in fleet.vms_on(self.hosts) if vm.running or vm.marks.stopped_for != vm.host]
 
     def draft(self, fleet: Fleet, policy: Policy) -> Draft:
+        if (hosts := fleet.still_there(self.hosts)) != self.hosts:
+            return replace(self, hosts=hosts).draft(fleet, policy)
         draft = replace(super().draft(fleet, policy), allow=self.allow, draining=self.hosts)
         emptying = _Emptying(self, fleet_after(draft, draft.steps), policy)
         emptying.plan()
@@ -86,7 +94,9 @@ class Drain(CordonHosts):
             left_to_ha=tuple(emptying.left_to_ha),
             new_vms=emptying.rebuilds.new_vms,
         )
-        return ordered(draft, [*draft.steps, *emptying.moves, *emptying.rebuilds.steps, *emptying.stops])
+        steps = [*draft.steps, *emptying.moves, *emptying.rebuilds.steps, *emptying.stops]
+        serving = frozenset(vm.name for vm in fleet.vms.values() if self.covers(vm))
+        return with_host_steps(draft, steps, emptying.ledger.fleet.hosts.values(), serving)
 
 
 @dataclass(frozen=True)
@@ -157,7 +167,7 @@ class _Emptying:
                 self.ledger.free[account] = free[account]
 
     def _granted(self, vm: Vm) -> Names:
-        return self.goal.allow | vm.rules.allow
+        return vm.usable(self.goal.allow | vm.rules.allow)
 
     def _usable(self, vm: Vm) -> Names:
         """Its consents, less a restart that would cost its control plane the majority."""
@@ -207,6 +217,8 @@ class _Emptying:
             advice = "Change its HA priorities or failback, or use HA's maintenance mode (`berth_ha_maintenance`)"
             return _Stuck(Obstacle("ha_failback", f"HA would move it straight back. {advice}"))
         restart = vm.mobility.restart_reason("") if vm.running else None
+        if restart and vm.mobility.erases and "erase_local_disks" not in self._granted(vm):
+            return _Stuck(_WOULD_ERASE, False)
         if restart and "restart" not in self._granted(vm):
             return _Stuck(Obstacle("needs_restart", f"{restart.message}. `allow: [restart]` permits a restart"), False)
         if restart and (obstacle := self.planes.obstacle(vm, self._granted(vm))):
@@ -218,9 +230,9 @@ class _Emptying:
         for_ha = {vm.id for bundle in movable if self._ha_will_move(bundle) for vm in bundle}
         movable = [tuple(self._hosts_struck_out(vm) if vm.id in for_ha else vm for vm in one) for one in movable]
         movable = [tuple(self.rebuilds.successors.get(vm.id, vm) for vm in bundle) for bundle in movable]
-        landed = assign(self.ledger, movable, self._usable)
+        landed = find_hosts(self.ledger, movable, self._usable)
         self.warnings += sharing_warnings(self.ledger, landed)
-        for bundle, host in sorted(landed, key=lambda pair: (pair[0][0].name, pair[0][0].id)):
+        for bundle, host in sorted(landed, key=lambda pair: arrival_order(pair[0][0])):
             self._land(bundle, host, bundle[0].id in for_ha)
         placed = {bundle[0].id for bundle, _ in landed}
         homeless = [(bundle, self._no_host(bundle)) for bundle in movable if bundle[0].id not in placed]
@@ -247,6 +259,7 @@ class _Emptying:
     def _no_host(self, bundle: Bundle) -> _Stuck:
         verdicts = judge(self.ledger, bundle, self._usable, skip=self.goal.hosts)
         message = ("with its affinity group, " if len(bundle) > 1 else "") + verdicts.sentence()
+        message += why_no_offer(self.ledger, bundle, self._usable)
         if not all(vm.host for vm in bundle):
             message = f"for its replacement, {message}"
         elif verdicts.cured_by_dropping("needs_restart"):
@@ -266,7 +279,7 @@ class _Emptying:
         elif vm.running and (unstoppable := vm.mobility.unstoppable):
             also = "" if unstoppable == why.obstacle else f". It cannot be stopped: {unstoppable.message}"
             self.blockers.append(Blocker.on(vm, replace(why.obstacle, message=why.obstacle.message + also)))
-        elif "shutdown" not in (self._granted(vm) if by_task else vm.rules.allow):
+        elif "shutdown" not in (self._granted(vm) if by_task else vm.usable(vm.rules.allow)):
             advice = ". `allow: [shutdown]` " + ("stops it until the host is back" if vm.running else "leaves it there")
             message = why.obstacle.message + (advice if by_task else "")
             self.blockers.append(Blocker.on(vm, replace(why.obstacle, message=message)))

@@ -10,14 +10,16 @@ from ..explain import judge, sharing_warnings, why_there
 from ..groups import bundles
 from ..ledger import Ledger
 from ..model import Fleet, Host, Obstacle, Vm
-from ..ordering import ordered
+from ..ordering import arrival_order
 from ..plan import Blocker, Draft, Step
 from ..policy import Policy
 from ..request import Request, as_begun, new_vm
 from ..scope import Scope
-from ..search import Bundle, assign
+from ..search import Bundle
+from .host_steps import with_host_steps
 from .named import NamedGoal, unseen_warnings
 from .remark import check_references, marks_for, remarked
+from .scale_up import find_hosts, why_no_offer
 
 
 @dataclass(frozen=True)
@@ -27,7 +29,7 @@ class Place(NamedGoal):
 
     @property
     def scope(self) -> Scope:
-        return replace(super().scope, placing=True)
+        return replace(super().scope, placing=True, gentle=True)
 
     def to_inspect(self, fleet: Fleet) -> list[Vm]:
         return [] if self.selecting else super().to_inspect(fleet)
@@ -44,7 +46,9 @@ class Place(NamedGoal):
         draft = self._resume(draft, [(request, vm) for request, vm in present if vm.half_made])
         if newcomers:
             draft = self._place(draft, newcomers)
-        return ordered(draft, draft.steps)
+        # Whoever only asks for hosts is not going to release any.
+        serving = frozenset(() if self.selecting else (request.name for request in self.requests))
+        return with_host_steps(draft, draft.steps, draft.fleet.hosts.values(), serving)
 
     def _keep(self, fleet: Fleet, policy: Policy, present: list[tuple[Request, Vm]]) -> Draft:
         warnings = []
@@ -88,7 +92,7 @@ class Place(NamedGoal):
             for reference in ledger.groups.missing_partners(vm):
                 raise draft.fleet.not_found(reference, f"{vm.name}: not_with")
         waiting = bundles(newcomers)
-        landed = assign(ledger, waiting)
+        landed = find_hosts(ledger, waiting)
         hosts = {vm.name: host for bundle, host in landed for vm in bundle}
         blockers = [
             blocker for bundle in waiting if bundle[0].name not in hosts for blocker in _blockers(ledger, bundle)
@@ -97,6 +101,7 @@ class Place(NamedGoal):
         explanation |= {blocker.vm or "": blocker.message.removeprefix(f"{blocker.vm}: ") for blocker in blockers}
         return replace(
             draft,
+            fleet=ledger.fleet,
             steps=(*draft.steps, *_creates(draft.fleet, landed)),
             blockers=(*draft.blockers, *blockers),
             warnings=(*draft.warnings, *unseen_warnings(draft.fleet), *sharing_warnings(ledger, landed)),
@@ -108,14 +113,19 @@ class Place(NamedGoal):
 
 def _creates(fleet: Fleet, landed: list[tuple[Bundle, Host]]) -> list[Step]:
     """Staged VMs go first, so that the others can use the space that they borrowed."""
-    order = sorted((not staging_claim(fleet, vm, host), vm.name, host.name) for bundle, host in landed for vm in bundle)
-    return [Step(action="create", vm=name, host=host) for _, name, host in order]
+    order = sorted(
+        (not staging_claim(fleet, vm, host), arrival_order(vm), vm.name, host.name)
+        for bundle, host in landed
+        for vm in bundle
+    )
+    return [Step(action="create", vm=name, host=host) for *_, name, host in order]
 
 
 def _blockers(ledger: Ledger, bundle: Bundle) -> list[Blocker]:
     verdicts = judge(ledger, bundle)
     together = f"with its affinity group ({len(bundle)} VMs), " if len(bundle) > 1 else ""
-    return [Blocker.on(vm, Obstacle(verdicts.reason, together + verdicts.sentence())) for vm in bundle]
+    message = together + verdicts.sentence() + why_no_offer(ledger, bundle)
+    return [Blocker.on(vm, Obstacle(verdicts.reason, message)) for vm in bundle]
 
 
 def _verdicts(ledger: Ledger, bundle: Bundle, hosts: dict[str, Host]) -> dict[str, str]:

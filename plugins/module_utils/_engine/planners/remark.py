@@ -87,7 +87,7 @@ class Membership:
 
     @property
     def scope(self) -> Scope:
-        return Scope(references=frozenset(self.references), planes=frozenset({self.cluster}))
+        return Scope(references=frozenset(self.references), planes=frozenset({self.cluster}), gentle=True)
 
     def covers(self, vm: Vm) -> bool:
         listed = vm.name in self.references or vm.id in self.references

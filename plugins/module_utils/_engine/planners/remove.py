@@ -5,11 +5,11 @@ from __future__ import annotations
 from dataclasses import dataclass
 
 from ..model import NO_NAMES, Fleet, Names, Obstacle, Vm
-from ..ordering import ordered
 from ..plan import Blocker, Draft, Step
 from ..policy import Policy
 from ..quorum import ControlPlanes
 from .goal import out_of_reach
+from .host_steps import with_host_steps
 from .named import NamedGoal, unseen_warnings
 
 
@@ -44,9 +44,9 @@ class Remove(NamedGoal):
             else:
                 planes.mark_down(vm)
                 steps.append(Step.on(vm, "delete"))
-        return ordered(
-            Draft(fleet, policy, blockers=tuple(blockers), warnings=tuple(warnings), allow=self.allow), steps
-        )
+        draft = Draft(fleet, policy, blockers=tuple(blockers), warnings=tuple(warnings), allow=self.allow)
+        serving = frozenset(vm.name if vm else request.name for request, vm in matches)
+        return with_host_steps(draft, steps, (), serving)
 
 
 def _obstacle(fleet: Fleet, vm: Vm) -> Obstacle | None:

@@ -9,7 +9,6 @@ from ..explain import describe
 from ..groups import bundles
 from ..ledger import Ledger
 from ..model import NO_NAMES, Cordon, Fleet, Marks, Names, Obstacle, Vm
-from ..ordering import ordered
 from ..plan import Blocker, Draft, Step
 from ..policy import Policy
 from ..quorum import ControlPlanes
@@ -17,11 +16,12 @@ from ..rules import LACK_OF_ROOM
 from ..scope import Scope
 from ..search import Bundle, bundle_refusals
 from .goal import immobile, out_of_reach
+from .host_steps import with_host_steps
 
 # Where a rule forbids the return, waiting will not help, and the VM's home is forgotten.
 _RULES_THAT_LAST = frozenset(
     {"pinned", "only_hosts", "not_hosts", "zone", "pool", "host_tags", "reserved", "affinity"}
-    | {"anti_affinity", "not_with", "control_plane"}
+    | {"anti_affinity", "not_with", "control_plane", "own_host"}
 )
 
 
@@ -49,6 +49,8 @@ class Restore:
         return frozenset(host.name for host in hosts if all(one is host.cordon_of(self.owner) for one in host.cordons))
 
     def draft(self, fleet: Fleet, policy: Policy) -> Draft:
+        if (hosts := fleet.still_there(self.hosts)) != self.hosts:
+            return replace(self, hosts=hosts).draft(fleet, policy)
         fleet.require_hosts(self.hosts, "hosts")
         draft = Draft(fleet, policy, allow=self.allow, cordon=Cordon(self.owner))
         steps, blockers, warnings = [], [], []
@@ -73,7 +75,8 @@ class Restore:
             warnings=(*warnings, *homecoming.warnings),
             new_marks=homecoming.new_marks,
         )
-        return ordered(draft, [*steps, *homecoming.steps])
+        serving = frozenset(vm.name for vm in fleet.vms.values() if self.covers(vm))
+        return with_host_steps(draft, [*steps, *homecoming.steps], fleet.hosts.values(), serving)
 
 
 def _still_cordoned(host: str, cordon: Cordon) -> str:
@@ -122,7 +125,7 @@ class _Homecoming:
         self.current[vm.id] = replace(vm, running=True, marks=replace(vm.marks, stopped_for=None))
 
     def _consents(self, vm: Vm) -> Names:
-        return (self.goal.allow | vm.rules.allow | vm.marks.home_allow) - {"colocate"}
+        return vm.usable(self.goal.allow | vm.rules.allow | vm.marks.home_allow) - {"colocate"}
 
     def _try_return(self, bundle: Bundle) -> bool:
         if self._obstacle(bundle):

@@ -11,7 +11,7 @@ from ..._engine.model import Fleet, Image, Names, Vm
 from ..._engine.plan import Draft, Step
 from ..._engine.request import Request
 from ..._engine.scope import Scope
-from ..base import Claim, Records, Writer
+from ..base import Claim, Records, Traits, Writer
 from . import capi, composing, hosts, machines, specs, tags
 from .api import Api, Refused
 from .listing import Listing
@@ -22,6 +22,8 @@ _OLDEST = (3, 2)
 
 
 class MaasProvider:
+    traits = Traits()
+
     def __init__(self, login: Login, warnings: list[str]) -> None:
         self._warnings = warnings
         self._api = Api(login)

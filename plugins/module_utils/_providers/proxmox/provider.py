@@ -14,7 +14,7 @@ from ..._engine.model import Fleet, Image, Vm
 from ..._engine.plan import Draft, Step
 from ..._engine.request import Request
 from ..._engine.scope import Scope
-from ..base import Claim, Records, Writer
+from ..base import Claim, Records, Traits, Writer
 from . import config, creating, tags, templates
 from .api import Api, Json, Refused
 from .guests import Guests
@@ -30,6 +30,8 @@ _OLDEST = (8, 1)  # the first with nested pools
 
 
 class ProxmoxProvider:
+    traits = Traits()
+
     def __init__(self, login: Login, warnings: list[str]) -> None:
         self.warnings = warnings
         self._api = Api(login)

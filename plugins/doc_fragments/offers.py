@@ -1,0 +1,18 @@
+# Copyright (c) Berth contributors
+# GNU General Public License v3.0+ (see LICENSE or https://www.gnu.org/licenses/gpl-3.0.txt)
+"""The `host_offers` option, for the modules that need hosts for VMs."""
+
+
+class ModuleDocFragment:
+    DOCUMENTATION = r"""
+options:
+  host_offers:
+    description:
+      - The hosts that may be added when VMs do not fit. Each has a C(name), and may have a C(price) and C(tags).
+      - On AWS an offer has C(instance_type) or C(instance_family), C(zones), and C(max), the most hosts that may
+        exist of it. B(They are allocated, and billed.) They are released when their last VM is deleted or goes home.
+      - Elsewhere it has C(cpu) and C(memory), and may have C(zones), C(pool) and C(max). The answer is then advice.
+      - The offer that covers the most VMs is taken first, then the cheapest, then the one that wastes least.
+    type: list
+    elements: raw
+"""

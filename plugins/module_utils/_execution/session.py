@@ -1,0 +1,84 @@
+"""The writes of one run while it holds the lease."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from dataclasses import replace
+
+from .._engine.plan import Draft, Step
+from .._engine.request import Request
+from .._providers.base import HostSeller, Provider
+from .._providers.waiting import ticks
+from .actions import Actions
+from .executor import Booting, Progress, Report, await_boots, execute
+from .host_actions import MARKET_ACTIONS, HostActions
+from .intents import Intent
+from .survey import Survey
+
+
+class Session:
+    def __init__(
+        self,
+        provider: Provider,
+        guard: Callable[[], None],
+        requests: Mapping[str, Request],
+        concurrency: int,
+        timeout: float,
+    ) -> None:
+        self._provider = provider
+        self._guard = guard
+        self._requests = requests
+        self._concurrency = concurrency
+        self._timeout = timeout
+        self._records = provider.records(guard)
+        self._patience = ticks(provider.traits.lag)  # spent once, however often the site is read
+        self._host_names: dict[str, str] = {}
+
+    def tidied(self, survey: Callable[[], Survey]) -> Survey:
+        """A survey with nothing left in it of earlier runs that is void. They are certainly over now."""
+        while True:
+            found = survey()
+            litter = self._provider.litter()
+            self.forget(found.pending.void)
+            for name in litter:
+                self._records.delete(name)
+            # What such a run asked for may be there, and not listed yet.
+            late = found.pending.unseen and self._provider.traits.lag and next(self._patience, None) is not None
+            if not (found.pending.void or litter or late):
+                return found
+
+    def forget(self, intents: Iterable[Intent]) -> None:
+        for intent in intents:
+            self._records.delete(intent.record_name)
+
+    def execute(self, found: Survey, draft: Draft, steps: Sequence[Step], progress: Progress) -> list[Booting]:
+        writer = self._provider.writer(self._guard, self._timeout)
+        actions = Actions(writer, self._records, draft, self._requests, found.pending.by_vm)
+        if not isinstance(self._provider, HostSeller):
+            return execute(steps, actions.run, self._concurrency, progress)
+        market = self._provider.market(self._guard, self._timeout)
+        on_hosts = HostActions(market, self._records, draft, found.pending.unanswered)
+        self._host_names = on_hosts.names
+
+        def run(step: Step) -> str | None:
+            return (on_hosts if step.action in MARKET_ACTIONS else actions).run(step)
+
+        return execute(steps, run, self._concurrency, progress)
+
+    def run(self, found: Survey, draft: Draft, steps: Sequence[Step], say: Callable[[str], None]) -> list[Report]:
+        """Executes steps that create no VM, and reports on each. A host that was added is given its real name."""
+        progress = Progress(len(steps), say)
+        self.execute(found, draft, steps, progress)
+        reports = (progress.reports.get(step.id) or Report(step) for step in steps)
+        return [replace(one, step=replace(one.step, host=self._real_name(one.step))) for one in reports]
+
+    def _real_name(self, step: Step) -> str | None:
+        return self._host_names.get(step.host or "", step.host)
+
+
+def boot(
+    provider: Provider, booting: Sequence[Booting], requests: Mapping[str, Request], timeout: float, progress: Progress
+) -> None:
+    """The one kind of write that needs no lease: these VMs hold their room already."""
+    by_id = {one.vm_id: requests[one.step.vm or ""] for one in booting}
+    await_boots(booting, provider.writer(lambda: None, timeout).boot(by_id), progress)

@@ -1,0 +1,1 @@
+"""EC2 Dedicated Hosts, through boto3."""

@@ -1,0 +1,127 @@
+"""Dedicated Hosts as the engine's model: state, slots, marks and cordons."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Collection, Mapping, Sequence
+from dataclasses import replace
+from fractions import Fraction
+
+from ..._engine.errors import InputError
+from ..._engine.export import write_purchase
+from ..._engine.inputs.fleet import read_purchase
+from ..._engine.market import Hardware, Purchase, slots_when_empty
+from ..._engine.model import Cordon, Host, Obstacle
+from .. import records
+from . import instances, tags
+from .api import Json
+from .listing import GONE, Listing, free_slots, state_of
+
+# The options of `dedicated_host`, and their names in the API.
+SETTINGS = {"auto_placement": "AutoPlacement", "host_recovery": "HostRecovery", "host_maintenance": "HostMaintenance"}
+COMING = ("pending", "configuring")
+
+
+def purchase_record(purchase: Purchase) -> dict[str, str]:
+    return tags.write_record(tags.PURCHASE, write_purchase(purchase))
+
+
+def purchase_of(host: Json) -> Purchase | None:
+    """AWS copies tags to a replacement host. That one is billed too, so it inherits the purchase."""
+    where = f"the tag {tags.PURCHASE} of {host['HostId']}"
+    text = tags.record_text(tags.of(host), tags.PURCHASE)
+    try:
+        return read_purchase(records.decode(text, where), where) if text else None
+    except InputError:
+        raise records.unreadable(where) from None
+
+
+def cordon_key(owner: str) -> str:
+    return tags.CORDON + records.owner_hash(owner)
+
+
+def cordons_of(host: Json) -> tuple[Cordon, ...]:
+    """One that names another host was copied from it."""
+    present, found = tags.of(host), []
+    for key in (key for key in present if key.startswith(tags.CORDON) and key.count(":") == 1):
+        where = f"the tag {key} of {host['HostId']}"
+        name, cordon = records.read_cordon(records.decode(tags.record_text(present, key), where), where)
+        found += [cordon] if name == host["HostId"] else []
+    return tuple(sorted(found, key=lambda cordon: cordon.owner))
+
+
+def hardware_of(host: Json) -> Hardware:
+    facts = host.get("HostProperties", {})
+    hardware = Hardware(
+        facts.get("InstanceType"), facts.get("InstanceFamily"), facts.get("Sockets"), facts.get("Cores")
+    )
+    if host["State"] == "available":
+        return replace(hardware, slots=free_slots(host, "TotalCapacity"), all_slots=not host.get("Instances"))
+    return replace(hardware, slots={hardware.kind: 1}) if ".metal" in hardware.kind else hardware
+
+
+def to_host(host: Json, on_it: Sequence[Json]) -> Host:
+    """The host without its slots."""
+    state, purchase, present = host["State"], purchase_of(host), tags.of(host)
+    closed = None if state in ("available", *COMING) else Obstacle("not_ready", f"AWS says that it is {state}")
+    if host.get("MemberOfServiceLinkedResourceGroup"):
+        closed = closed or Obstacle("not_ready", "License Manager places the instances on it")
+    gone = (instances.marks_of(one)[0].name for one in on_it if state_of(one) in GONE)
+    return Host(
+        name=host["HostId"],
+        label=present.get("Name") or None,
+        slots={},
+        zone=host["AvailabilityZone"],
+        pool=purchase.pool if purchase else None,
+        tags=tags.plain(present),
+        closed=closed,
+        failed=state == "permanent-failure",
+        pending=state in COMING,
+        off_limits=purchase is None,
+        managed=purchase is not None,
+        cordons=cordons_of(host),
+        hardware=hardware_of(host),
+        purchase=purchase,
+        former_vms=frozenset(filter(None, gone)),
+        settings={name: host[key] == "on" for name, key in SETTINGS.items() if host.get(key)},
+    )
+
+
+def vanished(name: str, zone: str) -> Host:
+    """Where an instance says that it is, when no such host is listed."""
+    return Host(name, slots={}, zone=zone, closed=Obstacle("not_ready", "it is released, or is no Dedicated Host"))
+
+
+class Slots:
+    """Works out what is free on each host, from rows that may be missing, late or about to change."""
+
+    def __init__(self, listing: Listing, hosts: Collection[Host], types: Collection[str], count_stopped: bool) -> None:
+        self._listing = listing
+        self._seen = [host.hardware for host in hosts if host.hardware]
+        self._types = types
+        self._count_stopped = count_stopped
+
+    def filled_in(self, host: Host, on_it: Sequence[Json]) -> Host:
+        listed, hardware = self._listing.hosts[host.name], host.hardware or Hardware()
+        whole, known = slots_when_empty(hardware, self._types, self._seen)
+        # A missing row means none.
+        free = dict(whole) if host.pending else dict.fromkeys(whole, 0) | free_slots(listed)
+        counted = set() if host.pending else {guest["InstanceId"] for guest in listed.get("Instances") or ()}
+        # The slot of a terminated instance stays taken for a while. A launch waits for it, which beats buying a host.
+        for one in (one for one in on_it if one["InstanceId"] in counted and state_of(one) in GONE):
+            free[one["InstanceType"]] = free.get(one["InstanceType"], 0) + 1
+        owed = [one["InstanceType"] for one in on_it if one["InstanceId"] not in counted and self._holds_room(one)]
+        return replace(host, slots=_less(free, owed, whole), slots_unknown=host.pending and not known)
+
+    def _holds_room(self, instance: Json) -> bool:
+        """AWS frees the slot of a stopped instance, and gives it to whoever comes first."""
+        if state_of(instance) in GONE:
+            return False
+        running = state_of(instance) in ("pending", "running")
+        return running or self._count_stopped or bool(instances.marks_of(instance)[0].stopped_for)
+
+
+def _less(free: Mapping[str, int], taken: Sequence[str], whole: Mapping[str, int]) -> dict[str, int]:
+    """The rows are alternatives: an instance that takes a tenth of its own takes a tenth of every one."""
+    share = sum((Fraction(1, whole.get(name) or 1) for name in taken), Fraction(0))
+    return {name: max(count - math.ceil(share * whole.get(name, count)), 0) for name, count in free.items()}

@@ -1,0 +1,98 @@
+"""Launches instances. The claim's token is the client token, so a launch can be repeated and happens once."""
+
+from __future__ import annotations
+
+from collections.abc import Collection, Iterator
+
+from ..._engine.errors import BerthError
+from ..._engine.model import Vm
+from ..._engine.request import Request
+from ..base import Booted, Claim
+from ..failures import IdTaken, NoEffect
+from ..waiting import ticks, timed_out
+from . import instances, room, tags
+from .api import Api, Guard, Json, Refused
+from .listing import GONE, await_reading, instances_by_id, read_instances, state_of
+from .specs import Specs
+
+_SECONDS_TO_APPEAR = 120
+_NOT_YET = ("InsufficientCapacityOnHost", "InvalidHostState", "InvalidHostID.NotFound", "InvalidHostId.NotFound")
+
+
+def claimed(api: Api, claim: Claim) -> Json | None:
+    marked = read_instances(api, tag_key=[tags.MARKS]).values()
+    return next((one for one in marked if one.get("ClientToken") == claim.token), None)
+
+
+class Launcher:
+    def __init__(self, api: Api, specs: Specs, guard: Guard, timeout: float) -> None:
+        self._api = api
+        self._specs = specs
+        self._guard = guard
+        self._timeout = timeout
+
+    def launch(self, claim: Claim, request: Request, vm: Vm, zone: str) -> str:
+        """Returns once a listing shows the instance, since only then may its intent be forgotten."""
+        instance_id = self._when_there_is_room(claim, self._parameters(claim, request, vm, zone))
+        instance = await_reading(
+            lambda: instances_by_id(self._api, [instance_id]).get(instance_id),
+            bool,
+            min(self._timeout, _SECONDS_TO_APPEAR),
+            f"AWS to list {instance_id}",
+        )
+        return str(instance["InstanceId"])
+
+    def _parameters(self, claim: Claim, request: Request, vm: Vm, zone: str) -> Json:
+        labels = {"Name": vm.name, **tags.pairs(vm.marks.tags), **instances.marks_record(vm.marks, claim.token)}
+        return {
+            **self._specs.launch_parameters(request, vm.instance_type or "", zone),
+            "MinCount": 1,
+            "MaxCount": 1,
+            "ClientToken": claim.token,
+            # Without host affinity, a restart may put the instance on another host.
+            "Placement": {"HostId": claim.host, "Tenancy": "host", "Affinity": "host"},
+            "TagSpecifications": [{"ResourceType": "instance", "Tags": tags.listed(labels)}],
+        }
+
+    def _when_there_is_room(self, claim: Claim, parameters: Json) -> str:
+        unclear = False
+        for host, last in room.looks(self._api, claim.host, self._timeout):
+            # The last try is made whatever the host says: the slot may be taken by this very launch.
+            if not (last or room.has_slot(host, parameters["InstanceType"])):
+                continue
+            try:
+                return str(
+                    self._api.ec2.write("run_instances", self._guard, **parameters)["Instances"][0]["InstanceId"]
+                )
+            except Refused as error:
+                unclear = unclear or error.after_unclear
+                if last or error.reason not in _NOT_YET:
+                    return self._after_refusal(claim, error, unclear)
+        raise timed_out(self._timeout, f"room on {claim.host}")
+
+    def _after_refusal(self, claim: Claim, error: Refused, unclear: bool) -> str:
+        if error.reason == "IdempotentInstanceTerminated":
+            raise IdTaken(claim.token)
+        # An earlier run launched it, from an entry that has changed since.
+        launched = error.reason == "IdempotentParameterMismatch"
+        if (launched or unclear) and (found := claimed(self._api, claim)):
+            return str(found["InstanceId"])
+        raise (BerthError if launched or unclear else NoEffect)(error.code, str(error))
+
+
+def boot(api: Api, ids: Collection[str], timeout: float) -> Iterator[Booted]:
+    waiting = set(ids)
+    for _ in ticks(timeout, longest_pause=5):
+        for id, instance in sorted(instances_by_id(api, waiting).items()):
+            if state_of(instance) != "pending":
+                waiting.remove(id)
+                yield id, None if state_of(instance) == "running" else did_not_start(instance)
+        if not waiting:
+            return
+    yield from ((id, timed_out(timeout, f"{id} to start")) for id in sorted(waiting))
+
+
+def did_not_start(instance: Json) -> BerthError:
+    state = "terminated" if state_of(instance) in GONE else "stopped"
+    reason = instance.get("StateReason", {}).get("Message") or "no reason given"
+    return BerthError("task_failed", f"AWS {state} it as it started: {reason}")

@@ -1,0 +1,111 @@
+"""Reads hosts and instances. Any read may lag behind a write, so a single one proves nothing absent."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Collection, Iterable
+from dataclasses import dataclass
+
+from ..._engine.errors import InputError
+from ..._engine.sizes import GIB
+from ..waiting import ticks, timed_out
+from .api import Api, Json, Refused
+
+GONE = ("shutting-down", "terminated")
+RELEASED = ("released", "released-permanent-failure")
+
+_MOST_FILTER_VALUES = 200
+_MOST_TYPES = 100
+
+
+@dataclass(frozen=True)
+class Listing:
+    account: str
+    hosts: dict[str, Json]
+    instances: dict[str, Json]  # of the whole account, and for a while after they were terminated
+
+
+def read_hosts(api: Api) -> dict[str, Json]:
+    return {host["HostId"]: host for host in api.ec2.pages("describe_hosts", "Hosts", MaxResults=500)}
+
+
+def read_host(api: Api, host_id: str) -> Json | None:
+    try:
+        return next(api.ec2.pages("describe_hosts", "Hosts", HostIds=[host_id]), None)
+    except Refused as error:
+        if not error.not_found:
+            raise
+        return None
+
+
+def read_instances(api: Api, **filters: Collection[str]) -> dict[str, Json]:
+    """No filter is known to find a stopped instance by its host, so a survey lists them all."""
+    named = [{"Name": name.replace("_", "-"), "Values": sorted(values)} for name, values in filters.items()]
+    reservations = api.ec2.pages("describe_instances", "Reservations", Filters=named or None, MaxResults=1000)
+    return {one["InstanceId"]: one for reservation in reservations for one in reservation["Instances"]}
+
+
+def instances_by_id(api: Api, ids: Iterable[str]) -> dict[str, Json]:
+    """Through a filter, since asking by id fails as a whole for one that is not visible yet."""
+    found: dict[str, Json] = {}
+    for part in _parts(ids, _MOST_FILTER_VALUES):
+        found |= read_instances(api, instance_id=part)
+    return found
+
+
+def root_sizes(api: Api, instances: Iterable[Json]) -> dict[str, int]:
+    """The size of each instance's root volume, in MiB."""
+    owners = {
+        device["Ebs"]["VolumeId"]: instance["InstanceId"]
+        for instance in instances
+        for device in instance.get("BlockDeviceMappings") or ()
+        if device["DeviceName"] == instance.get("RootDeviceName") and "Ebs" in device
+    }
+    filters = ([{"Name": "volume-id", "Values": part}] for part in _parts(owners, _MOST_FILTER_VALUES))
+    volumes = (volume for one in filters for volume in api.ec2.pages("describe_volumes", "Volumes", Filters=one))
+    return {owners[volume["VolumeId"]]: volume["Size"] * GIB for volume in volumes}
+
+
+def state_of(instance: Json) -> str:
+    return str(instance["State"]["Name"])
+
+
+def host_of(instance: Json) -> str | None:
+    return instance.get("Placement", {}).get("HostId") or None
+
+
+def free_slots(host: Json, key: str = "AvailableCapacity") -> dict[str, int]:
+    rows = host.get("AvailableCapacity", {}).get("AvailableInstanceCapacity", ())
+    return {row["InstanceType"]: row.get(key, 0) for row in rows}
+
+
+def await_reading(read: Callable[[], Json | None], holds: Callable[[Json], bool], seconds: float, what: str) -> Json:
+    for _ in ticks(seconds):
+        if (found := read()) and holds(found):
+            return found
+    raise timed_out(seconds, what)
+
+
+class InstanceTypes:
+    def __init__(self, api: Api) -> None:
+        self._api = api
+        self.known: dict[str, Json] = {}
+
+    def learn(self, names: Iterable[str]) -> None:
+        for part in _parts(set(names) - self.known.keys(), _MOST_TYPES):
+            found = self._api.ec2.pages("describe_instance_types", "InstanceTypes", InstanceTypes=part)
+            self.known |= {one["InstanceType"]: one for one in found}
+
+    def require(self, name: str, path: str) -> Json:
+        try:
+            self.learn([name])
+        except Refused as error:
+            if not error.reason.startswith("InvalidInstanceType"):
+                raise
+        if name not in self.known:
+            raise InputError(f"{path}: {self._api.region} has no instance type '{name}'")
+        return self.known[name]
+
+
+def _parts(values: Iterable[str], size: int) -> list[list[str]]:
+    ordered = sorted(values)
+    return [ordered[start : start + size] for start in range(0, len(ordered), size)]

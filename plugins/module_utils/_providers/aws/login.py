@@ -1,0 +1,63 @@
+"""Turns connection options, and the environment variables behind them, into settings for boto3."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, field
+from typing import Any
+
+from ..._engine.errors import InputError
+from ..._engine.inputs import fields
+from ..transport import trust
+
+# The variables that amazon.aws reads.
+_ENVIRONMENT = {
+    "region": ("AWS_REGION", "AWS_DEFAULT_REGION"),
+    "profile": ("AWS_PROFILE", "AWS_DEFAULT_PROFILE"),
+    "access_key": ("AWS_ACCESS_KEY_ID", "AWS_ACCESS_KEY"),
+    "secret_key": ("AWS_SECRET_ACCESS_KEY", "AWS_SECRET_KEY"),
+    "session_token": ("AWS_SESSION_TOKEN",),
+    "endpoint_url": ("AWS_URL",),
+    "ca_path": ("AWS_CA_BUNDLE",),
+}
+_KEYS = ("access_key", "secret_key", "session_token")
+OPTIONS = ("region", "profile", *_KEYS, "endpoint_url")
+
+
+@dataclass(frozen=True)
+class Login:
+    region: str | None = None
+    profile: str | None = None
+    access_key: str | None = field(default=None, repr=False)
+    secret_key: str | None = field(default=None, repr=False)
+    session_token: str | None = field(default=None, repr=False)
+    endpoint_url: str | None = None
+    verify: bool | str = True
+    timeout: int = 60
+
+
+def read_login(options: Mapping[str, Any], environment: Mapping[str, str], locate: Callable[[str], str] = str) -> Login:
+    given = {key: value for key, value in options.items() if value not in (None, "", [])}
+    if unusable := [key for key in given if key.startswith("api_") and key != "api_timeout"]:
+        raise InputError(*(f"{key}: AWS takes `profile`, or `access_key` and `secret_key`" for key in unusable))
+    values = _with_fallbacks(given, environment)
+    if ("access_key" in values) != ("secret_key" in values):
+        raise InputError("access_key: goes with `secret_key`; give both, or neither")
+    if not values.get("endpoint_url", "https://").startswith(("http://", "https://")):
+        raise InputError("endpoint_url: expected a URL that starts with https:// or http://")
+    return Login(
+        **{key: str(values[key]).strip() for key in OPTIONS if key in values},
+        verify=trust(values, locate),
+        timeout=fields.integer(1, 3600)(values.get("api_timeout", Login.timeout), "api_timeout"),
+    )
+
+
+def _with_fallbacks(given: Mapping[str, Any], environment: Mapping[str, str]) -> dict[str, Any]:
+    """A task's credentials are never mixed with the environment's, which may be another account's."""
+    found = {key: next(filter(None, map(environment.get, names)), None) for key, names in _ENVIRONMENT.items()}
+    if "profile" in given and "access_key" in given:
+        raise InputError("profile: give it, or `access_key` and `secret_key`, and not both")
+    outvoted = (
+        ("profile", *_KEYS) if given.keys() & {"profile", *_KEYS} else ("profile",) if found["access_key"] else ()
+    )
+    return {key: value for key, value in found.items() if value and key not in outvoted} | dict(given)

@@ -1,0 +1,58 @@
+"""Records, kept as SSM parameters. EC2 has no write with a condition, and creating a parameter is atomic."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+from typing import Any
+
+from .. import records
+from .api import Api, Guard, Refused
+
+PATH = "/berth"
+
+
+class ParameterRecords:
+    """`own` holds what this run has written, with None for a deletion, since a listing may not show that yet."""
+
+    def __init__(self, api: Api, own: dict[str, dict[str, Any] | None], guard: Guard = None) -> None:
+        self._ssm = api.ssm
+        self._own = own
+        self._guard = guard
+
+    def list(self) -> dict[str, dict[str, Any]]:
+        found: dict[str, dict[str, Any] | None] = {}
+        for parameter in self._ssm.pages("get_parameters_by_path", "Parameters", Path=PATH, MaxResults=10):
+            if (name := parameter["Name"].removeprefix(f"{PATH}/")).startswith(records.SITE_KINDS):
+                found[name] = records.decode(parameter["Value"], f"SSM parameter {parameter['Name']}")
+        return {name: content for name, content in (found | self._own).items() if content is not None}
+
+    def create(self, name: str, content: Mapping[str, Any]) -> bool:
+        try:
+            self._put(name, content, overwrite=False)
+        except Refused as error:
+            if error.reason != "ParameterAlreadyExists":
+                raise
+            # The first try may have got through with its reply lost. No two callers write the same content.
+            if not error.after_unclear or self.list().get(name) != content:
+                return False
+            self._own[name] = dict(content)
+        return True
+
+    def update(self, name: str, content: Mapping[str, Any]) -> None:
+        self._put(name, content, overwrite=True)
+
+    def delete(self, name: str) -> None:
+        try:
+            self._ssm.write("delete_parameter", self._guard, Name=f"{PATH}/{name}")
+        except Refused as error:
+            if not error.not_found:
+                raise
+        self._own[name] = None
+
+    def _put(self, name: str, content: Mapping[str, Any], overwrite: bool) -> None:
+        # SSM takes two opening braces for a reference to another parameter. Outside a string, JSON never has them.
+        value = records.encode(content).replace("{{", r"{\u007b")
+        self._ssm.write(
+            "put_parameter", self._guard, Name=f"{PATH}/{name}", Value=value, Type="String", Overwrite=overwrite
+        )
+        self._own[name] = dict(content)

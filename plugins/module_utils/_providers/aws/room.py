@@ -1,0 +1,37 @@
+"""Waits for a slot. AWS frees one some time after an instance has left, and no call reserves one."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+
+from ..waiting import ticks
+from .api import Api, Json
+from .hosts import COMING
+from .listing import GONE, free_slots, host_of, instances_by_id, read_host, state_of
+
+# How long a host that looks full, for no reason that can be seen, is given to think again.
+_PATIENCE = 20.0
+# The same for one that still counts an instance that has left.
+_PATIENCE_WITH_LEAVERS = 600.0
+
+
+def has_slot(host: Json | None, instance_type: str) -> bool:
+    return host is not None and host["State"] == "available" and free_slots(host).get(instance_type, 0) > 0
+
+
+def looks(api: Api, host_id: str, timeout: float) -> Iterator[tuple[Json | None, bool]]:
+    """The host, read again and again for as long as it may yet make room, and whether this look is the last."""
+    for spent in ticks(timeout):
+        host = read_host(api, host_id)
+        coming = host is not None and host["State"] in COMING
+        patient = spent < _PATIENCE or (spent < _PATIENCE_WITH_LEAVERS and _counts_leavers(api, host))
+        last = spent >= timeout or not (coming or patient)
+        yield host, last
+        if last:
+            return
+
+
+def _counts_leavers(api: Api, host: Json | None) -> bool:
+    guests = instances_by_id(api, (guest["InstanceId"] for guest in (host or {}).get("Instances") or ()))
+    here = (host or {}).get("HostId")
+    return any(state_of(one) in (*GONE, "stopping", "stopped") or host_of(one) != here for one in guests.values())

@@ -1,0 +1,42 @@
+"""Changes the tags of a host or an instance, and waits until a read shows the change."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Collection, Mapping
+
+from . import tags
+from .api import Api, Guard, Json
+from .listing import await_reading, instances_by_id, read_host
+
+_SECONDS_TO_SHOW = 120
+
+
+class Tagger:
+    def __init__(self, api: Api, guard: Guard, timeout: float) -> None:
+        self._api = api
+        self._guard = guard
+        self._timeout = min(timeout, _SECONDS_TO_SHOW)
+
+    def change(self, id: str, wanted: Mapping[str, str], ours: Collection[str] = (), record: str = "") -> None:
+        """Sets `wanted`, and removes what it lacks of the keys in `ours` and of the record's pieces."""
+        present = self._await(id, lambda _: True)
+        dropped = {key for key in ours if key in present} - wanted.keys()
+        spare_pieces = set(tags.record_keys(present, record)) - wanted.keys()
+        # Plain tags go while the record still names them, and pieces only once the record no longer needs them.
+        self._remove(id, dropped)
+        if changed := {key: value for key, value in wanted.items() if present.get(key) != value}:
+            self._api.ec2.write("create_tags", self._guard, Resources=[id], Tags=tags.listed(changed))
+        self._remove(id, spare_pieces)
+        gone = dropped | spare_pieces
+        if gone or changed:
+            self._await(id, lambda now: now.items() >= wanted.items() and gone.isdisjoint(now))
+
+    def _remove(self, id: str, keys: Collection[str]) -> None:
+        if keys:  # without any, AWS removes every tag
+            self._api.ec2.write("delete_tags", self._guard, Resources=[id], Tags=[{"Key": key} for key in sorted(keys)])
+
+    def _await(self, id: str, holds: Callable[[dict[str, str]], bool]) -> dict[str, str]:
+        def read() -> Json | None:
+            return read_host(self._api, id) if id.startswith("h-") else instances_by_id(self._api, [id]).get(id)
+
+        return tags.of(await_reading(read, lambda found: holds(tags.of(found)), self._timeout, f"the tags of {id}"))

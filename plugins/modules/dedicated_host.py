@@ -1,0 +1,150 @@
+#!/usr/bin/python
+# Copyright (c) Berth contributors
+# GNU General Public License v3.0+ (see LICENSE or https://www.gnu.org/licenses/gpl-3.0.txt)
+
+from __future__ import annotations
+
+DOCUMENTATION = r"""
+module: dedicated_host
+short_description: Keep a pool of EC2 Dedicated Hosts, or release hosts
+description:
+  - Ensures that O(count) hosts of a name exist, with their settings and tags. B(A host is billed from the second
+    that it is allocated.) Berth places VMs on these hosts, and never releases them by itself.
+  - Hosts are found by a tag that goes in the allocating call, so neither a lost reply nor another tool's tags make
+    a rerun buy a second one.
+  - A release that AWS refuses is a failure. A host that holds an instance, even a stopped one, is not released.
+options:
+  name:
+    description:
+      - The pool's name, which is also each host's C(Name) tag, and the C(pool) that a VM's rules can ask for.
+      - It stands only for hosts that this module allocated.
+    type: str
+  host_ids:
+    description: Hosts by id, in place of O(name). Only so is one that Berth did not allocate changed or released.
+    type: list
+    elements: raw
+  state:
+    description: V(absent) releases the hosts. One that is not there is no error.
+    type: str
+    default: present
+    choices: [present, absent]
+  count:
+    description: How many hosts the pool has, V(1) if it is not given. Of too many, the empty ones are released.
+    type: int
+  zone:
+    description: The availability zone. It is needed to allocate. A pool lies in one zone.
+    type: str
+  instance_type:
+    description: The one type that the hosts run, such as V(m5.large). This or O(instance_family) is needed to allocate.
+    type: str
+  instance_family:
+    description: The family whose sizes the hosts run side by side, such as V(m5).
+    type: str
+  tags:
+    description:
+      - The hosts' tags, as a dictionary or a list of C(key=value).
+      - A tag that this module set goes when it leaves this option. Other tags are never removed.
+    type: raw
+  auto_placement:
+    description: Whether launches that name no host may land on them. New hosts default to off.
+    type: bool
+  host_recovery:
+    description: Whether AWS restarts instances on a replacement when a host fails. New hosts default to off.
+    type: bool
+  host_maintenance:
+    description: Whether AWS moves instances to a replacement when a host degrades. New hosts default to off.
+    type: bool
+  keep_occupied:
+    description: For O(state=absent), release the empty hosts and only warn of the occupied ones.
+    type: bool
+    default: false
+version_added: 0.1.0
+author:
+  - Berth contributors (!UNKNOWN)
+extends_documentation_fragment:
+  - berth.placement.common
+  - berth.placement.changing
+"""
+
+EXAMPLES = r"""
+- name: Keep two hosts for Windows licences
+  berth.placement.dedicated_host:
+    provider: aws
+    region: us-east-1
+    name: windows
+    count: 2
+    zone: us-east-1a
+    instance_family: m5
+    host_recovery: true
+    tags: {team: finance}
+
+- name: Release them
+  berth.placement.dedicated_host:
+    provider: aws
+    region: us-east-1
+    name: windows
+    state: absent
+"""
+
+RETURN = r"""
+hosts:
+  description:
+    - The hosts that O(name) or O(host_ids) stands for afterwards, each with C(id), C(zone), C(pool), C(instance_type),
+      C(instance_family), C(sockets), C(cores), C(tags), its settings, its free C(slots) and the names of its C(vms).
+    - Its C(state) is V(available), V(pending), V(unusable) or V(failed). In check mode a new host has no C(id).
+  returned: success
+  type: list
+  elements: dict
+host_ids:
+  description: Their ids.
+  returned: success
+  type: list
+  elements: str
+plan:
+  description: The verified plan, with C(version), C(site), C(steps) and C(blockers). It holds no secrets.
+  returned: whenever one was made, on failure too
+  type: dict
+steps:
+  description: The plan's steps, each with a C(state) of V(done), V(failed), V(pending) or V(skipped) (done earlier).
+  returned: whenever a plan was made
+  type: list
+  elements: dict
+summary:
+  description: What was found or done, for a person to read.
+  returned: always
+  type: str
+policy:
+  description: The policy in force, with its defaults filled in.
+  returned: unless the input was refused
+  type: dict
+error:
+  description: Holds a C(code) for playbooks to act on.
+  returned: failure
+  type: dict
+"""
+
+from ..module_utils._frontend.options import CHANGING, LIST, Spec
+from ..module_utils._frontend.pool_jobs import SETTINGS, ensure_hosts
+from ..module_utils._frontend.runner import run_module
+
+SPEC: Spec = {
+    **CHANGING,
+    "name": {"type": "str"},
+    "host_ids": LIST,
+    "state": {"type": "str", "default": "present", "choices": ["present", "absent"]},
+    "count": {"type": "int"},
+    "zone": {"type": "str"},
+    "instance_type": {"type": "str"},
+    "instance_family": {"type": "str"},
+    "tags": {"type": "raw"},
+    **{setting: {"type": "bool"} for setting in SETTINGS},
+    "keep_occupied": {"type": "bool", "default": False},
+}
+
+
+def main() -> None:
+    run_module(ensure_hosts, SPEC)
+
+
+if __name__ == "__main__":
+    main()
