@@ -9,8 +9,10 @@ description: Picks hosts for VMs and empties hosts for maintenance, with a verif
 license:
   - GPL-3.0-or-later
 tags:
+  - aws
   - cloud
   - infrastructure
+  - maas
   - proxmox
 dependencies: {}
 # Galaxy requires this key. The project has no public repository yet.
