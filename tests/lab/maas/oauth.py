@@ -38,5 +38,6 @@ def _problem(maas: State, user: User, fields: dict[str, str]) -> str | None:
         return f"Nonce already used: {fields['nonce']}"
     maas.nonces.add(nonce)
     if (fields["signature_method"], fields["signature"]) != ("PLAINTEXT", f"&{user.secret}"):
-        return "Invalid signature."
+        # With PLAINTEXT, what Piston calls the base string is the signature itself.
+        return f"Invalid signature. Expected signature base string: &{user.secret}"
     return None

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import re
 import time
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from functools import cached_property
 from typing import Any
 
@@ -130,7 +130,7 @@ class Api:
             )
         except requests.RequestException as error:
             raise self._no_answer(request, error) from None
-        return _content(response, request)
+        return _content(response, request, self._login.key)
 
     def _no_answer(self, request: str, error: Exception) -> BerthError:
         server = self._login.url.removesuffix("/api/2.0/")
@@ -146,7 +146,7 @@ def _lost(request: str, problem: str) -> BerthError:
     return (Unreachable if request.startswith("GET") else Unclear)(f"{request}: {problem}")
 
 
-def _content(response: requests.Response, request: str) -> Any:
+def _content(response: requests.Response, request: str, key: Sequence[str]) -> Any:
     status, retry_after = response.status_code, response.headers.get("Retry-After", "")
     if status == 204:
         return None
@@ -155,7 +155,7 @@ def _content(response: requests.Response, request: str) -> Any:
             return response.json()
         except ValueError:
             raise _lost(request, "the answer is not from MAAS's API") from None
-    text = _text(response)
+    text = _without_secrets(_text(response), key)[:_LONGEST_TEXT]
     if status == 410:
         raise BerthError(
             "unsupported_version",
@@ -181,4 +181,10 @@ def _text(response: requests.Response) -> str:
     if isinstance(body, dict):
         body = [f"{key}: {' '.join(map(str, said)) if isinstance(said, list) else said}" for key, said in body.items()]
     text = " ".join(map(str, body)) if isinstance(body, list) else str(body)
-    return " ".join(text.split())[:_LONGEST_TEXT] or response.reason
+    return " ".join(text.split()) or response.reason
+
+
+def _without_secrets(text: str, key: Sequence[str]) -> str:
+    """A 401 quotes the token, or the signature that was expected, which is the secret itself."""
+    text = re.sub(r" ?Expected signature base string: [^\s'\"]*", "", text)
+    return re.sub(rf"(?<![A-Za-z])({'|'.join(map(re.escape, key))})\b", "********", text)

@@ -29,10 +29,16 @@ _NEW_START = {
     "Releasing failed": "release",
     "Failed disk erasing": "release",
 }
+# An administrator's key could deploy or release these over their owner's head.
+_IN_ITS_OWNERS_HANDS = ("Allocated", "Failed deployment")
 
 
-def boot(api: Api, requests: Mapping[str, Request], timeout: float, warnings: list[str]) -> Iterator[Booted]:
-    waiting = {id: _Boot(api, id, request, warnings) for id, request in requests.items()}
+def boot(
+    api: Api, requests: Mapping[str, Request], planned_on: Mapping[str, Json], timeout: float, warnings: list[str]
+) -> Iterator[Booted]:
+    """`planned_on` has the machines as the plan saw them. Only a failure that was there by then gets a new start."""
+    failed = {id for id, machine in planned_on.items() if machine["status_name"] in _NEW_START}
+    waiting = {id: _Boot(api, id, request, id in failed, warnings) for id, request in requests.items()}
     failed_polls = 0
     for _ in ticks(timeout, _LONGEST_PAUSE):
         try:
@@ -54,13 +60,13 @@ def boot(api: Api, requests: Mapping[str, Request], timeout: float, warnings: li
 
 
 class _Boot:
-    def __init__(self, api: Api, id: str, request: Request, warnings: list[str]) -> None:
+    def __init__(self, api: Api, id: str, request: Request, owed_a_start: bool, warnings: list[str]) -> None:
         self.id = id
         self.status = "nothing"
         self._api = api
         self._request = request
         self._warnings = warnings
-        self._has_moved = False  # since this run first saw it, so that a failure now is not an earlier run's
+        self._owed_a_start = owed_a_start
         self._sent: Counter[str] = Counter()
 
     def advance(self, machine: Json | None) -> bool:
@@ -70,25 +76,25 @@ class _Boot:
         status, self.status = machine["status_name"], machines.status_of(machine)
         if machines.is_deployed(machine):
             return True
-        if status in _NEW_START and not self._has_moved:
+        if machine["owner"] not in (None, self._api.user["username"]) and status in _IN_ITS_OWNERS_HANDS:
+            raise BerthError("vm_changed", f"{machine['owner']} has allocated machine {self.id}; release it in MAAS")
+        if status in _NEW_START and self._owed_a_start:
             self._warnings.append(f"{self._request.name} was left as {self.status}, and got a new start")
-            self._has_moved = self._send(_NEW_START[status])
+            self._owed_a_start = not self._send(_NEW_START[status])
             return False
-        self._has_moved = True
+        self._owed_a_start = False
         if status == "New":
             self._send("commission")
         elif status == "Ready" and self._api.allocates_safely:
             self._send("allocate", system_id=self.id)  # without `system_id`, MAAS composes a VM of its own choice
         elif status in ("Ready", "Allocated"):
-            self._deploy(machine)
+            self._deploy()
         elif status not in machines.PASSING:
             advice = "" if status in _NEW_START else ", and make it Ready or delete it"
             raise BerthError("task_failed", f"MAAS says {self.status}. See the logs of machine {self.id}{advice}")
         return False
 
-    def _deploy(self, machine: Json) -> None:
-        if machine["owner"] not in (None, self._api.user["username"]):
-            raise BerthError("vm_changed", f"{machine['owner']} has allocated machine {self.id}; release it in MAAS")
+    def _deploy(self) -> None:
         text = self._request.user_data
         self._send(
             "deploy",
@@ -103,7 +109,8 @@ class _Boot:
         try:
             self._api.write("POST", "machines/" if op == "allocate" else f"machines/{self.id}/", None, op, **form)
         except (Refused, Unclear, Unreachable) as error:
-            final = isinstance(error, Refused) and error.status != 409  # another run may have got there first
+            # Another run may have got there first. That is a 409, but for commission, which says it with a 400.
+            final = isinstance(error, Refused) and error.status != (400 if op == "commission" else 409)
             if final or self._sent[op] >= _TRIES:
                 raise
             return False

@@ -108,7 +108,7 @@ def _with_health(host: Host, listed: Json, node: Json | None) -> Host:
 
 
 def _why_down(node: Json) -> str | None:
-    if node["power_state"] == "off":
+    if node.get("power_state") == "off":
         return f"its machine {node['hostname']} is powered off"
     if _is_machine(node) and node["status_name"] != "Deployed":
         return f"its machine {node['hostname']} is {node['status_name']}, not Deployed"
@@ -126,7 +126,10 @@ def _why_unusable(host: Json, node: Json | None) -> str | None:
         return "MAAS cannot compose VMs on it"
     if not host["storage_pools"]:
         return "it has no storage pool"
-    if node is None:
+    # A new VM inherits these, and MAAS looks at them only after the hypervisor has made it.
+    if unfit := [tag for tag in host["tags"] if not tags.NAME.fullmatch(tag)]:
+        return f"its tag '{unfit[0]}' is not one that a machine may have, so composing on it would fail"
+    if node is None or "power_state" not in node:  # a device has none
         return "MAAS does not know the machine that it runs on, so its health cannot be told"
     # A controller seldom has power control, and reports its own services instead.
     serving = not _is_machine(node) and any(one["status"] == "running" for one in node.get("service_set") or ())
@@ -136,7 +139,7 @@ def _why_unusable(host: Json, node: Json | None) -> str | None:
 
 
 def _is_machine(node: Json) -> bool:
-    return "controller" not in node["node_type_name"].lower()
+    return bool(node["node_type_name"] == "Machine")
 
 
 def _with_cordons(host: Host, ours: Cordons, node: Json | None) -> Host:

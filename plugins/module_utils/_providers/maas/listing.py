@@ -19,7 +19,8 @@ from .api import Api, Json
 # The web server in front of MAAS refuses a request line of more than 8 kB.
 _LONGEST_QUERY = 7000
 _HOSTNAME = re.compile(r"[A-Za-z0-9][A-Za-z0-9.-]{0,254}")
-_SYSTEM_ID = re.compile(r"[a-z0-9]{6}")
+# The long form is that of machines that were enlisted before MAAS 2.0.
+SYSTEM_ID = re.compile(r"node-[0-9a-f-]{36}|[a-z0-9]{6}")
 
 
 def machines_by(api: Api, key: str, values: Iterable[str], path: str = "machines/") -> dict[str, Json]:
@@ -76,14 +77,12 @@ class Listing:
         for name in sorted(scope.hosts & self.hosts_by_name.keys()):
             self._add(pod=name)  # one at a time, as 3.2 takes it
         marked = [id for id, stored in self.stored.items() if scope.holds(id, stored.marks)]
-        self._add_named(scope.names_and_ids | hostnames, marked)
+        self._add_named(scope.names_and_ids | hostnames, [*marked, *(self._in_replacement() if scope.hosts else ())])
 
     def add_tied(self, ties: Ties, overrides: Sequence[Match]) -> None:
         """The VMs that a rule ties to those."""
         for plane in sorted(ties.planes):
-            if (
-                capi.member_tags(plane) <= self.tags.keys()
-            ):  # a tag that does not exist is an error, and has no machines
+            if capi.member_tags(plane) <= self.tags.keys():  # to filter by a tag that does not exist is an error
                 self._add(tags=sorted(capi.member_tags(plane)))
         names = set(ties.partners)
         for match in overrides:
@@ -103,6 +102,12 @@ class Listing:
         self.nodes |= machines_by(self._api, "id", wanted - self.nodes.keys())
         self.nodes |= machines_by(self._api, "id", wanted - self.nodes.keys(), "nodes/")  # controllers
 
+    def _in_replacement(self) -> Iterator[str]:
+        """The VMs that a replacement has not seen off. If one is gone, no other filter would find its record."""
+        for id, stored in self.stored.items():
+            if stored.marks.replaces and stored.marks.replaces in self.stored:
+                yield from (id, stored.marks.replaces)
+
     def _add_all(self) -> None:
         self._add()
         self._whole = True
@@ -116,7 +121,7 @@ class Listing:
             return
         known = {one["hostname"] for one in self.machines.values()}
         self.machines |= machines_by(self._api, "hostname", filter(_HOSTNAME.fullmatch, references - known))
-        wanted = {*ids, *filter(_SYSTEM_ID.fullmatch, references)} - self.machines.keys() - self._sought
+        wanted = {*ids, *filter(SYSTEM_ID.fullmatch, references)} - self.machines.keys() - self._sought
         self.machines |= machines_by(self._api, "id", wanted)
         self._sought |= wanted
 

@@ -29,37 +29,40 @@ class Power:
         self._fresh: dict[str, Json | None] = {}
 
     def stop(self, vm: Vm) -> None:
-        if self._now(vm)["power_state"] != "off":
-            self._switch(vm, "off", stop_mode="soft")
+        before = self._now(vm)["power_state"]
+        if before != "off":
+            self._switch(vm, before, "off", stop_mode="soft")  # only a wish: the LXD and virsh drivers cut the power
 
     def start(self, vm: Vm) -> None:
         machine = self._now(vm)
-        if machine["status_name"] in ("Ready", "Allocated"):  # powering on an allocated machine would install it anew
-            self._warnings.append(f"{vm.name} was released while it was off, so it was not started")
+        # MAAS refuses to power on a machine that has no owner, and would install an allocated one anew.
+        if machine["owner"] is None or machine["status_name"] == "Allocated":
+            self._warnings.append(f"{vm.name} is {machine['status_name']} in MAAS, so it was not started")
         elif machine["power_state"] != "on":
-            self._switch(vm, "on")
+            self._switch(vm, machine["power_state"], "on")
 
     def _now(self, vm: Vm) -> Json:
         return _present(vm, self._api.find(f"machines/{vm.id}/"))
 
-    def _switch(self, vm: Vm, state: str, **form: Any) -> None:
+    def _switch(self, vm: Vm, before: str, state: str, **form: Any) -> None:
         try:
             self._api.write("POST", f"machines/{vm.id}/", self._guard, f"power_{state}", **form)
         except Unclear:  # from 3.5 on, this is also how a failure is told
-            if not self._reaches(vm, state, min(self._timeout, _WAIT_AFTER_UNCLEAR)):
+            if not self._reaches(vm, before, state, min(self._timeout, _WAIT_AFTER_UNCLEAR)):
                 raise
         else:
-            if not self._reaches(vm, state, self._timeout):
+            if not self._reaches(vm, before, state, self._timeout):
                 raise timed_out(self._timeout, f"{vm.name} to power {state}")
 
-    def _reaches(self, vm: Vm, state: str, seconds: float) -> bool:
+    def _reaches(self, vm: Vm, before: str, state: str, seconds: float) -> bool:
         self._watched.add(vm.id)
         try:
             for pause in pauses(seconds):
                 machine = _present(vm, self._next_read(vm.id, pause))
                 if machine["power_state"] == state:
                     return True
-                if machine["power_state"] == "error":
+                # An `error` from the time when its host was down stays on record until the change is made.
+                if machine["power_state"] == "error" and before != "error":
                     raise BerthError("task_failed", f"MAAS could not power it {state}: {machine.get('status_message')}")
         finally:
             with self._lock:

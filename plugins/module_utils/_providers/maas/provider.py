@@ -14,7 +14,7 @@ from ..._engine.scope import Scope
 from ..base import Claim, Records, Writer
 from . import capi, composing, hosts, machines, specs, tags
 from .api import Api, Refused
-from .listing import Listing
+from .listing import SYSTEM_ID, Listing, node_id
 from .login import Login
 from .writer import MaasWriter, hostname_for
 
@@ -67,7 +67,7 @@ class MaasProvider:
         return [tags.vm_record(system_id) for system_id in self._listing.gone]
 
     def id_in(self, url: str) -> str:
-        if found := re.search(r"/(?:machines?|nodes)/([a-z0-9]+)", url):
+        if found := re.search(rf"/(?:machines?|nodes)/({SYSTEM_ID.pattern})(?:[/?#]|$)", url):
             return found[1]
         raise fields.refuse(url, "url", "the address of a machine's page in the MAAS web interface, or its API path")
 
@@ -82,6 +82,7 @@ class MaasProvider:
         self._check_images({request.image for request in creating if request.image})
         self._refuse_automatic_tags([requests[step.vm] for step in steps if step.vm in requests and step.vm])
         self._warn_of_other_projects(draft.draining)
+        self._warn_of_shared_machines(draft.draining)
 
     def records(self, guard: Callable[[], None] | None = None) -> Records:
         return tags.Tags(self._api, guard)
@@ -121,6 +122,14 @@ class MaasProvider:
                     f"{host} also has the VM {guest['identifier']} of LXD project '{guest['project']}', "
                     "which MAAS does not manage. Berth can neither see its state nor stop it"
                 )
+
+    def _warn_of_shared_machines(self, draining: Names) -> None:
+        """Each LXD project on one machine can be a VM host of its own."""
+        listed = self._listing.hosts_by_name
+        drained = {node: name for name in sorted(draining) if (node := node_id(listed[name]))}
+        for name, host in listed.items():
+            if name not in draining and (twin := drained.get(node_id(host) or "")):
+                self._warnings.append(f"{name} runs on the same machine as {twin}; drain it too before a reboot")
 
 
 def _require_version(api: Api) -> None:

@@ -28,7 +28,6 @@ BLOCK_KEYS: Mapping[str, fields.Reader[Any]] = {"domain": fields.name, "interfac
 LONGEST_HOSTNAME = 63
 # MAAS accepts more than this, and then gives the machine a random name without saying so.
 _HOSTNAME = re.compile(r"[A-Za-z][A-Za-z0-9-]*[A-Za-z0-9]")
-_TAG = re.compile(r"[A-Za-z0-9_-]{1,256}")
 _LEAST_MEMORY = GIB
 _DEFAULT_DISK = 8 * GIB
 
@@ -52,7 +51,7 @@ def _faults(request: Request) -> Iterator[str]:
     if "interfaces" in request.blocks.get("maas", {}) and (request.network or request.address):
         yield "maas.interfaces: takes the place of `network` and `addresses`; give one or the other"
     for tag in sorted(request.tags):
-        if not _TAG.fullmatch(tag) or tag.startswith((tags.PREFIX, capi.PREFIX)):
+        if not tags.NAME.fullmatch(tag) or tag.startswith((tags.PREFIX, capi.PREFIX)):
             expected = f"letters, digits, _ and -, and neither '{tags.PREFIX}' nor '{capi.PREFIX}' at the start"
             yield f"tags: '{tag}' is not accepted; expected {expected}"
 

@@ -5,6 +5,7 @@ Creating a tag is atomic, a tag outlives a release, and one cheap request lists 
 
 from __future__ import annotations
 
+import re
 from collections.abc import Collection, Mapping
 from dataclasses import dataclass, field
 from typing import Any
@@ -18,6 +19,7 @@ from .. import records
 from .api import Api, Guard, Json, Refused
 
 PREFIX = "berth-"
+NAME = re.compile(r"[A-Za-z0-9_-]{1,256}")
 _VM = "vm-"
 
 

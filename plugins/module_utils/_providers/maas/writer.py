@@ -5,6 +5,7 @@ from __future__ import annotations
 import hashlib
 import threading
 from collections.abc import Collection, Iterator, Mapping
+from dataclasses import replace
 
 from ..._engine.errors import BerthError
 from ..._engine.model import NO_NAMES, Cordon, Fleet, Marks, Names, Vm
@@ -64,7 +65,9 @@ class MaasWriter:
         self._tags.delete(cordon_name(host_id, owner))
 
     def write_marks(self, vm: Vm, marks: Marks) -> None:
-        self._mark(vm.id, vm.marks, tags.Stored(marks, self._tags.stored(vm.id).composed))
+        stored = self._tags.stored(vm.id)
+        kept = _without_plane(marks) if _plane_is_anothers(stored.marks, vm.marks, marks) else marks
+        self._mark(vm.id, _tags_for(vm.marks), _tags_for(marks), tags.Stored(kept, stored.composed))
 
     def claim_id(self, vm: Vm, avoid: Collection[str]) -> str:
         return hostname_for(vm)
@@ -72,11 +75,12 @@ class MaasWriter:
     def create(self, claim: Claim, request: Request, vm: Vm, host: str, fleet: Fleet) -> str:
         with self._composing[host]:
             system_id = self._composer.find(claim) or self._composer.compose(claim, request, vm, fleet)
-        self._mark(system_id, self._tags.stored(system_id).marks, tags.Stored(vm.marks, composed=True))
+        earlier = _tags_for(self._tags.stored(system_id).marks)
+        self._mark(system_id, earlier, _tags_for(vm.marks), tags.Stored(vm.marks, composed=True))
         return system_id
 
     def boot(self, requests: Mapping[str, Request]) -> Iterator[Booted]:
-        return booting.boot(self._api, requests, self._timeout, self._warnings)
+        return booting.boot(self._api, requests, self._listing.machines, self._timeout, self._warnings)
 
     def discard(self, claim: Claim) -> None:
         try:
@@ -111,12 +115,11 @@ class MaasWriter:
             return found
         raise BerthError("vm_changed", f"{path} was deleted during the run")
 
-    def _mark(self, system_id: str, old: Marks, new: tags.Stored) -> None:
+    def _mark(self, system_id: str, old: Names, wanted: Names, new: tags.Stored) -> None:
         """Tags go before the record forgets them, and come after it names them, so that a rerun sees what is left."""
         path, record = f"machines/{system_id}/", tags.vm_record(system_id)
         present = machines.tags_of(self._read(path))
-        wanted = _tags_for(new.marks)
-        unwanted = (_tags_for(old) - wanted) & present
+        unwanted = (old - wanted) & present
         self._tags.detach(unwanted, system_id)
         if new == tags.Stored():
             self._tags.delete(record)
@@ -146,3 +149,12 @@ class MaasWriter:
 
 def _tags_for(marks: Marks) -> Names:
     return marks.tags | capi.member_tags(marks.rules.control_plane)
+
+
+def _plane_is_anothers(stored: Marks, old: Marks, new: Marks) -> bool:
+    """A membership that only another tool's tags tell of. Stored, it would outlast them, under a guessed spelling."""
+    return not new.name and not stored.rules.control_plane and new.rules.control_plane == old.rules.control_plane
+
+
+def _without_plane(marks: Marks) -> Marks:
+    return replace(marks, rules=replace(marks.rules, control_plane=None))
