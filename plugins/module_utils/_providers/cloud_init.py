@@ -16,7 +16,8 @@ _MERGE = "list(append)+dict(no_replace,recurse_list)+str()"
 def user_data(request: Request) -> str | None:
     if not request.ssh_keys:
         return request.user_data
-    keys = "#cloud-config\n" + json.dumps({"ssh_authorized_keys": request.ssh_keys}) + "\n"
+    # JSON is YAML, but for the pairs of escapes that it would write for an emoji in a key's comment.
+    keys = "#cloud-config\n" + json.dumps({"ssh_authorized_keys": request.ssh_keys}, ensure_ascii=False) + "\n"
     if request.user_data is None:
         return keys
     if not request.user_data.startswith("#"):
