@@ -1,10 +1,25 @@
 from contextlib import ExitStack
 
 import pytest
+from integration.maas.helpers import quick_site
 
+from ansible_collections.berth.placement.plugins.module_utils._providers import waiting
+from ansible_collections.berth.placement.plugins.module_utils._providers.maas import api, composing
 from lab.maas import Server
-from lab.maas.sites import empty_site
 from support.modules import Site
+
+
+@pytest.fixture(autouse=True)
+def _no_proxy(monkeypatch):
+    """Unlike the variable `no_proxy`, this also spares each request a search of the environment."""
+    monkeypatch.setattr("requests.sessions.get_environ_proxies", lambda *_, **__: {})
+
+
+@pytest.fixture(autouse=True)
+def _short_waits(monkeypatch):
+    monkeypatch.setattr(waiting, "_FIRST_PAUSE", 0.002)
+    monkeypatch.setattr(api, "_RETRY_PAUSES", (0, 0, 0))
+    monkeypatch.setattr(composing, "_SECONDS_TO_APPEAR", 0)
 
 
 @pytest.fixture
@@ -13,17 +28,22 @@ def version():
 
 
 @pytest.fixture
-def serve():
+def servers():
+    with ExitStack() as running:
+        yield running
+
+
+@pytest.fixture
+def serve(servers):
     """Serves a MAAS, and afterwards holds every request that it got against what Berth must never send."""
     served = []
-    with ExitStack() as servers:
 
-        def start(maas, **server_options):
-            served.append(maas)
-            url = servers.enter_context(Server(maas, **server_options)).url
-            return Site({"provider": "maas", "api_url": url, "api_token": maas.api_key})
+    def start(maas, **server_options):
+        served.append(maas)
+        url = servers.enter_context(Server(maas, **server_options)).url
+        return Site({"provider": "maas", "api_url": url, "api_token": maas.api_key})
 
-        yield start
+    yield start
     for request in (request for maas in served for request in maas.requests):
         assert request.op != "refresh"
         assert "force" not in request.params
@@ -35,7 +55,7 @@ def serve():
 @pytest.fixture
 def maas(version):
     """Hosts lxd-host-1 to 3 in zones az1 to az3, each of 16 cores, 128 GiB and 1000 GB, and no VMs."""
-    return empty_site(version)
+    return quick_site(version)
 
 
 @pytest.fixture
