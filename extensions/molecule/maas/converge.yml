@@ -20,7 +20,7 @@
       vars:
         berth_hosts: [lxd-host-2]
         berth_allow: [replace, shutdown]
-        berth_after_move: ready.yml
+        berth_after_move: ../shared/hooks/maas_ready.yml
     - role: berth.placement.provision
   tasks:
     - name: Provisioning changed nothing, and gave the inventory the addresses of the VMs that are there now

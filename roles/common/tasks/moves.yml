@@ -12,11 +12,11 @@
     __berth_steps: "{{ __berth_preview.plan.steps | selectattr('id', 'in', __berth_stage.steps | default([])) | list }}"
     __berth_names: "{{ (__berth_stage.vms or __berth_preview.hosts) | map(attribute='name') | join(', ') }}"
     # A stage has no steps when an earlier run built the replacement, and only its hooks are left.
+    __berth_verb: "{{ __berth_steps[0].action if __berth_steps else 'find' }}"
+    __berth_phrases:
+      find: Find the replacement for {{ __berth_names }}
+      create: Build a replacement for {{ __berth_names }}
+      delete: Delete the old {{ __berth_steps | selectattr('action', 'eq', 'delete') | map(attribute='vm') | join(', ') }}
     __berth_title: >-
-      {%- if __berth_stage.steps is not defined -%} Carry out the plan
-      {%- elif not __berth_steps -%} Find the replacement for {{ __berth_names }}
-      {%- elif __berth_steps[0].action == 'create' -%} Build a replacement for {{ __berth_names }}
-      {%- elif __berth_steps[0].action == 'delete' -%}
-      Delete the old {{ __berth_steps | selectattr('action', 'eq', 'delete') | map(attribute='vm') | join(', ') }}
-      {%- else -%} {{ __berth_steps[0].action | capitalize }} {{ __berth_names }}
-      {%- endif -%}
+      {{ __berth_phrases.get(__berth_verb, __berth_verb | capitalize ~ ' ' ~ __berth_names)
+         if __berth_stage.steps is defined else 'Carry out the plan' }}

@@ -1,6 +1,6 @@
 ---
 - name: Record the call, and the state of both VMs
-  ansible.builtin.import_tasks: ../shared/hooks/record.yml
+  ansible.builtin.import_tasks: record.yml
   vars:
     old: "{{ lab_state.vms[berth_vm.name] }}"
     new: "{{ lab_state.vms[berth_vm.replacement.hostname] }}"
