@@ -43,13 +43,25 @@ def left(maas):
     return {vm.hostname: vm.power for vm in maas.vms if vm.host == "lxd-host-1"}
 
 
-def test_an_old_vm_stays_until_its_replacement_passes_the_readiness_tasks(maas_project, maas):
+def test_a_previewed_drain_keeps_each_old_vm_until_its_replacement_is_ready(maas_project, maas):
+    """One story, since each run takes seconds and starts from what the last one left."""
     project = maas_project
     provision(project, maas, "db", "web")
     drain = {"berth_hosts": "lxd-host-1", "berth_allow": "restart, Replace", **project.hooks("before_move")}
 
-    failed = project.run("drain", fails=True, **drain, **readiness(project, unwell="db"))
+    requests = len(maas.requests)
+    preview = project.run("drain", "--check", "--diff", **drain, **readiness(project))
 
+    assert {request.method for request in maas.requests[requests:]} == {"GET"}
+    assert project.hook_calls(preview) == []
+
+    # A fresh plan would not choose this host, so only the saved one can send the VM there.
+    plan = preview.artifacts["berth_plan"]
+    create = next(step for step in plan["steps"] if step["action"] == "create")
+    create["host"] = {"lxd-host-2": "lxd-host-3", "lxd-host-3": "lxd-host-2"}[create["host"]]
+    failed = project.run("drain", fails=True, **drain, **readiness(project, unwell="db"), berth_plan=plan)
+
+    assert replacement(maas, "db").host == create["host"]
     first_check = ready(maas, "db")
     assert f"{replacement(maas, 'db').hostname} is unwell" in failed.output
     assert "Build a replacement for db]" in failed.output
@@ -62,7 +74,7 @@ def test_an_old_vm_stays_until_its_replacement_passes_the_readiness_tasks(maas_p
     assert "has not passed its readiness tasks" in unchecked.output
     assert len(maas.writes) == writes
 
-    passed = project.run("drain", **drain, **readiness(project))
+    passed = project.run("drain", **drain, **readiness(project), berth_plan=plan)
 
     assert sorted(project.hook_calls(passed)) == [
         "before_move lxd-host-1 db",
@@ -74,27 +86,4 @@ def test_an_old_vm_stays_until_its_replacement_passes_the_readiness_tasks(maas_p
     for name in ("db", "web"):
         assert passed.output.index(ready(maas, name)) < passed.output.index(f"Delete the old {name}]")
     assert left(maas) == {}
-    assert SECRET not in failed.output + unchecked.output + passed.output
-
-
-def test_check_mode_only_reads_and_publishes_a_plan_that_a_later_run_applies(maas_project, maas):
-    project = maas_project
-    provision(project, maas, "web")
-    drain = {"berth_hosts": "lxd-host-1", "berth_allow": ["replace"], **readiness(project)}
-    before = len(maas.requests)
-
-    preview = project.run("drain", "--check", "--diff", **drain)
-
-    assert {request.method for request in maas.requests[before:]} == {"GET"}
-    assert project.hook_calls(preview) == []
-    assert SECRET not in preview.output
-
-    # A fresh plan would not choose this host, so only the saved one can send the VM there.
-    plan = preview.artifacts["berth_plan"]
-    create = next(step for step in plan["steps"] if step["action"] == "create")
-    create["host"] = {"lxd-host-2": "lxd-host-3", "lxd-host-3": "lxd-host-2"}[create["host"]]
-    applied = project.run("drain", **drain, berth_plan=plan)
-
-    assert replacement(maas, "web").host == create["host"]
-    assert project.hook_calls(applied) == [ready(maas, "web")]
-    assert left(maas) == {}
+    assert SECRET not in preview.output + failed.output + unchecked.output + passed.output
