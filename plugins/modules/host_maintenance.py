@@ -101,6 +101,17 @@ EXAMPLES = r"""
   berth.placement.host_maintenance:
     hosts: [pve1]
     state: in_service
+
+- name: Drain a MAAS host, rebuilding its control-plane member elsewhere and powering off the other VMs
+  berth.placement.host_maintenance:
+    provider: maas
+    api_url: http://maas.example.com:5240/MAAS
+    api_token: "{{ maas_api_key }}"
+    hosts: [lxd-host-1]
+    state: drained
+    allow: [replace, shutdown]
+    vms:
+      - {name: cp, count: 3, cpu: 2, memory: 4GiB, image: ubuntu/noble, control_plane: prod}
 """
 
 RETURN = r"""

@@ -64,6 +64,17 @@ EXAMPLES = r"""
     vms:
       - {name: db, count: 2, anti_affinity: [db]}
 
+- name: Launch on Dedicated Hosts, allocating up to four, and one more for the database alone
+  berth.placement.vm:
+    provider: aws
+    region: us-east-1
+    tags: {team: finance}
+    vms:
+      - {name: web, count: 4, instance_type: m5.xlarge, image: debian-12, spread_groups: [web]}
+      - {name: db, instance_type: r5.2xlarge, image: debian-12, own_host: true}
+    host_offers:
+      - {name: m5, instance_family: m5, zones: [us-east-1a, us-east-1b], max: 4}
+
 - name: Delete the control plane
   berth.placement.vm:
     state: absent
