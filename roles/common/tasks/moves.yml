@@ -17,6 +17,8 @@
       find: Find the replacement for {{ __berth_names }}
       create: Build a replacement for {{ __berth_names }}
       delete: Delete the old {{ __berth_steps | selectattr('action', 'eq', 'delete') | map(attribute='vm') | join(', ') }}
+      await_host: Wait for {{ __berth_steps | selectattr('action', 'eq', 'await_host') | map(attribute='host') | join(', ') }}
+      release_host: Release {{ __berth_steps | selectattr('action', 'eq', 'release_host') | map(attribute='host') | join(', ') }}
     __berth_title: >-
       {{ __berth_phrases.get(__berth_verb, __berth_verb | capitalize ~ ' ' ~ __berth_names)
          if __berth_stage.steps is defined else 'Carry out the plan' }}

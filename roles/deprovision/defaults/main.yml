@@ -1,3 +1,5 @@
 ---
 # berth_vms has no default. The variables that every role takes have theirs in the role `common`.
 berth_allow: []
+berth_release_hosts: false
+berth_host_pools: []

@@ -15,6 +15,44 @@ argument_specs:
         type: list
         elements: str
         default: []
+      berth_release_hosts:
+        description: Also release the hosts of standing pools that these VMs leave empty, and the empty hosts of O(berth_host_pools).
+        type: bool
+        default: false
+      berth_host_pools:
+        description: The standing pools, as they were provisioned. Only their names are used, and only with O(berth_release_hosts).
+        type: list
+        elements: dict
+        default: []
+        options:
+          name:
+            description: The pool's name.
+            type: str
+            required: true
+          count:
+            description: How many hosts it has, V(1) if it is not given.
+            type: int
+          zone:
+            description: Their zone.
+            type: str
+          instance_type:
+            description: The one type that they run.
+            type: str
+          instance_family:
+            description: The family whose sizes they run side by side.
+            type: str
+          tags:
+            description: Their tags.
+            type: raw
+          auto_placement:
+            description: Whether launches that name no host may land on them.
+            type: bool
+          host_recovery:
+            description: Whether instances restart on a replacement when a host fails.
+            type: bool
+          host_maintenance:
+            description: Whether instances move to a replacement when a host degrades.
+            type: bool
       # Not no_log: validation prints no values, and ansible-core 2.22 would mask the provider's and the nodes' names too.
       berth_connection:
         description: The modules' connection options, such as C(provider), C(api_url) and C(api_token). The environment may supply them.

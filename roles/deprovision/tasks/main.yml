@@ -4,6 +4,7 @@
   delegate_to: localhost
   module_defaults:
     group/berth.placement.all: "{{ __berth_site }}"
+    berth.placement.dedicated_host: "{{ __berth_limits }}"
     berth.placement.vm: "{{ __berth_limits }}"
   vars:
     ansible_connection: local
@@ -24,11 +25,16 @@
 
     - name: Show the outcome
       ansible.builtin.debug:
-        msg: "{{ __berth_result.summary.splitlines() }}"
+        msg: "{{ __berth_result.summary.splitlines() + __berth_bill_notes }}"
+
+    - name: Release the empty hosts
+      ansible.builtin.include_tasks: release.yml
+      when: __berth_releases is truthy
 
     - name: Keep the result in berth_deprovision_result
       ansible.builtin.set_fact:
-        berth_deprovision_result: "{{ __berth_result }}"
+        berth_deprovision_result: >-
+          {{ __berth_result | combine({'released_hosts': __berth_released}, {'changed': true} if __berth_released else {}) }}
 
     - name: Publish the plan
       ansible.builtin.import_tasks: ../../common/tasks/publish.yml

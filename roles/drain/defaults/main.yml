@@ -5,6 +5,8 @@ berth_replacements: "{{ __berth_default_replacements }}"
 berth_owner: manual
 berth_reason: ""
 berth_all_or_nothing: true
+berth_host_offers: []
+berth_release_hosts: false
 berth_before_drain: ""
 berth_before_move: ""
 berth_after_move: ""

@@ -11,7 +11,7 @@ argument_specs:
         elements: str
         required: true
       berth_allow:
-        description: Consents, out of V(restart), V(colocate), V(shutdown), V(replace) and V(lose_quorum).
+        description: Consents, out of V(restart), V(colocate), V(shutdown), V(replace), V(erase_local_disks) and V(lose_quorum).
         type: list
         elements: str
         default: []
@@ -33,6 +33,15 @@ argument_specs:
         description: Fail and change nothing if any VM is blocked.
         type: bool
         default: true
+      berth_host_offers:
+        description: The hosts that may be added when VMs do not fit, as the option C(host_offers) of M(berth.placement.host_maintenance).
+        type: list
+        elements: dict
+        default: []
+      berth_release_hosts:
+        description: Release the drained hosts that end empty, B(even those that Berth did not allocate). There is no way back to them.
+        type: bool
+        default: false
       berth_before_drain:
         description: A task file to run once for each host before anything changes. It sees C(berth_host).
         type: str

@@ -5,6 +5,13 @@
     __berth_hook: berth_before_drain
     __berth_subjects: "{{ __berth_preview.hosts | map(attribute='name') | list }}"
 
+# The stages follow one plan, and new hosts change it. One call for the whole drain plans again by itself.
+- name: Get the new hosts first
+  ansible.builtin.include_tasks: add_hosts.yml
+  when:
+    - __berth_move_hooks | bool
+    - __berth_pending_steps | selectattr('action', 'in', ['add_host', 'await_host']) | list is truthy
+
 - name: Move the VMs
   ansible.builtin.import_tasks: ../../common/tasks/moves.yml
   when: __berth_preview.stages is truthy

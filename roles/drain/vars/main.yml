@@ -6,6 +6,7 @@ __berth_maintenance:
   reason: "{{ berth_reason }}"
   allow: "{{ berth_allow }}"
   vms: "{{ berth_replacements }}"
+  host_offers: "{{ berth_host_offers }}"
   checks_readiness: "{{ berth_after_move is truthy }}"
   all_or_nothing: "{{ berth_all_or_nothing | bool }}"
   native_maintenance: "{{ berth_ha_maintenance | bool }}"
@@ -43,3 +44,18 @@ __berth_ha_guests: >-
      | map('combine', {'to': none, 'action': 'move', 'mode': 'ha'}) | list }}
 
 __berth_has_work: "{{ __berth_preview.stages is truthy or __berth_ha_hosts is truthy or __berth_ha_guests is truthy }}"
+
+# The hosts as the drain leaves them. That holds in a dry run too, and after an earlier run that did all the moves.
+__berth_to_release: >-
+  {{ __berth_outcome.hosts | selectattr('state', 'eq', 'drained') | rejectattr('vms') | map(attribute='name') | list
+     if berth_release_hosts | bool else [] }}
+__berth_release_notes: >-
+  {{ __berth_to_release | map('regex_replace', '$', ': then release it' if __berth_dry_run else ' is released') | list
+     + __berth_outcome.hosts | selectattr('vms') | map(attribute='name')
+       | map('regex_replace', '$', ' keeps VMs, so it is not released and is still billed') | list }}
+__berth_after_release:
+  changed: true
+  hosts: >-
+    {{ (__berth_outcome.hosts | rejectattr('name', 'in', __berth_to_release) | list
+        + __berth_outcome.hosts | selectattr('name', 'in', __berth_to_release) | map('combine', {'state': 'released'}) | list)
+       | sort(attribute='name') }}

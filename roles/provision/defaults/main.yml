@@ -3,3 +3,6 @@
 berth_all_or_nothing: true
 berth_control_planes: {}
 berth_group: berth_provisioned
+berth_tags: {}
+berth_host_offers: []
+berth_host_pools: []

@@ -22,6 +22,49 @@ argument_specs:
         description: The inventory group that every VM joins.
         type: str
         default: berth_provisioned
+      berth_tags:
+        description: Tags for every VM, and for every host that is added for one, as a list or a dictionary.
+        type: raw
+        default: {}
+      berth_host_offers:
+        description: The hosts that may be added when VMs do not fit, as the option C(host_offers) of M(berth.placement.vm).
+        type: list
+        elements: dict
+        default: []
+      berth_host_pools:
+        description: Standing pools, as options of M(berth.placement.dedicated_host). They are ensured first, B(and billed).
+        type: list
+        elements: dict
+        default: []
+        options:
+          name:
+            description: The pool's name.
+            type: str
+            required: true
+          count:
+            description: How many hosts it has, V(1) if it is not given.
+            type: int
+          zone:
+            description: Their zone.
+            type: str
+          instance_type:
+            description: The one type that they run.
+            type: str
+          instance_family:
+            description: The family whose sizes they run side by side.
+            type: str
+          tags:
+            description: Their tags.
+            type: raw
+          auto_placement:
+            description: Whether launches that name no host may land on them.
+            type: bool
+          host_recovery:
+            description: Whether instances restart on a replacement when a host fails.
+            type: bool
+          host_maintenance:
+            description: Whether instances move to a replacement when a host degrades.
+            type: bool
       # Not no_log: validation prints no values, and ansible-core 2.22 would mask the provider's and the nodes' names too.
       berth_connection:
         description: The modules' connection options, such as C(provider), C(api_url) and C(api_token). The environment may supply them.

@@ -5,6 +5,7 @@
   module_defaults:
     group/berth.placement.all: "{{ __berth_site }}"
     berth.placement.cp_tag: "{{ __berth_limits }}"
+    berth.placement.dedicated_host: "{{ __berth_limits }}"
     berth.placement.vm: "{{ __berth_limits }}"
   vars:
     ansible_connection: local
@@ -14,7 +15,15 @@
     - name: Find out whether this is a dry run
       ansible.builtin.import_tasks: ../../common/tasks/probe.yml
 
-    # First, so that placement spreads the new members around them.
+    - name: Ensure the standing pools
+      ansible.builtin.include_tasks: pools.yml
+      when: berth_host_pools is truthy
+
+    - name: Look for advice before anything is marked
+      ansible.builtin.include_tasks: advice.yml
+      when: berth_control_planes is truthy and berth_host_offers | selectattr('cpu', 'defined') | list is truthy
+
+    # Before placement, so that it spreads the new members around them.
     - name: Mark existing VMs as control-plane members
       berth.placement.cp_tag:
         cluster: "{{ __berth_plane.key }}"
@@ -25,23 +34,29 @@
         label: "{{ __berth_plane.key }}"
 
     # A saved plan has chosen already, and a fresh choice might differ from it.
+    # Only `vm` may refuse, since it can make room: it waits for other runs, and releases idle hosts.
     - name: Choose a host for each VM
       berth.placement.vm_host_select:
         vms: "{{ berth_vms }}"
+        host_offers: "{{ berth_host_offers }}"
         all_or_nothing: "{{ berth_all_or_nothing | bool }}"
       register: __berth_preview
-      when: __berth_saved_plan is falsy
+      failed_when: false
+      when: __berth_saved_plan is falsy and not __berth_awaits_pools
 
     - name: Show the choice
       ansible.builtin.debug:
         msg: "{{ __berth_preview.summary.splitlines() }}"
-      when: __berth_saved_plan is falsy
+      when: __berth_preview.placements is defined
 
+    # Without its pools, a dry run only checks the entries and finds the VMs that exist.
     - name: Create the VMs
       berth.placement.vm:
         vms: "{{ berth_vms }}"
-        all_or_nothing: "{{ berth_all_or_nothing | bool }}"
-        plan: "{{ __berth_saved_plan }}"
+        tags: "{{ berth_tags }}"
+        host_offers: "{{ [] if __berth_awaits_pools else berth_host_offers }}"
+        all_or_nothing: "{{ berth_all_or_nothing | bool and not __berth_awaits_pools }}"
+        plan: "{{ {} if __berth_awaits_pools else __berth_saved_plan }}"
         stale_plan: "{{ berth_stale_plan }}"
       register: __berth_result
 
@@ -56,7 +71,7 @@
 
     - name: Show the outcome, with any drift and surplus
       ansible.builtin.debug:
-        msg: "{{ __berth_result.summary.splitlines() }}"
+        msg: "{{ __berth_provisioned.summary.splitlines() }}"
 
     - name: Add the VMs to the inventory
       ansible.builtin.add_host:
@@ -73,9 +88,9 @@
 
     - name: Keep the result in berth_provision_result
       ansible.builtin.set_fact:
-        berth_provision_result: "{{ __berth_result }}"
+        berth_provision_result: "{{ __berth_provisioned }}"
 
     - name: Publish the plan
       ansible.builtin.import_tasks: ../../common/tasks/publish.yml
       vars:
-        __berth_made_plan: "{{ __berth_result.plan }}"
+        __berth_made_plan: "{{ __berth_provisioned.plan }}"

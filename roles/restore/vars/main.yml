@@ -27,9 +27,12 @@ __berth_ha_notes: >-
 __berth_has_work: "{{ __berth_preview.stages is truthy or __berth_ha_hosts is truthy }}"
 
 # A host counts when only its VMs were left to return, so that a rerun after a failure still reaches the hook.
+# For the same reason they all count when nothing was left but to release the hosts that their drain added.
+__berth_only_releases: "{{ __berth_pending_steps | map(attribute='action') | unique | list == ['release_host'] }}"
 __berth_touched: >-
   {{ __berth_ha_switching + __berth_pending_steps | map(attribute='host', default='') | list
-     + __berth_pending_steps | map(attribute='to', default='') | list }}
+     + __berth_pending_steps | map(attribute='to', default='') | list
+     + (__berth_preview.hosts | map(attribute='name') | list if __berth_only_releases else []) }}
 __berth_came_back: >-
   {{ __berth_result.hosts | selectattr('state', 'eq', 'in_service') | map(attribute='name')
      | select('in', __berth_touched) | list }}

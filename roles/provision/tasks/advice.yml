@@ -1,0 +1,12 @@
+---
+# A run that ends in advice must change nothing, and marking the members is a change.
+- name: Fail if somebody has to add hosts first
+  berth.placement.vm:
+    vms: "{{ berth_vms }}"
+    tags: "{{ berth_tags }}"
+    host_offers: "{{ berth_host_offers }}"
+    all_or_nothing: "{{ berth_all_or_nothing | bool }}"
+  check_mode: true
+  register: __berth_advice
+  changed_when: false
+  failed_when: __berth_advice.error is defined and __berth_advice.advice is defined
