@@ -110,7 +110,9 @@ class Pending:
         by_vm, void = {}, [order for order in orders if order.token in bought]
         for intent in (intent for intent in intents if intent not in orders):
             vm = fleet.vms.get(intent.vm_id)
-            if intent.host not in fleet.hosts:
+            if intent.host not in fleet.hosts and intent.mode == "restart" and vm and vm.uid in (None, intent.vm_uid):
+                by_vm[vm.id] = replace(intent, host=vm.host)  # its target is gone, and it may still be owed a start
+            elif intent.host not in fleet.hosts:
                 void.append(intent)
             elif intent.action == "create":
                 held = provider.locate(intent.claim)

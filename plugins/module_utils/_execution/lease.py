@@ -24,6 +24,7 @@ LIFETIME = 60.0
 _PREFIX = "lease-"
 _RENEWALS_A_LIFETIME = 6
 _TRUSTED_SHARE = 0.75
+_KEPT_FOR_LATE_READERS = 3
 
 
 def leases_in(records: dict[str, dict[str, Any]]) -> dict[int, dict[str, Any]]:
@@ -38,8 +39,10 @@ def latest(records: Records) -> tuple[int, dict[str, Any]]:
 
 
 class Lease:
-    def __init__(self, records: Records, purpose: str, lifetime: float = LIFETIME) -> None:
+    def __init__(self, records: Records, purpose: str, lifetime: float = LIFETIME, lagging: bool = False) -> None:
         self._records = records
+        # Whoever acts on a listing that lags must find the number taken, and not free again.
+        self._kept = _KEPT_FOR_LATE_READERS if lagging else 0
         self._lifetime = lifetime
         self._content: dict[str, Any] = {
             "holder": f"{purpose} on {socket.gethostname()}, process {os.getpid()}",
@@ -103,7 +106,7 @@ class Lease:
         # A caller that stalled can create a number that was long since used and tidied away.
         leases = leases_in(self._records.list())
         won = max(leases, default=0) == number
-        for spent in [one for one in leases if one < number] if won else [number]:
+        for spent in [one for one in leases if one < number - self._kept] if won else [number]:
             with suppress(BerthError):
                 self._records.delete(f"{_PREFIX}{spent}")
         if won:

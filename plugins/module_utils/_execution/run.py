@@ -142,11 +142,14 @@ class Run:
             raise
         return None if decision.recovery.steps or decision.to_run or to_tidy else decision
 
+    def _lease(self) -> Lease:
+        return Lease(self._provider.records(), self.task.purpose, lagging=bool(self._provider.traits.lag))
+
     def _session(self, lease: Lease) -> Session:
         return Session(self._provider, lease.check, self.task.requests, self.task.concurrency, self.task.wait_timeout)
 
     def _first_round(self) -> Decision:
-        lease = Lease(self._provider.records(), self.task.purpose)
+        lease = self._lease()
         with lease.held(self.task.lease_wait, self._say):
             session = self._session(lease)
             found, decision = self._get_hosts(session)
@@ -161,7 +164,7 @@ class Run:
         return [step.id for step in steps if step.id not in self.journal.progress.reports]
 
     def _further_round(self, rest: Saved) -> None:
-        lease = Lease(self._provider.records(), self.task.purpose)
+        lease = self._lease()
         with lease.held(self.task.lease_wait, self._say):
             session = self._session(lease)
             found = session.tidied(self._survey)
@@ -175,12 +178,14 @@ class Run:
     def _get_hosts(self, session: Session) -> tuple[Survey, Decision]:
         """Adds hosts and plans again, until the plan needs no more."""
         while True:
-            found, decision = self._recover(session)
             try:
+                found, decision = self._recover(session)
                 steps = self.shopping.next_steps(self._approved(decision))
             except BerthError as error:
-                if error.code in _SHORTFALL and self.task.all_or_nothing:
-                    self._roll_back(session, found, decision.draft)
+                # A saved plan that a refusal has overtaken falls short too.
+                short = error.code in _SHORTFALL or (error.code == "stale_plan" and self.shopping.refusals)
+                if short and self.task.all_or_nothing and self._provider.traits.elastic:
+                    self._roll_back(session)
                 raise
             if not steps:
                 session.forget(found.pending.unanswered)
@@ -191,8 +196,9 @@ class Run:
             self.journal.keep(reports)
             self._raise_failures()
 
-    def _roll_back(self, session: Session, found: Survey, draft: Draft) -> None:
-        draft = ordered(draft, release_steps(idle_hosts(found.fleet, self._serving)))
+    def _roll_back(self, session: Session) -> None:
+        found = self._survey()
+        draft = ordered(Draft(found.fleet, self._policy), release_steps(idle_hosts(found.fleet, self._serving)))
         self.journal.keep(session.run(found, draft, draft.steps, self._say))
 
     def _recover(self, session: Session) -> tuple[Survey, Decision]:
@@ -230,6 +236,7 @@ class Run:
             self.still_billed = [host.name for host in idle_hosts(fleet, self._serving)]
         kept = (one for one in reports if one.step.action == "release_host" and one.error)
         lines = [str(error), *(f"{one.step.host}: {one.error}" for one in kept if str(one.error) not in str(error))]
+        lines += [line for line in self.shopping.refusals if line not in str(error)]
         lines += [f"Released: {', '.join(released)}."] if released else []
         lines += [f"Empty and still billed: {', '.join(self.still_billed)}."] if self.still_billed else []
         return BerthError(error.code, "\n".join(lines))

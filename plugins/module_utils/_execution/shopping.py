@@ -48,11 +48,13 @@ class Shopping:
                 self.bought[report.step.host or ""] = order
 
     def gives_up_on_something(self, decision: Decision) -> bool:
-        """A plan that leaves a new host empty and orders its like again would go on doing so up to `max`."""
+        """A plan that has no use for a new host, or has lost it, and orders its like again, would go on doing so."""
         draft = decision.draft
-        idle = {self.bought.get(step.host or "") for step in draft.steps if step.action == "release_host"}
-        again = idle & {(step.offer, step.zone) for step in draft.steps if step.action == "add_host"}
-        self._refused |= {order: "the host that came did not suit the VMs" for order in again if order}
+        usable = {name for name, host in draft.fleet.hosts.items() if not host.failed}
+        usable -= {step.host for step in draft.steps if step.action == "release_host"}
+        in_vain = {order for name, order in self.bought.items() if name not in usable} - self._refused.keys()
+        again = in_vain & {(step.offer, step.zone) for step in decision.to_run if step.action == "add_host"}
+        self._refused |= dict.fromkeys(again, "the host that came was of no use")
         return bool(again)
 
     @property

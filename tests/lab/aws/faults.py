@@ -59,6 +59,7 @@ class Faults:
         self._holds: list[Hold] = []
         self._starts: list[StartFault] = []
         self._launches: list[Counted] = []
+        self._late: list[CallFault] = []
 
     def error(
         self,
@@ -94,6 +95,10 @@ class Faults:
         """Each host or instance made from now on is missed by the next `count` calls that should show it."""
         self.lag = count
 
+    def late_answers(self, action: str, times: int | None = 1, skip: int = 0) -> None:
+        """Answer a read as things stood when the same read was last made, as a replica that lags would."""
+        self._late.append(CallFault(action, times=times, skip=skip))
+
     def no_capacity(self, zone: str | None = None, type_or_family: str | None = None) -> None:
         """AWS has no such host to offer. A family covers its single-size hosts too."""
         self._shortages.append((zone, type_or_family))
@@ -120,12 +125,16 @@ class Faults:
             hold.gate.release()
         for faults in (self._answers, self._hooks, self._shortages, self._holds, self._starts, self._launches):
             faults.clear()
+        self._late.clear()
 
     def take_hooks(self, action: str, params: Json) -> list[Callable[[], object]]:
         return [fault.fn for fault in self._hooks if fault.fn and fault.hits(action, params)]
 
     def take_answer(self, action: str, params: Json) -> CallFault | None:
         return next((fault for fault in self._answers if fault.hits(action, params)), None)
+
+    def take_late(self, action: str, params: Json) -> bool:
+        return any(fault.hits(action, params) for fault in self._late)
 
     def take_gate(self) -> Gate | None:
         return next((hold.gate for hold in self._holds if hold.fires()), None)

@@ -27,6 +27,7 @@ class Server(LoopbackServer):
     def __init__(self, aws: Aws, tls: CertificateFiles | None = None) -> None:
         super().__init__(tls)
         self.aws = aws
+        self._last_reads: dict[str, Outcome] = {}
 
     def tick(self) -> None:
         self.aws.tick()
@@ -53,13 +54,24 @@ class Server(LoopbackServer):
     def _outcome_with_faults(self, exchange: Exchange, region: str) -> Outcome:
         fault = self.aws.faults.take_answer(exchange.action, exchange.params)
         if fault is None:
-            return self._outcome(exchange, region)
+            return self._maybe_late(exchange, region)
         if fault.after_effect:
             self._outcome(exchange, region)
         if fault.error is None:
             return None, None
         error = fault.error(exchange.service)
         return error.reply(exchange.service), error.code
+
+    def _maybe_late(self, exchange: Exchange, region: str) -> Outcome:
+        request, late = (
+            f"{exchange.action} {exchange.params}",
+            self.aws.faults.take_late(exchange.action, exchange.params),
+        )
+        now = self._outcome(exchange, region)
+        if not exchange.action.startswith(("Describe", "Get")):
+            return now
+        before, self._last_reads[request] = self._last_reads.get(request, now), now
+        return before if late else now
 
     def _outcome(self, exchange: Exchange, region: str) -> Outcome:
         aws = self.aws

@@ -56,10 +56,15 @@ class Release(_HostGoal):
             f"{name} is named {self.name} too, but Berth did not allocate it; to release it, give its id in `host_ids`"
             for name in self._namesakes(fleet)
         ]
+        warnings += [f"{id} is not listed, so it was not released" for id in sorted(self._unknown(fleet))]
         if self.keep_occupied:
             warnings, occupied = warnings + [blocker.message for blocker in occupied], []
         draft = Draft(fleet, policy, blockers=tuple(occupied), warnings=tuple(warnings))
         return ordered(draft, release_steps(host for host in hosts if not _occupied(fleet, host)))
+
+    def _unknown(self, fleet: Fleet) -> Names:
+        """It may be long gone. But a misspelt id, or another region's, would leave a host billed in silence."""
+        return self.ids.difference(fleet.hosts, fleet.released)
 
 
 @dataclass(frozen=True)
@@ -73,10 +78,9 @@ class Pool(_HostGoal):
     def draft(self, fleet: Fleet, policy: Policy) -> Draft:
         fleet.require_hosts(self.ids, "host_ids")
         self._refuse_strangers(fleet)
-        # A host that has failed for good is on its way out, and often has a replacement already.
-        members = [host for host in self.members(fleet) if self.ids or not host.failed]
+        members = self.members(fleet) if self.ids else _staying(self.members(fleet))
         # The empty ones go first, and of those the ones that are not ready for use.
-        members.sort(key=lambda host: (not _occupied(fleet, host), host.pending or bool(host.cordons), host.name))
+        members.sort(key=lambda host: (not _occupied(fleet, host), not _is_ready(host), host.name))
         wanted = len(members) if self.ids else self.count
         kept, surplus, planned = members[:wanted], members[wanted:], self._planned(fleet, wanted - len(members))
         blockers = [blocker for host in surplus if (blocker := _occupied(fleet, host))]
@@ -131,6 +135,17 @@ class Pool(_HostGoal):
         others = (tag for tag in host.tags if tag_key(tag) not in host.purchase.tags)
         purchase = replace(host.purchase, tags=frozenset(map(tag_key, self.tags)))
         return replace(host, tags=merged(others, self.tags), purchase=purchase)
+
+
+def _staying(members: list[Host]) -> list[Host]:
+    """A host that has failed for good is on its way out. So is an ailing one that has a replacement already."""
+    sound = {host.purchase.token for host in members if host.purchase and not host.closed}
+    replaced = [host for host in members if host.closed and host.purchase and host.purchase.token in sound]
+    return [host for host in members if not host.failed and host not in replaced]
+
+
+def _is_ready(host: Host) -> bool:
+    return not (host.pending or host.cordons or host.closed)
 
 
 def _occupied(fleet: Fleet, host: Host) -> Blocker | None:

@@ -7,6 +7,7 @@ is an HTTP 500. Every write that Berth makes has a client token or does no harm 
 from __future__ import annotations
 
 import random
+import re
 import time
 from collections.abc import Callable, Iterator
 from typing import Any
@@ -33,6 +34,8 @@ _BAD_LOGIN = (
     "InvalidSignatureException",
 )
 _DENIED = ("UnauthorizedOperation", "AccessDenied", "AccessDeniedException")
+# What follows these is of no use to a reader, and the canonical string holds the session token.
+_DETAILS = re.compile(r"\s*(Encoded authorization|The Canonical String)")
 
 
 class Refused(BerthError):
@@ -41,7 +44,7 @@ class Refused(BerthError):
     def __init__(self, action: str, reason: str, text: str, after_unclear: bool = False) -> None:
         self.reason = reason.removeprefix("Client.")
         code = "login_failed" if reason in _BAD_LOGIN else "missing_privileges" if reason in _DENIED else "api_error"
-        super().__init__(code, f"{action}: {self.reason}: {text.partition(' Encoded authorization')[0]}")
+        super().__init__(code, f"{action}: {self.reason}: {_DETAILS.split(text)[0]}")
         self.after_unclear = after_unclear  # an earlier try of the same call may have taken effect
 
     @property
@@ -82,8 +85,9 @@ class Service:
                 return reply
             except ClientError as error:
                 reason, text = (str(error.response.get("Error", {}).get(key, "")) for key in ("Code", "Message"))
-                throttled = reason in _THROTTLED
-                if not throttled and _is_definite(reason, error.response["ResponseMetadata"]["HTTPStatusCode"]):
+                status = error.response["ResponseMetadata"]["HTTPStatusCode"]
+                throttled = reason in _THROTTLED or status == 429
+                if not throttled and _is_definite(reason, status):
                     raise Refused(action, reason, text, unclear) from None
                 problem, unclear = f"{reason}: {text[:200]}", unclear or not throttled
             except BotoCoreError as error:
@@ -98,7 +102,8 @@ class Service:
 
 
 def _is_definite(reason: str, status: int) -> bool:
-    return status < 500 or reason.startswith("Insufficient")
+    timed_out = status == 408 or reason.startswith("RequestTimeout")
+    return (status < 500 and not timed_out) or reason.startswith("Insufficient")
 
 
 def _may_have_arrived(error: Exception) -> bool:

@@ -26,6 +26,11 @@ def purchase_record(purchase: Purchase) -> dict[str, str]:
     return tags.write_record(tags.PURCHASE, write_purchase(purchase))
 
 
+def is_berths(host: Json | None) -> bool:
+    """A new host may be listed before its tags are, and would then pass for a stranger's."""
+    return host is not None and tags.PURCHASE in tags.of(host)
+
+
 def purchase_of(host: Json) -> Purchase | None:
     """AWS copies tags to a replacement host. That one is billed too, so it inherits the purchase."""
     where = f"the tag {tags.PURCHASE} of {host['HostId']}"
@@ -66,7 +71,7 @@ def to_host(host: Json, on_it: Sequence[Json]) -> Host:
     closed = None if state in ("available", *COMING) else Obstacle("not_ready", f"AWS says that it is {state}")
     if host.get("MemberOfServiceLinkedResourceGroup"):
         closed = closed or Obstacle("not_ready", "License Manager places the instances on it")
-    gone = (instances.marks_of(one)[0].name for one in on_it if state_of(one) in GONE)
+    gone = [present.get(tags.LEFT_BY), *(instances.marks_of(one)[0].name for one in on_it if state_of(one) in GONE)]
     return Host(
         name=host["HostId"],
         label=present.get("Name") or None,

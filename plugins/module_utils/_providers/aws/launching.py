@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Collection, Iterator
 
-from ..._engine.errors import BerthError
+from ..._engine.errors import BerthError, InputError
 from ..._engine.model import Vm
 from ..._engine.request import Request
 from ..base import Booted, Claim
@@ -22,6 +22,16 @@ _NOT_YET = ("InsufficientCapacityOnHost", "InvalidHostState", "InvalidHostID.Not
 def claimed(api: Api, claim: Claim) -> Json | None:
     marked = read_instances(api, tag_key=[tags.MARKS]).values()
     return next((one for one in marked if one.get("ClientToken") == claim.token), None)
+
+
+def check_tags(vm: Vm, path: str) -> None:
+    """The marks repeat the tags and hold the rules, so they may take several tags. A drain needs one more."""
+    if (needed := len(_labels(vm, "")) + 1) > tags.MOST_TAGS:
+        raise InputError(f"{path}.tags: with Berth's marks they come to {needed}, and AWS allows {tags.MOST_TAGS}")
+
+
+def _labels(vm: Vm, token: str) -> dict[str, str]:
+    return {"Name": vm.name, **tags.pairs(vm.marks.tags), **instances.marks_record(vm.marks, token)}
 
 
 class Launcher:
@@ -43,7 +53,6 @@ class Launcher:
         return str(instance["InstanceId"])
 
     def _parameters(self, claim: Claim, request: Request, vm: Vm, zone: str) -> Json:
-        labels = {"Name": vm.name, **tags.pairs(vm.marks.tags), **instances.marks_record(vm.marks, claim.token)}
         return {
             **self._specs.launch_parameters(request, vm.instance_type or "", zone),
             "MinCount": 1,
@@ -51,7 +60,7 @@ class Launcher:
             "ClientToken": claim.token,
             # Without host affinity, a restart may put the instance on another host.
             "Placement": {"HostId": claim.host, "Tenancy": "host", "Affinity": "host"},
-            "TagSpecifications": [{"ResourceType": "instance", "Tags": tags.listed(labels)}],
+            "TagSpecifications": [{"ResourceType": "instance", "Tags": tags.listed(_labels(vm, claim.token))}],
         }
 
     def _when_there_is_room(self, claim: Claim, parameters: Json) -> str:

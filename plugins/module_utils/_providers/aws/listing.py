@@ -13,6 +13,9 @@ from .api import Api, Json, Refused
 GONE = ("shutting-down", "terminated")
 RELEASED = ("released", "released-permanent-failure")
 
+# For this long, a read that lacks a change may only be late.
+LONGEST_LAG = 15.0
+
 _MOST_FILTER_VALUES = 200
 _MOST_TYPES = 100
 
@@ -22,6 +25,12 @@ class Listing:
     account: str
     hosts: dict[str, Json]
     instances: dict[str, Json]  # of the whole account, and for a while after they were terminated
+
+    @property
+    def unlisted_guests(self) -> set[str]:
+        guests = (guest for host in self.hosts.values() for guest in host.get("Instances") or ())
+        ours = (guest for guest in guests if guest.get("OwnerId", self.account) == self.account)
+        return {guest["InstanceId"] for guest in ours} - self.instances.keys()
 
 
 def read_hosts(api: Api) -> dict[str, Json]:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
 from typing import Any
@@ -43,8 +44,13 @@ def read_login(options: Mapping[str, Any], environment: Mapping[str, str], locat
     values = _with_fallbacks(given, environment)
     if ("access_key" in values) != ("secret_key" in values):
         raise InputError("access_key: goes with `secret_key`; give both, or neither")
-    if not values.get("endpoint_url", "https://").startswith(("http://", "https://")):
-        raise InputError("endpoint_url: expected a URL that starts with https:// or http://")
+    if "session_token" in given and "access_key" not in given:
+        raise InputError("session_token: goes with `access_key` and `secret_key`")
+    # botocore would quote these in its errors.
+    if broken := [key for key in _KEYS if not re.fullmatch(r"\s*[!-~]*\s*", str(values.get(key, "")))]:
+        raise InputError(*(f"{key}: holds a blank, a line break or a character that is not ASCII" for key in broken))
+    if not re.fullmatch(r"https?://[^@]+", values.get("endpoint_url", "https://aws")):
+        raise InputError("endpoint_url: expected a URL that starts with https:// or http://, and holds no login")
     return Login(
         **{key: str(values[key]).strip() for key in OPTIONS if key in values},
         verify=trust(values, locate),
@@ -57,7 +63,7 @@ def _with_fallbacks(given: Mapping[str, Any], environment: Mapping[str, str]) ->
     found = {key: next(filter(None, map(environment.get, names)), None) for key, names in _ENVIRONMENT.items()}
     if "profile" in given and "access_key" in given:
         raise InputError("profile: give it, or `access_key` and `secret_key`, and not both")
-    outvoted = (
-        ("profile", *_KEYS) if given.keys() & {"profile", *_KEYS} else ("profile",) if found["access_key"] else ()
-    )
+    outvoted = {"profile" if found["access_key"] else "session_token"}
+    if given.keys() & {"profile", *_KEYS}:
+        outvoted = {"profile", *_KEYS}
     return {key: value for key, value in found.items() if value and key not in outvoted} | dict(given)

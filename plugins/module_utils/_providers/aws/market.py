@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Callable
 from dataclasses import replace
 from datetime import UTC, timedelta
 
@@ -13,6 +14,7 @@ from ..waiting import ticks
 from . import hosts, room, tags
 from .api import Api, Guard, Json, Refused
 from .listing import RELEASED, await_reading, read_host, read_hosts
+from .memory import Memory
 from .tagging import Tagger
 
 _SECONDS_TO_APPEAR = 120
@@ -21,14 +23,12 @@ _LEAST_MAC_TENURE = timedelta(hours=24)
 
 
 class AwsMarket:
-    """`bought` gets the id of each new host, so that no later read of this run can pass over it."""
-
-    def __init__(self, api: Api, bought: set[str], guard: Guard, timeout: float) -> None:
+    def __init__(self, api: Api, memory: Memory, guard: Guard, timeout: float) -> None:
         self._api = api
-        self._bought = bought
+        self._memory = memory
         self._guard = guard
         self._timeout = timeout
-        self._tagger = Tagger(api, guard, timeout)
+        self._tagger = Tagger(api, memory, guard, timeout)
 
     def allocate(self, host: Host, token: str) -> str:
         try:
@@ -42,21 +42,24 @@ class AwsMarket:
             raise NoEffect(error.code, str(error)) from None
         except Unclear as error:
             host_id = self._found_after(token, error)
-        self._bought.add(host_id)
-        if self._await(host_id, (), _SECONDS_TO_APPEAR)["State"] in RELEASED:
+        listed = self._await(host_id, lambda one: hosts.is_berths(one) or one["State"] in RELEASED, "be listed")
+        if listed["State"] in RELEASED:
             raise IdTaken(host_id)
+        self._memory.bought.add(host_id)
         return str(host_id)
 
     def await_ready(self, host: str) -> None:
-        state = self._await(host, hosts.COMING, self._timeout)["State"]
+        state = self._await(host, lambda one: one["State"] not in hosts.COMING, "be ready", self._timeout)["State"]
         if state != "available":
             raise BerthError("task_failed", f"AWS says that {host} is {state}")
+        self._memory.expect(host, "state", lambda one: one["State"] not in hosts.COMING)
 
     def update(self, host: Host, wanted: Host) -> None:
         if changed := {name: on for name, on in wanted.settings.items() if host.settings.get(name) != on}:
             reply = self._api.ec2.write("modify_hosts", self._guard, HostIds=[host.name], **_switches(changed))
             if refusal := _unsuccessful("ec2:ModifyHosts", reply):
                 raise refusal
+            self._memory.expect(host.name, "settings", lambda one: one.items() >= _switches(changed).items())
         if (host.tags, host.purchase) != (wanted.tags, wanted.purchase):
             record = hosts.purchase_record(wanted.purchase) if wanted.purchase else {}
             # The fleet's tags include the policy's, so only the difference is known to be real.
@@ -65,28 +68,37 @@ class AwsMarket:
             self._tagger.change(host.name, given | record, host.purchase.tags if host.purchase else (), tags.PURCHASE)
 
     def release(self, host: Host) -> None:
-        """An instance that has just left is counted for a while yet, so that refusal alone is waited out."""
+        self._memory.bought.discard(host.name)
         for listed, last in room.looks(self._api, host.name, self._timeout):
-            if listed and listed["State"] in RELEASED:
+            if _is_released(listed):
                 return
             refusal = self._try_release(host.name)
             if refusal is None:
-                self._await(host.name, ("available", *hosts.COMING), _SECONDS_TO_APPEAR, or_gone=True)
+                self._await_release(host.name)
+                self._memory.expect(host.name, "state", _is_released)
                 return
-            if last or refusal.reason != "InvalidHost.Occupied":
-                raise BerthError("release_refused", f"{refusal}{_earliest(listed, refusal)}. It is still billed")
+            if last or not _may_pass(refusal, listed):
+                # A repeat of a call that had worked is refused too.
+                now = read_host(self._api, host.name)
+                if _is_released(now) or (now is None and refusal.not_found):
+                    return
+                raise BerthError("release_refused", f"{refusal}{_outlook(listed, refusal)}. It is still billed")
 
     def _try_release(self, host_id: str) -> Refused | None:
         try:
-            refusal = _unsuccessful(
-                "ec2:ReleaseHosts", self._api.ec2.write("release_hosts", self._guard, HostIds=[host_id])
-            )
+            reply = self._api.ec2.write("release_hosts", self._guard, HostIds=[host_id])
         except Refused as error:
-            refusal = error
-        # A repeat of a call that had worked is refused too.
-        if refusal and ((now := read_host(self._api, host_id)) is None or now["State"] in RELEASED):
-            return None if now or refusal.not_found else refusal
-        return refusal
+            return error
+        return _unsuccessful("ec2:ReleaseHosts", reply)
+
+    def _await_release(self, host_id: str) -> None:
+        """AWS has agreed, so a host that is no longer listed is gone."""
+        await_reading(
+            lambda: read_host(self._api, host_id) or {"State": "released"},
+            _is_released,
+            min(self._timeout, _SECONDS_TO_APPEAR),
+            f"{host_id} to be listed as released",
+        )
 
     def _found_after(self, token: str, error: Unclear) -> str:
         for _ in ticks(min(self._timeout, _SECONDS_AFTER_UNCLEAR)):
@@ -95,12 +107,11 @@ class AwsMarket:
                     return host_id
         raise BerthError(error.code, f"{error}. No other host was tried. A rerun finds this one, if it was allocated")
 
-    def _await(self, host_id: str, while_in: tuple[str, ...], seconds: float, or_gone: bool = False) -> Json:
-        def read() -> Json | None:
-            return read_host(self._api, host_id) or ({"State": "released"} if or_gone else None)
-
-        what = f"{host_id} to be listed" + (f" as other than {' or '.join(while_in)}" if while_in else "")
-        return await_reading(read, lambda host: host["State"] not in while_in, min(seconds, self._timeout), what)
+    def _await(
+        self, host_id: str, holds: Callable[[Json], bool], what: str, seconds: float = _SECONDS_TO_APPEAR
+    ) -> Json:
+        seconds = min(seconds, self._timeout)
+        return await_reading(lambda: read_host(self._api, host_id), holds, seconds, f"{host_id} to {what}")
 
 
 def _order(host: Host, token: str) -> Json:
@@ -136,8 +147,24 @@ def _unsuccessful(action: str, reply: Json) -> Refused | None:
     )
 
 
-def _earliest(host: Json | None, refusal: Refused) -> str:
-    if refusal.reason != "HostMinAllocationPeriodUnexpired" or not host or "AllocationTime" not in host:
-        return ""
-    when = (host["AllocationTime"] + _LEAST_MAC_TENURE).astimezone(UTC)
-    return f". A Mac host is kept for 24 hours, so release it after {when:%Y-%m-%d %H:%M:%S} UTC"
+def _is_released(host: Json | None) -> bool:
+    return host is not None and host["State"] in RELEASED
+
+
+def _may_pass(refusal: Refused, host: Json | None) -> bool:
+    """An instance that has just left is still counted, and a new host may be unknown to the call, or not ready."""
+    if _is_scrubbed(host):  # which takes hours
+        return False
+    not_ready = refusal.reason == "InvalidHostState" and host is not None and host["State"] in hosts.COMING
+    return not_ready or refusal.not_found or refusal.after_unclear or refusal.reason == "InvalidHost.Occupied"
+
+
+def _is_scrubbed(host: Json | None) -> bool:
+    return host is not None and host["State"] == "pending" and hosts.hardware_of(host).kind.startswith("mac")
+
+
+def _outlook(host: Json | None, refusal: Refused) -> str:
+    if refusal.reason == "HostMinAllocationPeriodUnexpired" and host and "AllocationTime" in host:
+        when = (host["AllocationTime"] + _LEAST_MAC_TENURE).astimezone(UTC)
+        return f". A Mac host is kept for 24 hours, so release it after {when:%Y-%m-%d %H:%M:%S} UTC"
+    return ". AWS is scrubbing this Mac host, so release it once that is over" if _is_scrubbed(host) else ""

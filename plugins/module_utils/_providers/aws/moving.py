@@ -6,21 +6,21 @@ from collections.abc import Callable
 
 from ..._engine.errors import BerthError
 from ..._engine.model import Vm
-from ..failures import NoEffect
+from ..failures import NoEffect, Unclear
 from ..waiting import ticks, timed_out
-from . import room
+from . import listing, room
 from .api import Api, Guard, Json, Refused
 from .launching import did_not_start
 from .listing import GONE, await_reading, host_of, instances_by_id, state_of
+from .memory import Memory
 
-# An instance that still reads as stopped after this long did not start. Before, the read may only be late.
-_LONGEST_LAG = 15.0
 _SETTLED = ("running", "stopped")
 
 
 class Mover:
-    def __init__(self, api: Api, guard: Guard, timeout: float, warnings: list[str]) -> None:
+    def __init__(self, api: Api, memory: Memory, guard: Guard, timeout: float, warnings: list[str]) -> None:
         self._api = api
+        self._memory = memory
         self._guard = guard
         self._timeout = timeout
         self._warnings = warnings
@@ -28,36 +28,70 @@ class Mover:
     def stop(self, vm: Vm) -> None:
         """Never forced: a guest that will not shut down is left to AWS's own limit."""
         if state_of(self._settled(vm)) == "running":
-            self._api.ec2.write("stop_instances", self._guard, InstanceIds=[vm.id])
-            self._until(vm, lambda one: state_of(one) == "stopped", "stop")
+            self._stop(vm)
 
     def start(self, vm: Vm) -> None:
         """One that a dead run left stopped in the middle of a drain goes back if it cannot start."""
-        here = host_of(self._settled(vm))
+        instance = self._settled(vm)
+        if state_of(instance) == "running":
+            return
+        here = host_of(instance)
         try:
-            self._start(vm)
+            self._start(vm, here)
         except BerthError as error:
-            if not (vm.unfinished and vm.marks.home) or vm.marks.home == here or not _is_final(error):
+            if not _is_final(error):
                 raise
+            if not (vm.unfinished and vm.marks.home) or vm.marks.home == here:
+                raise BerthError(error.code, f"it did not start on {here} ({error}). It is STOPPED") from None
             self._warnings.append(f"{vm.name}: {self._go_back(vm, vm.marks.home, here, error)}")
 
     def move(self, vm: Vm, target: str, mode: str) -> None:
         instance = self._settled(vm)
-        if host_of(instance) != target:
-            if state_of(instance) == "running":
-                self._prepare_to_stop(vm, target, mode)
-            try:
-                self.stop(vm)
-                self._place(vm, target)
-            except Refused as error:  # it is still on its host, and the caller starts it there
-                raise (BerthError if error.after_unclear else NoEffect)(error.code, str(error)) from None
+        arrived, running = host_of(instance) == target, state_of(instance) == "running"
+        if running and arrived:
+            return
+        if running:
+            self._prepare_to_stop(vm, target, mode)
         try:
+            if not arrived:
+                self._leave(vm, target, mode, running)
             if mode == "restart":
-                self._start(vm)
+                self._arrive(vm, target)
+        except BerthError as error:
+            if mode != "restart" or isinstance(error, NoEffect) or error.code in ("task_failed", "vm_changed"):
+                raise
+            raise BerthError(error.code, f"{error}. It may be STOPPED until this is run again") from None
+
+    def _leave(self, vm: Vm, target: str, mode: str, running: bool) -> None:
+        try:
+            if running:
+                self._stop(vm)
+            self._place(vm, target)
+        except Refused as error:
+            if error.after_unclear:
+                raise
+            if mode == "restart" and state_of(self._settled(vm)) == "stopped":
+                self._start_again(vm, error)
+            raise NoEffect(error.code, str(error)) from None
+
+    def _start_again(self, vm: Vm, error: BerthError) -> None:
+        try:
+            self._start(vm, vm.host)
+        except BerthError as second:
+            problem = f"{error}, and starting it on {vm.host} again failed too ({second}). It is STOPPED"
+            raise BerthError("task_failed", problem) from None
+
+    def _arrive(self, vm: Vm, target: str) -> None:
+        try:
+            self._start(vm, target)
         except BerthError as error:
             if not _is_final(error):
                 raise
             raise NoEffect("task_failed", self._go_back(vm, vm.host, target, error)) from None
+
+    def _stop(self, vm: Vm) -> None:
+        self._api.ec2.write("stop_instances", self._guard, InstanceIds=[vm.id])
+        self._confirm(vm, "state", lambda one: state_of(one) == "stopped", "stop")
 
     def _prepare_to_stop(self, vm: Vm, target: str, mode: str) -> None:
         if mode != "restart":
@@ -71,7 +105,7 @@ class Mover:
         problem = f"it did not start on {target} ({error})"
         try:
             self._place(vm, source)
-            self._start(vm)
+            self._start(vm, source)
         except BerthError as second:
             raise BerthError(
                 "task_failed", f"{problem}, and going back to {source} failed too ({second}). It is STOPPED"
@@ -81,29 +115,45 @@ class Mover:
     def _place(self, vm: Vm, host: str) -> None:
         placement = {"HostId": host, "Tenancy": "host", "Affinity": "host"}
         self._api.ec2.write("modify_instance_placement", self._guard, InstanceId=vm.id, **placement)
-        self._until(vm, lambda one: host_of(one) == host, f"be placed on {host}")
+        self._confirm(vm, "host", lambda one: host_of(one) == host, f"be placed on {host}")
 
-    def _start(self, vm: Vm) -> None:
-        instance = self._settled(vm)
-        if state_of(instance) == "running":
-            return
-        for host, last in room.looks(self._api, host_of(instance) or "", self._timeout):
+    def _start(self, vm: Vm, host_id: str | None) -> None:
+        """It is known to be stopped, so a read that says otherwise is a late one, and does not spare the call."""
+        earlier_reason = self._as_stopped(vm).get("StateReason")
+        for host, last in room.looks(self._api, host_id, self._timeout) if host_id else ():
             if last or room.has_slot(host, vm.instance_type or ""):
                 break
-        self._api.ec2.write("start_instances", self._guard, InstanceIds=[vm.id])
-        self._await_running(vm, instance.get("StateReason"))
+        unanswered = None
+        try:
+            self._api.ec2.write("start_instances", self._guard, InstanceIds=[vm.id])
+        except (Refused, Unclear) as error:
+            if _is_final(error):
+                raise
+            unanswered = BerthError("task_failed", str(error))
+        if state_of(instance := self._after_starting(vm, host_id, earlier_reason)) != "running":
+            raise unanswered or did_not_start(instance)
+        self._memory.expect(vm.id, "state", lambda one: state_of(one) == "running")
 
-    def _await_running(self, vm: Vm, earlier_reason: Json | None) -> None:
+    def _as_stopped(self, vm: Vm) -> Json:
+        for _ in ticks(listing.LONGEST_LAG):
+            if state_of(instance := self._settled(vm)) == "stopped":
+                break
+        return instance
+
+    def _after_starting(self, vm: Vm, host_id: str | None, earlier_reason: Json | None) -> Json:
+        """The instance, once it runs or has fallen back. A late read shows it stopped, or running where it was."""
         began = False
         for spent in ticks(self._timeout):
             instance = self._until(vm, bool, "be listed")
-            state = state_of(instance)
-            if state == "running":
-                return
+            state, caught_up = state_of(instance), spent > listing.LONGEST_LAG
             began = began or state == "pending" or instance.get("StateReason") not in (earlier_reason, None)
-            if state == "stopped" and (began or spent > _LONGEST_LAG):
-                raise did_not_start(instance)
+            if state in _SETTLED and (caught_up or (host_of(instance) == host_id and (began or state == "running"))):
+                return instance
         raise timed_out(self._timeout, f"{vm.name} to start")
+
+    def _confirm(self, vm: Vm, aspect: str, holds: Callable[[Json], bool], what: str) -> None:
+        self._until(vm, holds, what)
+        self._memory.expect(vm.id, aspect, holds)
 
     def _settled(self, vm: Vm) -> Json:
         return self._until(vm, lambda one: state_of(one) in _SETTLED, "finish starting or stopping")

@@ -3,21 +3,27 @@
 from __future__ import annotations
 
 from collections.abc import Mapping
+from contextlib import nullcontext
 from typing import Any
 
 from .. import records
+from ..waiting import ticks
+from . import listing
 from .api import Api, Guard, Refused
+from .memory import Memory
 
 PATH = "/berth"
 
 
 class ParameterRecords:
-    """`own` holds what this run has written, with None for a deletion, since a listing may not show that yet."""
+    """A listing may lag, so this run's own writes are laid over it. Only its writer ever changes a record."""
 
-    def __init__(self, api: Api, own: dict[str, dict[str, Any] | None], guard: Guard = None) -> None:
+    def __init__(self, api: Api, memory: Memory, guard: Guard = None) -> None:
         self._ssm = api.ssm
-        self._own = own
+        self._own = memory.records
         self._guard = guard
+        # SSM takes three writes a second. Steps queue for them, so that they cannot crowd out the lease's renewal.
+        self._turn = memory.writing_a_record if guard else nullcontext()
 
     def list(self) -> dict[str, dict[str, Any]]:
         found: dict[str, dict[str, Any] | None] = {}
@@ -33,7 +39,7 @@ class ParameterRecords:
             if error.reason != "ParameterAlreadyExists":
                 raise
             # The first try may have got through with its reply lost. No two callers write the same content.
-            if not error.after_unclear or self.list().get(name) != content:
+            if not error.after_unclear or self._once_listed(name) != content:
                 return False
             self._own[name] = dict(content)
         return True
@@ -43,16 +49,21 @@ class ParameterRecords:
 
     def delete(self, name: str) -> None:
         try:
-            self._ssm.write("delete_parameter", self._guard, Name=f"{PATH}/{name}")
+            with self._turn:
+                self._ssm.write("delete_parameter", self._guard, Name=f"{PATH}/{name}")
         except Refused as error:
             if not error.not_found:
                 raise
         self._own[name] = None
 
+    def _once_listed(self, name: str) -> dict[str, Any] | None:
+        return next(filter(None, (self.list().get(name) for _ in ticks(listing.LONGEST_LAG))), None)
+
     def _put(self, name: str, content: Mapping[str, Any], overwrite: bool) -> None:
         # SSM takes two opening braces for a reference to another parameter. Outside a string, JSON never has them.
         value = records.encode(content).replace("{{", r"{\u007b")
-        self._ssm.write(
-            "put_parameter", self._guard, Name=f"{PATH}/{name}", Value=value, Type="String", Overwrite=overwrite
-        )
+        with self._turn:
+            self._ssm.write(
+                "put_parameter", self._guard, Name=f"{PATH}/{name}", Value=value, Type="String", Overwrite=overwrite
+            )
         self._own[name] = dict(content)

@@ -7,7 +7,6 @@ from collections import defaultdict
 from collections.abc import Callable, Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
-from typing import Any
 
 from ..._engine.errors import InputError
 from ..._engine.inputs import fields
@@ -18,11 +17,12 @@ from ..._engine.request import Request
 from ..._engine.scope import Scope
 from ..base import Claim, Market, Records, Traits, Writer
 from ..waiting import ticks, timed_out
-from . import hosts, instances, tags
+from . import hosts, instances, launching, tags
 from .api import Api, Json
 from .listing import GONE, RELEASED, InstanceTypes, Listing, host_of, read_hosts, read_instances, root_sizes, state_of
 from .login import Login
 from .market import AwsMarket
+from .memory import Memory
 from .parameters import ParameterRecords
 from .specs import Specs
 from .writer import AwsWriter
@@ -40,8 +40,7 @@ class AwsProvider:
         self._account = self._api.sts.read("get_caller_identity")["Account"]
         self._types = InstanceTypes(self._api)
         self._specs = Specs(self._api, self._types)
-        self._own_records: dict[str, dict[str, Any] | None] = {}
-        self._bought: set[str] = set()
+        self._memory = Memory()
         self._gentle = False
         self._listing: Listing
         self._fleet: Fleet
@@ -50,7 +49,7 @@ class AwsProvider:
         return self._specs.prepare(request)
 
     def read(self, scope: Scope, claims: Sequence[Claim]) -> Fleet:
-        listing = self._listing = Listing(self._account, self._hosts(), read_instances(self._api))
+        listing = self._listing = self._caught_up()
         self._gentle = scope.gentle
         live = {id: host for id, host in listing.hosts.items() if host["State"] not in RELEASED}
         on_host: dict[str | None, list[Json]] = defaultdict(list)
@@ -109,24 +108,28 @@ class AwsProvider:
             with faults.gather():
                 if step.action == "create":
                     self._specs.check(requests[step.vm or ""])
+                    launching.check_tags(draft.new_vms[step.vm or ""], requests[step.vm or ""].path)
                 elif step.action in ("add_host", "update_host"):
                     _check_tags(draft.new_hosts.get(step.host or "") or draft.fleet.hosts[step.host or ""], draft.fleet)
         faults.report()
 
     def records(self, guard: Callable[[], None] | None = None) -> Records:
-        return ParameterRecords(self._api, self._own_records, guard)
+        return ParameterRecords(self._api, self._memory, guard)
 
     def writer(self, guard: Callable[[], None], timeout: float) -> Writer:
-        return AwsWriter(self._api, self._specs, guard, timeout, self._warnings)
+        return AwsWriter(self._api, self._specs, self._memory, self._fleet, guard, timeout, self._warnings)
 
     def market(self, guard: Callable[[], None], timeout: float) -> Market:
-        return AwsMarket(self._api, self._bought, guard, timeout)
+        return AwsMarket(self._api, self._memory, guard, timeout)
 
-    def _hosts(self) -> dict[str, Json]:
-        for _ in ticks(_SECONDS_TO_APPEAR):
-            if (found := read_hosts(self._api)).keys() >= self._bought:
-                return found
-        raise timed_out(_SECONDS_TO_APPEAR, f"AWS to list {', '.join(sorted(self._bought - found.keys()))}")
+    def _caught_up(self) -> Listing:
+        for spent in ticks(_SECONDS_TO_APPEAR):
+            listing = Listing(self._account, read_hosts(self._api), read_instances(self._api))
+            missing = self._memory.missing_from(listing)
+            if not missing and (spent >= self.traits.lag or not self._memory.is_ahead_of(listing)):
+                self._memory.accept(listing)
+                return listing
+        raise timed_out(_SECONDS_TO_APPEAR, f"AWS to list {', '.join(sorted(missing))}")
 
     def _vms(self, live: Mapping[str, Json]) -> list[Vm]:
         """Every instance on a Dedicated Host, and Berth's own wherever they are, so that none is made twice."""

@@ -7,19 +7,21 @@ from collections.abc import Callable, Collection, Mapping
 from . import tags
 from .api import Api, Guard, Json
 from .listing import await_reading, instances_by_id, read_host
+from .memory import Memory
 
 _SECONDS_TO_SHOW = 120
 
 
 class Tagger:
-    def __init__(self, api: Api, guard: Guard, timeout: float) -> None:
+    def __init__(self, api: Api, memory: Memory, guard: Guard, timeout: float) -> None:
         self._api = api
+        self._memory = memory
         self._guard = guard
         self._timeout = min(timeout, _SECONDS_TO_SHOW)
 
     def change(self, id: str, wanted: Mapping[str, str], ours: Collection[str] = (), record: str = "") -> None:
         """Sets `wanted`, and removes what it lacks of the keys in `ours` and of the record's pieces."""
-        present = self._await(id, lambda _: True)
+        present = tags.of(self._await(id, self._memory.expected(id, record)))
         dropped = {key for key in ours if key in present} - wanted.keys()
         spare_pieces = set(tags.record_keys(present, record)) - wanted.keys()
         # Plain tags go while the record still names them, and pieces only once the record no longer needs them.
@@ -28,15 +30,20 @@ class Tagger:
             self._api.ec2.write("create_tags", self._guard, Resources=[id], Tags=tags.listed(changed))
         self._remove(id, spare_pieces)
         gone = dropped | spare_pieces
+
+        def shown(found: Json) -> bool:
+            return tags.of(found).items() >= wanted.items() and gone.isdisjoint(tags.of(found))
+
         if gone or changed:
-            self._await(id, lambda now: now.items() >= wanted.items() and gone.isdisjoint(now))
+            self._await(id, shown)
+            self._memory.expect(id, record, shown)
 
     def _remove(self, id: str, keys: Collection[str]) -> None:
         if keys:  # without any, AWS removes every tag
             self._api.ec2.write("delete_tags", self._guard, Resources=[id], Tags=[{"Key": key} for key in sorted(keys)])
 
-    def _await(self, id: str, holds: Callable[[dict[str, str]], bool]) -> dict[str, str]:
+    def _await(self, id: str, holds: Callable[[Json], bool]) -> Json:
         def read() -> Json | None:
             return read_host(self._api, id) if id.startswith("h-") else instances_by_id(self._api, [id]).get(id)
 
-        return tags.of(await_reading(read, lambda found: holds(tags.of(found)), self._timeout, f"the tags of {id}"))
+        return await_reading(read, holds, self._timeout, f"the tags of {id}")

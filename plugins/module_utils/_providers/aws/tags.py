@@ -16,6 +16,7 @@ PREFIX = "berth:"
 MARKS = "berth:marks"
 PURCHASE = "berth:host"
 CORDON = "berth:cordon-"
+LEFT_BY = "berth:left-by"
 
 MOST_TAGS = 50
 _LONGEST_KEY = 128

@@ -3,30 +3,38 @@
 from __future__ import annotations
 
 from collections.abc import Collection, Iterator, Mapping
+from contextlib import suppress
 
 from ..._engine.model import Cordon, Fleet, Marks, Vm
 from ..._engine.request import Request
 from ..base import Booted, Claim
 from ..records import cordon_record
 from ..waiting import ticks, timed_out
-from . import hosts, instances, launching, tags
+from . import hosts, instances, launching, listing, tags
 from .api import Api, Guard, Refused
 from .listing import instances_by_id, state_of
+from .memory import Memory
 from .moving import Mover
 from .specs import Specs
 from .tagging import Tagger
 
 
 class AwsWriter:
-    def __init__(self, api: Api, specs: Specs, guard: Guard, timeout: float, warnings: list[str]) -> None:
+    def __init__(
+        self, api: Api, specs: Specs, memory: Memory, fleet: Fleet, guard: Guard, timeout: float, warnings: list[str]
+    ) -> None:
         self._api = api
+        self._memory = memory
+        self._fleet = fleet
         self._guard = guard
         self._timeout = timeout
-        self._tagger = Tagger(api, guard, timeout)
+        self._tagger = Tagger(api, memory, guard, timeout)
         self._launcher = launching.Launcher(api, specs, guard, timeout)
-        self._mover = Mover(api, guard, timeout, warnings)
+        self._mover = Mover(api, memory, guard, timeout, warnings)
 
     def set_cordon(self, host: str, cordon: Cordon) -> None:
+        if host in self._fleet.released:  # it takes no tags, and its stopped instances still need a way out
+            return
         key = hosts.cordon_key(cordon.owner)
         self._tagger.change(host, tags.write_record(key, cordon_record(host, cordon)), record=key)
 
@@ -42,19 +50,28 @@ class AwsWriter:
         return vm.name
 
     def create(self, claim: Claim, request: Request, vm: Vm, host: str, fleet: Fleet) -> str:
-        return self._launcher.launch(claim, request, vm, fleet.hosts[host].zone or "")
+        instance_id = self._launcher.launch(claim, request, vm, fleet.hosts[host].zone or "")
+        self._memory.launched.add(instance_id)
+        return instance_id
 
     def boot(self, requests: Mapping[str, Request]) -> Iterator[Booted]:
-        return launching.boot(self._api, requests, self._timeout)
+        for id, error in launching.boot(self._api, requests, self._timeout):
+            if error is None:
+                self._memory.expect(id, "state", lambda one: state_of(one) != "pending")
+            yield id, error
 
     def discard(self, claim: Claim) -> None:
-        if found := launching.claimed(self._api, claim):
+        if seen := self._memory.by_token.get(claim.token):
+            self._terminate(seen)
+        elif found := launching.claimed(self._api, claim):
             self._terminate(found["InstanceId"])
 
     def delete(self, vm: Vm) -> None:
+        self._note_leaving(vm)
         self._terminate(vm.id)
 
     def move(self, vm: Vm, target: str, mode: str) -> None:
+        self._note_leaving(vm)
         self._mover.move(vm, target, mode)
 
     def stop(self, vm: Vm) -> None:
@@ -63,14 +80,34 @@ class AwsWriter:
     def start(self, vm: Vm) -> None:
         self._mover.start(vm)
 
+    def _note_leaving(self, vm: Vm) -> None:
+        """If this run dies before the release, the VM's name is all that its rerun can find the empty host by."""
+        purchase = self._fleet.hosts[vm.host].purchase
+        if purchase and not purchase.pool and vm.name not in purchase.bought_for:
+            with suppress(Refused):
+                label = tags.listed({tags.LEFT_BY: vm.name})
+                self._api.ec2.write("create_tags", self._guard, Resources=[vm.host], Tags=label)
+
     def _terminate(self, instance_id: str) -> None:
+        """A terminated instance stays listed for a while, so one that AWS does not know may only be new."""
+        accepted = False
+        for spent in ticks(self._timeout):
+            caught_up = spent > listing.LONGEST_LAG
+            refusal = None if accepted else self._try_terminate(instance_id)
+            accepted = refusal is None
+            instance = instances_by_id(self._api, [instance_id]).get(instance_id)
+            if state_of(instance) == "terminated" if instance else caught_up:
+                self._memory.expect(instance_id, "state", lambda one: state_of(one) == "terminated")
+                return
+            if refusal and caught_up:
+                raise refusal
+        raise timed_out(self._timeout, f"{instance_id} to terminate")
+
+    def _try_terminate(self, instance_id: str) -> Refused | None:
         try:
             self._api.ec2.write("terminate_instances", self._guard, InstanceIds=[instance_id])
         except Refused as error:
-            if not error.not_found or instances_by_id(self._api, [instance_id]):
+            if not error.not_found:
                 raise
-            return
-        for _ in ticks(self._timeout):
-            if all(state_of(one) == "terminated" for one in instances_by_id(self._api, [instance_id]).values()):
-                return
-        raise timed_out(self._timeout, f"{instance_id} to terminate")
+            return error
+        return None
