@@ -21,7 +21,7 @@ def write_fleet(fleet: Fleet) -> dict[str, Any]:
         "vms": [write_vm(vm) for vm in fleet.vms.values()],
         "storages": [_storage(storage) for storage in fleet.storages],
         **_stated(images=[_image(image) for image in fleet.images], witness=fleet.witness and asdict(fleet.witness)),
-        **_stated(elastic=fleet.elastic),
+        **_stated(elastic=fleet.elastic, released=fleet.released),
     }
 
 
@@ -47,6 +47,7 @@ def _host(host: Host) -> dict[str, Any]:
         **_stated(closed=host.closed and asdict(host.closed), cordon_incomplete=host.cordon_incomplete),
         **_stated(overcommit_enforced=host.overcommit_enforced, label=host.label, off_limits=host.off_limits),
         **_stated(pending=host.pending, failed=host.failed, slots_unknown=host.slots_unknown),
+        **_stated(former_vms=host.former_vms, settings=dict(sorted(host.settings.items()))),
         **({"hardware": _hardware(host.hardware)} if host.hardware else {}),
         **({"purchase": write_purchase(host.purchase)} if host.purchase else {}),
         **_stated(unlisted=_stated(vms=host.unlisted.vms, cpu=cores(host.unlisted.cpu), memory=host.unlisted.memory)),
@@ -75,7 +76,8 @@ def write_vm(vm: Vm) -> dict[str, Any]:
         "running": vm.running,
         **_stated(hostname=vm.hostname, uid=vm.uid, instance_type=vm.instance_type, disk=disk and gib(disk)),
         **({"disks": {name: gib(size) for name, size in sorted(vm.disks.items())}} if on_named_storages else {}),
-        **_stated(networks=vm.networks, zones=vm.zones, addresses=list(vm.addresses), tags=vm.tags),
+        **_stated(networks=vm.networks, addresses=list(vm.addresses), tags=vm.tags),
+        **({} if vm.zones is None else {"zones": sorted(vm.zones)}),
         **_stated(in_doubt=vm.in_doubt, ha=vm.ha, protected=vm.protected, nameless=vm.nameless),
         **(vm.rules.stated() or vm.marks.rules.plus(vm.implied).stated()),  # `rules` is empty until a policy is applied
         "mobility": _mobility(vm.mobility),

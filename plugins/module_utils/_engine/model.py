@@ -102,6 +102,10 @@ class Mobility:
     erases: bool = False  # stopping it wipes disks that are local to its host
     caveats: tuple[str, ...] = ()  # what else stopping it brings about
 
+    def obstacle_to(self, host: Host) -> Obstacle | None:
+        """In `unreachable`, the key PLANNED stands for every host that is yet to be added."""
+        return self.unreachable.get(PLANNED if host.planned else host.name)
+
     def restart_reason(self, host: str) -> Obstacle | None:
         """Why a move to this host needs a restart, if it does."""
         if self.kind == "restart":
@@ -177,6 +181,12 @@ class Vm:
         wipes = self.running and self.mobility.erases and "erase_local_disks" not in allow
         return allow - {"restart", "shutdown"} if wipes else allow
 
+    def consent_to(self, stop: str) -> str:
+        """What a user must write to permit a `restart` or a `shutdown`."""
+        return (
+            f"`allow: [{stop}, erase_local_disks]`" if self.running and self.mobility.erases else f"`allow: [{stop}]`"
+        )
+
     @property
     def half_made(self) -> bool:
         return self.unfinished is not None and self.unfinished.action == "create"
@@ -246,7 +256,14 @@ class Host:
 
     @property
     def planned(self) -> bool:
-        return self.name.startswith(PLANNED)
+        return self.purchase is not None and self.purchase.planned_as == self.name
+
+    def is_from(self, offer: Offer) -> bool:
+        """Whether it counts towards the offer's `max`."""
+        if self.purchase is None or (self.purchase.offer, self.purchase.kept_for) != (offer.name, offer.kept_for):
+            return False
+        # A VM's own host for another type is of no use, and is released.
+        return not offer.kept_for or (self.hardware or Hardware()).kind == (offer.hardware or Hardware()).kind
 
     @property
     def kept_for(self) -> str | None:
@@ -331,7 +348,8 @@ class Fleet:
         return replace(self, hosts={**self.hosts, **changed}) if changed else self
 
     def storage(self, name: str, host: str) -> Storage | None:
-        if host.startswith(PLANNED):  # it is taken to reach the shared ones, and to bring enough of its own
+        if host.startswith(PLANNED) and host not in self._storages_by_host:
+            # It is taken to reach the shared ones, and to bring enough of its own.
             return next((storage for storage in self.storages if storage.shared and storage.name == name), None)
         return self._storages_by_host.get(host, {}).get(name)
 

@@ -1,4 +1,4 @@
-"""Which of the hosts that fit is best. Lower keys win, and the name settles every tie."""
+"""Which of the hosts that fit is best. Lower keys win, and a tie keeps the order given, which in a fleet is by name."""
 
 from __future__ import annotations
 
@@ -8,11 +8,11 @@ from fractions import Fraction
 from .ledger import Ledger
 from .model import Host, Vm
 
-Key = tuple[int | Fraction, ...]
+Key = tuple[float | Fraction, ...]
 
 
-def ranked(ledger: Ledger, vms: Sequence[Vm], strategy: str) -> list[Host]:
-    """Every host, best first, for VMs that land together."""
+def ranked(ledger: Ledger, hosts: Sequence[Host], vms: Sequence[Vm], strategy: str) -> list[Host]:
+    """The hosts, best first, for VMs that land together."""
     groups = sorted({group for vm in vms for group in ledger.groups.of(vm)})
     apart = sorted({group for vm in vms for group in ledger.groups.apart(vm)})
     mates, planes, spreads = (
@@ -29,11 +29,11 @@ def ranked(ledger: Ledger, vms: Sequence[Vm], strategy: str) -> list[Host]:
             sum(len(ledger.members(group, host)) for group in spreads),
         )
 
-    def key(host: Host) -> tuple[Key, bool, Key, bool, str]:
+    def key(host: Host) -> tuple[Key, bool, Key, bool]:
         by_strategy = _by_strategy(ledger, host, vms[0], strategy)
-        return preferences(host) if groups else (), host.pending, by_strategy, not host.managed, host.name
+        return preferences(host) if groups else (), host.pending, by_strategy, not host.managed
 
-    return sorted(ledger.fleet.hosts.values(), key=key)
+    return sorted(hosts, key=key)
 
 
 def _by_strategy(ledger: Ledger, host: Host, vm: Vm, strategy: str) -> Key:
@@ -51,5 +51,6 @@ def _by_strategy(ledger: Ledger, host: Host, vm: Vm, strategy: str) -> Key:
 def _room_left(ledger: Ledger, host: Host, vm: Vm) -> Key:
     """Memory comes first, since it is the resource that hosts cannot share out."""
     if host.slots is not None:
-        return (ledger.free["slots", host.name] * host.slots.get(vm.instance_type or "", 0),)
+        share = ledger.free["slots", host.name]  # fractions sort slowly, and equal ones give equal quotients
+        return (share.numerator * host.slots.get(vm.instance_type or "", 0) / share.denominator,)
     return ledger.free["memory", host.name], ledger.free["cpu", host.name]

@@ -8,6 +8,7 @@ from dataclasses import dataclass, field, replace
 from typing import Any
 
 from .errors import BerthError, InputError, suggest
+from .market import PLANNED
 from .model import ANY_STORAGE, NO_NAMES, NO_RULES, Fleet, Image, Marks, Mobility, Names, Obstacle, Rules, Staging, Vm
 from .sizes import show_mib
 
@@ -128,14 +129,15 @@ def _from_image(vm: Vm, request: Request, fleet: Fleet) -> Vm:
         confined = Obstacle("image_offline", f"image {image.name} is on {image.host}, which is offline")
     elif confined is None:
         staging, confined = _route(fleet, image, copied)
-    homes = {copy.host for copy in copies}
+    # Where hosts have a copy each, one that is added is taken to get one too.
+    others = (fleet.hosts.keys() | ({PLANNED} if len(copies) == 1 else set())) - {copy.host for copy in copies}
     return replace(
         vm,
         disks=dict(disks),
         boot_disk=request.disk or image.boot_disk,
         networks=frozenset([request.network, *image.networks[1:]] if request.network else image.networks),
         implied=image.implied.plus(vm.implied),
-        mobility=Mobility(unreachable=dict.fromkeys(sorted(fleet.hosts.keys() - homes), confined) if confined else {}),
+        mobility=Mobility(unreachable=dict.fromkeys(sorted(others), confined) if confined else {}),
         staging=staging,
     )
 

@@ -21,7 +21,8 @@ class Refusal:
 
 
 # Refusals that mean "full for now", as opposed to "can never fit".
-LACK_OF_ROOM = frozenset({"offline", "cordoned", "not_ready", "cpu", "memory", "slots", "storage"})
+TOO_FULL = frozenset({"cpu", "memory", "slots"})
+LACK_OF_ROOM = TOO_FULL | {"offline", "cordoned", "not_ready", "storage"}
 
 # The last argument is the consents that this VM may use.
 Rule = Callable[[Ledger, Vm, Host, Names], Refusal | None]
@@ -77,7 +78,7 @@ def network_zones(ledger: Ledger, vm: Vm, host: Host, allow: Names) -> Refusal |
 
 
 def reachable(ledger: Ledger, vm: Vm, host: Host, allow: Names) -> Refusal | None:
-    obstacle = vm.mobility.unreachable.get(host.name)
+    obstacle = vm.mobility.obstacle_to(host)
     return Refusal(obstacle.reason, obstacle.message) if obstacle else None
 
 

@@ -6,7 +6,11 @@ from collections.abc import Collection, Iterator, Sequence
 from dataclasses import replace
 
 from .errors import BerthError, InputError
+from .market import PLANNED
+from .model import Fleet, Host
 from .plan import Draft, Plan, Step
+from .planned import Catalogue, bought_for
+from .planners.host_steps import idle_hosts
 from .verifier import faults
 
 
@@ -18,7 +22,8 @@ def reconcile(saved: Plan, fresh: Draft) -> tuple[Draft, frozenset[int]]:
     """
     if saved.site != fresh.fleet.site:
         raise _stale([f"it was made for site {saved.site}, and this is {fresh.fleet.site}"])
-    now = _Now(fresh)
+    fresh = _with_hosts_of(saved, fresh)
+    now = _Now(saved, fresh)
     saved = replace(saved, steps=tuple(map(now.carried_on, saved.steps)))
     done = frozenset(step.id for step in saved.steps if now.is_done(step))
     pending = [step for step in saved.steps if step.id not in done]
@@ -34,15 +39,53 @@ def reconcile(saved: Plan, fresh: Draft) -> tuple[Draft, frozenset[int]]:
     return replace(fresh, steps=saved.steps, blockers=tuple(blockers)), done
 
 
+def _bought(saved: Plan, fleet: Fleet) -> dict[str | None, Host]:
+    """The hosts that a plan has added so far, by their names in it. Another plan may have used a name too."""
+    orders = {(step.host, step.offer, step.zone) for step in saved.steps if step.action == "add_host"}
+    return {
+        purchase.planned_as: host
+        for host in fleet.hosts.values()
+        if (purchase := host.purchase) and not host.planned and not host.failed
+        if (purchase.planned_as, purchase.offer or purchase.pool, host.zone) in orders
+    }
+
+
+def _with_hosts_of(saved: Plan, fresh: Draft) -> Draft:
+    """A plan that has begun to buy keeps its choice while hosts are lacking, though a fresh one may pack otherwise."""
+    fleet, bought = fresh.fleet, _bought(saved, fresh.fleet)
+    offers = {offer.name: offer for offer in fleet.offers}
+    chosen = {host.name for host in fleet.hosts.values() if host.planned and any(map(host.is_from, fleet.offers))}
+    if not bought or not chosen:
+        return fresh
+    catalogue = Catalogue(fleet, fresh.policy, filter(None, map(fresh.vm_of, saved.steps)))
+    kept = {name: host for name, host in fleet.hosts.items() if name not in chosen}
+    hosts = [
+        bought_for(catalogue.host(offer, step.zone, name), (s.vm or "" for s in saved.steps if s.arrives_on == name))
+        for step in saved.steps
+        if step.action == "add_host" and (name := step.host or "").startswith(PLANNED) and name not in kept
+        if name not in bought and (offer := offers.get(step.offer or "")) and step.zone in (offer.zones or {None})
+        if (step.offer, step.zone) not in fleet.sold_out
+    ]
+    steps = [step for step in fresh.steps if not (step.action == "add_host" and step.host in chosen)]
+    return replace(fresh, fleet=replace(fleet, hosts=kept).with_hosts(hosts), steps=(*map(Step.to_get, hosts), *steps))
+
+
 def _left_out(saved: Plan, pending: list[Step], fresh: Draft) -> list[Step]:
     """The fresh steps for which the saved plan has neither a step nor a blocker. A move makes a stop needless."""
     listed = {(step.subject, step.action) for step in pending}
     listed |= {(step.subject, "stop") for step in pending if step.action == "move"}
     blocked = {blocker.subject for blocker in saved.blockers}
-    # A host that the saved plan does not use need not be waited for, and one that it keeps can go another time.
-    needed = (step for step in fresh.steps if step.action not in ("await_host", "release_host"))
+    needed = (step for step in fresh.steps if not _can_be_spared(step, fresh))
     unlisted = (step for step in needed if (step.subject, step.action) not in listed)
     return [step for step in unlisted if _blocked_as(step, fresh) not in blocked]
+
+
+def _can_be_spared(step: Step, fresh: Draft) -> bool:
+    """A host that the saved plan does not use need not be got, and one that it keeps can go another time."""
+    if step.action == "add_host":
+        purchase = fresh.fleet.hosts[step.host or ""].purchase
+        return not (purchase and purchase.pool)
+    return step.action in ("await_host", "release_host")
 
 
 def _blocked_as(step: Step, fresh: Draft) -> tuple[str | None, ...]:
@@ -91,14 +134,14 @@ def _stale(conflicts: list[str]) -> BerthError:
 
 
 class _Now:
-    def __init__(self, fresh: Draft) -> None:
+    def __init__(self, saved: Plan, fresh: Draft) -> None:
         self._fleet = fresh.fleet
         self._asked = {(step.subject, step.action) for step in fresh.steps}
         self._blocked = {blocker.subject: blocker.message for blocker in fresh.blockers if blocker.vm}
         self._draining = bool(fresh.draining)
         self._half_made = {(s.vm, s.host): s for s in fresh.steps if s.action == "create" and s.reason == "resume"}
-        added = (host for host in fresh.fleet.hosts.values() if not host.planned and not host.failed)
-        self._added = {host.purchase.planned_as: host for host in added if host.purchase and host.purchase.planned_as}
+        self._idle = {host.name for host in idle_hosts(fresh.fleet, fresh.serving)}
+        self._added = _bought(saved, fresh.fleet)
 
     def carried_on(self, step: Step) -> Step:
         """Gives a host that has been added its name, and turns a creation that was begun into one that finishes it."""
@@ -137,6 +180,8 @@ class _Now:
             return False  # a return needs no consent, so no other move may pass for one
         if (step.subject, step.action) in self._asked or step.action == "await_host":
             return True
+        if step.action == "release_host":  # a fresh plan may have a use for an idle host, where this one has none
+            return step.host in self._idle
         # The saved plan may have found a host where this search found none. The verifier judges that.
         gave_up = step.subject in self._blocked or (step.subject, "stop") in self._asked
         return gave_up and step.action == ("move" if self._draining else "create")

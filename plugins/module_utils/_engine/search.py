@@ -2,14 +2,17 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterator, Sequence
+from collections import defaultdict
+from collections.abc import Callable, Hashable, Iterator, Sequence
 
+from .bounds import lack_hosts, lack_room, size_of
 from .ledger import Ledger
 from .model import NO_NAMES, Host, Names, Vm
 from .ranking import ranked
-from .rules import Refusal, refusals
+from .rules import TOO_FULL, Refusal, refusals
 
 Bundle = tuple[Vm, ...]
+Landed = list[tuple[Bundle, Host]]
 Consents = Callable[[Vm], Names]
 
 # Ways to land a VM, least harmful first.
@@ -57,25 +60,49 @@ def bundle_refusals(
     return found
 
 
-def assign(ledger: Ledger, bundles: Sequence[Bundle], consents: Consents = no_consents) -> list[tuple[Bundle, Host]]:
+def assign(ledger: Ledger, bundles: Sequence[Bundle], consents: Consents = no_consents) -> Landed:
     """Hosts for as many bundles as the search can place. They are left booked in the ledger."""
-    search = _Search(ledger, consents)
-    found = search.run(sorted(bundles, key=hardest_first))
-    for bundle, host in found:
-        search.book(bundle, host)
+    found = search(ledger, bundles, consents)
+    book(ledger, found)
     return found
 
 
-class _Search:
-    """Every method but `book` leaves the ledger as it found it."""
+def search(
+    ledger: Ledger, bundles: Sequence[Bundle], consents: Consents, hosts: Sequence[Host] | None = None
+) -> Landed:
+    """The same without booking them, among some hosts or all of the fleet's."""
+    among = list(ledger.fleet.hosts.values()) if hosts is None else hosts
+    return _Search(ledger, consents, among).run(sorted(bundles, key=hardest_first))
 
-    def __init__(self, ledger: Ledger, consents: Consents) -> None:
+
+def book(ledger: Ledger, landed: Landed) -> None:
+    for bundle, host in landed:
+        for vm in bundle:
+            ledger.add(vm, host)
+
+
+def unbook(ledger: Ledger, landed: Landed) -> None:
+    for bundle, host in landed:
+        for vm in bundle:
+            ledger.undo_add(vm, host)
+
+
+def left_over(bundles: Sequence[Bundle], landed: Landed) -> list[Bundle]:
+    placed = {bundle[0].id for bundle, _ in landed}
+    return [bundle for bundle in bundles if bundle[0].id not in placed]
+
+
+class _Search:
+    """Every method leaves the ledger as it found it."""
+
+    def __init__(self, ledger: Ledger, consents: Consents, hosts: Sequence[Host]) -> None:
         self.ledger = ledger
+        self.hosts = hosts
         self.consents = consents
         self.work = 0
         self.ways: dict[str, Sequence[Names]] = {}
 
-    def run(self, bundles: list[Bundle]) -> list[tuple[Bundle, Host]]:
+    def run(self, bundles: list[Bundle]) -> Landed:
         # First each bundle may do only the harm that it would need if it were alone.
         self.ways = {bundle[0].id: self._gentlest_ways(bundle) for bundle in bundles}
         best = self._best(bundles)
@@ -85,22 +112,11 @@ class _Search:
             best = max(self._topped_up(best, bundles), self._best(bundles), key=_worth)
         return best
 
-    def book(self, bundle: Bundle, host: Host) -> None:
-        for vm in bundle:
-            self.ledger.add(vm, host)
-
-    def _unbook(self, bundle: Bundle, host: Host) -> None:
-        for vm in bundle:
-            self.ledger.undo_add(vm, host)
-
-    def _topped_up(self, found: list[tuple[Bundle, Host]], bundles: list[Bundle]) -> list[tuple[Bundle, Host]]:
+    def _topped_up(self, found: Landed, bundles: list[Bundle]) -> Landed:
         """What was found, and whatever else still fits around it."""
-        placed = {bundle[0].id for bundle, _ in found}
-        for bundle, host in found:
-            self.book(bundle, host)
-        more = self._greedy([bundle for bundle in bundles if bundle[0].id not in placed], self.ledger.policy.strategy)
-        for bundle, host in found:
-            self._unbook(bundle, host)
+        book(self.ledger, found)
+        more = self._greedy(left_over(bundles, found), self.ledger.policy.strategy)
+        unbook(self.ledger, found)
         return found + more
 
     def _permitted_ways(self, bundle: Bundle) -> list[Names]:
@@ -110,62 +126,78 @@ class _Search:
     def _gentlest_ways(self, bundle: Bundle) -> list[Names]:
         ways = self._permitted_ways(bundle)
         for count, way in enumerate(ways[:-1], start=1):
-            if any(self._fits(bundle, host, way) for host in self.ledger.fleet.hosts.values()):
+            if not all(self._refusals(bundle, host, way) for host in self.hosts):
                 return ways[:count]
         return ways
 
-    def _fits(self, bundle: Bundle, host: Host, way: Names) -> bool:
+    def _refusals(self, bundle: Bundle, host: Host, way: Names) -> list[Refusal]:
         self.work += 1
-        return not bundle_refusals(self.ledger, bundle, host, lambda vm: way & self.consents(vm))
+        return bundle_refusals(self.ledger, bundle, host, lambda vm: way & self.consents(vm))
 
-    def _choices(self, bundle: Bundle, strategy: str) -> Iterator[Host]:
-        hosts = ranked(self.ledger, bundle, strategy)
+    def _choices(self, bundle: Bundle, strategy: str, full: set[str] | None = None) -> Iterator[Host]:
+        """`full` holds the hosts that are known to lack room for it, and gains those that turn out to."""
+        full = set() if full is None else full
+        hosts = ranked(self.ledger, [host for host in self.hosts if host.name not in full], bundle, strategy)
         offered = set()
         for way in self.ways[bundle[0].id]:
-            for host in hosts:
-                if host.name not in offered and self._fits(bundle, host, way):
+            for host in (host for host in hosts if host.name not in offered):
+                if not (found := self._refusals(bundle, host, way)):
                     offered.add(host.name)
                     yield host
+                elif found[0].code in TOO_FULL:
+                    full.add(host.name)
 
-    def _best(self, bundles: list[Bundle]) -> list[tuple[Bundle, Host]]:
+    def _fitting(self, bundle: Bundle) -> Iterator[Host]:
+        ways = self.ways[bundle[0].id]
+        return (host for host in self.hosts if not all(self._refusals(bundle, host, way) for way in ways))
+
+    def _best(self, bundles: list[Bundle]) -> Landed:
         strategy = self.ledger.policy.strategy
         best = self._greedy(bundles, strategy)
         if len(best) == len(bundles):
             return best
-        possible = [bundle for bundle in bundles if next(self._choices(bundle, strategy), None)]
+        possible = [bundle for bundle in bundles if next(self._fitting(bundle), None)]
         if len(best) == len(possible):
             return best
-        return self._backtrack(possible, strategy) or max(best, self._greedy(possible, "pack"), key=_worth)
+        complete = [] if self._hopeless(possible) else self._backtrack(possible, strategy)
+        return complete or max(best, self._greedy(possible, "pack"), key=_worth)
 
-    def _greedy(self, bundles: list[Bundle], strategy: str) -> list[tuple[Bundle, Host]]:
+    def _hopeless(self, bundles: list[Bundle]) -> bool:
+        """Too little room is the usual case where hosts are added, and the one in which backtracking takes longest."""
+        in_service = [host for host in self.hosts if host.online and not host.cordons]
+        affordable = len(bundles) * len(in_service) <= WORK_LIMIT // 10
+        options = [(one, list(self._fitting(one)) if affordable else in_service) for one in bundles]
+        apart = [(one, hosts) for one, hosts in options if not any("colocate" in way for way in self.ways[one[0].id])]
+        return lack_room(self.ledger, options) or lack_hosts(self.ledger, apart)
+
+    def _greedy(self, bundles: list[Bundle], strategy: str) -> Landed:
         found = []
+        full: dict[Hashable, set[str]] = defaultdict(set)  # hosts only get fuller here
         for bundle in bundles:
-            if host := next(self._choices(bundle, strategy), None):
-                self.book(bundle, host)
+            if host := next(self._choices(bundle, strategy, full[size_of(bundle)]), None):
                 found.append((bundle, host))
-        for bundle, host in found:
-            self._unbook(bundle, host)
+                book(self.ledger, found[-1:])
+        unbook(self.ledger, found)
         return found
 
-    def _backtrack(self, bundles: list[Bundle], strategy: str) -> list[tuple[Bundle, Host]]:
+    def _backtrack(self, bundles: list[Bundle], strategy: str) -> Landed:
         """Hosts for all of the bundles, or nothing."""
         self.work = 0
-        found: list[tuple[Bundle, Host]] = []
+        found: Landed = []
         choices = [self._choices(bundles[0], strategy)]
         while choices and len(found) < len(bundles) and self.work < WORK_LIMIT:
             if host := next(choices[-1], None):
                 found.append((bundles[len(found)], host))
-                self.book(*found[-1])
+                book(self.ledger, found[-1:])
                 choices += [self._choices(bundle, strategy) for bundle in bundles[len(found) : len(found) + 1]]
             else:
                 choices.pop()
                 if found:
-                    self._unbook(*found.pop())
-        for bundle, host in found:
-            self._unbook(bundle, host)
+                    unbook(self.ledger, [found.pop()])
+        unbook(self.ledger, found)
         return found if len(found) == len(bundles) else []
 
 
-def _worth(found: list[tuple[Bundle, Host]]) -> tuple[int, int]:
+def _worth(found: Landed) -> tuple[int, int]:
     vms = [vm for bundle, _ in found for vm in bundle]
     return sum(vm.running for vm in vms), len(vms)

@@ -46,13 +46,14 @@ def select(call: Call) -> None:
     call.warnings += [*draft.warnings, *(blocker.message for blocker in draft.blockers)]
     found = _found(fleet_after(draft, draft.steps), requests)
     lines = shortened([f"{name}: {reason.partition(';')[0]}" for name, reason in explanation.items()])
-    lines += [step.describe() for step in draft.steps if step.action == "add_host" and not advice(draft)]
-    lines += [f"Advice: {line}" for line in advice(draft)]
+    advised = advice(draft)
+    to_buy = (step for step in draft.steps if step.action == "add_host" and draft.fleet.hosts[step.host or ""].hardware)
+    lines += shortened([step.describe() for step in to_buy]) + [f"Advice: {line}" for line in advised]
     call.result |= {
         "placements": _placements(found),
         "hosts": _hosts(draft.fleet, found),
         "summary": "\n".join(lines) or "No VMs were asked for.",
-        **({"advice": advice(draft)} if advice(draft) else {}),
+        **({"advice": advised} if advised else {}),
     }
     if len(requests) == 1:
         call.result["host"] = found[0][1].host if found else None

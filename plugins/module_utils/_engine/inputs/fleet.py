@@ -12,6 +12,7 @@ from ..errors import InputError, suggest
 from ..market import Hardware, Purchase
 from ..model import (
     ANY_STORAGE,
+    NO_NAMES,
     Cordon,
     Fleet,
     Host,
@@ -49,6 +50,7 @@ def read_fleet(value: object, path: str = "fleet") -> Fleet:
         "storages": fields.items(_storage),
         "images": fields.items(_image),
         "elastic": fields.boolean,
+        "released": fields.names,
         "witness": _simple(Witness, {"votes": fields.integer(), "online": fields.boolean}, "votes"),
     }
     values = fields.record(value, path, keys, required=["hosts"])
@@ -65,6 +67,7 @@ def read_fleet(value: object, path: str = "fleet") -> Fleet:
         images=values.get("images", ()),
         witness=values.get("witness"),
         elastic=values.get("elastic", False),
+        released=values.get("released", NO_NAMES),
     )
 
 
@@ -141,6 +144,8 @@ def _host(value: object, path: str) -> tuple[Host, int | None]:
         "label": fields.name,
         "hardware": _hardware,
         "purchase": read_purchase,
+        "former_vms": fields.names,
+        "settings": fields.by_name(fields.boolean),
         "cordons": fields.items(_cordon),
         "votes": fields.integer(),
     }
@@ -151,7 +156,9 @@ def _host(value: object, path: str) -> tuple[Host, int | None]:
     if values.pop("cordoned", False):
         values.setdefault("cordons", (Cordon(),))
     disk = values.pop("disk", None)
-    return Host(**values), disk
+    if (host := Host(**values)).planned:
+        raise InputError(f"{path}.purchase.planned_as: a host that exists has another name than it had in its plan")
+    return host, disk
 
 
 def _vm(value: object, path: str) -> Vm:

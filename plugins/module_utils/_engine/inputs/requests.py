@@ -39,11 +39,9 @@ def _tagged(request: Request, run_tags: Names) -> Request:
     """A VM gets the run's tags and its own. Its own host gets those too, but for the ones that say what the VM is."""
     if not run_tags and request.own_host is None:
         return request
-    request = replace(request, tags=merged(run_tags, request.tags))
-    if request.own_host is None:
-        return request
     shared = (tag for tag in request.tags if tag_key(tag).rpartition("/")[2].lower() not in ("role", "name"))
-    return replace(request, own_host=merged(shared, request.own_host))
+    own_host = None if request.own_host is None else merged(run_tags, shared, request.own_host)
+    return replace(request, tags=merged(run_tags, request.tags), own_host=own_host)
 
 
 def _entry(value: object, path: str, blocks: Blocks, sized: bool) -> list[Request]:

@@ -264,7 +264,8 @@ class _Emptying:
             message = f"for its replacement, {message}"
         elif verdicts.cured_by_dropping("needs_restart"):
             quorum = next(filter(None, (self.planes.obstacle(vm, self._granted(vm)) for vm in bundle)), None)
-            message += f". With a restart, {quorum.message}" if quorum else ". `allow: [restart]` permits a restart"
+            consent = max((vm.consent_to("restart") for vm in bundle), key=len)
+            message += f". With a restart, {quorum.message}" if quorum else f". {consent} permits a restart"
         elif verdicts.cured_by_dropping("anti_affinity", "control_plane") and "colocate" not in self._granted(
             bundle[0]
         ):
@@ -279,9 +280,10 @@ class _Emptying:
         elif vm.running and (unstoppable := vm.mobility.unstoppable):
             also = "" if unstoppable == why.obstacle else f". It cannot be stopped: {unstoppable.message}"
             self.blockers.append(Blocker.on(vm, replace(why.obstacle, message=why.obstacle.message + also)))
-        elif "shutdown" not in (self._granted(vm) if by_task else vm.usable(vm.rules.allow)):
-            advice = ". `allow: [shutdown]` " + ("stops it until the host is back" if vm.running else "leaves it there")
-            message = why.obstacle.message + (advice if by_task else "")
+        elif "shutdown" not in self._granted(vm) or not (by_task or "shutdown" in vm.rules.allow):
+            effect = "stops it until the host is back" if vm.running else "leaves it there"
+            helps = by_task or ("shutdown" in vm.rules.allow and why.obstacle != _WOULD_ERASE)
+            message = why.obstacle.message + (f". {vm.consent_to('shutdown')} {effect}" if helps else "")
             self.blockers.append(Blocker.on(vm, replace(why.obstacle, message=message)))
         elif not vm.running:
             self.warnings.append(f"{vm.name} is stopped and stays on {vm.host}: {why.obstacle.message}")

@@ -152,7 +152,8 @@ class _Homecoming:
         refusal = next(iter(bundle_refusals(self.ledger, bundle, home, self._consents)), None)
         if refusal is None:
             return None
-        advice = ". `allow: [restart]` permits it" if refusal.code == "needs_restart" else ""
+        consent = max((vm.consent_to("restart") for vm in bundle), key=len)
+        advice = f". {consent} permits it" if refusal.code == "needs_restart" else ""
         return Obstacle("no_room" if refusal.code in LACK_OF_ROOM else refusal.code, describe(refusal) + advice)
 
     def _stay(self, vms: list[Vm], obstacle: Obstacle) -> None:

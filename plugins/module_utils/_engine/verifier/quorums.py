@@ -1,0 +1,50 @@
+"""Whether the site and every control plane keep their majorities."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+
+from ..effects import host_after
+from ..model import Names
+from ..plan import Step
+from ..quorum import ControlPlanes, site_obstacle
+from .replay import Replay, fault
+
+
+def quorums(replay: Replay) -> Iterator[str]:
+    newly_drained = frozenset(name for name, step in replay.cordon_steps.items() if step.action == "cordon")
+    if replay.draft.cordon.drained and (
+        obstacle := site_obstacle(replay.fleet, replay.draft.policy, newly_drained, replay.draft.allow)
+    ):
+        yield obstacle.message
+    planes = ControlPlanes(replay.fleet, replay.draft.draining | _back_in_time(replay))
+    deleted = {event.vm.id for event in replay.events if event.step.action == "delete"}
+    previous: dict[str, Step] = {}
+    for event in replay.events:
+        step, vm, plane = event.step, event.vm, event.vm.rules.control_plane
+        if plane is None or (step.action in ("create", "tag") and not replay.draft.replaced_by(step)):
+            continue
+        if plane in previous and not replay.precedes(previous[plane], step):
+            yield fault(step, f"it can overlap step {previous[plane].id}, on the same control plane")
+        previous[plane] = step
+        if replay.draft.draining and step.action == "delete":  # its replacement has taken its seat
+            continue
+        needed = step.reason != "resume" and not planes.members(vm) <= deleted
+        if event.goes_down and needed and (obstacle := planes.obstacle(vm, replay.consents(event))):
+            yield fault(step, obstacle.message)
+        if step.action in ("stop", "delete"):
+            planes.mark_down(vm)
+        elif step.action == "start":
+            planes.mark_up(vm)
+
+
+def _back_in_time(replay: Replay) -> Names:
+    """The hosts that stop counting as drained before any VM goes down."""
+    downs = [event.step for event in replay.events if event.goes_down]
+    return frozenset(
+        name
+        for name, change in replay.cordon_steps.items()
+        if change.action == "uncordon"
+        and not host_after(replay.draft, replay.fleet.hosts[name], change).drained
+        and all(replay.precedes(change, step) for step in downs)
+    )
