@@ -1,10 +1,13 @@
 """Small fleets for the engine's tests, written as users write fleet files, and short ways to plan for them."""
 
 import json
+from dataclasses import replace
+from zlib import crc32
 
 from ansible_collections.berth.placement.plugins.module_utils._engine.decide import decide
 from ansible_collections.berth.placement.plugins.module_utils._engine.effects import fleet_after
 from ansible_collections.berth.placement.plugins.module_utils._engine.inputs.fleet import read_fleet
+from ansible_collections.berth.placement.plugins.module_utils._engine.inputs.offers import read_offers
 from ansible_collections.berth.placement.plugins.module_utils._engine.inputs.policy import read_policy
 from ansible_collections.berth.placement.plugins.module_utils._engine.inputs.requests import read_requests
 from ansible_collections.berth.placement.plugins.module_utils._engine.model import Cordon, Fleet
@@ -16,6 +19,7 @@ from ansible_collections.berth.placement.plugins.module_utils._engine.planners.r
 DRAINED = [{"owner": "manual", "drained": True}]
 PASSTHROUGH = {"kind": "none", "obstacle": {"reason": "passthrough", "message": "it has a PCI device"}}
 LOCKED = {"obstacle": {"reason": "locked", "message": "a backup holds it"}}
+SLOTS = {"m5.large": 8, "m5.xlarge": 4, "m5.2xlarge": 2, "c5.large": 6, "c5.xlarge": 3}  # of a host that is empty
 
 
 def host(name, gib=64, **keys):
@@ -28,6 +32,31 @@ def vm(name, on, gib=4, **keys):
 
 def new(name, gib=4, **keys):
     return {"name": name, "cpu": 1, "memory": f"{gib}G", **keys}
+
+
+def shape(name, gib, **keys):
+    """An offer of a size, with a core for each 4 GiB."""
+    return {"name": name, "cpu": gib // 4, "memory": f"{gib}G", **keys}
+
+
+def m5(**keys):
+    """An offer of hardware."""
+    return {"name": "m5", "instance_family": "m5", "zones": ["x"], "max": 9, **keys}
+
+
+def paid(name, **keys):
+    """An empty host from that offer."""
+    slots = {kind: count for kind, count in SLOTS.items() if kind.startswith("m5.")}
+    hardware = {"instance_family": "m5", "slots": slots}
+    return {"name": name, "zone": "x", "slots": slots, "hardware": hardware, "purchase": {"offer": "m5"}, **keys}
+
+
+def instance(name, size="large", **keys):
+    return {"name": name, "instance_type": f"m5.{size}", **keys}
+
+
+def guest(name, on, **keys):
+    return instance(name, host=on, zones=["x"], mobility="restart") | keys
 
 
 def site(hosts, vms=(), **keys):
@@ -57,14 +86,52 @@ def restore(*hosts, allow=(), **options):
     return Restore(frozenset(hosts), allow=frozenset(allow), **options)
 
 
-def run(fleet, goal, saved=None, policy=None, **policy_keys):
+def run(fleet, goal, saved=None, policy=None, offers=None, sold_out=(), **policy_keys):
     """The decision for a fleet or a fleet file. The policy is given whole, or as keywords."""
     policy = read_policy(policy_keys or policy)
-    return decide(policy.apply(fleet if isinstance(fleet, Fleet) else read_fleet(fleet)), policy, goal, saved)
+    fleet = fleet if isinstance(fleet, Fleet) else read_fleet(fleet)
+    if offers is not None:
+        fleet = replace(fleet, offers=read_offers(offers), sold_out=frozenset(sold_out))
+    return decide(policy.apply(fleet), policy, goal, saved)
+
+
+def added(decision):
+    """The offer and the zone of each host that is still to be added."""
+    return [(step.offer, step.zone) for step in decision.to_run if step.action == "add_host"]
+
+
+def bought(decision, names=None, pending=False):
+    """The fleet once these planned hosts, or all, are there. Like real ids, their names say nothing of their order."""
+    hosts = {}
+    for one in decision.draft.fleet.hosts.values():
+        if not one.planned:
+            hosts[one.name] = one
+        elif names is None or one.name in names:
+            real = replace(one, name=f"h-{crc32(one.name.encode()):08x}", pending=pending)
+            hosts[real.name] = real if pending else _as_delivered(real)
+    fleet = replace(decision.draft.fleet, hosts=hosts)
+    new = frozenset(hosts.keys() - decision.draft.fleet.hosts.keys())
+    return replace(fleet, storages=tuple(_reaching(fleet.storages, new)))
+
+
+def _as_delivered(host):
+    if host.hardware is None:
+        return host
+    slots = {kind: count for kind, count in SLOTS.items() if host.hardware.runs(kind)}
+    return replace(host, slots=slots, slots_unknown=False, hardware=replace(host.hardware, slots=slots, all_slots=True))
+
+
+def _reaching(storages, hosts):
+    """New hosts reach the shared storages, and have ample local ones."""
+    yield from (replace(one, hosts=one.hosts | hosts) if one.shared else one for one in storages)
+    for one in {one.name: one for one in storages if not one.shared}.values():
+        yield from (replace(one, hosts=frozenset({name}), free=10**9) for name in hosts)
 
 
 def after(decision):
-    return fleet_after(decision.draft, decision.to_run)
+    fleet = fleet_after(decision.draft, decision.to_run)
+    left = (replace(one, hosts=one.hosts - fleet.released) for one in fleet.storages)
+    return replace(fleet, storages=tuple(one for one in left if one.hosts))
 
 
 def steps(decision):

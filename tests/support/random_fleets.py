@@ -3,7 +3,7 @@
 import random
 from dataclasses import dataclass, field
 
-from support.fleets import DRAINED, LOCKED, PASSTHROUGH
+from support.fleets import DRAINED, LOCKED, PASSTHROUGH, SLOTS
 
 CONSENTS = ["restart", "colocate", "shutdown", "lose_quorum"]
 OBSTACLE = {"reason": "cpu_model", "message": "another processor"}
@@ -18,6 +18,7 @@ class Case:
     allow: list
     specs: list = field(default_factory=list)  # of the VMs that the drain may rebuild
     checked: bool = False
+    offers: list = field(default_factory=list)
 
 
 def random_case(seed):
@@ -28,6 +29,11 @@ def rebuild_case(seed):
     """A case in which many VMs can leave only by being rebuilt, on a provider that has limits of its own."""
     dice = _Dice(seed)
     return dice.with_rebuilds(dice.case())
+
+
+def growth_case(seed):
+    """A case with too few hosts and some offers: of sizes for an even seed, and of hardware for an odd one."""
+    return _Market(seed).case() if seed % 2 else _Dice(seed).with_offers()
 
 
 def shuffled(value, rng, key=None):
@@ -55,6 +61,18 @@ class _Dice(random.Random):
         requests = [self.request(f"n{number}") for number in range(self.randint(1, 4))]
         allow = [consent for consent in CONSENTS if self.random() < 0.5]
         return Case(fleet, self.policy(), requests, self.some(self.hosts, self.choice([1, 1, 2])), allow)
+
+    def with_offers(self):
+        case = self.case()
+        for entry in case.requests:
+            entry |= self.maybe(0.6, count=self.randint(2, 6))
+        case.offers = [self.offer(f"o{number}") for number in range(self.randint(1, 3))]
+        return case
+
+    def offer(self, name):
+        size = {"cpu": self.choice([4, 8, 16]), "memory": self.choice([8, 16, 24, 32]) * 1024}
+        terms = self.maybe(0.6, zones=self.some("xy"), max=self.randint(0, 5), price=self.randint(1, 9))
+        return {"name": name, **size, **terms, **self.maybe(0.3, tags=["ssd"], pool=self.choice("pq"))}
 
     def with_rebuilds(self, case):
         share = self.choice([0.5, 1, 1])
@@ -199,3 +217,59 @@ class _Dice(random.Random):
             **self.maybe(0.15, host_overrides=[{"name": self.choice(self.hosts), "zone": "y", "tags": ["gpu"]}]),
             **self.maybe(0.15, vm_overrides=[{"tag": "db", "anti_affinity": ["db"]}]),
         }
+
+
+class _Market(_Dice):
+    """A site whose hosts have slots and are paid for, and whose VMs move only by a restart within their zone."""
+
+    def case(self):
+        self.hosts = [f"h{number}" for number in range(self.randint(1, 4))]
+        self.vms, self.strictness = [], self.choice([0, 0.5, 1])
+        offers = [self.offer(f"o{number}") for number in range(self.randint(1, 3))]
+        hosts = [self.paid_host(name, self.choice(offers)) for name in self.hosts]
+        vms = [vm for host in hosts for vm in self.guests(host)]
+        requests = [self.request(f"n{number}") for number in range(self.randint(1, 5))]
+        allow = [one for one in (*CONSENTS, "erase_local_disks") if self.random() < (0.9 if one == "restart" else 0.5)]
+        policy = {"strategy": self.choice(["pack", "pack", "spread", "fewest_vms"])}
+        fleet = {"hosts": hosts, "vms": vms, "elastic": True}
+        return Case(fleet, policy, requests, self.some(self.hosts), allow, offers=offers)
+
+    def offer(self, name):
+        kinds = [{"instance_family": self.choice(["m5", "m5", "c5"])}] * 2 + [self.size()]
+        terms = self.maybe(0.6, price=self.randint(1, 9)) | self.maybe(0.3, tags=["ssd"])
+        return {"name": name, **self.choice(kinds), "zones": self.some("xy"), "max": self.randint(1, 8), **terms}
+
+    def size(self):
+        return {"instance_type": self.choice(sorted(SLOTS))}
+
+    def paid_host(self, name, offer):
+        hardware = {key: value for key, value in offer.items() if key.startswith("instance_")}
+        (kind,) = hardware.values()
+        slots = {one: count for one, count in SLOTS.items() if kind in (one, one.partition(".")[0])}
+        host = {"name": name, "zone": self.choice("xy"), "slots": slots, "hardware": hardware | {"slots": slots}}
+        added = {"offer": offer["name"], "planned_as": f"new:{offer['name']}-{name[1:]}", "bought_for": ["n0"]}
+        origin = self.choice([{"purchase": added}, {"purchase": added}, {"purchase": {"pool": "base"}}, {}])
+        return host | origin | self.maybe(0.1, pending=True, off_limits=not origin, former_vms=["n1"])
+
+    def guests(self, host):
+        if host.get("pending"):
+            return []
+        kind = self.choice(sorted(host["slots"]))
+        alone = "offer" in host.get("purchase", ()) and self.random() < 0.25
+        count = 1 if alone else self.randint(0, SLOTS[kind])
+        host["slots"] = {one: whole * (SLOTS[kind] - count) // SLOTS[kind] for one, whole in host["slots"].items()}
+        vms = [self.guest(f"{host['name']}v{number}", host, kind) for number in range(count)]
+        if alone:
+            name = vms[0]["name"]
+            host["purchase"] = {"offer": f"own-{name}", "kept_for": name, "bought_for": [name]}
+            vms[0]["marks"] = {"name": name, "own_host": True}
+        return vms
+
+    def guest(self, name, host, kind):
+        mobility = {"kind": "restart", **self.maybe(0.15, erases=True)}
+        vm = {"name": name, "host": host["name"], "instance_type": kind, "zones": [host["zone"]], "mobility": mobility}
+        return vm | self.rules() | self.maybe(0.1, running=False)
+
+    def request(self, name):
+        entry = {"name": name, **self.size(), **self.rules()}
+        return entry | self.maybe(0.7, count=self.randint(1, 7)) | self.maybe(0.1, own_host=True)

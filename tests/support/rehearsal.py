@@ -25,6 +25,7 @@ def rehearse(decision, rng):
             stage.end(step)
             unfinished.remove(step.id)
     stage.check_affinity()
+    assert not stage.unused, "a host was added for nothing"
     return len(decision.to_run)
 
 
@@ -36,6 +37,9 @@ class _Stage:
         self.cordons = {name: list(host.cordons) for name, host in self.fleet.hosts.items()}
         self.used = Counter()
         self.borrowed = {}
+        self.ready = {name for name, host in self.fleet.hosts.items() if not host.pending}
+        self.there = {name for name in self.fleet.hosts if not name.startswith("new:")}
+        self.unused = set()
         for vm in self.vms.values():
             for host in vm.hosts:
                 self.used.update(self.held_at_first(vm, host))
@@ -46,6 +50,9 @@ class _Stage:
 
     def disks(self, disks, host, came_from=""):
         here = [storage for storage in self.fleet.storages if host in storage.hosts]
+        if host.startswith("new:"):  # its own disks are not known
+            disks = {name: size for name, size in disks.items() if name}
+            here = [storage for storage in self.fleet.storages if storage.shared]
         found = {("disk", one): disks[one.name] for one in here if one.name in disks and came_from not in one.hosts}
         if "" in disks and here:  # a disk that names no storage
             found["disk", max(here, key=lambda storage: (storage.default, storage.free))] = disks[""]
@@ -84,6 +91,7 @@ class _Stage:
 
     def begin(self, step, running):
         if step.vm is None:
+            self.begin_on_host(step, self.fleet.hosts[step.host])
             return
         vm = self.vms.get(step.vm_id) or self.draft.new_vms[step.vm]
         allow = self.draft.allow | vm.rules.allow | (vm.marks.home_allow if step.reason == "return" else set())
@@ -96,12 +104,35 @@ class _Stage:
             self.hand_over(vm, allow, running)
         elif step.action in ("stop", "delete") or step.mode == "restart":
             assert step.action == "delete" or ("shutdown" if step.action == "stop" else "restart") in allow
-            self.check_majority(vm, allow)
+            assert step.action == "delete" or not vm.mobility.erases or "erase_local_disks" in allow
+            if not self.goes_as_a_whole(vm.rules.control_plane):
+                self.check_majority(vm, allow)
         if vm.rules.control_plane and step.action in ("move", "stop", "start"):
             others = [self.vms[other.vm_id] for other in running if other.action in ("move", "stop", "start")]
             assert vm.rules.control_plane not in [other.rules.control_plane for other in others]
         if step.action in ("move", "create") and step.reason != "resume":
             self.arrive(step, vm, self.fleet.hosts[step.target or step.host], allow)
+
+    def begin_on_host(self, step, host):
+        assert (host.name in self.there) == (step.action != "add_host")
+        if step.action == "add_host":
+            self.there.add(host.name)
+            self.unused.add(host.name)
+            self.check_offer(step, host)
+        elif step.action == "release_host":
+            assert host.purchase.offer
+            assert not host.purchase.pool
+            assert host.name not in [where for _, where in self.present]
+            assert host.name not in [vm.marks.home for vm in self.vms.values()]
+            self.there.remove(host.name)
+
+    def check_offer(self, step, host):
+        assert (step.offer, step.zone) not in self.fleet.sold_out
+        if not host.purchase.kept_for:
+            (offer,) = [offer for offer in self.fleet.offers if offer.name == step.offer]
+            assert step.zone in (offer.zones or [None])
+            purchases = [self.fleet.hosts[name].purchase for name in self.there]
+            assert offer.max is None or sum(one.offer == offer.name for one in purchases if one) <= offer.max
 
     def pairs(self):
         """Each VM that has a replacement, with that replacement."""
@@ -139,6 +170,11 @@ class _Stage:
 
     def arrive(self, step, vm, host, allow):
         rules = vm.rules
+        assert host.name in self.there & self.ready
+        assert host.zone in (vm.zones or [host.zone])
+        assert not host.off_limits or vm.marks.home == host.name
+        assert (host.purchase and host.purchase.kept_for) == (vm.name if vm.marks.own_host else None)
+        self.unused.discard(host.name)
         assert host.online
         assert not host.closed
         assert not self.cordons[host.name]
@@ -150,7 +186,7 @@ class _Stage:
         assert host.slots[vm.instance_type] if host.slots else vm.cpu <= host.cpu and vm.memory <= host.memory
         assert not vm.host or (rules.move != "never" and vm.mobility.kind in ("live", "restart"))
         assert step.mode != "live" or (vm.mobility.kind == "live" and host.name not in vm.mobility.restart_only)
-        assert len(self.disks(vm.disks, host.name)) == len(vm.disks)
+        assert host.name.startswith("new:") or len(self.disks(vm.disks, host.name)) == len(vm.disks)
         for other in (self.vms[id] for id, where in self.present if where == host.name):
             self.check_neighbours(step, vm, other, allow | other.rules.allow)
         if vm.staging and vm.staging.host != host.name:
@@ -173,6 +209,10 @@ class _Stage:
         drained = vm.host not in self.draft.draining and any(cordon.drained for cordon in self.cordons[vm.host])
         return vm.running and not vm.in_doubt and self.fleet.hosts[vm.host].online and not drained
 
+    def goes_as_a_whole(self, plane):
+        deleted = {step.vm_id for step in self.draft.steps if step.action == "delete" and not self.draft.draining}
+        return all(vm.id in deleted for vm in self.vms.values() if vm.rules.control_plane == plane and not vm.half_made)
+
     def check_majority(self, vm, allow):
         plane = vm.rules.control_plane
         spares = {new.id if new.marks.awaits else old.id for old, new in self.pairs()}
@@ -186,6 +226,8 @@ class _Stage:
             self.cordons[step.host].append(self.draft.cordon)
         elif step.action == "uncordon":
             self.cordons[step.host] = [one for one in self.cordons[step.host] if one.owner != self.draft.cordon.owner]
+        elif step.vm is None:
+            self.ready.add(step.host)
         elif step.action == "delete":
             self.leave(self.vms.pop(step.vm_id), "")
         else:
@@ -196,7 +238,13 @@ class _Stage:
             if step.action == "move":
                 self.leave(vm, step.target)
             running = {"stop": False, "start": True, "create": True}.get(step.action, vm.running)
-            self.vms[vm.id] = replace(vm, host=step.target or step.host, running=running)
+            marks = replace(vm.marks, home=self.home_after(vm, step))
+            self.vms[vm.id] = replace(vm, host=step.target or step.host, running=running, marks=marks)
+
+    def home_after(self, vm, step):
+        if step.reason == "drain":  # a lodger keeps the home that it is waiting for
+            return vm.marks.home if self.cordons.get(vm.marks.home) else vm.host
+        return None if step.reason in ("return", "forget_home") else vm.marks.home
 
     def leave(self, vm, target):
         self.present.remove((vm.id, vm.host))

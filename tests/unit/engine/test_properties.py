@@ -6,11 +6,13 @@ import subprocess
 import sys
 from collections import Counter
 from dataclasses import replace
+from fractions import Fraction
 
 import pytest
 
 from ansible_collections.berth.placement.plugins.module_utils._engine.decide import Saved
 from ansible_collections.berth.placement.plugins.module_utils._engine.effects import fleet_after
+from ansible_collections.berth.placement.plugins.module_utils._engine.errors import BerthError
 from ansible_collections.berth.placement.plugins.module_utils._engine.export import write_fleet
 from ansible_collections.berth.placement.plugins.module_utils._engine.inputs.plans import read_plan
 from ansible_collections.berth.placement.plugins.module_utils._engine.model import Mobility, Unfinished
@@ -62,10 +64,24 @@ def check_saved_plan(fleet, goal, decision, policy, rng):
     assert described(run(fleet, goal, saved, **policy).to_run) == described(decision.to_run)
     cut = rng.randint(0, len(decision.to_run))
     halfway = fleet_after(decision.draft, decision.to_run[:cut])
-    # Estimated slot counts are rounded down, which makes the share that unfinished work holds look larger than it is.
-    overestimated = any(vm.unfinished and vm.instance_type for vm in halfway.vms.values())
-    if not decision.plan.blockers and not overestimated:
-        assert described(run(halfway, goal, saved, **policy).to_run) == described(decision.to_run[cut:])
+    if decision.plan.blockers:
+        return
+    try:
+        outcome = described(run(halfway, goal, saved, **policy).to_run)
+    except BerthError as error:
+        outcome = {line.partition("): ")[2] for line in str(error).splitlines()[1:-1]} or error
+    doubts = {f"it can overfill the slots of {name}" for name in rounded_down(decision.draft.fleet, halfway)}
+    assert outcome == described(decision.to_run[cut:]) or (isinstance(outcome, set) and outcome <= doubts)
+
+
+def rounded_down(before, now):
+    """Hosts with unfinished work whose rows lost part of a slot. Their counts no longer show how little that takes."""
+    for name, host in now.hosts.items():
+        if not any(vm.unfinished and vm.unfinished.host == name for vm in now.vms.values()):
+            continue
+        whole = before.hosts[name].slots or {}
+        if len({Fraction(host.slots[kind], count) for kind, count in whole.items() if count}) > 1:
+            yield name
 
 
 def described(steps):

@@ -102,6 +102,20 @@ def test_a_creation_that_was_cut_short_is_finished_under_the_same_plan():
     assert found == [(1, "101", "x-1: create on a (resume)"), (2, None, "x-2: create on b")]
 
 
+def test_slots_that_no_longer_prove_that_the_rest_fits_are_not_relied_on():
+    """A small VM takes a whole row of `large` with it. The rows then allow that the half-made VM fills the host."""
+
+    def fleet(slots, *vms):
+        half_made = vm("big", "a", instance_type="large", unfinished={"action": "create", "host": "a"})
+        return site([{"name": "a", "slots": slots}], [half_made, *vms])
+
+    goal, first = place({"name": "x", "instance_type": "small", "count": 2}), vm("x-1", "a", instance_type="small")
+    plan = run(fleet({"small": 6, "large": 2}), goal).plan.as_dict()
+    assert conflicts(fleet({"small": 5, "large": 1}, first), goal, plan) == [
+        "step 2 (x-2: create on a): it can overfill the slots of a"
+    ]
+
+
 def test_a_step_that_is_done_out_of_turn_does_not_unchain_its_neighbours():
     def fleet(*hosts):
         return site("ab", [vm(f"cp-{n}", on, control_plane="k") for n, on in enumerate(hosts, start=1)])
