@@ -60,12 +60,19 @@ class Intent:
         return Claim(self.name, self.vm_id, self.token, self.host, self.cpu, self.memory)
 
 
+def _disks(value: object, path: str) -> dict[str, int]:
+    """Unlike a name that a user writes, a storage's may be empty here: that stands for any."""
+    if not isinstance(value, Mapping):
+        raise fields.refuse(value, path, "a dictionary")
+    return {str(name): fields.integer()(size, f"{path}.{name}") for name, size in value.items()}
+
+
 _KEYS: Mapping[str, fields.Reader[Any]] = {
     "action": fields.choice(("create", "move")),
     "mode": fields.choice(MODES),
     **dict.fromkeys(("name", "vm_id", "vm_uid", "host", "token", "replaces", "awaits"), fields.name),
     **dict.fromkeys(("cpu", "memory", "boot_disk"), fields.integer()),
-    "disks": fields.by_name(fields.integer()),
+    "disks": _disks,
     "rules": read_rules,
 }
 

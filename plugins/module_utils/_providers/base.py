@@ -84,7 +84,10 @@ class Provider(Protocol):
         """The request in this provider's terms. What the provider cannot honour is refused."""
 
     def read(self, scope: Scope, claims: Sequence[Claim]) -> Fleet:
-        """The site as it is now, from bulk listings alone. VMs outside the scope and the claims may be left out."""
+        """The site as it is now, from bulk listings alone. VMs outside the scope and the claims may be left out.
+
+        The claims come from a listing of the records just before, which need not be fetched again.
+        """
 
     def inspect(self, vms: Sequence[Vm]) -> list[Vm]:
         """These VMs of the last `read`, with the facts that cost requests of their own."""

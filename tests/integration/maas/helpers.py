@@ -17,7 +17,7 @@ def quick_site(version="3.7"):
 
 
 def entry(name, **keys):
-    whole = {"name": name, "cpu": 2, "memory": "4GiB", "image": "noble", "storage": "default", **keys}
+    whole = {"name": name, "cpu": 2, "memory": "4GiB", "image": "noble", **keys}
     return {key: value for key, value in whole.items() if value is not None}
 
 

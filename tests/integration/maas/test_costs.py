@@ -38,13 +38,13 @@ def test_requests_do_not_grow_with_the_site_and_only_needed_machines_are_listed(
                 site.call(module, check=job == "plan a drain", **options)
 
         assert costs == {
-            "select": [8, hosts],
-            "select in a zone": [8, 5],
-            "select a member": [9, hosts + 3],
-            "provision again": [9, 2],
-            "look up": [8, 2],
-            "plan a drain": [8, 3],
-            "export": [7, 3 * hosts + 3],
+            "select": [7, hosts],
+            "select in a zone": [7, 5],
+            "select a member": [8, hosts + 3],
+            "provision again": [8, 2],
+            "look up": [7, 2],
+            "plan a drain": [7, 3],
+            "export": [6, 3 * hosts + 3],
         }
         assert maas.writes == []
 

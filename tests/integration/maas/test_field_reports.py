@@ -23,7 +23,7 @@ def test_changing_one_tag_costs_the_same_among_230_machines_as_among_4(serve):
         assert web.tags >= PROD
         costs.append(cost)
 
-    assert costs == [[44, 9]] * 2
+    assert costs == [[36, 9]] * 2
 
 
 @pytest.mark.parametrize("op", ["compose", "allocate", "deploy", "power_off", "power_on", "delete"])

@@ -112,12 +112,11 @@ def test_a_compose_that_timed_out_is_never_made_on_a_second_host(maas, site):
     assert (site.provision(WEB)["placements"], litter(maas)) == ({"web": HOST_1}, [])
 
 
-@pytest.mark.xfail(strict=True, reason="an intent's `disks` cannot be read back when its storage has no name")
 def test_an_intent_for_a_vm_that_names_no_storage_can_be_read(maas, site):
     maas.faults.reply("POST", "op=compose", 504)
-    site.provision(entry("web", storage=None), fails="unclear_reply")
+    site.provision(entry("web"), fails="unclear_reply")
 
-    assert site.provision(entry("web", storage=None))["placements"] == {"web": HOST_1}
+    assert site.provision(entry("web"))["placements"] == {"web": HOST_1}
 
 
 def test_a_timed_out_vm_that_a_refresh_has_found_is_taken_on(maas, site):

@@ -42,12 +42,12 @@ def _parts(key: str, values: Sequence[str]) -> Iterator[list[str]]:
 
 
 class Listing:
-    def __init__(self, api: Api) -> None:
+    def __init__(self, api: Api, listed_tags: dict[str, Json]) -> None:
         self._api = api
         self._sought: set[str] = set()
         self._whole = False
         self.hosts: dict[int, Json] = {host["id"]: host for host in api.get("vm-hosts/")}
-        self.tags = tags.read_tags(api)
+        self.tags = listed_tags
         self.stored = tags.stored_by_id(self.tags)
         # Undocumented, but in every version. It alone has the sizes that MAAS counts, and the VMs of other projects.
         self.guests: dict[int, Json] = {guest["id"]: guest for guest in api.get("virtual-machines/")}

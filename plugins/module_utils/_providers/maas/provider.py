@@ -25,6 +25,7 @@ class MaasProvider:
     def __init__(self, login: Login, warnings: list[str]) -> None:
         self._warnings = warnings
         self._api = Api(login)
+        self._latest = tags.Latest()
         self._listing: Listing
         self._fleet: Fleet
         _require_version(self._api)
@@ -35,7 +36,7 @@ class MaasProvider:
 
     def read(self, scope: Scope, claims: Sequence[Claim]) -> Fleet:
         capi.refuse_collisions(scope.named_planes)
-        listing = self._listing = Listing(self._api)
+        listing = self._listing = Listing(self._api, self._latest.tags)
         listing.add_own(scope, frozenset(claim.vm_id for claim in claims))
         ties = scope.ties(self._vms(scope))
         listing.add_tied(ties, scope.overrides_that_tie(ties))
@@ -85,10 +86,10 @@ class MaasProvider:
         self._warn_of_shared_machines(draft.draining)
 
     def records(self, guard: Callable[[], None] | None = None) -> Records:
-        return tags.Tags(self._api, guard)
+        return tags.Tags(self._api, self._latest, guard)
 
     def writer(self, guard: Callable[[], None], timeout: float) -> Writer:
-        return MaasWriter(self._api, self._listing, guard, timeout, self._warnings)
+        return MaasWriter(self._api, self._listing, self._latest, guard, timeout, self._warnings)
 
     def _vms(self, scope: Scope) -> list[Vm]:
         listing = self._listing

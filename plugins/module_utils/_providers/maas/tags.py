@@ -68,15 +68,22 @@ def _stored(tag: Json) -> Stored:
         return Stored(Marks(name=records.salvage(tag.get("comment") or "", "name")), problem=str(error))
 
 
-class Tags:
-    """Keeps records, and puts tags on machines."""
+@dataclass
+class Latest:
+    tags: dict[str, Json] = field(default_factory=dict)
 
-    def __init__(self, api: Api, guard: Guard = None) -> None:
+
+class Tags:
+    """Keeps records, and puts tags on machines. `latest` is the run's copy of the last listing of tags."""
+
+    def __init__(self, api: Api, latest: Latest, guard: Guard = None) -> None:
+        self._latest = latest
         self._api = api
         self._guard = guard
 
     def list(self) -> dict[str, Json]:
-        return site_records(read_tags(self._api))
+        self._latest.tags = read_tags(self._api)
+        return site_records(self._latest.tags)
 
     def create(self, name: str, content: Mapping[str, Any]) -> bool:
         comment = records.encode(content)
@@ -96,8 +103,8 @@ class Tags:
                 raise
 
     def put(self, name: str, content: Mapping[str, Any]) -> None:
-        found = self._api.find(f"tags/{PREFIX}{name}/")
-        if found.get("comment") != records.encode(content) if found else not self.create(name, content):
+        """For a record that only the holder of the lease writes, so that the last listing is right about it."""
+        if PREFIX + name in self._latest.tags or not self.create(name, content):
             self.update(name, content)
 
     def stored(self, system_id: str) -> Stored:
@@ -106,7 +113,8 @@ class Tags:
 
     def attach(self, names: Collection[str], system_id: str) -> None:
         for name in sorted(names):
-            if not self._update_nodes(name, add=system_id):
+            exists = name in self._latest.tags or name.startswith(PREFIX)
+            if not (exists and self._update_nodes(name, add=system_id)):
                 self._create(name, None)
                 self._update_nodes(name, add=system_id)
 

@@ -30,13 +30,15 @@ def hostname_for(vm: Vm) -> str:
 
 
 class MaasWriter:
-    def __init__(self, api: Api, listing: Listing, guard: Guard, timeout: float, warnings: list[str]) -> None:
+    def __init__(
+        self, api: Api, listing: Listing, latest: tags.Latest, guard: Guard, timeout: float, warnings: list[str]
+    ) -> None:
         self._api = api
         self._listing = listing
         self._guard = guard
         self._timeout = timeout
         self._warnings = warnings
-        self._tags = tags.Tags(api, guard)
+        self._tags = tags.Tags(api, latest, guard)
         self._composer = Composer(api, guard, listing)
         self._power = Power(api, guard, timeout, warnings)
         # Two composes on one host collide in MAAS's database, which then asks the hypervisor a second time.
