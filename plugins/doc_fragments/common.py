@@ -100,6 +100,7 @@ options:
         stopped VMs hold their cpu and memory.
       - C(control_plane_spread) is V(preferred) (the default) or V(required).
         C(max_unavailable) limits the hosts that may be drained or offline at once.
+      - With C(keep_failover), a new VM is refused if the loss of some host could then no longer be absorbed.
       - C(host_overrides) and C(vm_overrides) are lists of entries, matched by C(name) (a glob) or C(tag),
         that give hosts keys such as C(zone) and VMs rules.
     type: dict

@@ -17,6 +17,11 @@ options:
       - With V(false) only bulk listings are read, and the export can plan placements but no drains.
     type: bool
     default: true
+  headroom_for:
+    description:
+      - A size, as in an entry of C(vms) but with no name. RV(headroom) says how many more such VMs fit.
+      - It may have rules too. With C(keep_failover) in O(policy), only as many count as keep N+1.
+    type: dict
 version_added: 0.1.0
 author:
   - Berth contributors (!UNKNOWN)
@@ -50,6 +55,16 @@ violations:
   returned: success
   type: list
   elements: dict
+failover:
+  description:
+    - N+1, found by placing the running VMs of each host on the others, with their rules and without moving any other.
+    - C(at_risk) lists the hosts whose loss cannot be absorbed, and C(stranded) gives for each the VMs left over.
+  returned: success
+  type: dict
+headroom:
+  description: How many more VMs of that size fit.
+  returned: with O(headroom_for)
+  type: int
 summary:
   description: What was found or done, for a person to read.
   returned: always
@@ -64,11 +79,11 @@ error:
   type: dict
 """
 
-from ..module_utils._frontend.host_jobs import describe_fleet
+from ..module_utils._frontend.fleet_jobs import describe_fleet
 from ..module_utils._frontend.options import Spec
 from ..module_utils._frontend.runner import run_module
 
-SPEC: Spec = {"inspect": {"type": "bool", "default": True}}
+SPEC: Spec = {"headroom_for": {"type": "dict"}, "inspect": {"type": "bool", "default": True}}
 
 
 def main() -> None:

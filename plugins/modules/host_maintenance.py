@@ -63,6 +63,12 @@ options:
       - Adding hosts can change the rest of a plan, so a caller that runs RV(stages) does this first, and plans again.
     type: bool
     default: false
+  make_room:
+    description:
+      - For O(state=drained). Where the VMs do not fit as things are, move as few others as possible to make room.
+      - Only moves without downtime are used, and no member of a control plane. Those VMs stay where they go.
+    type: bool
+    default: true
   return_vms:
     description: For O(state=in_service). With V(false), moved VMs stay where they are for good.
     type: bool
@@ -191,6 +197,7 @@ SPEC: Spec = {
     "checks_readiness": {"type": "bool", "default": False},
     "host_offers": LIST,
     "add_hosts_only": {"type": "bool", "default": False},
+    "make_room": {"type": "bool", "default": True},
     "return_vms": {"type": "bool", "default": True},
     "all_or_nothing": ALL_OR_NOTHING,
     "native_maintenance": {"type": "bool", "default": False},

@@ -10,10 +10,11 @@ from .errors import BerthError
 from .model import Fleet
 from .ordering import joined
 from .plan import Draft, Plan, Step
+from .planners.failover import hosts_at_risk
 from .planners.goal import Goal
 from .planners.resume import resume
 from .policy import Policy
-from .saved import check_selection, reconcile, without_done
+from .saved import check_selection, reconcile, stale, without_done
 from .verifier import faults
 
 
@@ -61,10 +62,20 @@ def decide(fleet: Fleet, policy: Policy, goal: Goal, saved: Saved | None = None)
 
 def _follow(saved: Saved, recovery: Draft, fresh: Draft) -> Decision:
     draft, done = reconcile(saved.plan, fresh)
+    if draft.policy.keep_failover and not draft.draining:
+        _require_failover(draft, [step for step in draft.steps if step.action == "create" and step.id not in done])
     if saved.only_steps is None:
         return Decision(recovery, draft, done, saved=True)
     check_selection(draft.steps, done, saved.only_steps)
     return Decision(recovery, draft, done, frozenset(saved.only_steps), saved=True)
+
+
+def _require_failover(draft: Draft, creates: list[Step]) -> None:
+    """The verifier cannot judge this, since it takes a search."""
+    if creates:
+        before, after = (hosts_at_risk(fleet, draft.policy) for fleet in (draft.fleet, fleet_after(draft, creates)))
+        if newly := sorted(after.keys() - before.keys()):
+            raise stale([f"the loss of {newly[0]} could no longer be absorbed (`policy.keep_failover`)"])
 
 
 def _verified(draft: Draft) -> Draft:

@@ -37,6 +37,9 @@ class Groups:
         """The VM's groups whose members may not share a host."""
         return [group for group in self.of(vm) if group.kind in self._apart]
 
+    def keeps_apart(self, group: Group) -> bool:
+        return group.kind in self._apart
+
     def missing_partners(self, vm: Vm) -> Sequence[str]:
         return self._missing.get(vm.id, ())
 

@@ -3,7 +3,8 @@
 from __future__ import annotations
 
 from collections import Counter, defaultdict
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
+from copy import copy
 from fractions import Fraction
 
 from . import capacity
@@ -14,7 +15,8 @@ from .policy import Policy
 
 
 class Ledger:
-    def __init__(self, fleet: Fleet, policy: Policy, newcomers: Iterable[Vm] = ()) -> None:
+    def __init__(self, fleet: Fleet, policy: Policy, newcomers: Iterable[Vm] = (), effort: float = 1.0) -> None:
+        self.effort = effort  # the share of their usual work that the solvers may do
         self.fleet = fleet
         self.policy = policy
         self.groups = Groups(fleet, policy, newcomers)
@@ -29,6 +31,23 @@ class Ledger:
 
     def members(self, group: Group, host: Host) -> list[Vm]:
         return self._members[group].get(host.name, [])
+
+    def members_by_host(self, group: Group) -> Mapping[str, list[Vm]]:
+        return self._members[group]
+
+    def host_count(self, group: Group) -> int:
+        return len(self._members[group])
+
+    def copy(self) -> Ledger:
+        """A ledger to try something in. `become` keeps the outcome."""
+        twin = copy(self)
+        twin.free, twin.guests, twin.in_zone = self.free.copy(), self.guests.copy(), self.in_zone.copy()
+        twin._members = defaultdict(dict, {group: hosts.copy() for group, hosts in self._members.items()})
+        twin._staged = defaultdict(Counter, {account: sizes.copy() for account, sizes in self._staged.items()})
+        return twin
+
+    def become(self, twin: Ledger) -> None:
+        vars(self).update(vars(twin))
 
     def hosts_of(self, group: Group) -> list[str]:
         return sorted(self._members[group])

@@ -353,6 +353,9 @@ class Fleet:
             return next((storage for storage in self.storages if storage.shared and storage.name == name), None)
         return self._storages_by_host.get(host, {}).get(name)
 
+    def storages_on(self, host: str) -> Mapping[str, Storage]:
+        return self._storages_by_host.get(host, {})
+
     def vms_on(self, hosts: Names) -> list[Vm]:
         return [vm for vm in self.vms.values() if vm.host in hosts]
 

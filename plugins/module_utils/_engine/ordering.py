@@ -28,6 +28,8 @@ def ordered(draft: Draft, steps: Sequence[Step]) -> Draft:
             after.update(earlier.id for earlier in numbered if earlier.action in ("move", "delete"))
         if step.mode == "restart":  # its control plane's majority may count on any host that comes back
             after.update(uncordons)
+        if step.reason == "make_room":  # nothing moves for a drain that has not begun
+            after.update(gates[host] for host in draft.draining & gates.keys())
         if step.action == "release_host":
             after.update(earlier.id for earlier in numbered if _frees(draft, earlier, step.host))
         if step.action == "uncordon":

@@ -97,6 +97,7 @@ class Blocker:
     host: str | None = None
     reason: str
     message: str
+    impossible: bool | None = None  # set where it is proved that no moves could make room
 
     @classmethod
     def on(cls, vm: Vm, obstacle: Obstacle) -> Blocker:
@@ -156,6 +157,8 @@ class Draft:
     new_marks: Mapping[str, Marks] = field(default_factory=dict)  # by VM id, for `tag` steps
     new_hosts: Mapping[str, Host] = field(default_factory=dict)  # by name, for `update_host` steps
     serving: Names = NO_NAMES  # the names of the VMs that hosts may have been added for
+    make_room: bool = False  # VMs on other hosts may be moved too
+    to_inspect: Names = NO_NAMES  # the ids of VMs that a better plan may move, once it is known that they can
     left_to_ha: tuple[Vm, ...] = ()
     explanation: Mapping[str, str] = field(default_factory=dict)
     verdicts: Mapping[str, Mapping[str, str]] = field(default_factory=dict)

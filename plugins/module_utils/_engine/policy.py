@@ -52,6 +52,7 @@ class Policy:
     memory_basis: str = "allocated"
     count_stopped: bool = True
     control_plane_spread: str = "preferred"
+    keep_failover: bool = False
     max_unavailable: int | None = None
     host_overrides: tuple[HostOverride, ...] = ()
     vm_overrides: tuple[VmOverride, ...] = ()

@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Sequence
 from fractions import Fraction
 
+from .groups import Group
 from .ledger import Ledger
 from .model import Host, Vm
 
@@ -13,27 +14,57 @@ Key = tuple[float | Fraction, ...]
 
 def ranked(ledger: Ledger, hosts: Sequence[Host], vms: Sequence[Vm], strategy: str) -> list[Host]:
     """The hosts, best first, for VMs that land together."""
-    groups = sorted({group for vm in vms for group in ledger.groups.of(vm)})
-    apart = sorted({group for vm in vms for group in ledger.groups.apart(vm)})
-    mates, planes, spreads = (
-        [group for group in groups if group.kind == kind] for kind in ("affinity", "control_plane", "spread_groups")
-    )
+    preferences = Preferences(ledger, vms)
+    return sorted(hosts, key=lambda host: (preferences.of(host), standing(ledger, host, vms[0], strategy)))
 
-    def preferences(host: Host) -> Key:
-        return (
-            sum(len(ledger.members(group, host)) for group in apart),  # matters only under `colocate`
-            -sum(len(ledger.members(group, host)) for group in mates),
-            sum(ledger.in_zone[group, host.zone] for group in planes),
-            sum(len(ledger.members(group, host)) for group in planes),
-            sum(ledger.in_zone[group, host.zone] for group in spreads),
-            sum(len(ledger.members(group, host)) for group in spreads),
-        )
 
-    def key(host: Host) -> tuple[Key, bool, Key, bool]:
-        by_strategy = _by_strategy(ledger, host, vms[0], strategy)
-        return preferences(host) if groups else (), host.pending, by_strategy, not host.managed
+def standing(ledger: Ledger, host: Host, vm: Vm, strategy: str) -> tuple[bool, Key, bool]:
+    """The part of a host's rank that no group has a say in."""
+    return host.pending, _by_strategy(ledger, host, vm, strategy), not host.managed
 
-    return sorted(hosts, key=key)
+
+class Preferences:
+    """What the groups of some VMs think of a host. It comes before `standing`."""
+
+    def __init__(self, ledger: Ledger, vms: Sequence[Vm], groups: Sequence[Group] = ()) -> None:
+        self._ledger = ledger
+        self.groups = groups or list(dict.fromkeys(group for vm in vms for group in ledger.groups.of(vm)))
+        self._apart = [group for group in self.groups if ledger.groups.keeps_apart(group)]
+        self._mates = [group for group in self.groups if group.kind == "affinity"]
+        self._planes = [group for group in self.groups if group.kind == "control_plane"]
+        self._spreads = [group for group in self.groups if group.kind == "spread_groups"]
+
+    @property
+    def counts_zones(self) -> bool:
+        return bool(self._planes or self._spreads)
+
+    @property
+    def draws_to_mates(self) -> bool:
+        return any(map(self._ledger.host_count, self._mates))
+
+    def of(self, host: Host) -> Key:
+        if not self.groups:
+            return ()
+        (apart, planes, spreads), zone = self.on_host(host), self.in_zone(host.zone)
+        # Members that must be kept apart matter only under `colocate`.
+        return apart, -self._count(self._mates, host), zone[0], planes, zone[1], spreads
+
+    def on_host(self, host: Host) -> tuple[int, int, int]:
+        return self._count(self._apart, host), self._count(self._planes, host), self._count(self._spreads, host)
+
+    def in_zone(self, zone: str | None) -> tuple[int, int]:
+        counts, planes, spreads = self._ledger.in_zone, 0, 0
+        for group in self._planes:
+            planes += counts.get((group, zone), 0)
+        for group in self._spreads:
+            spreads += counts.get((group, zone), 0)
+        return planes, spreads
+
+    def _count(self, groups: Sequence[Group], host: Host) -> int:
+        count = 0
+        for group in groups:
+            count += len(self._ledger.members(group, host))
+        return count
 
 
 def _by_strategy(ledger: Ledger, host: Host, vm: Vm, strategy: str) -> Key:

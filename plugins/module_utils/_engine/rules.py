@@ -1,4 +1,4 @@
-"""The one fit check. A rule returns nothing, or a refusal; a new rule is one function and one line in RULES."""
+"""The one fit check. A rule returns nothing, or a refusal; a new rule is one function and one line in a list."""
 
 from __future__ import annotations
 
@@ -8,7 +8,7 @@ from dataclasses import dataclass
 from . import capacity
 from .groups import Group
 from .ledger import Ledger
-from .model import ANY_STORAGE, Host, Names, Vm
+from .model import ANY_STORAGE, NO_NAMES, Host, Names, Vm
 from .sizes import show_cpu, show_mib
 
 
@@ -175,7 +175,8 @@ def _short_of(account: capacity.Account, vm: Vm, wanted: int, available: int) ->
 # Rules about the host and the VM alone, which hold or fail whoever else is there.
 STANDING_RULES: tuple[Rule, ...] = (named_hosts, zone_and_pool, host_tags)
 
-RULES: tuple[Rule, ...] = (
+# Those, and the rest that no other VM's arrival has a say in. The solvers ask them once for each kind of VM.
+FIXED_RULES: tuple[Rule, ...] = (
     in_service,
     *STANDING_RULES,
     network_zones,
@@ -186,12 +187,15 @@ RULES: tuple[Rule, ...] = (
     networks,
     storages,
     physical_size,
-    kept_apart,
-    kept_together,
     ha_lets_it_stay,
     no_downtime,
-    room,
 )
+
+RULES: tuple[Rule, ...] = (*FIXED_RULES[:-2], kept_apart, kept_together, *FIXED_RULES[-2:], room)
+
+
+def labels_admit(ledger: Ledger, vm: Vm, host: Host) -> bool:
+    return not (zone_and_pool(ledger, vm, host, NO_NAMES) or host_tags(ledger, vm, host, NO_NAMES))
 
 
 def refusals(ledger: Ledger, vm: Vm, host: Host, allow: Names) -> Iterator[Refusal]:

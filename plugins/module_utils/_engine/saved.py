@@ -7,7 +7,7 @@ from dataclasses import replace
 
 from .errors import BerthError, InputError
 from .market import PLANNED
-from .model import Fleet, Host
+from .model import Fleet, Host, Vm
 from .plan import Draft, Plan, Step
 from .planned import Catalogue, bought_for
 from .planners.host_steps import idle_hosts
@@ -21,7 +21,7 @@ def reconcile(saved: Plan, fresh: Draft) -> tuple[Draft, frozenset[int]]:
     and so is work that the saved plan leaves out.
     """
     if saved.site != fresh.fleet.site:
-        raise _stale([f"it was made for site {saved.site}, and this is {fresh.fleet.site}"])
+        raise stale([f"it was made for site {saved.site}, and this is {fresh.fleet.site}"])
     fresh = _with_hosts_of(saved, fresh)
     now = _Now(saved, fresh)
     saved = replace(saved, steps=tuple(map(now.carried_on, saved.steps)))
@@ -31,7 +31,7 @@ def reconcile(saved: Plan, fresh: Draft) -> tuple[Draft, frozenset[int]]:
     covered = {step.subject for step in pending}
     conflicts += [f"it lacks a step that is now needed ({s.describe()})" for s in _left_out(saved, pending, fresh)]
     if conflicts := conflicts or faults(fresh, saved.steps, done):
-        raise _stale(conflicts)
+        raise stale(conflicts)
     # What the saved plan left out stays left out, even if it has become possible.
     skipped = {step.subject for step in fresh.steps} - covered
     blockers = [one for one in fresh.blockers if one.vm is None or one.subject not in covered]
@@ -85,7 +85,7 @@ def _can_be_spared(step: Step, fresh: Draft) -> bool:
     if step.action == "add_host":
         purchase = fresh.fleet.hosts[step.host or ""].purchase
         return not (purchase and purchase.pool)
-    return step.action in ("await_host", "release_host")
+    return step.action in ("await_host", "release_host") or step.reason == "make_room"
 
 
 def _blocked_as(step: Step, fresh: Draft) -> tuple[str | None, ...]:
@@ -128,7 +128,7 @@ def _predecessors(by_id: dict[int, Step], id: int) -> Iterator[int]:
             yield earlier
 
 
-def _stale(conflicts: list[str]) -> BerthError:
+def stale(conflicts: list[str]) -> BerthError:
     lines = "".join(f"\n  {conflict}" for conflict in conflicts)
     return BerthError("stale_plan", f"The plan no longer holds:{lines}\nMake a new one, or set `stale_plan: replan`.")
 
@@ -136,6 +136,8 @@ def _stale(conflicts: list[str]) -> BerthError:
 class _Now:
     def __init__(self, saved: Plan, fresh: Draft) -> None:
         self._fleet = fresh.fleet
+        self._saved = saved
+        self._make_room = fresh.make_room
         self._asked = {(step.subject, step.action) for step in fresh.steps}
         self._blocked = {blocker.subject: blocker.message for blocker in fresh.blockers if blocker.vm}
         self._draining = bool(fresh.draining)
@@ -164,10 +166,21 @@ class _Now:
         if vm is None or (step.vm_uid and vm.uid and step.vm_uid != vm.uid):
             return step.action == "delete"
         if step.action == "move":
-            return vm.host == step.target and (step.subject, "move") not in self._asked
+            return self._has_moved(vm, step)
+        if step.action == "stop" and self._draining and not vm.running:
+            return (
+                vm.marks.stopped_for == vm.host
+            )  # a hook may have stopped it, and it is the mark that starts it again
         if (step.subject, step.action) in self._asked or step.subject in self._blocked:
             return False
         return {"stop": not vm.running, "start": vm.running, "tag": True, "delete": False}[step.action]
+
+    def _has_moved(self, vm: Vm, step: Step) -> bool:
+        if step.reason != "make_room":
+            return vm.host == step.target and (step.subject, "move") not in self._asked
+        # One that makes room by way of a third host may be further along already.
+        route = [one for one in self._saved.steps if one.vm_id == vm.id and one.action == "move"]
+        return any(vm.host == later.target for later in route[route.index(step) :]) and vm.host != step.source
 
     def _is_done_to_host(self, step: Step) -> bool:
         host = self._fleet.hosts.get(step.host or "")
@@ -176,6 +189,10 @@ class _Now:
         return not host.pending if step.action == "await_host" else (step.subject, step.action) not in self._asked
 
     def wants(self, step: Step) -> bool:
+        if step.action == "move" and step.reason == "make_room":
+            return self._make_room
+        if step.action == "stop" and (vm := self._fleet.vms.get(step.vm_id or "")) and not vm.running:
+            return self._draining
         if step.action == "move" and (step.reason == "drain") != self._draining:
             return False  # a return needs no consent, so no other move may pass for one
         if (step.subject, step.action) in self._asked or step.action == "await_host":

@@ -1,15 +1,18 @@
-"""Finds a host for each bundle of VMs: greedily first, then by backtracking up to a fixed amount of work."""
+"""Finds a host for each bundle of VMs: greedily, and with a solver where that may not be the best answer."""
 
 from __future__ import annotations
 
-from collections import defaultdict
-from collections.abc import Callable, Hashable, Iterator, Sequence
+from collections.abc import Callable, Sequence
+from dataclasses import replace
 
-from .bounds import lack_hosts, lack_room, size_of
+from .groups import Group
+from .index import HostIndex
 from .ledger import Ledger
 from .model import NO_NAMES, Host, Names, Vm
-from .ranking import ranked
-from .rules import TOO_FULL, Refusal, refusals
+from .numbers import Numbers
+from .rules import Refusal, refusals
+from .solvers.packing import fewest_hosts, fit_all
+from .solvers.problem import Item
 
 Bundle = tuple[Vm, ...]
 Landed = list[tuple[Bundle, Host]]
@@ -23,8 +26,9 @@ WAYS: tuple[Names, ...] = (
     frozenset({"restart", "colocate"}),
 )
 
-# Backtracking stops after this many hosts have been tried. A count, unlike a clock, gives the same plan every time.
-WORK_LIMIT = 50_000
+# With more left over, a packed start is nearer to an answer than one that is spread out.
+_FEW_LEFT_OVER = 3
+_SPREAD = ("control_plane", "spread_groups")
 
 
 def no_consents(vm: Vm) -> Names:
@@ -40,6 +44,10 @@ def hardest_first(bundle: Bundle) -> tuple[bool, bool, int, int, str, str]:
         bundle[0].name,
         bundle[0].id,
     )
+
+
+def planes_of(bundle: Bundle) -> list[Group]:
+    return [Group("control_plane", vm.rules.control_plane) for vm in bundle if vm.rules.control_plane]
 
 
 def bundle_refusals(
@@ -99,7 +107,6 @@ class _Search:
         self.ledger = ledger
         self.hosts = hosts
         self.consents = consents
-        self.work = 0
         self.ways: dict[str, Sequence[Names]] = {}
 
     def run(self, bundles: list[Bundle]) -> Landed:
@@ -126,76 +133,119 @@ class _Search:
     def _gentlest_ways(self, bundle: Bundle) -> list[Names]:
         ways = self._permitted_ways(bundle)
         for count, way in enumerate(ways[:-1], start=1):
-            if not all(self._refusals(bundle, host, way) for host in self.hosts):
+            if any(self._fits(bundle, host, way) for host in self.hosts):
                 return ways[:count]
         return ways
 
-    def _refusals(self, bundle: Bundle, host: Host, way: Names) -> list[Refusal]:
-        self.work += 1
-        return bundle_refusals(self.ledger, bundle, host, lambda vm: way & self.consents(vm))
+    def _fits(self, bundle: Bundle, host: Host, way: Names) -> bool:
+        consents = (lambda vm: way & self.consents(vm)) if way else no_consents
+        return not bundle_refusals(self.ledger, bundle, host, consents)
 
-    def _choices(self, bundle: Bundle, strategy: str, full: set[str] | None = None) -> Iterator[Host]:
-        """`full` holds the hosts that are known to lack room for it, and gains those that turn out to."""
-        full = set() if full is None else full
-        hosts = ranked(self.ledger, [host for host in self.hosts if host.name not in full], bundle, strategy)
-        offered = set()
+    def _first_choice(self, index: HostIndex, bundle: Bundle) -> Host | None:
         for way in self.ways[bundle[0].id]:
-            for host in (host for host in hosts if host.name not in offered):
-                if not (found := self._refusals(bundle, host, way)):
-                    offered.add(host.name)
-                    yield host
-                elif found[0].code in TOO_FULL:
-                    full.add(host.name)
+            for host in index.best_first(bundle):
+                if self._fits(bundle, host, way):
+                    return host
+        return None
 
-    def _fitting(self, bundle: Bundle) -> Iterator[Host]:
-        ways = self.ways[bundle[0].id]
-        return (host for host in self.hosts if not all(self._refusals(bundle, host, way) for way in ways))
+    def _index(self, bundles: Sequence[Bundle], strategy: str) -> HostIndex:
+        return HostIndex(self.ledger, self.hosts, [vm for bundle in bundles for vm in bundle], strategy)
+
+    def _greedy(self, bundles: list[Bundle], strategy: str) -> Landed:
+        index, found = self._index(bundles, strategy), []
+        for bundle in bundles:
+            if host := self._first_choice(index, bundle):
+                found.append((bundle, host))
+                book(self.ledger, found[-1:])
+                index.changed(host)
+        unbook(self.ledger, found)
+        return found
 
     def _best(self, bundles: list[Bundle]) -> Landed:
         strategy = self.ledger.policy.strategy
         best = self._greedy(bundles, strategy)
-        if len(best) == len(bundles):
-            return best
-        possible = [bundle for bundle in bundles if next(self._fitting(bundle), None)]
-        if len(best) == len(possible):
-            return best
-        complete = [] if self._hopeless(possible) else self._backtrack(possible, strategy)
-        return complete or max(best, self._greedy(possible, "pack"), key=_worth)
+        if left := left_over(bundles, best):
+            index = self._index(left, strategy)
+            hopeless = {bundle[0].id for bundle in left if not self._first_choice(index, bundle)}
+            if len(hopeless) < len(left):
+                best = self._fuller([bundle for bundle in bundles if bundle[0].id not in hopeless], best)
+        return self._tighter(best) if strategy == "pack" else best
 
-    def _hopeless(self, bundles: list[Bundle]) -> bool:
-        """Too little room is the usual case where hosts are added, and the one in which backtracking takes longest."""
-        in_service = [host for host in self.hosts if host.online and not host.cordons]
-        affordable = len(bundles) * len(in_service) <= WORK_LIMIT // 10
-        options = [(one, list(self._fitting(one)) if affordable else in_service) for one in bundles]
-        apart = [(one, hosts) for one, hosts in options if not any("colocate" in way for way in self.ways[one[0].id])]
-        return lack_room(self.ledger, options) or lack_hosts(self.ledger, apart)
+    def _fuller(self, bundles: list[Bundle], best: Landed) -> Landed:
+        """More of the bundles than the greedy pass placed, with control planes still spread if that can be."""
+        numbers = Numbers(self.ledger, self.hosts, (vm for bundle in bundles for vm in bundle))
+        if any(map(planes_of, bundles)) and len(apart := self._solved(numbers, bundles, [], True)) == len(bundles):
+            return apart
+        start = best
+        if self.ledger.policy.strategy != "pack" and len(bundles) - len(best) > _FEW_LEFT_OVER:
+            start = max(best, self._greedy(bundles, "pack"), key=_worth)
+        return start if len(start) == len(bundles) else max(start, self._solved(numbers, bundles, start), key=_worth)
 
-    def _greedy(self, bundles: list[Bundle], strategy: str) -> Landed:
-        found = []
-        full: dict[Hashable, set[str]] = defaultdict(set)  # hosts only get fuller here
-        for bundle in bundles:
-            if host := next(self._choices(bundle, strategy, full[size_of(bundle)]), None):
+    def _solved(self, numbers: Numbers, bundles: list[Bundle], start: Landed, spreading: bool = False) -> Landed:
+        items = [numbers.item(one, self._harm(one), planes_of(one) if spreading else ()) for one in bundles]
+        begun = {bundle[0].id: numbers.places[host.name] for bundle, host in start}
+        places = fit_all(numbers.problem(items), [begun.get(bundle[0].id) for bundle in bundles], self.ledger.effort)
+        return self._topped_up(self._agreed(bundles, places), bundles)
+
+    def _harm(self, bundle: Bundle) -> Consents:
+        most = NO_NAMES.union(*self.ways[bundle[0].id])
+        return lambda vm: most & self.consents(vm)
+
+    def _agreed(self, bundles: Sequence[Bundle], places: Sequence[int | None]) -> Landed:
+        """As much of a solver's answer as the fit check agrees with."""
+        proposed = [(one, self.hosts[place]) for one, place in zip(bundles, places, strict=True) if place is not None]
+        found: Landed = []
+        # Those that may share a host come last, and those that borrow space first.
+        proposed.sort(key=lambda pair: ("colocate" in self._harm(pair[0])(pair[0][0]), not pair[0][0].staging))
+        for bundle, host in proposed:
+            if not bundle_refusals(self.ledger, bundle, host, self._harm(bundle)):
                 found.append((bundle, host))
                 book(self.ledger, found[-1:])
         unbook(self.ledger, found)
         return found
 
-    def _backtrack(self, bundles: list[Bundle], strategy: str) -> Landed:
-        """Hosts for all of the bundles, or nothing."""
-        self.work = 0
-        found: Landed = []
-        choices = [self._choices(bundles[0], strategy)]
-        while choices and len(found) < len(bundles) and self.work < WORK_LIMIT:
-            if host := next(choices[-1], None):
-                found.append((bundles[len(found)], host))
-                book(self.ledger, found[-1:])
-                choices += [self._choices(bundle, strategy) for bundle in bundles[len(found) : len(found) + 1]]
-            else:
-                choices.pop()
-                if found:
-                    unbook(self.ledger, [found.pop()])
-        unbook(self.ledger, found)
-        return found if len(found) == len(bundles) else []
+    def _tighter(self, landed: Landed) -> Landed:
+        """The same bundles on fewer of the hosts that were empty, at no cost to any preference or consent."""
+        opened = {host.name for _, host in landed if not self.ledger.guests[host.name]}
+        shares = any("colocate" in way for bundle, _ in landed for way in self.ways[bundle[0].id])
+        if not opened or len(landed) == 1 or shares:
+            return landed
+        bundles = [bundle for bundle, _ in landed]
+        numbers = Numbers(self.ledger, self.hosts, (vm for bundle in bundles for vm in bundle))
+        book(self.ledger, landed)
+        spreads = [self._spread_of(bundle, host) for bundle, host in landed]
+        unbook(self.ledger, landed)
+        zones: dict[tuple[bytes, str | None], bytes] = {}
+        items = [self._held(numbers, *pair, spread, zones) for pair, spread in zip(landed, spreads, strict=True)]
+        start = [numbers.places[host.name] for _, host in landed]
+        empty = [place for place, host in enumerate(self.hosts) if not self.ledger.guests[host.name]]
+        places = fewest_hosts(numbers.problem(items), start, empty, self.ledger.effort)
+        tighter = landed if places == start else self._agreed(bundles, places)
+        return tighter if len(tighter) == len(landed) else landed
+
+    def _spread_of(self, bundle: Bundle, host: Host) -> dict[Group, bool]:
+        """The groups that would rather be spread, and whether this is their only member on the host."""
+        groups = (group for vm in bundle for group in self.ledger.groups.of(vm) if group.kind in _SPREAD)
+        return {group: len(self.ledger.members(group, host)) == 1 for group in groups}
+
+    def _held(
+        self,
+        numbers: Numbers,
+        bundle: Bundle,
+        host: Host,
+        spread: dict[Group, bool],
+        zones: dict[tuple[bytes, str | None], bytes],
+    ) -> Item:
+        """A member of such a group stays in its zone and alone on its host, or else where it is."""
+        alone = [group for group, only in spread.items() if only and not self.ledger.groups.keeps_apart(group)]
+        restarts = any(vm.running and vm.mobility.restart_reason(host.name) for vm in bundle)
+        item = numbers.item(bundle, self._harm(bundle) if restarts else no_consents, alone)
+        if not all(spread.values()):
+            place = numbers.places[host.name]
+            return replace(item, allowed=bytes(place) + b"\1" + bytes(len(self.hosts) - place - 1))
+        if spread and (key := (item.allowed, host.zone)) not in zones:
+            zones[key] = bytes(may and one.zone == host.zone for may, one in zip(item.allowed, self.hosts, strict=True))
+        return replace(item, allowed=zones[item.allowed, host.zone]) if spread else item
 
 
 def _worth(found: Landed) -> tuple[int, int]:

@@ -6,6 +6,7 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 
 from .._engine.model import Fleet, Vm
+from .._engine.planners.drain import Drain
 from .._engine.planners.goal import Goal
 from .._engine.planners.place import Place
 from .._engine.planners.resume import unfinished_moves
@@ -38,8 +39,20 @@ def survey(
         inspected |= wanted
 
 
+def _might_make_room(fleet: Fleet, policy: Policy, goal: Goal, scope: Scope) -> list[Vm]:
+    """The VMs on other hosts that a saved plan moves, or that a drain would move if it knew that they can."""
+    unknown = [vm for vm in fleet.vms.values() if vm.mobility.kind == "unknown" and vm.host not in scope.hosts]
+    if not (unknown and isinstance(goal, Drain) and goal.make_room) or fleet.elastic:
+        return []
+    wanted = goal.draft(fleet, policy).to_inspect
+    return [vm for vm in unknown if vm.id in wanted or vm.name in scope.references]
+
+
 def survey_for(provider: Provider, policy: Policy, goal: Goal, scope: Scope) -> Survey:
-    found = survey(provider, policy, scope, lambda fleet: [*goal.to_inspect(fleet), *unfinished_moves(fleet, goal)])
+    def to_inspect(fleet: Fleet) -> list[Vm]:
+        return [*goal.to_inspect(fleet), *unfinished_moves(fleet, goal), *_might_make_room(fleet, policy, goal, scope)]
+
+    found = survey(provider, policy, scope, to_inspect)
     if isinstance(goal, Place) and (requests := goal.to_create(found.fleet)):
         return replace(found, fleet=replace(found.fleet, images=provider.images(requests, not goal.selecting)))
     return found

@@ -3,24 +3,18 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
-from dataclasses import asdict, replace
+from dataclasses import asdict
 from typing import Any
 
-from .._engine.explain import room_left
-from .._engine.export import write_fleet
 from .._engine.inputs import fields
-from .._engine.ledger import Ledger
-from .._engine.model import Cordon, Fleet, Host, Names, Vm
+from .._engine.model import Cordon, Fleet, Host, Names
 from .._engine.plan import Draft
-from .._engine.planners.audit import violations
 from .._engine.planners.drain import CordonHosts, Drain
 from .._engine.planners.goal import Goal
 from .._engine.planners.restore import Restore
 from .._engine.request import Request
-from .._engine.scope import Scope
 from .._execution.intents import has_id
-from .._execution.survey import survey
-from .reporting import described_host, shortened
+from .reporting import described_host
 from .runner import Call
 from .stages import stages
 
@@ -58,7 +52,9 @@ def _goal(call: Call, hosts: Names, specs: Sequence[Request]) -> Goal:
     cordon = Cordon(owner, (options["reason"] or "").strip(), drained=options["state"] == "drained")
     if not cordon.drained:
         return CordonHosts(hosts, cordon)
-    return Drain(hosts, cordon, allow, options["native_maintenance"], specs, options["checks_readiness"])
+    return Drain(
+        hosts, cordon, allow, options["native_maintenance"], specs, options["checks_readiness"], options["make_room"]
+    )
 
 
 def _state(fleet: Fleet, host: Host) -> str:
@@ -93,40 +89,3 @@ def _replacements(fleet: Fleet, draft: Draft) -> dict[str, dict[str, Any]]:
         for vm in fleet.vms.values()
         if vm.marks.replaces in old
     }
-
-
-def describe_fleet(call: Call) -> None:
-    policy, inspect = call.policy, call.options["inspect"]
-
-    def to_inspect(fleet: Fleet) -> list[Vm]:
-        return list(fleet.vms.values()) if inspect else []
-
-    fleet = survey(call.provider, policy, Scope(everything=True), to_inspect).fleet
-    if inspect:
-        fleet = replace(fleet, images=call.provider.images(None))
-    broken = violations(fleet, policy)
-    ledger = Ledger(fleet, policy)
-    lines = shortened([_host_line(ledger, host) for host in fleet.hosts.values()])
-    call.result |= {
-        "fleet": write_fleet(fleet),
-        "violations": [
-            {"rule": one.rule, "message": one.message, "hosts": list(one.hosts), "vms": list(one.vms)} for one in broken
-        ],
-        "summary": "\n".join(lines + shortened([f"Violation: {one.message}" for one in broken])),
-    }
-
-
-def _host_line(ledger: Ledger, host: Host) -> str:
-    guests = ledger.guests[host.name]
-    parts = [f"{guests} {'VM' if guests == 1 else 'VMs'}"]
-    if host.online and host.slots is None:
-        parts.append(f"{room_left(ledger, host)} free")
-    if host.slots and not host.slots_unknown:
-        parts.append(
-            "room for " + (" or ".join(f"{n} {kind}" for kind, n in sorted(host.slots.items()) if n) or "none")
-        )
-    states = {"offline": not host.online, "pending": host.pending, "not used by Berth": host.off_limits}
-    parts += [state for state, holds in states.items() if holds]
-    parts += [host.closed.message] if host.closed else []
-    parts += [f"cordoned by {cordon.owner}" for cordon in host.cordons]
-    return f"{host.name}{f' ({host.label})' if host.label else ''}: {', '.join(parts)}"

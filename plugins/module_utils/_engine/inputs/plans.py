@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+from typing import Any
+
 from ..errors import InputError
 from ..plan import ACTIONS, HOST_ACTIONS, MODES, PLAN_VERSION, Blocker, Plan, Step
 from . import fields
@@ -13,7 +15,9 @@ _STEP_KEYS = {
     "after": fields.items(fields.integer(1)),
     **dict.fromkeys(("vm", "vm_id", "vm_uid", "host", "from", "to", "offer", "zone", "reason"), fields.name),
 }
-_BLOCKER_KEYS = dict.fromkeys(("vm", "vm_id", "host", "reason", "message"), fields.text)
+_BLOCKER_KEYS: dict[str, fields.Reader[Any]] = dict.fromkeys(
+    ("vm", "vm_id", "host", "reason", "message"), fields.text
+) | {"impossible": fields.boolean}
 
 # The keys that each action needs, beside `id` and `action`.
 _NEEDS = {

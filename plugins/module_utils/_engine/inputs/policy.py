@@ -24,6 +24,7 @@ def read_policy(value: object, path: str = "policy", elastic: bool = False) -> P
         "memory_basis": fields.choice(("allocated", "used")),
         "count_stopped": fields.boolean,
         "control_plane_spread": fields.choice(("preferred", "required")),
+        "keep_failover": fields.boolean,
         "max_unavailable": fields.integer(),
         "host_overrides": fields.items(_host_override),
         "vm_overrides": fields.items(_vm_override),

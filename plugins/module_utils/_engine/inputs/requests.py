@@ -35,6 +35,11 @@ def read_requests(
     return requests
 
 
+def read_request(value: object, blocks: Blocks, path: str) -> Request:
+    """An entry that has no `count`."""
+    return _entry(value, path, blocks, sized=True)[0]
+
+
 def _tagged(request: Request, run_tags: Names) -> Request:
     """A VM gets the run's tags and its own. Its own host gets those too, but for the ones that say what the VM is."""
     if not run_tags and request.own_host is None:

@@ -17,12 +17,14 @@ from ..policy import Policy
 from ..quorum import ControlPlanes, site_obstacle
 from ..request import Request
 from ..scope import Scope
-from ..search import Bundle
+from ..search import Bundle, Landed, book, left_over, search
 from .goal import immobile, out_of_reach
 from .host_steps import with_host_steps
+from .making_room import RoomMade, rearrange
 from .rebuild import Rebuilds
 from .scale_up import find_hosts, why_no_offer
 
+_CURED_BY_MOVES = ("cpu", "memory", "storage", "anti_affinity", "not_with", "control_plane")
 _WOULD_ERASE = Obstacle(
     "local_disks", "stopping it wipes its local disks. `allow: [restart, erase_local_disks]` permits that"
 )
@@ -61,6 +63,8 @@ class Drain(CordonHosts):
     native_maintenance: bool = False  # the caller switches on the provider's own maintenance mode next
     specs: Sequence[Request] = ()  # of the VMs that may be rebuilt
     checks_readiness: bool = False  # the caller tests each replacement before the old VM goes
+    make_room: bool = True
+    effort: float = 1.0
 
     @property
     def scope(self) -> Scope:
@@ -70,6 +74,10 @@ class Drain(CordonHosts):
         return [
             vm for vm in self.to_clear(fleet) if vm.rules.move != "never" or "shutdown" in self.allow | vm.rules.allow
         ]
+
+    def covers(self, vm: Vm) -> bool:
+        # A move that made room leaves no mark of the drain that it was for.
+        return super().covers(vm) or (vm.unfinished is not None and not vm.half_made and vm.marks.home is None)
 
     def to_clear(self, fleet: Fleet) -> list[Vm]:
         """The VMs on the hosts, but for those that a drain has already stopped there."""
@@ -93,8 +101,10 @@ class Drain(CordonHosts):
             warnings=tuple(emptying.warnings),
             left_to_ha=tuple(emptying.left_to_ha),
             new_vms=emptying.rebuilds.new_vms,
+            make_room=self.make_room,
+            to_inspect=frozenset(emptying.room.to_inspect),
         )
-        steps = [*draft.steps, *emptying.moves, *emptying.rebuilds.steps, *emptying.stops]
+        steps = [*draft.steps, *emptying.room.moves, *emptying.moves, *emptying.rebuilds.steps, *emptying.stops]
         serving = frozenset(vm.name for vm in fleet.vms.values() if self.covers(vm))
         return with_host_steps(draft, steps, emptying.ledger.fleet.hosts.values(), serving)
 
@@ -105,6 +115,7 @@ class _Stuck:
 
     obstacle: Obstacle
     cannot_move: bool = True
+    proved: bool = False  # that no moves of other VMs would make room for it
 
 
 class _Emptying:
@@ -114,7 +125,8 @@ class _Emptying:
         self.goal = goal
         self.fleet = fleet
         self.rebuilds = Rebuilds(fleet, policy, goal.to_clear(fleet), goal.specs, goal.allow, goal.checks_readiness)
-        self.ledger = Ledger(fleet, policy, self.rebuilds.successors.values())
+        self.ledger = Ledger(fleet, policy, self.rebuilds.successors.values(), goal.effort)
+        self.room = RoomMade()
         self._groups_with_replacements = {
             group for vm in self.rebuilds.successors.values() for group in self.ledger.groups.apart(vm)
         }
@@ -230,13 +242,35 @@ class _Emptying:
         for_ha = {vm.id for bundle in movable if self._ha_will_move(bundle) for vm in bundle}
         movable = [tuple(self._hosts_struck_out(vm) if vm.id in for_ha else vm for vm in one) for one in movable]
         movable = [tuple(self.rebuilds.successors.get(vm.id, vm) for vm in bundle) for bundle in movable]
-        landed = find_hosts(self.ledger, movable, self._usable)
+        landed = self._hosts_for(movable, rearranging=self.goal.make_room and not for_ha)
         self.warnings += sharing_warnings(self.ledger, landed)
         for bundle, host in sorted(landed, key=lambda pair: arrival_order(pair[0][0])):
             self._land(bundle, host, bundle[0].id in for_ha)
         placed = {bundle[0].id for bundle, _ in landed}
         homeless = [(bundle, self._no_host(bundle)) for bundle in movable if bundle[0].id not in placed]
         return [(self.rebuilds.original(vm), why) for bundle, why in homeless for vm in bundle]
+
+    def _hosts_for(self, movable: list[Bundle], rearranging: bool) -> Landed:
+        """Moving other VMs harms nobody, so it comes before a new host, and before sharing one."""
+
+        def gently(vm: Vm) -> Names:
+            return self._usable(vm) - {"colocate"}
+
+        ledger = self.ledger
+        if not rearranging or all(host.slots is not None for host in self.fleet.hosts.values()):
+            return find_hosts(ledger, movable, self._usable)
+        if len(plain := search(ledger, movable, gently)) == len(movable):
+            book(ledger, plain)
+            return plain
+        start, self.room = ledger.copy(), rearrange(ledger, movable, gently)
+        landed = self.room.landed + find_hosts(ledger, left_over(movable, self.room.landed), self._usable)
+        if len(landed) < len(movable) and any("colocate" in self._usable(vm) for bundle in movable for vm in bundle):
+            sharing = rearrange(start, movable, self._usable)
+            self.room = replace(self.room, proofs=sharing.proofs, to_inspect=self.room.to_inspect | sharing.to_inspect)
+            if len(sharing.landed) > len(landed):
+                ledger.become(start)
+                self.room, landed = replace(sharing, to_inspect=self.room.to_inspect), sharing.landed
+        return landed
 
     def _hosts_struck_out(self, vm: Vm) -> Vm:
         tiers = tuple(tier - self.goal.hosts for tier in vm.mobility.ha_tiers)
@@ -270,7 +304,14 @@ class _Emptying:
             bundle[0]
         ):
             message += ". `allow: [colocate]` lets it share a host until this one is back"
-        return _Stuck(Obstacle(verdicts.reason, message), cannot_move=not verdicts.could_move)
+        proof = self.room.proofs.get(bundle[0].id)
+        if self.room.tried and verdicts.cured_by_dropping(*_CURED_BY_MOVES):
+            message += (
+                f". Proved impossible: {proof}"
+                if proof
+                else ". None found by moving other VMs, though a plan may exist"
+            )
+        return _Stuck(Obstacle(verdicts.reason, message), cannot_move=not verdicts.could_move, proved=bool(proof))
 
     def _stop_or_block(self, vm: Vm, why: _Stuck) -> None:
         # Leaving a stopped VM behind costs no downtime, so the task's consent covers it whatever the reason.
@@ -284,7 +325,8 @@ class _Emptying:
             effect = "stops it until the host is back" if vm.running else "leaves it there"
             helps = by_task or ("shutdown" in vm.rules.allow and why.obstacle != _WOULD_ERASE)
             message = why.obstacle.message + (f". {vm.consent_to('shutdown')} {effect}" if helps else "")
-            self.blockers.append(Blocker.on(vm, replace(why.obstacle, message=message)))
+            blocker = Blocker.on(vm, replace(why.obstacle, message=message))
+            self.blockers.append(replace(blocker, impossible=why.proved or None))
         elif not vm.running:
             self.warnings.append(f"{vm.name} is stopped and stays on {vm.host}: {why.obstacle.message}")
         elif obstacle := self.planes.obstacle(vm, self._granted(vm)):

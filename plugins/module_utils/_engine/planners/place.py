@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Hashable, Mapping
 from dataclasses import dataclass, replace
 
 from ..capacity import staging_claim
@@ -9,14 +10,15 @@ from ..errors import BerthError
 from ..explain import judge, sharing_warnings, why_there
 from ..groups import bundles
 from ..ledger import Ledger
-from ..model import Fleet, Host, Obstacle, Vm
+from ..model import NO_NAMES, Fleet, Host, Obstacle, Vm
 from ..ordering import arrival_order
 from ..plan import Blocker, Draft, Step
 from ..policy import Policy
 from ..request import Request, as_begun, new_vm
 from ..scope import Scope
-from ..search import Bundle
+from ..search import Bundle, left_over
 from .host_steps import with_host_steps
+from .keeping_failover import FailoverGuard
 from .named import NamedGoal, unseen_warnings
 from .remark import check_references, marks_for, remarked
 from .scale_up import find_hosts, why_no_offer
@@ -92,11 +94,11 @@ class Place(NamedGoal):
             for reference in ledger.groups.missing_partners(vm):
                 raise draft.fleet.not_found(reference, f"{vm.name}: not_with")
         waiting = bundles(newcomers)
+        guard = FailoverGuard(ledger) if draft.policy.keep_failover else None
         landed = find_hosts(ledger, waiting)
+        landed = guard.kept(landed) if guard else landed
         hosts = {vm.name: host for bundle, host in landed for vm in bundle}
-        blockers = [
-            blocker for bundle in waiting if bundle[0].name not in hosts for blocker in _blockers(ledger, bundle)
-        ]
+        blockers = _blockers(ledger, left_over(waiting, landed), guard.refused if guard else {})
         explanation = {vm.name: why_there(ledger, vm, hosts[vm.name]) for vm in newcomers if vm.name in hosts}
         explanation |= {blocker.vm or "": blocker.message.removeprefix(f"{blocker.vm}: ") for blocker in blockers}
         return replace(
@@ -121,11 +123,30 @@ def _creates(fleet: Fleet, landed: list[tuple[Bundle, Host]]) -> list[Step]:
     return [Step(action="create", vm=name, host=host) for *_, name, host in order]
 
 
-def _blockers(ledger: Ledger, bundle: Bundle) -> list[Blocker]:
-    verdicts = judge(ledger, bundle)
-    together = f"with its affinity group ({len(bundle)} VMs), " if len(bundle) > 1 else ""
-    message = together + verdicts.sentence() + why_no_offer(ledger, bundle)
-    return [Blocker.on(vm, Obstacle(verdicts.reason, message)) for vm in bundle]
+def _blockers(ledger: Ledger, bundles: list[Bundle], known: Mapping[str, Obstacle]) -> list[Blocker]:
+    """Each explanation reads every host, so VMs that are alike share one."""
+    by_shape: dict[Hashable, Obstacle] = {}
+    blockers = []
+    for bundle in bundles:
+        if (obstacle := known.get(bundle[0].id) or by_shape.get(shape := _shape(ledger, bundle))) is None:
+            verdicts = judge(ledger, bundle)
+            together = f"with its affinity group ({len(bundle)} VMs), " if len(bundle) > 1 else ""
+            message = together + verdicts.sentence() + why_no_offer(ledger, bundle)
+            obstacle = by_shape[shape] = Obstacle(verdicts.reason, message)
+        blockers += [Blocker.on(vm, obstacle) for vm in bundle]
+    return blockers
+
+
+def _shape(ledger: Ledger, bundle: Bundle) -> Hashable:
+    return tuple(
+        (
+            (vm.cpu, vm.memory, vm.instance_type, *vm.disks.items(), vm.networks, vm.zones, vm.marks.image),
+            replace(vm.rules, anti_affinity=NO_NAMES, spread_groups=NO_NAMES),
+            tuple(group for group in ledger.groups.apart(vm) if ledger.host_count(group)),
+            vm.marks.own_host and vm.name,
+        )
+        for vm in bundle
+    )
 
 
 def _verdicts(ledger: Ledger, bundle: Bundle, hosts: dict[str, Host]) -> dict[str, str]:

@@ -6,12 +6,11 @@ the same packing again, so a run that plans anew after buying never finds itself
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Hashable, Sequence
 from dataclasses import dataclass, field
 from fractions import Fraction
 from itertools import count
 
-from ..bounds import size_of
 from ..capacity import limits
 from ..explain import describe
 from ..ledger import Ledger
@@ -63,7 +62,7 @@ class Shopper:
         self.consents = consents
         self.stock = in_stock(ledger)
         self._catalogue = Catalogue(ledger.fleet, ledger.policy, (vm for bundle in bundles for vm in bundle))
-        self._sizes = {bundle[0].id: size_of(bundle) for bundle in bundles}
+        self._sizes = {bundle[0].id: _size_of(bundle) for bundle in bundles}
         self._bought = [host for host in ledger.fleet.hosts.values() if host.purchase]
         self._names = {*ledger.fleet.hosts, *(host.purchase.planned_as for host in self._bought if host.purchase)}
         # Neither `max` nor a refusal counts here, since those change from one plan of a run to the next.
@@ -215,3 +214,10 @@ class Shopper:
 
 def _is_cheaper(offer: Offer, than: Offer) -> bool:
     return offer.price is not None and than.price is not None and offer.price < than.price
+
+
+def _size_of(bundle: Bundle) -> Hashable:
+    """Equal for bundles that take the same cpu, memory and slots on any host."""
+    return tuple(
+        (vm.cpu, vm.memory, vm.instance_type, vm.running, vm.marks.stopped_for, vm.unfinished) for vm in bundle
+    )

@@ -46,7 +46,12 @@ def _forbidden(step: Step, vm: Vm) -> str | None:
 
 def _move_problems(replay: Replay, event: Event) -> Iterator[str]:
     step, vm = event.step, event.vm
-    asked_for = {"drain": vm.host in replay.draft.draining, "return": step.target == vm.marks.home}
+    harmless = step.mode != "restart" and not vm.rules.control_plane and vm.host not in replay.draft.draining
+    asked_for = {
+        "drain": vm.host in replay.draft.draining,
+        "return": step.target == vm.marks.home,
+        "make_room": replay.draft.make_room and harmless,
+    }
     if not asked_for.get(step.reason or "") or step.target == vm.host:
         yield "the task does not call for this move"
     if vm.mobility.kind not in ("live", "restart") or vm.unfinished:

@@ -1,0 +1,53 @@
+"""How many more VMs of one size fit."""
+
+from __future__ import annotations
+
+from bisect import bisect_left
+from dataclasses import replace
+
+from .. import capacity
+from ..ledger import Ledger
+from ..model import NO_NAMES, Fleet, Host, Vm
+from ..policy import Policy
+from ..request import Request, new_vm
+from ..rules import refusals
+from ..search import assign
+from .keeping_failover import FailoverGuard
+
+
+def headroom(fleet: Fleet, policy: Policy, request: Request) -> int:
+    vm = policy.govern(new_vm(request, fleet))
+    most = _as_many_as_fit(Ledger(fleet, policy, [vm]), vm)
+    if not policy.keep_failover:
+        return most
+    spread = replace(policy, strategy="spread")
+    return bisect_left(range(1, most + 1), True, key=lambda count: not _keeps_failover(fleet, spread, vm, count))
+
+
+def _as_many_as_fit(ledger: Ledger, vm: Vm) -> int:
+    """Equal VMs need no search: each host takes as many as its scarcest resource has room for."""
+    hosts = [host for host in ledger.fleet.hosts.values() if not any(refusals(ledger, vm, host, NO_NAMES))]
+    if vm.rules.affinity:
+        return max((_count_on(ledger, vm, host, dict(ledger.free)) for host in hosts), default=0)
+    return sum(_count_on(ledger, vm, host, ledger.free) for host in hosts)
+
+
+def _count_on(ledger: Ledger, vm: Vm, host: Host, free: capacity.Amounts) -> int:
+    """It takes them from `free`, since a storage may serve several hosts."""
+    claim = {
+        account: amount for account, amount in capacity.claim(ledger.fleet, ledger.policy, vm, host).items() if amount
+    }
+    count = min(int(free[account] // amount) for account, amount in claim.items())
+    if any(group.kind != "not_with" for group in ledger.groups.apart(vm)):
+        count = min(count, 1)
+    for account, amount in claim.items():
+        free[account] -= count * amount
+    return count
+
+
+def _keeps_failover(fleet: Fleet, policy: Policy, vm: Vm, count: int) -> bool:
+    copies = [replace(vm, id=f"{vm.id}-{number}") for number in range(count)]
+    ledger = Ledger(fleet, policy, copies)
+    guard = FailoverGuard(ledger)
+    landed = assign(ledger, [tuple(copies)] if vm.rules.affinity else [(copy,) for copy in copies])
+    return sum(len(bundle) for bundle, _ in landed) == count and guard.broken_by(landed) is None

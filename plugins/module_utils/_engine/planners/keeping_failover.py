@@ -1,0 +1,86 @@
+"""`policy.keep_failover`: new VMs may not put a host at risk whose loss could be absorbed without them."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from itertools import islice
+
+from ..ledger import Ledger
+from ..model import Host, Names, Obstacle
+from ..ranking import ranked
+from ..search import Bundle, Landed, book, bundle_refusals, hardest_first, no_consents, unbook
+from .failover import Failover
+
+# Beyond the few best and the few roomiest, another host seldom does better, and each costs a whole check.
+_HOSTS_TRIED = 8
+
+
+class FailoverGuard:
+    """Made before the new VMs are booked."""
+
+    def __init__(self, ledger: Ledger) -> None:
+        self._ledger = ledger
+        before = Failover(ledger)
+        self._at_risk: Names = frozenset(name for name in ledger.fleet.hosts if before.stranded(name))
+        self.refused: dict[str, Obstacle] = {}  # by the id of a bundle's first VM
+
+    def broken_by(self, landed: Landed) -> str | None:
+        """The first host that these booked VMs put at risk."""
+        return self._endangered(Failover(self._ledger, landed), [host for _, host in landed])
+
+    def kept(self, landed: Landed) -> Landed:
+        """The same VMs, booked as they are or on other hosts, less those that would break N+1 anywhere."""
+        if self.broken_by(landed) is None:
+            return landed
+        unbook(self._ledger, landed)
+        bundles = sorted((bundle for bundle, _ in landed), key=hardest_first)
+        # Hosts that are filled up are the hardest to lose, so an even spread is the likeliest to do for all.
+        attempts = []
+        for strategy in dict.fromkeys((self._ledger.policy.strategy, "spread")):
+            attempts.append(self._one_by_one(bundles, strategy))
+            if not attempts[-1][1]:
+                break
+        kept, self.refused = min(attempts, key=lambda attempt: len(attempt[1]))
+        book(self._ledger, kept)
+        return kept
+
+    def _one_by_one(self, bundles: Sequence[Bundle], strategy: str) -> tuple[Landed, dict[str, Obstacle]]:
+        failover = Failover(self._ledger, expected=bundles)
+        kept: Landed = []
+        refused: dict[str, Obstacle] = {}
+        failed: dict[tuple[object, ...], Obstacle] = {}
+        for bundle in bundles:
+            shape = tuple((vm.cpu, vm.memory, vm.instance_type, *vm.disks.items(), vm.rules) for vm in bundle)
+            outcome = failed.get(shape) or self._land(failover, bundle, strategy)
+            if isinstance(outcome, Host):
+                kept.append((bundle, outcome))
+            else:
+                refused[bundle[0].id] = failed[shape] = outcome
+        unbook(self._ledger, kept)
+        return kept, refused
+
+    def _land(self, failover: Failover, bundle: Bundle, strategy: str) -> Host | Obstacle:
+        message = "no host is left for it once the rest of the batch keeps N+1"
+        for tried, host in enumerate(self._candidates(bundle, strategy)):
+            book(self._ledger, [(bundle, host)])
+            failover.enter(bundle, host)
+            if (lost := self._endangered(failover, [host])) is None:
+                return host
+            if not tried:
+                left = ", ".join(failover.stranded(lost)[:5])
+                message = f"on {host.name}, the loss of {lost} would leave {left} without a host; others do no better"
+            failover.withdraw(host)
+            unbook(self._ledger, [(bundle, host)])
+        return Obstacle("failover", f"{message} (`policy.keep_failover`)")
+
+    def _candidates(self, bundle: Bundle, strategy: str) -> list[Host]:
+        found: dict[str, Host] = {}
+        for one in dict.fromkeys((strategy, "spread")):
+            hosts = ranked(self._ledger, list(self._ledger.fleet.hosts.values()), bundle, one)
+            fitting = (host for host in hosts if not bundle_refusals(self._ledger, bundle, host, no_consents))
+            found |= {host.name: host for host in islice(fitting, _HOSTS_TRIED)}
+        return list(found.values())
+
+    def _endangered(self, failover: Failover, likeliest: Sequence[Host]) -> str | None:
+        names = dict.fromkeys([*(host.name for host in likeliest), *self._ledger.fleet.hosts])
+        return next((name for name in names if name not in self._at_risk and failover.stranded(name)), None)
