@@ -2,10 +2,16 @@
 
 from __future__ import annotations
 
+from bisect import bisect_left
+from collections import defaultdict
 from collections.abc import Iterable, Sequence
-from itertools import chain
+from itertools import accumulate
 
-from .pack_model import Assignment, Budget, Model, Shape
+from .pack_model import Assignment, Budget, Model, Shape, unplaced
+
+# The local search works on so many hosts and their items at most, so that a step stays cheap on any fleet.
+MOST_HOSTS = 500
+MOST_TENANTS = 1_500
 
 
 class Board:
@@ -16,7 +22,7 @@ class Board:
         self.assignment: Assignment = [None] * len(assignment)
         self.rooms = list(model.rooms)
         self.groups = list(model.barred)
-        self.tenants: list[list[int]] = [[] for _ in model.rooms]
+        self.tenants: defaultdict[int, list[int]] = defaultdict(list)
         for item, host in enumerate(assignment):
             if host is not None:
                 self.put(item, host)
@@ -26,48 +32,47 @@ class Board:
         return (
             (self.rooms[host] - shape.needs[self.model.kinds[host]]) & guard == guard
             and shape.allowed[host] != 0
-            and not shape.groups & self.groups[host]
+            and self.groups[host].isdisjoint(shape.groups)
         )
 
     def put(self, item: int, host: int) -> None:
         shape = self.model.items[item]
         self.assignment[item] = host
         self.rooms[host] -= shape.needs[self.model.kinds[host]]
-        self.groups[host] |= shape.groups
         self.tenants[host].append(item)
+        if shape.groups:
+            self.groups[host] = self.groups[host].union(shape.groups)
 
     def take(self, item: int, host: int) -> None:
         shape = self.model.items[item]
         self.assignment[item] = None
         self.rooms[host] += shape.needs[self.model.kinds[host]]
-        self.groups[host] &= ~shape.groups
         self.tenants[host].remove(item)
+        if shape.groups:
+            self.groups[host] = self.groups[host].difference(shape.groups)
 
-    def slack(self, host: int) -> float:
-        """The size of the room that is left on the host."""
+    def roomiest(self, hosts: Iterable[int]) -> list[int]:
+        """As many of the hosts as a local search can work on, those with the most room left first."""
         model = self.model
-        return model.size(model.free[host]) - sum(model.items[item].size for item in self.tenants[host])
+        room = {host: model.size(model.free[host]) for host in hosts}
+        for shape, host in zip(model.items, self.assignment, strict=True):
+            if host in room:
+                room[host] -= shape.size
+        ranked = sorted(room, key=room.__getitem__, reverse=True)[:MOST_HOSTS]
+        tenants = list(accumulate(len(self.tenants[host]) for host in ranked))
+        return ranked[: bisect_left(tenants, MOST_TENANTS) + 2]
 
-    def first_fit(self, items: Iterable[int], hosts: Sequence[int], budget: Budget) -> None:
-        """Put each item, largest first, on the first of the hosts that has room for it."""
-        waiting = self.model.largest_first(items)
-        # Where the budget does not stretch to every host for every item, the hosts filled long ago are tried last.
-        reach = int(budget.left * 2 / max(1, len({self.model.items[item] for item in waiting})))
-        previous, place, furthest = None, None, 0
-        for item in waiting:
+    def top_up(self, hosts: Sequence[int], budget: Budget) -> None:
+        """Put items that have no host where there is room as things stand."""
+        # Hosts only get fuller, so each item starts where the last one of its shape stopped.
+        reached: dict[Shape, int] = {}
+        for item in unplaced(self.assignment):
             shape = self.model.items[item]
-            if shape is not previous:
-                previous, place = shape, max(0, furthest - reach)
-            if place is not None and budget.left > 0:
-                place = self._next_fit(shape, hosts, place, budget)
-                if place is not None:
+            place = reached.get(shape, 0)
+            while place < len(hosts) and budget.left > 0:
+                budget.left -= 0.3
+                if self.fits(shape, hosts[place]):
                     self.put(item, hosts[place])
-                    furthest = max(furthest, place)
-
-    def _next_fit(self, shape: Shape, hosts: Sequence[int], first: int, budget: Budget) -> int | None:
-        for place in chain(range(first, len(hosts)), range(first)):
-            if self.fits(shape, hosts[place]):
-                budget.left -= (place - first) % len(hosts) / 5
-                return place
-        budget.left -= len(hosts) / 5
-        return None
+                    break
+                place += 1
+            reached[shape] = place

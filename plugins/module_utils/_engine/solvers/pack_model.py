@@ -2,8 +2,11 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Sequence
+from collections import Counter
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import contextmanager
 from dataclasses import dataclass
+from itertools import pairwise
 from operator import mul
 
 from .problem import Problem, Vector
@@ -18,14 +21,16 @@ class Budget:
 
     left: float
 
-    def split(self, share: float) -> Budget:
-        """Take a share of what is left for one part of the work."""
-        part = Budget(self.left * share)
+    @contextmanager
+    def share(self, fraction: float) -> Iterator[Budget]:
+        """Lend a fraction of what is left to one part of the work, and take back what that does not use."""
+        part = Budget(self.left * fraction)
         self.left -= part.left
-        return part
+        yield part
+        self.left += part.left
 
 
-@dataclass(frozen=True, slots=True, eq=False)
+@dataclass(slots=True, eq=False)
 class Shape:
     """What items that can stand in for each other have in common. They share one instance."""
 
@@ -33,7 +38,7 @@ class Shape:
     least: Vector  # of each resource, on any kind of host
     size: float  # one number for all resources, in which the scarce ones count most
     allowed: bytes
-    groups: int  # one bit each
+    groups: tuple[int, ...]
     vms: int
 
 
@@ -48,70 +53,76 @@ class Model:
         # A host that is over its limit in a resource can still take what needs none of it.
         self.free = [free if min(free) >= 0 else tuple(max(0, amount) for amount in free) for free in problem.free]
         self.kinds = problem.kinds
-        keys = [(tuple(item.needs), item.allowed, item.groups, item.vms) for item in problem.items]
-        least = {needs: _least(needs) for needs in {key[0] for key in keys}}
-        self.largest = tuple(map(max, zip(*self.free, strict=True)))
-        self._prices = _prices([least[key[0]] for key in keys], self.free)
-        self._units, self.guard = _fields([self.largest, *(need for needs in least for need in needs)])
-        groups = sorted({group for item in problem.items for group in item.groups})
-        self._bits = {group: 1 << place for place, group in enumerate(groups)}
+        self.barred = problem.barred
+        self.resources = range(len(self.free[0]))
+        self._needs = [tuple(item.needs) for item in problem.items]
+        most = {needs: needs[0] if len(needs) == 1 else tuple(map(max, *needs)) for needs in set(self._needs)}
 
-        packed = {needs: (list(map(self.pack, needs)), low, self.size(low)) for needs, low in least.items()}
-        shapes = {key: Shape(*packed[key[0]], key[1], self._mask(key[2]), key[3]) for key in dict.fromkeys(keys)}
-        self.items = [shapes[key] for key in keys]
-        self.rooms = [self.pack(free) | self.guard for free in self.free]
-        self.barred = [self._mask(groups) if groups else 0 for groups in problem.barred]
+        demand, supply = self.total(most[needs] for needs in self._needs), self.total(self.free)
+        # A unit's share of all room, times how much of that room is wanted.
+        self._prices = [wanted / max(1, offered) ** 2 for wanted, offered in zip(demand, supply, strict=True)]
+        self.largest = tuple(map(max, zip(*self.free, *most.values(), strict=True)))
+        self._units = _lowest_bits(self.largest)
+        self.guard = sum(unit >> 1 for unit in self._units[1:])
+        self.fields = [(above >> 1) - unit for unit, above in pairwise(self._units)]
+
+        rooms = {free: self.pack(free) | self.guard for free in set(self.free)}
+        self.rooms = [rooms[free] for free in self.free]
+        self.items = list(self._shapes(problem, most))
 
     def pack(self, vector: Iterable[int]) -> int:
         return sum(map(mul, vector, self._units))
 
     def size(self, vector: Vector) -> float:
-        return sum(map(mul, vector, self._prices), 0.0)
+        # Never zero, so that sizes can be divided by and weights can grow from them.
+        return sum(map(mul, vector, self._prices), 1e-18)
+
+    def total(self, vectors: Iterable[Vector]) -> Vector:
+        return tuple(map(sum, zip([0] * len(self.resources), *vectors, strict=True)))
 
     def accepts(self, host: int, shape: Shape) -> bool:
         """Whether the host could take such an item if it had no other."""
         return (
             shape.allowed[host] != 0
             and (self.rooms[host] - shape.needs[self.kinds[host]]) & self.guard == self.guard
-            and not shape.groups & self.barred[host]
+            and self.barred[host].isdisjoint(shape.groups)
         )
 
-    def largest_first(self, items: Iterable[int]) -> list[int]:
-        """The items in falling order of size, with equal ones side by side."""
-        alike: dict[Shape, list[int]] = {}
-        for item in items:
-            alike.setdefault(self.items[item], []).append(item)
-        return [item for shape in sorted(alike, key=lambda shape: -shape.size) for item in alike[shape]]
+    def best_hosts_first(self, hosts: Sequence[int], items: Iterable[int]) -> list[int]:
+        """The hosts, in falling order of the share of these items that they have room for."""
+        counts = Counter(self._needs[item] for item in items)
+        demand = {
+            kind: [sum(needs[kind][resource] * count for needs, count in counts.items()) for resource in self.resources]
+            for kind in {self.kinds[host] for host in hosts}
+        }
+        shares = {
+            (free, kind): sorted(room / wanted for room, wanted in zip(free, demand[kind], strict=True) if wanted)
+            for free, kind in {(self.free[host], self.kinds[host]) for host in hosts}
+        }
+        return sorted(hosts, key=lambda host: shares[self.free[host], self.kinds[host]], reverse=True)
 
     def left_out(self, assignment: Sequence[int | None]) -> int:
         """How many VMs have no host."""
         return sum(shape.vms for shape, host in zip(self.items, assignment, strict=True) if host is None)
 
-    def _mask(self, groups: Iterable[int]) -> int:
-        return sum(self._bits.get(group, 0) for group in set(groups))
+    def _shapes(self, problem: Problem, most: dict[tuple[Vector, ...], Vector]) -> Iterator[Shape]:
+        measures = {
+            needs: (list(map(self.pack, needs)), high if len(needs) == 1 else tuple(map(min, *needs)), self.size(high))
+            for needs, high in most.items()
+        }
+        shapes: dict[object, Shape] = {}
+        for item, needs in zip(problem.items, self._needs, strict=True):
+            shape = Shape(*measures[needs], item.allowed, item.groups, item.vms)
+            yield shapes.setdefault((needs, item.allowed, item.groups, item.vms), shape)
 
 
-def total(vectors: Iterable[Vector], like: Vector) -> Vector:
-    """The sum of the vectors, which has the length of `like` even if there are none."""
-    return tuple(map(sum, zip((0,) * len(like), *vectors, strict=True)))
+def unplaced(assignment: Sequence[int | None]) -> list[int]:
+    return [item for item, host in enumerate(assignment) if host is None]
 
 
-def _least(needs: Sequence[Vector]) -> Vector:
-    return needs[0] if len(needs) == 1 else tuple(map(min, *needs))
-
-
-def _prices(needs: Sequence[Vector], free: Sequence[Vector]) -> list[float]:
-    """What a unit of each resource adds to a size: its share of all room, times how much of that room is wanted."""
-    demand, supply = total(needs, free[0]), total(free, free[0])
-    return [wanted / offered / offered if offered else 0.0 for wanted, offered in zip(demand, supply, strict=True)]
-
-
-def _fields(vectors: Sequence[Vector]) -> tuple[list[int], int]:
-    """The lowest bit of each resource's field, and all the guard bits."""
-    units, guard, unit = [], 0, 1
-    for amounts in zip(*vectors, strict=True):
-        units.append(unit)
-        unit <<= max(amounts).bit_length()
-        guard |= unit
-        unit <<= 1
-    return units, guard
+def _lowest_bits(largest: Vector) -> list[int]:
+    """Where each resource's field starts, and where one more would."""
+    units = [1]
+    for amount in largest:
+        units.append(units[-1] << amount.bit_length() + 1)
+    return units

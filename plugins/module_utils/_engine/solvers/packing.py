@@ -1,56 +1,69 @@
-"""Packing: a host for as many VMs as possible, or as few hosts as possible for all of them."""
+"""Packing: a host for as many VMs as possible, or as few hosts as possible for all of them.
+
+Three methods take turns, until a packing meets a bound (pack_bounds) or the budget is spent: a complete search for
+small problems (pack_exact), packing from scratch (pack_fill) and a local search (pack_eject).
+"""
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 
-from .pack_board import Board
-from .pack_bounds import least_hosts, least_left_out
-from .pack_eject import Ejection
+from .pack_fit import MostVms
 from .pack_model import Budget, Model
+from .pack_shrink import FewestHosts
 from .problem import Problem
+
+FILL = 0.6
 
 
 def fit_all(problem: Problem, start: Sequence[int | None], effort: float = 1.0) -> list[int | None]:
-    """An assignment that places as many VMs as can be found, and never fewer than `start`."""
+    """An assignment that places as many VMs as can be found, and never fewer than `start`, which may have gaps."""
     if None not in start or not problem.free:
         return list(start)
-    model, budget = Model(problem), _budget(len(start), effort)
-    hosts = range(len(problem.free))
-    board = Board(model, start)
-    board.first_fit([item for item, host in enumerate(start) if host is None], hosts, budget)
-    bound = least_left_out(problem, model, range(len(start)), hosts)
-    best = list(board.assignment)
-    search = Ejection(board, hosts, [item for item, host in enumerate(best) if host is None], budget)
-    fewest = model.left_out(best)
-    while fewest > bound and budget.left > 0:
-        search.step()
-        if (left := sum(model.items[item].vms for item in search.pool)) < fewest:
-            best, fewest = list(board.assignment), left
-    return best
+    budget = _budget(len(start), effort)
+    with budget.share(0.1) as part:
+        search = MostVms(Model(problem), start, part)
+    # The methods that keep most of the start go first.
+    _run(search, search.top_up, budget, 0.1)
+    _run(search, search.search_locally, budget, 0.1)
+    _run(search, search.search_exactly, budget, _exact_share(len(start)))
+    if search.hopeless:
+        budget.left = min(budget.left, 150_000 * effort)
+    _run(search, search.refill, budget, _refill_share(len(start)))
+    _run(search, search.search_locally, budget, 1)
+    return search.best
 
 
 def fewest_hosts(problem: Problem, start: Sequence[int], optional: Sequence[int], effort: float = 1.0) -> list[int]:
-    """An assignment that uses as few optional hosts as can be found, or `start` if none is better."""
-    best, costly = list(start), set(optional)
-    if costly.isdisjoint(start):
-        return best
-    model, budget = Model(problem), _budget(len(start), effort)
-    fixed = [host for host in range(len(problem.free)) if host not in costly]
-    bound = least_hosts(problem, model, fixed, optional)
-    board = Board(model, start)
-    search = Ejection(board, [*fixed, *sorted(costly.intersection(start))], [], budget)
-    while budget.left > 0:
-        if search.pool:
-            search.step()
-            continue
-        best = [host for host in board.assignment if host is not None]
-        used = [host for host in search.openings if host in costly]
-        if len(used) <= bound:
-            break
-        search.close(min(used, key=lambda host: sum(search.weights[item] for item in board.tenants[host])))
-    return best if len(costly.intersection(best)) < len(costly.intersection(start)) else list(start)
+    """An assignment that uses as few of the optional hosts as can be found, or `start` if none is better."""
+    if set(optional).isdisjoint(start):
+        return list(start)
+    budget = _budget(len(start), effort)
+    search = FewestHosts(Model(problem), start, optional)
+    _run(search, search.search_exactly, budget, _exact_share(len(start)))
+    _run(search, search.refill, budget, _refill_share(len(start)))
+    _run(search, search.search_locally, budget, 1)
+    return search.best
+
+
+def _run(search: MostVms | FewestHosts, method: Callable[[Budget], None], budget: Budget, fraction: float) -> None:
+    if not search.settled and budget.left * fraction > 0:
+        with budget.share(fraction) as part:
+            method(part)
 
 
 def _budget(items: int, effort: float) -> Budget:
-    return Budget(effort * min(2_000 + 140 * items**2, 1_400_000, 1_400_000_000 / items))
+    """Small batches should feel instant. Huge ones gain little from a search, and have used their time already."""
+    return Budget(effort * min(max(18_000, 140 * items**2), 1_400_000, 1_400_000_000 / items))
+
+
+def _exact_share(items: int) -> float:
+    """The complete search gets the more of the budget, the likelier it is to finish."""
+    if items > 130:
+        return 0
+    return 0.8 if items <= 16 else 0.15
+
+
+def _refill_share(items: int) -> float:
+    """The local search improves one host at a time, which is too slow for thousands."""
+    return FILL if items <= 2_000 else 0.7

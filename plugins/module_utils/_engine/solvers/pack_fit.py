@@ -1,0 +1,105 @@
+"""The search for a packing that leaves out the fewest VMs."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from contextlib import suppress
+
+from .pack_board import Board
+from .pack_bounds import least_left_out
+from .pack_eject import Ejection
+from .pack_exact import Exact, OutOfWork
+from .pack_fill import Filler
+from .pack_model import Assignment, Budget, Model, unplaced
+
+
+class MostVms:
+    """Holds the best packing so far and a bound on the best possible. Each method tries to bring them together."""
+
+    def __init__(self, model: Model, start: Sequence[int | None], budget: Budget) -> None:
+        self._model = model
+        self.best = list(start)
+        self._left_out = model.left_out(start)
+        homeless = self._homeless(budget)
+        self._items = [item for item in range(len(start)) if item not in homeless]
+        self._homeless_vms = sum(model.items[item].vms for item in homeless)
+        shapes = [model.items[item] for item in self._items]
+        self._hosts = self._allowed_hosts(self._items)
+        self._bound = self._homeless_vms + least_left_out(model, shapes, self._hosts)
+
+    @property
+    def settled(self) -> bool:
+        return self._left_out <= self._bound
+
+    @property
+    def hopeless(self) -> bool:
+        """Whether it is proved that some VM stays out, beyond those that no host would take anyway."""
+        return self._bound > self._homeless_vms
+
+    def top_up(self, budget: Budget) -> None:
+        board = Board(self._model, self.best)
+        board.top_up(self._hosts, budget)
+        self._offer(board.assignment)
+
+    def search_exactly(self, budget: Budget) -> None:
+        with suppress(OutOfWork):
+            exact = Exact(self._model, self._hosts, [], budget)
+            while not self.settled:
+                if found := exact.solve(left_out=self._bound):
+                    self._offer(found)
+                else:
+                    self._bound += 1
+
+    def refill(self, budget: Budget) -> None:
+        # Small hosts have little choice, so they choose first.
+        filler = Filler(self._model, self._items, self._model.best_hosts_first(self._hosts, self._items)[::-1])
+        for packing in filler.packings(budget):
+            self._offer(packing)
+            if self.settled:
+                return
+
+    def search_locally(self, budget: Budget) -> None:
+        shapes = self._model.items
+        pool = [item for item in self._items if self.best[item] is None]
+        board = Board(self._model, self.best)
+        # Where not every host can take part, those that the waiting items may use must.
+        hosts = dict.fromkeys([*board.roomiest(self._allowed_hosts(pool)), *board.roomiest(self._hosts)])
+        search = Ejection(board, hosts, pool, budget)
+        hopeful_until = budget.left if self.hopeless else budget.left / 3
+        while not self.settled and budget.left > 0:
+            # While all may fit, each gets its turn. After that, those that have proved awkward are left waiting.
+            if budget.left > hopeful_until:
+                search.step(search.any_waiting())
+            else:
+                search.step(min(search.pool, key=lambda item: search.weights[item] / shapes[item].vms))
+            budget.left -= len(search.pool) * 0.2
+            if self._homeless_vms + sum(shapes[item].vms for item in search.pool) < self._left_out:
+                budget.left -= len(shapes) * 0.06
+                self._offer(board.assignment)
+
+    def _offer(self, packing: Assignment) -> None:
+        if (left_out := self._model.left_out(packing)) < self._left_out:
+            self.best, self._left_out = list(packing), left_out
+
+    def _homeless(self, budget: Budget) -> set[int]:
+        """Items that no host would take even if it had no other, as far as the budget allows looking."""
+        model, hosts = self._model, range(len(self._model.free))
+        waiting = unplaced(self.best)
+        refused = set()
+        for shape in dict.fromkeys(model.items[item] for item in waiting):
+            if budget.left <= 0:
+                break
+            home = next((host for host in hosts if model.accepts(host, shape)), None)
+            budget.left -= 1 + (len(hosts) if home is None else home) * 0.2
+            if home is None:
+                refused.add(shape)
+        return {item for item in waiting if model.items[item] in refused}
+
+    def _allowed_hosts(self, items: Sequence[int]) -> list[int]:
+        """The hosts that at least one of the items may use."""
+        count, union = len(self._model.free), 0
+        for allowed in {self._model.items[item].allowed for item in items}:
+            if 0 not in allowed:
+                return list(range(count))
+            union |= int.from_bytes(allowed)
+        return [host for host, allowed in enumerate(union.to_bytes(count)) if allowed]
