@@ -8,6 +8,7 @@ from collections.abc import Iterable, Mapping
 from typing import Any
 
 from lab.proxmox import identity
+from lab.proxmox.ceph import Ceph
 from lab.proxmox.cloning import Clone
 from lab.proxmox.ha import Service
 from lab.proxmox.model import (
@@ -213,6 +214,11 @@ class Cluster(State):
             self.pools[poolid] = Pool(comment, set(guests))
             return self.pools[poolid]
 
+    def add_ceph(self, nodes: Iterable[str] | None = None, recovery_seconds: float = 0.2) -> Ceph:
+        """Ceph on these nodes, or on all. Without this, a storage of kind rbd is another cluster's."""
+        self.ceph = Ceph(self, list(nodes or self.nodes), recovery_seconds)
+        return self.ceph
+
     def add_token(self, name: str, acl: Mapping[str, Iterable[str]]) -> str:
         with self.lock:
             return self.access.add_token(name, acl)
@@ -226,6 +232,7 @@ class Cluster(State):
         with self.lock:
             self.samples.advance()
             self.nodes[node].online = online
+            self._advance_ceph()
             if online:
                 self.samples.refresh()
                 return
@@ -234,6 +241,20 @@ class Cluster(State):
                     self.tasks.kill(task, "unexpected status")
             if long_ago:
                 self.samples.expire(node)
+
+    def reboot(self, node: str, after: float = 0, down_for: float = 0.3) -> None:
+        """The node goes on answering for `after` seconds, as a real one does while it shuts down."""
+        with self.lock:
+            down_at = time.monotonic() + after
+            self.power_changes = sorted([*self.power_changes, (down_at, node, False), (down_at + down_for, node, True)])
+            self._advance_power()
+
+    def _advance_power(self) -> None:
+        while self.power_changes and self.power_changes[0][0] <= time.monotonic():
+            _, node, online = self.power_changes.pop(0)
+            self.set_online(node, online)
+            if online:
+                self.nodes[node].booted_at = time.monotonic()
 
     def set_maintenance(self, node: str, enable: bool) -> None:
         with self.lock:
@@ -263,9 +284,15 @@ class Cluster(State):
     def tick(self) -> None:
         """Do whatever is due. A server calls this all the time."""
         with self.lock:
+            self._advance_power()
+            self._advance_ceph()
             self.tasks.advance()
             self.ha.advance()
             self.samples.advance()
+
+    def _advance_ceph(self) -> None:
+        if self.ceph:
+            self.ceph.advance()
 
     def settle(self, timeout: float = 10) -> None:
         """Run tasks and HA to their end without waiting for the clock, then refresh the samples."""

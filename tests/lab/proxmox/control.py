@@ -27,6 +27,7 @@ def snapshot(cluster: Cluster) -> Json:
             name: {"online": node.online, "maintenance": name in cluster.ha.maintenance}
             for name, node in cluster.nodes.items()
         },
+        "ceph": cluster.ceph and {"clean": cluster.ceph.clean, "flags": sorted(cluster.ceph.flags)},
         "writes": len(cluster.writes),
         "migrations": [asdict(migration) for migration in cluster.migrations],
     }
@@ -40,6 +41,10 @@ def answer(cluster: Cluster, request: str, params: Json, asked_to_quit: threadin
         if params.get("node") not in cluster.nodes or "enable" not in params:
             return Reply(400, "needs enable, and node naming a member of the cluster", b"{}")
         cluster.set_maintenance(params["node"], is_on(params["enable"]))
+    elif request == "POST /lab/reboot":
+        if params.get("node") not in cluster.nodes:
+            return Reply(400, "needs node naming a member of the cluster", b"{}")
+        cluster.reboot(params["node"], **{key: float(params[key]) for key in ("after", "down_for") if key in params})
     elif request == "POST /lab/quit":
         asked_to_quit.set()
     else:

@@ -50,6 +50,9 @@ class Node:
     votes: int
     online: bool = True
     cpu_load: float = 0.05
+    # On the monotonic clock. None is long ago.
+    booted_at: float | None = None
+    inactive_storages: frozenset[str] = frozenset()
 
     @property
     def address(self) -> str:

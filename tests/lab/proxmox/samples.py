@@ -49,6 +49,10 @@ def guest_figures(cluster: State, guest: Guest) -> Json:
     return figures
 
 
+def uptime(node: Node) -> int:
+    return UPTIME if node.booted_at is None else int(time.monotonic() - node.booted_at)
+
+
 def node_figures(node: Node, allocated_mib: Counter[str]) -> Json:
     return {
         "maxmem": node.memory,
@@ -57,7 +61,7 @@ def node_figures(node: Node, allocated_mib: Counter[str]) -> Json:
         "mem": min(node.memory, GIB + allocated_mib[node.name] * MIB // 2),
         "cpu": node.cpu_load,
         "disk": ROOT_USED,
-        "uptime": UPTIME,
+        "uptime": uptime(node),
     }
 
 

@@ -20,6 +20,7 @@ def empty_site(version: int = 9, nodes: int = 3, **timings: float) -> Cluster:
 def ceph_site(version: int = 9, **timings: float) -> Cluster:
     """The commonest site: three nodes with HA guests, containers and one VM that cannot move."""
     cluster = empty_site(version, 3, **timings)
+    cluster.add_ceph()
     cluster.add_vm(100, "app-1", "pve1", memory=4096)
     cluster.add_vm(101, "app-2", "pve2", memory=4096)
     cluster.add_vm(102, "db-1", "pve3", cores=4, memory=8192)

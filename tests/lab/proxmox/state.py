@@ -7,6 +7,7 @@ import threading
 from collections import Counter
 
 from lab.proxmox.access import ALL_PRIVILEGES, Access
+from lab.proxmox.ceph import Ceph
 from lab.proxmox.errors import ApiError
 from lab.proxmox.faults import Faults
 from lab.proxmox.ha import Manager
@@ -43,6 +44,9 @@ class State:
         self.replication: dict[int, list[str]] = {}
         self.mappings: dict[tuple[str, str], DeviceMapping] = {}
         self.qdevice: QDevice | None = None
+        self.ceph: Ceph | None = None
+        # When which node goes down or comes up, in order.
+        self.power_changes: list[tuple[float, str, bool]] = []
         self.options: Json = {"keyboard": "en-us", "mac_prefix": "BC:24:11"}
 
         self.access = Access()

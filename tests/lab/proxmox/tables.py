@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from dataclasses import replace
 
+from lab.proxmox.ceph import FLAGS
 from lab.proxmox.parameters import Param, Table
 
 
@@ -42,7 +43,12 @@ STORAGE_MAP = Param(format="storage-map")
 SHORT = Param(max_length=40)
 DISK_SLOTS = {"ide": 4, "sata": 6, "scsi": 31, "virtio": 16}
 
-IN_PATH: Table = {"node": required(NODE), "vmid": required(VMID), "upid": required(TEXT)}
+IN_PATH: Table = {
+    "node": required(NODE),
+    "vmid": required(VMID),
+    "upid": required(TEXT),
+    "flag": required(choice(FLAGS)),
+}
 
 LOGIN: Table = {
     "username": Param(required=True, max_length=64),

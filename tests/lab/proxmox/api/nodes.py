@@ -6,7 +6,7 @@ from lab.proxmox import tables
 from lab.proxmox.api.datacenter import RELEASES, REPOID
 from lab.proxmox.model import Json, Storage, split_list
 from lab.proxmox.routing import Call, route
-from lab.proxmox.samples import ROOT_SIZE, ROOT_USED, UPTIME, node_figures
+from lab.proxmox.samples import ROOT_SIZE, ROOT_USED, node_figures, uptime
 
 
 @route("GET /nodes/{node}/status", needs=("/nodes/{node}", "Sys.Audit"))
@@ -26,7 +26,7 @@ def status(call: Call) -> Json:
         "swap": {"total": 0, "used": 0, "free": 0},
         "rootfs": {"total": ROOT_SIZE, "used": ROOT_USED, **dict.fromkeys(("free", "avail"), ROOT_SIZE - ROOT_USED)},
         "loadavg": [f"{node.cpu_load * node.cpus:.2f}"] * 3,
-        "uptime": UPTIME,
+        "uptime": uptime(node),
         "pveversion": f"pve-manager/{RELEASES[call.cluster.version]}/{REPOID}",
         "boot-info": {"mode": "efi", "secureboot": 0},
         "current-kernel": {"sysname": "Linux", "release": "6.14.8-2-pve", "version": "#1 SMP", "machine": "x86_64"},
@@ -59,7 +59,7 @@ def storages(call: Call) -> list[Json]:
             "content": storage.content,
             "shared": int(storage.shared),
             "enabled": here,
-            "active": here,
+            "active": int(here and storage.name not in call.cluster.nodes[call.node].inactive_storages),
             "total": total,
             "used": used,
             "avail": total - used,

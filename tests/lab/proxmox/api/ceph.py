@@ -1,0 +1,42 @@
+"""Ceph's status and flags."""
+
+from __future__ import annotations
+
+from lab.proxmox import tables
+from lab.proxmox.ceph import FLAGS, Ceph
+from lab.proxmox.errors import ApiError
+from lab.proxmox.model import Json
+from lab.proxmox.routing import Call, route
+
+
+def _ceph(call: Call) -> Ceph:
+    ceph = call.cluster.ceph
+    if ceph is None or call.node not in ceph.nodes:
+        raise ApiError("binary not installed: /usr/bin/ceph-mon")
+    if len(ceph.quorum) * 2 <= len(ceph.monitors):
+        raise ApiError("got timeout")
+    return ceph
+
+
+@route("GET /nodes/{node}/ceph/status")
+def status(call: Call) -> Json:
+    call.need("/", "Sys.Audit", "Datastore.Audit")
+    return _ceph(call).status()
+
+
+@route("GET /nodes/{node}/ceph/osd")
+def osds(call: Call) -> Json:
+    call.need("/", "Sys.Audit", "Datastore.Audit")
+    return _ceph(call).tree()
+
+
+@route("GET /cluster/ceph/flags", needs=("/", "Sys.Audit"))
+def flags(call: Call) -> list[Json]:
+    raised = _ceph(call).flags
+    return [{"name": name, "description": name, "value": int(name in raised)} for name in sorted(FLAGS.split())]
+
+
+@route("PUT /cluster/ceph/flags/{flag}", {"value": tables.required(tables.FLAG)}, needs=("/", "Sys.Modify"))
+def set_flag(call: Call) -> None:
+    raised = _ceph(call).flags
+    (raised.add if call.flag("value") else raised.discard)(call.params["flag"])
