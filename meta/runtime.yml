@@ -7,6 +7,8 @@ action_groups:
     - dedicated_host
     - fleet_info
     - host_maintenance
+    - maintenance_waves
+    - site_health
     - vm
     - vm_host_select
     - vm_info
@@ -20,6 +22,10 @@ plugin_routing:
     fleet_info:
       action_plugin: berth.placement.relay
     host_maintenance:
+      action_plugin: berth.placement.relay
+    maintenance_waves:
+      action_plugin: berth.placement.relay
+    site_health:
       action_plugin: berth.placement.relay
     vm:
       action_plugin: berth.placement.relay

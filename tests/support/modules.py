@@ -7,6 +7,8 @@ from importlib import import_module
 from ansible.module_utils.common.arg_spec import ArgumentSpecValidator
 
 from ansible_collections.berth.placement.plugins.module_utils._frontend import (
+    health_jobs,
+    fleet_jobs,
     host_jobs,
     options,
     pool_jobs,
@@ -17,8 +19,10 @@ from ansible_collections.berth.placement.plugins.module_utils._frontend import (
 JOBS = {
     "cp_tag": vm_jobs.tag_members,
     "dedicated_host": pool_jobs.ensure_hosts,
-    "fleet_info": host_jobs.describe_fleet,
+    "fleet_info": fleet_jobs.describe_fleet,
     "host_maintenance": host_jobs.maintain,
+    "site_health": health_jobs.await_health,
+    "maintenance_waves": fleet_jobs.split_into_waves,
     "vm": vm_jobs.ensure,
     "vm_host_select": vm_jobs.select,
     "vm_info": vm_jobs.look_up,

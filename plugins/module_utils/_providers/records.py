@@ -12,7 +12,8 @@ from .._engine.errors import BerthError
 from .._engine.model import Cordon
 
 VERSION = 1
-SITE_KINDS = ("lease-", "intent-", "cordon-")
+NOOUT = "noout-"
+SITE_KINDS = ("lease-", "intent-", "cordon-", NOOUT)
 
 
 def encode(content: Mapping[str, Any]) -> str:
@@ -63,3 +64,14 @@ def read_cordon(content: Mapping[str, Any], where: str) -> tuple[str, Cordon]:
         return content["host"], Cordon(content["owner"], content["reason"], content["drained"])
     except KeyError:
         raise unreadable(where) from None
+
+
+def noout_name(owner: str) -> str:
+    return NOOUT + owner_hash(owner)
+
+
+def read_noout(content: Mapping[str, Any], where: str) -> str:
+    """The owner for whom Berth set Ceph's flag."""
+    if not isinstance(owner := content.get("owner"), str):
+        raise unreadable(where)
+    return owner

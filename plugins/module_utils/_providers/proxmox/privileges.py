@@ -80,6 +80,9 @@ class Privileges:
                 needs.append(("/", "Sys.Modify"))
         self._require(needs)
 
+    def require_ceph_flags(self) -> None:
+        self._require([("/", "Sys.Modify"), (_RECORDS, "Pool.Allocate")])
+
     def _sdn_paths(self) -> list[str]:
         return ["/sdn/zones/", *(path for path in self._granted if path.startswith("/sdn/zones/"))]
 

@@ -10,19 +10,22 @@ from urllib.parse import unquote
 
 from ..._engine.errors import BerthError, InputError, suggest
 from ..._engine.inputs import fields
-from ..._engine.model import Fleet, Image, Vm
+from ..._engine.model import Fleet, Image, Names, Vm
 from ..._engine.plan import Draft, Step
 from ..._engine.request import Request
 from ..._engine.scope import Scope
 from ..base import Claim, Records, Traits, Writer
+from ..health import Ceph, Pulse
 from . import config, creating, tags, templates
 from .api import Api, Json, Refused
+from .ceph import find_ceph
 from .guests import Guests
 from .inspection import Inspector
 from .listing import Listing, read_listing
 from .login import Login
 from .pools import PoolRecords
 from .privileges import Privileges
+from .pulse import read_pulses
 from .translate import to_fleet
 from .writer import ProxmoxWriter
 
@@ -106,6 +109,12 @@ class ProxmoxProvider:
 
     def writer(self, guard: Callable[[], None], timeout: float) -> Writer:
         return ProxmoxWriter(Guests(self._api, guard, timeout, self.warnings))
+
+    def pulses(self, hosts: Names) -> dict[str, Pulse]:
+        return read_pulses(self._api, hosts)
+
+    def ceph(self) -> Ceph | None:
+        return find_ceph(self._api, self._privileges)
 
     def _option(self, name: str) -> Json:
         value = self._listing.options.get(name)
