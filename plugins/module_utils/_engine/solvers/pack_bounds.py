@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from bisect import bisect_left, bisect_right
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Sequence
 from itertools import accumulate
 
 from .pack_model import Model, Shape
@@ -14,38 +14,38 @@ BIG = 4
 
 def least_left_out(model: Model, shapes: Sequence[Shape], hosts: Sequence[int]) -> int:
     """At least this many of the items find no room on the hosts."""
-    fitting = min(bisect_right(list(accumulate(needs)), sum(rooms)) for needs, rooms in _measures(model, shapes, hosts))
+    fitting = len(shapes)
+    for resource in model.resources:
+        needs = sorted([shape.least[resource] for shape in shapes])
+        rooms = [model.free[host][resource] for host in hosts]
+        for unit in _units(needs, max(rooms, default=0)):
+            fitting = min(fitting, bisect_right(list(accumulate(_count(needs, unit))), sum(_count(rooms, unit))))
     return max(len(shapes) - fitting, _group_surplus(shapes, len(hosts)))
 
 
 def least_hosts(model: Model, fixed: Sequence[int], optional: Sequence[int]) -> int:
     """At least this many optional hosts are needed beside the fixed ones."""
     bound = max(map(len, _groups(model.items)), default=0) - len(fixed)
-    for needs, rooms in _measures(model, model.items, [*fixed, *optional]):
-        offered = accumulate(sorted(rooms[len(fixed) :], reverse=True), initial=sum(rooms[: len(fixed)]))
-        bound = max(bound, bisect_left(list(offered), sum(needs)))
+    for resource in model.resources:
+        needs = sorted([shape.least[resource] for shape in model.items])
+        given = [model.free[host][resource] for host in fixed]
+        largest = sorted([model.free[host][resource] for host in optional], reverse=True)[: len(needs)]
+        for unit in _units(needs, max(given + largest)):
+            offered = accumulate(_count(largest, unit), initial=sum(_count(given, unit)))
+            bound = max(bound, bisect_left(list(offered), sum(_count(needs, unit))))
     return bound
 
 
-def _measures(model: Model, shapes: Sequence[Shape], hosts: Sequence[int]) -> Iterator[tuple[list[int], list[int]]]:
-    """Ways to measure items and hosts with one number each, such that no host holds more than its measure.
-
-    One is the amount of a resource. The others count whole big items in it, which leaves out room too small for one.
-    The items' measures are sorted.
-    """
-    for resource in model.resources:
-        needs = sorted([shape.least[resource] for shape in shapes])
-        rooms = [model.free[host][resource] for host in hosts]
-        yield needs, rooms
-        for unit in _big_needs(needs, max(rooms, default=0)):
-            yield [need // unit for need in needs], [room // unit for room in rooms]
+def _count(amounts: Sequence[int], unit: int) -> list[int]:
+    """Whole units in each amount. Whatever the unit, the items on a host have no more of them than its room has."""
+    return [amount // unit for amount in amounts]
 
 
-def _big_needs(needs: Sequence[int], room: int) -> set[int]:
-    """The smallest of the needs that the room holds at most once, at most twice and so on, and the smallest of all."""
+def _units(needs: Sequence[int], room: int) -> set[int]:
+    """1, the smallest of the sorted needs, and the smallest that the room holds only once, only twice and so on."""
     floors = [0, *(room // (times + 1) for times in range(1, BIG + 1))]
     places = (bisect_right(needs, floor) for floor in floors)
-    return {needs[place] for place in places if place < len(needs)}
+    return {1, *(needs[place] for place in places if place < len(needs))}
 
 
 def _group_surplus(shapes: Sequence[Shape], hosts: int) -> int:

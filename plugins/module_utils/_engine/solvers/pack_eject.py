@@ -37,7 +37,7 @@ class Ejection:
 
     def open(self, host: int) -> None:
         """Bring a host into the search, and give it what fits from the pool, heaviest first."""
-        self._budget.left -= len(self.pool) * 0.4
+        self._budget.left -= len(self.pool) * 0.35
         for item in sorted(self.pool, key=self.weights.__getitem__, reverse=True):
             if self.board.fits(self._shapes[item], host):
                 self.board.put(item, host)
@@ -54,6 +54,10 @@ class Ejection:
 
     def any_waiting(self) -> int:
         return self.pool[next(self._dice) % len(self.pool)]
+
+    def lightest_waiting(self) -> int:
+        self._budget.left -= len(self.pool) * 0.15
+        return min(self.pool, key=lambda item: self.weights[item] / self._shapes[item].vms)
 
     def step(self, item: int) -> None:
         """Put an item of the pool where it pushes out the least weight."""

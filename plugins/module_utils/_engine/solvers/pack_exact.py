@@ -27,6 +27,8 @@ class Twins:
 
 
 class Exact:
+    """Answers whether a packing exists within given limits. Dead ends are remembered from one question to the next."""
+
     def __init__(self, model: Model, fixed: Sequence[int], optional: Sequence[int], budget: Budget) -> None:
         self._model = model
         self._budget = budget

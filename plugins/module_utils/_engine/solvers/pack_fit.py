@@ -2,8 +2,9 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from contextlib import suppress
+from functools import cached_property
 
 from .pack_board import Board
 from .pack_bounds import least_left_out
@@ -11,6 +12,9 @@ from .pack_eject import Ejection
 from .pack_exact import Exact, OutOfWork
 from .pack_fill import Filler
 from .pack_model import Assignment, Budget, Model, unplaced
+
+# A local search is not set up unless it has at least this much work for each waiting item.
+LEAST_STEP = 50
 
 
 class MostVms:
@@ -51,31 +55,55 @@ class MostVms:
                     self._bound += 1
 
     def refill(self, budget: Budget) -> None:
-        # Small hosts have little choice, so they choose first.
-        filler = Filler(self._model, self._items, self._model.best_hosts_first(self._hosts, self._items)[::-1])
-        for packing in filler.packings(budget):
+        for packing in Filler(self._model, self._items, self._small_hosts_first).packings(budget):
             self._offer(packing)
             if self.settled:
                 return
 
-    def search_locally(self, budget: Budget) -> None:
+    def refill_without_largest(self, budget: Budget) -> None:
+        """If some must stay out, large ones spare the most room. Find by bisection how few of them will do."""
+        shapes = self._model.items
+        items = sorted(self._items, key=lambda item: shapes[item].size / shapes[item].vms, reverse=True)
+        low, high = self._bound - self._homeless_vms, min(len(items), self._left_out - self._homeless_vms)
+        while low < high and budget.left > 0:
+            dropped = (low + high) // 2
+            with budget.share(0.25) as part:
+                packing = next(Filler(self._model, items[dropped:], self._small_hosts_first).packings(part))
+            self._offer(packing)
+            if all(packing[item] is not None for item in items[dropped:]):
+                high = dropped
+            else:
+                low = dropped + 1
+
+    def search_for_all(self, budget: Budget) -> None:
+        """A local search in which every waiting item gets its turn."""
+        self._search_locally(budget, Ejection.any_waiting)
+
+    def search_for_more(self, budget: Budget) -> None:
+        """A local search in which large items, and those that prove awkward, are left waiting."""
+        self._search_locally(budget, Ejection.lightest_waiting)
+
+    def _search_locally(self, budget: Budget, choose: Callable[[Ejection], int]) -> None:
         shapes = self._model.items
         pool = [item for item in self._items if self.best[item] is None]
+        if budget.left < len(pool) * LEAST_STEP:
+            return
         board = Board(self._model, self.best)
         # Where not every host can take part, those that the waiting items may use must.
-        hosts = dict.fromkeys([*board.roomiest(self._allowed_hosts(pool)), *board.roomiest(self._hosts)])
+        wanted = self._allowed_hosts(pool)
+        hosts = board.roomiest(wanted) + board.roomiest(sorted(set(self._hosts).difference(wanted)))
         search = Ejection(board, hosts, pool, budget)
-        hopeful_until = budget.left if self.hopeless else budget.left / 3
         while not self.settled and budget.left > 0:
-            # While all may fit, each gets its turn. After that, those that have proved awkward are left waiting.
-            if budget.left > hopeful_until:
-                search.step(search.any_waiting())
-            else:
-                search.step(min(search.pool, key=lambda item: search.weights[item] / shapes[item].vms))
-            budget.left -= len(search.pool) * 0.2
+            search.step(choose(search))
+            budget.left -= len(search.pool) * 0.1
             if self._homeless_vms + sum(shapes[item].vms for item in search.pool) < self._left_out:
                 budget.left -= len(shapes) * 0.06
                 self._offer(board.assignment)
+
+    @cached_property
+    def _small_hosts_first(self) -> list[int]:
+        """They have little choice, so they choose first."""
+        return self._model.best_hosts_first(self._hosts, self._items)[::-1]
 
     def _offer(self, packing: Assignment) -> None:
         if (left_out := self._model.left_out(packing)) < self._left_out:

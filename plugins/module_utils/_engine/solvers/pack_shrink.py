@@ -24,7 +24,7 @@ class FewestHosts:
         self._items = range(len(start))
         self._costly = set(optional)
         self._fixed = [host for host in range(len(model.free)) if host not in self._costly]
-        self._optional = model.best_hosts_first(optional, self._items)
+        self._optional = optional
         self.best = list(start)
         self._used = len(self._costly.intersection(start))
         self._bound = least_hosts(model, self._fixed, optional)
@@ -47,8 +47,8 @@ class FewestHosts:
     def refill(self, budget: Budget) -> None:
         # Small fixed hosts have little choice, so they choose first.
         fixed = self._model.best_hosts_first(self._fixed, self._items)[::-1]
-        filler = Filler(self._model, self._items, [*fixed, *self._optional])
-        for packing in filler.packings(budget):
+        optional = self._model.best_hosts_first(self._optional, self._items)
+        for packing in Filler(self._model, self._items, fixed + optional).packings(budget):
             self._offer(packing)
             if self.settled:
                 return
@@ -74,7 +74,7 @@ class FewestHosts:
     def _trade_host(self, search: Ejection, budget: Budget) -> None:
         """Perhaps the wrong host was closed: open the spare one that suits the pool best, and close another."""
         model, tenants = self._model, search.board.tenants
-        budget.left -= 15 + len(self._optional) * 1.5
+        budget.left -= 15 + len(self._optional) * 3
         hardest = model.items[max(search.pool, key=search.weights.__getitem__)]
         spare = [host for host in self._optional if host not in search.openings and not tenants[host]]
         suitable = [host for host in spare if model.accepts(host, hardest)]

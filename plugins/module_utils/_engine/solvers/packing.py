@@ -13,7 +13,13 @@ from .pack_model import Budget, Model
 from .pack_shrink import FewestHosts
 from .problem import Problem
 
-FILL = 0.6
+# What a batch gets at most, and what it gets once it is proved that not all of it fits.
+MOST_WORK = 1_150_000
+# Beyond this many items, setting a method up is much of its cost.
+HUGE = 3_000
+HOPELESS_WORK = 150_000
+# Beyond this many items, setting a method up is much of its cost.
+HUGE = 3_000
 
 
 def fit_all(problem: Problem, start: Sequence[int | None], effort: float = 1.0) -> list[int | None]:
@@ -23,14 +29,18 @@ def fit_all(problem: Problem, start: Sequence[int | None], effort: float = 1.0) 
     budget = _budget(len(start), effort)
     with budget.share(0.1) as part:
         search = MostVms(Model(problem), start, part)
-    # The methods that keep most of the start go first.
     _run(search, search.top_up, budget, 0.1)
-    _run(search, search.search_locally, budget, 0.1)
+    # A local search goes first because it keeps most of the start. A huge batch has no time for a second one.
+    first_look = 0.05 if len(start) <= HUGE else 0.6
+    _run(search, search.search_for_more if search.hopeless else search.search_for_all, budget, first_look)
     _run(search, search.search_exactly, budget, _exact_share(len(start)))
     if search.hopeless:
-        budget.left = min(budget.left, 150_000 * effort)
-    _run(search, search.refill, budget, _refill_share(len(start)))
-    _run(search, search.search_locally, budget, 1)
+        budget.left = min(budget.left, HOPELESS_WORK * effort)
+    else:
+        _run(search, search.refill, budget, _refill_share(len(start)) / 2)
+        _run(search, search.search_for_all, budget, 0.7)
+    _run(search, search.refill_without_largest, budget, 0.6)
+    _run(search, search.search_for_more, budget, 1)
     return search.best
 
 
@@ -54,7 +64,7 @@ def _run(search: MostVms | FewestHosts, method: Callable[[Budget], None], budget
 
 def _budget(items: int, effort: float) -> Budget:
     """Small batches should feel instant. Huge ones gain little from a search, and have used their time already."""
-    return Budget(effort * min(max(18_000, 140 * items**2), 1_400_000, 1_400_000_000 / items))
+    return Budget(effort * min(max(18_000, 140 * items**2), MOST_WORK, MOST_WORK * 1_000 / items))
 
 
 def _exact_share(items: int) -> float:
@@ -66,4 +76,4 @@ def _exact_share(items: int) -> float:
 
 def _refill_share(items: int) -> float:
     """The local search improves one host at a time, which is too slow for thousands."""
-    return FILL if items <= 2_000 else 0.7
+    return 0.6 if items <= HUGE else 1
