@@ -18,7 +18,12 @@ def room(fleet: Fleet, policy: Policy) -> Amounts:
     free: Amounts = {("storage", storage.key): storage.free for storage in fleet.storages}
     for host in fleet.hosts.values():
         free.update(limits(policy, host))
+    plain = {host.name for host in fleet.hosts.values() if host.slots is None and not _measured(policy, host)}
     for vm in fleet.vms.values():
+        if vm.running and not vm.unfinished and vm.host in plain:  # the usual case, which is worth a short cut
+            free["cpu", vm.host] -= vm.cpu
+            free["memory", vm.host] -= vm.memory
+            continue
         for account, amount in _not_yet_counted(fleet, policy, vm).items():
             free[account] -= amount
     return free
@@ -62,11 +67,15 @@ def limits(policy: Policy, host: Host) -> Amounts:
     if host.slots is not None:
         return {("slots", host.name): 1}
     usable = host.memory - host.reserved_memory
-    allocatable = int(usable * host.memory_overcommit) - host.unlisted.memory
+    allocatable = _times(usable, host.memory_overcommit) - host.unlisted.memory
     return {
-        ("cpu", host.name): int((host.cpu - host.reserved_cpu) * host.cpu_overcommit) - host.unlisted.cpu,
+        ("cpu", host.name): _times(host.cpu - host.reserved_cpu, host.cpu_overcommit) - host.unlisted.cpu,
         ("memory", host.name): usable - (host.memory_used or 0) if _measured(policy, host) else allocatable,
     }
+
+
+def _times(amount: int, ratio: Fraction) -> int:
+    return amount * ratio.numerator // ratio.denominator
 
 
 def _compute(policy: Policy, vm: Vm, host: Host) -> Amounts:

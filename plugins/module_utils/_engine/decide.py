@@ -15,6 +15,7 @@ from .planners.goal import Goal
 from .planners.resume import resume
 from .policy import Policy
 from .saved import check_selection, reconcile, stale, without_done
+from .speed import without_collection
 from .verifier import faults
 
 
@@ -46,6 +47,7 @@ class Decision:
         return Plan(self.draft.fleet.site, steps, self.draft.blockers)
 
 
+@without_collection()
 def decide(fleet: Fleet, policy: Policy, goal: Goal, saved: Saved | None = None) -> Decision:
     """Plans for a fleet that the policy has already been applied to."""
     recovery = _verified(resume(fleet, policy, goal))
@@ -79,6 +81,8 @@ def _require_failover(draft: Draft, creates: list[Step]) -> None:
 
 
 def _verified(draft: Draft) -> Draft:
+    if not draft.steps:
+        return draft
     # A drain with a blocked host is shown and never run, and would of course fail the site's quorum here.
     host_blocked = any(blocker.vm is None for blocker in draft.blockers)
     judged = replace(draft, cordon=replace(draft.cordon, drained=False)) if host_blocked else draft

@@ -9,7 +9,9 @@ from dataclasses import replace
 from . import capacity
 from .model import NO_NAMES, Fleet, Host, Marks, Mobility, Vm
 from .plan import Draft, Step
+from .speed import altered, without_collection
 
+_FREE_TO_MOVE = Mobility()
 _COVER_A_RETURN = frozenset({"restart", "erase_local_disks", "lose_quorum"})
 
 
@@ -44,13 +46,13 @@ def _leaving_home(draft: Draft, vm: Vm, step: Step) -> Marks:
     if earlier and earlier.cordons and earlier.name != vm.host:
         # It is only a lodger here, and still belongs to the first host that it was drained from.
         return replace(vm.marks, home_allow=vm.marks.home_allow | used)
-    return replace(vm.marks, home=vm.host, home_allow=used)
+    return altered(vm.marks, home=vm.host, home_allow=used)
 
 
 def vm_after(draft: Draft, vm: Vm, step: Step) -> Vm:
     marks = marks_after(draft, vm, step)
     restarted = step.action in ("start", "create") or step.mode == "restart"
-    changed = replace(
+    changed = altered(
         vm,
         host=step.target or step.host or vm.host,
         running=restarted or (vm.running and step.action != "stop"),
@@ -59,7 +61,7 @@ def vm_after(draft: Draft, vm: Vm, step: Step) -> Vm:
         unfinished=None if step.reason == "resume" else vm.unfinished,
     )
     if not vm.host:  # its image binds a VM only until it exists
-        changed = replace(changed, staging=None, mobility=Mobility())
+        changed = altered(changed, staging=None, mobility=_FREE_TO_MOVE)
     return draft.policy.govern(changed)
 
 
@@ -76,6 +78,7 @@ def host_after(draft: Draft, host: Host, step: Step) -> Host:
     return replace(host, cordons=tuple(sorted(cordons, key=lambda cordon: cordon.owner)), cordon_incomplete=False)
 
 
+@without_collection()
 def fleet_after(draft: Draft, steps: Iterable[Step]) -> Fleet:
     """The fleet once the steps have run. Slots and measured memory are estimates that err on the full side."""
     fleet = draft.fleet

@@ -4,10 +4,10 @@ from __future__ import annotations
 
 from collections import defaultdict
 from collections.abc import Iterable
-from dataclasses import replace
 
 from .ledger import Ledger
 from .model import Fleet, Host, Load, Names, Storage, Vm
+from .speed import altered
 
 
 class Excerpts:
@@ -59,4 +59,4 @@ class Excerpts:
         rest = Load(
             *(getattr(known, key) + getattr(whole, key) - getattr(part, key) for key in ("vms", "cpu", "memory"))
         )
-        return replace(host, unlisted=rest, votes=0)
+        return altered(host, unlisted=rest, votes=0)

@@ -6,7 +6,7 @@ from collections import defaultdict
 from collections.abc import Iterable, Sequence
 from typing import NamedTuple
 
-from .model import Fleet, Rules, Vm
+from .model import NO_RULES, Fleet, Rules, Vm
 from .policy import Policy
 
 
@@ -22,20 +22,22 @@ class Groups:
         self._apart = {"anti_affinity", "not_with"}
         if policy.control_plane_spread == "required":
             self._apart.add("control_plane")
-        self._groups: dict[str, list[Group]] = defaultdict(list)
         self._missing: dict[str, list[str]] = defaultdict(list)
-        everyone = fleet.with_vms(newcomers)
-        for vm in everyone.vms.values():
-            self._groups[vm.id] += named_groups(vm.rules)
-            for reference in sorted(vm.rules.not_with):
-                self._pair(vm, reference, everyone.matching(reference))
+        newcomers = list(newcomers)
+        ruled = [vm for vm in (*fleet.vms.values(), *newcomers) if vm.rules is not NO_RULES]
+        self._groups: dict[str, list[Group]] = defaultdict(list, {vm.id: named_groups(vm.rules) for vm in ruled})
+        if any(vm.rules.not_with for vm in ruled):
+            everyone = fleet.with_vms(newcomers)
+            for vm in everyone.vms.values():
+                for reference in sorted(vm.rules.not_with):
+                    self._pair(vm, reference, everyone.matching(reference))
 
     def of(self, vm: Vm) -> Sequence[Group]:
         return self._groups.get(vm.id, ())
 
     def apart(self, vm: Vm) -> list[Group]:
         """The VM's groups whose members may not share a host."""
-        return [group for group in self.of(vm) if group.kind in self._apart]
+        return [group for group in self._groups.get(vm.id, ()) if group.kind in self._apart]
 
     def keeps_apart(self, group: Group) -> bool:
         return group.kind in self._apart
@@ -56,7 +58,8 @@ class Groups:
 def named_groups(rules: Rules) -> list[Group]:
     groups = [Group("control_plane", rules.control_plane)] if rules.control_plane else []
     for kind in ("anti_affinity", "affinity", "spread_groups"):
-        groups += [Group(kind, name) for name in sorted(getattr(rules, kind))]
+        if names := getattr(rules, kind):
+            groups += [Group(kind, name) for name in sorted(names)]
     return groups
 
 
@@ -68,8 +71,11 @@ def bundles(vms: Iterable[Vm]) -> list[tuple[Vm, ...]]:
         for name in vm.rules.affinity:
             members[vm.host, name].append(vm)
     seen: set[str] = set()
-    found = []
+    found: list[tuple[Vm, ...]] = []
     for first in waiting:
+        if not first.rules.affinity:
+            found.append((first,))
+            continue
         if first.id in seen:
             continue
         seen.add(first.id)

@@ -79,7 +79,7 @@ class Ledger:
     def _arrive(self, vm: Vm, host: Host, sign: int) -> None:
         for account, amount in capacity.claim(self.fleet, self.policy, vm, host).items():
             self.free[account] -= sign * amount
-        for account, amount in capacity.staging_claim(self.fleet, vm, host).items():
+        for account, amount in capacity.staging_claim(self.fleet, vm, host).items() if vm.staging else ():
             self._staged[account][amount] += sign
         self._enrol(vm, host, sign)
 
@@ -87,6 +87,7 @@ class Ledger:
         self.guests[host.name] += sign
         for group in self.groups.of(vm):
             self.in_zone[group, host.zone] += sign
-            others = [member for member in self._members[group].pop(host.name, []) if member.id != vm.id]
+            there = self._members[group].pop(host.name, None)
+            others = [member for member in there if member.id != vm.id] if there else []
             if now_there := [*others, vm] if sign > 0 else others:
                 self._members[group][host.name] = now_there

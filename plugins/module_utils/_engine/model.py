@@ -7,6 +7,7 @@ from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field, fields, replace
 from fractions import Fraction
 from functools import cached_property
+from operator import attrgetter
 from typing import Any
 
 from .errors import BerthError, InputError, suggest
@@ -45,7 +46,7 @@ class Rules:
 
     def plus(self, other: Rules) -> Rules:
         """Both sets of rules at once. For a single value, `other` wins."""
-        if other == NO_RULES:
+        if other is NO_RULES or other == NO_RULES:
             return self
         changes: dict[str, Any] = {
             key: value if isinstance(value, str) else getattr(self, key) | frozenset(value)
@@ -199,8 +200,7 @@ class Vm:
         return (self.host,)
 
 
-def by_name(vm: Vm) -> tuple[str, str]:
-    return vm.name, vm.id
+by_name = attrgetter("name", "id")
 
 
 @dataclass(frozen=True)

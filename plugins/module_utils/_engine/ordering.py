@@ -9,6 +9,7 @@ from dataclasses import replace
 from . import capacity
 from .model import Vm
 from .plan import Draft, Step
+from .speed import altered
 
 
 def ordered(draft: Draft, steps: Sequence[Step]) -> Draft:
@@ -36,7 +37,7 @@ def ordered(draft: Draft, steps: Sequence[Step]) -> Draft:
             uncordons.append(number)
         if step.action in ("cordon", "uncordon", "add_host", "await_host"):
             gates[step.host] = number
-        numbered.append(replace(step, id=number, after=tuple(sorted(after - {number}))))
+        numbered.append(altered(step, id=number, after=tuple(sorted(after - {number}))))
     return replace(draft, steps=tuple(numbered))
 
 
@@ -52,6 +53,8 @@ def _frees(draft: Draft, step: Step, host: str | None) -> bool:
 
 def joined(first: Sequence[Step], then: Sequence[Step]) -> tuple[Step, ...]:
     """One list in which all of `then` follows all of `first`, which is numbered from 1."""
+    if not first:
+        return tuple(then)
     barrier = tuple(step.id for step in first)
     shifted = (
         replace(step, id=step.id + len(first), after=tuple(id + len(first) for id in step.after) or barrier)

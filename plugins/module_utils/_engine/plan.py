@@ -76,7 +76,7 @@ class Step:
         return self.reason == "resume" and self.action != "create"
 
     def as_dict(self) -> dict[str, Any]:
-        values = {**asdict(self), "after": list(self.after)}
+        values = {**vars(self), "after": list(self.after)}
         return {_PUBLIC_KEYS.get(key, key): value for key, value in values.items() if value is not None}
 
     def describe(self) -> str:

@@ -10,6 +10,7 @@ from typing import Any
 
 from .errors import InputError, suggest
 from .model import NO_NAMES, NO_RULES, Fleet, Host, Names, Rules, Vm
+from .speed import altered, without_collection
 
 STRATEGIES = ("spread", "pack", "fewest_vms")
 _RATIOS = ("cpu_overcommit", "memory_overcommit")
@@ -57,6 +58,7 @@ class Policy:
     host_overrides: tuple[HostOverride, ...] = ()
     vm_overrides: tuple[VmOverride, ...] = ()
 
+    @without_collection()
     def apply(self, fleet: Fleet) -> Fleet:
         """The fleet that planners see."""
         self._check_host_names(fleet)
@@ -72,7 +74,7 @@ class Policy:
         for override in self.vm_overrides:
             if override.match.covers(vm):
                 rules = rules.plus(override.rules)
-        return vm if rules == vm.rules else replace(vm, rules=rules)
+        return vm if rules is vm.rules or (vm.rules is not NO_RULES and rules == vm.rules) else altered(vm, rules=rules)
 
     def host(self, host: Host) -> Host:
         """The host as planners see it. No ratio is raised above one that its provider enforces."""
@@ -97,7 +99,7 @@ class Policy:
 
     def _as_wanted(self, host: Host) -> Host:
         site_wide = {key: getattr(self, key) for key in SITE_WIDE_HOST_KEYS if getattr(self, key) is not None}
-        host = replace(host, **site_wide)
+        host = altered(host, **site_wide)
         for override in self.host_overrides:
             if override.match.covers(host):
                 tags: Names = host.tags | override.values.get("tags", NO_NAMES)

@@ -12,6 +12,8 @@ from .market import PLANNED
 from .model import ANY_STORAGE, NO_NAMES, NO_RULES, Fleet, Image, Marks, Mobility, Names, Obstacle, Rules, Staging, Vm
 from .sizes import show_mib
 
+_FREE_TO_GO = Mobility()
+
 
 @dataclass(frozen=True)
 class Request:
@@ -77,7 +79,7 @@ def new_vm(request: Request, fleet: Fleet) -> Vm:
             own_host=request.own_host is not None,
         ),
         implied=request.implied,
-        mobility=Mobility(),
+        mobility=_FREE_TO_GO,
     )
     return _from_image(vm, request, fleet) if request.image and fleet.images else vm
 

@@ -149,6 +149,8 @@ def room(ledger: Ledger, vm: Vm, host: Host, allow: Names) -> Refusal | None:
         return Refusal("slots", f"no free {vm.instance_type}", 1, 0)
     claim = capacity.claim(ledger.fleet, ledger.policy, vm, host)
     staging = capacity.staging_claim(ledger.fleet, vm, host)
+    if not staging and all(amount <= ledger.free[account] for account, amount in claim.items()):
+        return None
     for account in sorted(claim.keys() | staging.keys(), key=_memory_first):
         borrowed = staging.get(account, 0)
         wanted = claim.get(account, 0) + borrowed

@@ -111,6 +111,9 @@ class _Search:
 
     def run(self, bundles: list[Bundle]) -> Landed:
         # First each bundle may do only the harm that it would need if it were alone.
+        if self.consents is no_consents:
+            self.ways = dict.fromkeys((bundle[0].id for bundle in bundles), WAYS[:1])
+            return self._best(bundles)
         self.ways = {bundle[0].id: self._gentlest_ways(bundle) for bundle in bundles}
         best = self._best(bundles)
         permitted = {bundle[0].id: self._permitted_ways(bundle) for bundle in bundles}

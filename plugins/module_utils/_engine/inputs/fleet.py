@@ -13,6 +13,7 @@ from ..market import Hardware, Purchase
 from ..model import (
     ANY_STORAGE,
     NO_NAMES,
+    NO_RULES,
     Cordon,
     Fleet,
     Host,
@@ -28,6 +29,7 @@ from ..model import (
     Witness,
 )
 from ..plan import MODES
+from ..speed import without_collection
 from . import fields
 from .fields import Reader
 from .shared_keys import HOST_KEYS, RULE_KEYS, consents, read_rules, require_size, tags, take_rules
@@ -40,6 +42,7 @@ HOST_DISK = "disk"
 _MOBILITY_KINDS = ("live", "restart", "rebuild", "none", "unknown")
 
 
+@without_collection()
 def read_fleet(value: object, path: str = "fleet") -> Fleet:
     fields.require_version(value, path, FLEET_VERSION)
     keys = {
@@ -196,6 +199,8 @@ def _vm(value: object, path: str) -> Vm:
 
 def _beyond(rules: Rules, stored: Rules) -> Rules:
     """The rules in force that the marks do not account for."""
+    if rules is stored:
+        return NO_RULES
     extra: dict[str, Any] = {}
     for key in rules.stated():
         value, known = getattr(rules, key), getattr(stored, key)

@@ -6,7 +6,7 @@ from collections.abc import Mapping
 from typing import Any
 
 from ..errors import InputError
-from ..model import CONSENTS, Names, Rules
+from ..model import CONSENTS, NO_RULES, Names, Rules
 from . import fields
 from .fields import Reader
 
@@ -45,7 +45,8 @@ HOST_KEYS: Mapping[str, Reader[Any]] = {
 
 
 def take_rules(values: dict[str, Any]) -> Rules:
-    return Rules(**fields.take(values, RULE_KEYS))
+    stated = fields.take(values, RULE_KEYS)
+    return Rules(**stated) if stated else NO_RULES
 
 
 def read_rules(value: object, path: str) -> Rules:

@@ -15,6 +15,7 @@ from ..policy import Policy
 from ..search import Bundle
 from ..solvers.packing import fit_all
 from ..solvers.problem import Item, Problem, Vector
+from ..speed import altered, without_collection
 
 _RESTART: Names = frozenset({"restart"})
 # The search that follows a failed greedy pass looks at this many hosts, and shares this much effort among all.
@@ -22,6 +23,7 @@ _MOST_HOSTS_SEARCHED = 64
 _EFFORT = 1.0
 
 
+@without_collection()
 def hosts_at_risk(fleet: Fleet, policy: Policy) -> dict[str, list[str]]:
     """For each host whose loss cannot be absorbed, the names of the VMs that would be left without a host."""
     failover = Failover(Ledger(fleet, policy))
@@ -53,7 +55,7 @@ class Failover:
     def enter(self, bundle: Bundle, host: Host, refresh: bool = True) -> None:
         """Counts VMs that have just been booked in the ledger."""
         # Its image binds a VM only until it exists.
-        made = tuple(replace(vm, host=host.name, mobility=replace(vm.mobility, unreachable={})) for vm in bundle)
+        made = tuple(altered(vm, host=host.name, mobility=altered(vm.mobility, unreachable={})) for vm in bundle)
         self._guests[host.name].append((made, self._item(made)))
         if refresh:
             self.refresh()

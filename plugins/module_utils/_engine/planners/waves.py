@@ -19,6 +19,7 @@ from ..model import NO_NAMES, Cordon, Fleet, Host, Names
 from ..plan import Blocker
 from ..policy import Policy
 from ..quorum import site_obstacle
+from ..speed import without_collection
 from .drain import Drain
 from .restore import Restore
 
@@ -37,6 +38,7 @@ class Waves:
     blockers: list[Blocker]  # of the hosts that cannot be drained even alone, and are in no wave
 
 
+@without_collection()
 def plan_waves(
     fleet: Fleet, policy: Policy, hosts: Names, max_hosts: int, allow: Names, owner: str, make_room: bool = True
 ) -> Waves:
