@@ -1,10 +1,52 @@
+import gc
 from contextlib import ExitStack
+from dataclasses import replace
+from functools import cache
 
 import pytest
+from botocore import session
 
+from ansible_collections.berth.placement.plugins.module_utils._providers.aws import api, listing, market, provider, room
+from ansible_collections.berth.placement.plugins.module_utils._providers.aws.provider import AwsProvider
 from lab.aws import Server
 from lab.aws.sites import empty_site
 from support.modules import Site
+
+shared_loader = cache(session.create_loader)
+
+
+@pytest.fixture(scope="session", autouse=True)
+def _models_in_memory():
+    """moto and the service models are so many objects that the collector would take a fifth of the time."""
+    empty_site().client("ec2", "http://127.0.0.1")
+    gc.freeze()
+    yield
+    gc.unfreeze()
+
+
+@pytest.fixture(autouse=True)
+def _cheap_clients(monkeypatch):
+    """A test's calls share their boto3 clients, which hold no state but their connections."""
+    monkeypatch.setattr(session, "create_loader", shared_loader)
+    monkeypatch.setattr(provider, "Api", cache(api.Api))
+    monkeypatch.setattr(api, "_PAUSES", (0,) * len(api._PAUSES))
+    monkeypatch.setattr(api, "_THROTTLED_PAUSES", (0,) * len(api._THROTTLED_PAUSES))
+
+
+@pytest.fixture(autouse=True)
+def _short_waits(request, monkeypatch):
+    """Cuts short the waits that would only run out."""
+    if "patient" in request.fixturenames:
+        return
+    monkeypatch.setattr(AwsProvider, "traits", replace(AwsProvider.traits, lag=0.01))
+    monkeypatch.setattr(market, "_SECONDS_AFTER_UNCLEAR", 0)
+    monkeypatch.setattr(room, "_PATIENCE", 0)
+    monkeypatch.setattr(listing, "LONGEST_LAG", 0.2)
+
+
+@pytest.fixture
+def patient():
+    """Keeps the real waits, for tests in which something is late and then comes."""
 
 
 @pytest.fixture
@@ -21,7 +63,7 @@ def serve():
 @pytest.fixture
 def aws():
     """An account with a default VPC and an image, and no hosts."""
-    return empty_site()
+    return empty_site(state_seconds=0.01)
 
 
 @pytest.fixture
