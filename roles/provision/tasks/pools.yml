@@ -19,4 +19,3 @@
 - name: Show the pools
   ansible.builtin.debug:
     msg: "{{ __berth_pools.results | map(attribute='summary') | map('split', '\n') | flatten }}"
-  when: __berth_pools is changed
