@@ -33,6 +33,31 @@ ansible:
     MAAS_HOST: ""
     MAAS_TOKEN_KEY: ""
     MAAS_TOKEN_SECRET: ""
+    # Whatever loads boto3 gets dummy keys and, unless a task names the lab, a port on which nothing can listen.
+    AWS_ACCESS_KEY_ID: lab-access-key
+    AWS_SECRET_ACCESS_KEY: lab-secret-key
+    AWS_EC2_METADATA_DISABLED: "true"
+    AWS_URL: http://127.0.0.1:0
+    AWS_ENDPOINT_URL: http://127.0.0.1:0
+    AWS_ENDPOINT_URL_EC2: http://127.0.0.1:0
+    AWS_ENDPOINT_URL_SSM: http://127.0.0.1:0
+    AWS_ENDPOINT_URL_STS: http://127.0.0.1:0
+    AWS_IGNORE_CONFIGURED_ENDPOINT_URLS: "false"
+    AWS_USE_DUALSTACK_ENDPOINT: "false"
+    AWS_USE_FIPS_ENDPOINT: "false"
+    AWS_REGION: us-east-1
+    AWS_DEFAULT_REGION: us-east-1
+    AWS_ACCESS_KEY: ""
+    AWS_SECRET_KEY: ""
+    AWS_SECURITY_TOKEN: ""
+    AWS_SESSION_TOKEN: ""
+    AWS_CA_BUNDLE: ""
+    AWS_SHARED_CREDENTIALS_FILE: /dev/null
+    BOTO_CONFIG: /dev/null
+    # A variable cannot be unset here, and boto3 takes an empty profile for a missing one. So there is one, with nothing in it.
+    AWS_CONFIG_FILE: ${MOLECULE_SCENARIO_DIRECTORY}/../shared/aws_config
+    AWS_PROFILE: lab
+    AWS_DEFAULT_PROFILE: lab
   playbooks:
     create: ../shared/create.yml
     destroy: ../shared/destroy.yml

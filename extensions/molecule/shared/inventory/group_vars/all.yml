@@ -25,6 +25,8 @@ labs:
         #cloud-config
         runcmd: [join-the-cluster]
     workers: {image: ubuntu/noble}
+  aws:
+    login: {endpoint_url: url, region: region, access_key: access_key, secret_key: secret_key}
 
 berth_connection: >-
   {{ dict(labs[lab_provider].login | zip(labs[lab_provider].login.values() | map('extract', lab)), provider=lab_provider) }}
