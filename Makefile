@@ -11,14 +11,15 @@ export PATH := $(VENV)/bin:$(PATH)
 export NO_PROXY := 127.0.0.1,localhost
 export no_proxy := $(NO_PROXY)
 # Nor may they see the caller's logins to a real site.
-unexport BERTH_PROVIDER $(filter PROXMOX_% MAAS_%,$(.VARIABLES))
+unexport BERTH_PROVIDER $(filter PROXMOX_% MAAS_% AWS_% MOTO_%,$(.VARIABLES))
+export AWS_EC2_METADATA_DISABLED := true
 
 .PHONY: help demo test quick lint pytest molecule $(SCENARIOS) pins clean
 
 help: ## List these targets
 	@sed -n 's/^\([a-z]*\):.*## /make \1	/p' Makefile | expand -t 16
 
-demo: .venv/.runtime ## Provision, drain and restore on a simulated site; PROVIDER=proxmox or maas
+demo: .venv/.runtime $(if $(filter aws,$(PROVIDER)),.venv/.moto) ## Provision, drain and restore on a simulated site; PROVIDER=proxmox, maas or aws
 	@"$(VENV)/bin/python" demo/run.py "$(PROVIDER)"
 
 test: lint pytest molecule ## Everything that CI runs
@@ -61,6 +62,11 @@ clean: ## Remove the virtual environment and the caches
 	$(PIP) --constraint tests/requirements.txt --requirement requirements.txt ansible-core
 	@namespace="$$(.venv/bin/python -c 'import sysconfig; print(sysconfig.get_path("purelib"))')/ansible_collections/berth" \
 		&& mkdir -p "$$namespace" && ln -sfn "$(CURDIR)" "$$namespace/placement"
+	@touch $@
+
+# Only the AWS lab needs more than Berth itself does.
+.venv/.moto: .venv/.runtime
+	$(PIP) --constraint tests/requirements.txt moto
 	@touch $@
 
 .venv/.tools: .venv/.runtime

@@ -20,6 +20,8 @@ from tours import Chapter, Tour
 DEMO = Path(__file__).resolve().parent
 sys.path.insert(0, str(DEMO.parent / "tests"))
 
+from lab.aws.environment import seal_this_process, sealed  # noqa: E402
+
 PROVIDERS = sorted(module.name for module in pkgutil.iter_modules(tours.__path__))
 # Settings meant for a real site must not reach these runs.
 FOREIGN = ("BERTH_", "ANSIBLE_", *(f"{provider.upper()}_" for provider in PROVIDERS))
@@ -39,7 +41,8 @@ class Demo:
         self.tour = tour
         self.site = site
         self.inventory = f"inventories/{provider}"
-        self.environment = {key: value for key, value in os.environ.items() if not key.startswith(FOREIGN)} | {
+        inherited = {key: value for key, value in os.environ.items() if not key.startswith(FOREIGN)}
+        self.environment = sealed(inherited) | {
             **login,
             "ANSIBLE_CONFIG": str(DEMO / "ansible.cfg"),
             "NO_PROXY": "127.0.0.1",
@@ -89,18 +92,22 @@ class Demo:
 
     def show_who_is_where(self) -> None:
         with self.site.lock:
-            for host, vms in self.tour.layout(self.site).items():
-                print(f"  {host} | " + "  ".join(name if up else f"{name} (stopped)" for name, up in sorted(vms)))
+            layout = self.tour.layout(self.site)
+        for host, vms in layout.items():
+            print(f"  {host} | " + "  ".join(name if up else f"{name} (stopped)" for name, up in sorted(vms)))
+        if not layout:
+            print("  (no hosts)")
 
     def tell(self, chapter: Chapter) -> None:
         writes = len(self.site.writes)
+        command = chapter.command if isinstance(chapter.command, str) else chapter.command(self.site)
         if chapter.outcome == "is blocked":
-            self.show_blockers(chapter.command)
+            self.show_blockers(command)
         else:
-            self.play(chapter.command)
+            self.play(command)
         self.show_who_is_where()
         if chapter.outcome == "changes":
-            self.repeat(chapter.command)
+            self.repeat(command)
         elif len(self.site.writes) != writes:
             sys.exit("That run should have changed nothing.")
 
@@ -108,6 +115,7 @@ class Demo:
 def main(provider: str = "proxmox") -> None:
     if provider not in PROVIDERS:
         sys.exit(f"There is no demo for PROVIDER={provider!r}. Choose one of: {', '.join(PROVIDERS)}.")
+    seal_this_process()  # a lab may load boto3 too
     tour: Tour = import_module(f"tours.{provider}").TOUR
     site = tour.site()
     with tour.server(site) as server:
@@ -118,7 +126,7 @@ def main(provider: str = "proxmox") -> None:
         for number, chapter in enumerate(tour.chapters, 1):
             heading(f"{number}. {chapter.title}", chapter.note)
             demo.tell(chapter)
-    heading("Done", f"For a real site, copy demo/{demo.inventory} and set {' and '.join(login)}.")
+    heading("Done", f"For a real site, copy demo/{demo.inventory} and set {tour.real_login or ' and '.join(login)}.")
 
 
 if __name__ == "__main__":

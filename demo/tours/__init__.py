@@ -12,7 +12,7 @@ from typing import Any, Literal
 class Chapter:
     title: str
     note: str
-    command: str  # what follows `ansible-playbook`
+    command: str | Callable[[Any], str]  # what follows `ansible-playbook`; a function gets the lab, to look up ids
     # A run that changes the site is repeated, to show that it is finished. The others must send no write.
     outcome: Literal["changes", "plans", "is blocked"] = "changes"
 
@@ -25,3 +25,4 @@ class Tour:
     layout: Callable[[Any], Mapping[str, Iterable[tuple[str, bool]]]]  # for each host: VMs' names, and whether they run
     introduction: str
     chapters: Sequence[Chapter]
+    real_login: str = ""  # what to set for a real site, if not the variables of `login`
