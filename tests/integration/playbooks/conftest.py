@@ -12,6 +12,7 @@ from pathlib import Path
 import pytest
 import yaml
 
+import lab.aws
 import lab.maas
 import lab.proxmox
 from lab.maas.sites import empty_site
@@ -36,7 +37,7 @@ class Run:
 
 
 class Project:
-    def __init__(self, folder, connection):
+    def __init__(self, folder, connection, **environment):
         self.folder = folder
         self.connection = connection
         self.write("inventory/group_vars/all/site.yml", {"berth_connection": self.connection})
@@ -46,10 +47,11 @@ class Project:
         self._environment = {key: value for key, value in os.environ.items() if not key.startswith(foreign)} | {
             "ANSIBLE_CONFIG": str(folder / "ansible.cfg"),
             "ANSIBLE_HOME": str(folder / ".ansible"),
-            "BERTH_LAB_URL": connection["api_url"],
+            "BERTH_LAB_URL": connection.get("api_url", ""),
             "NO_PROXY": "127.0.0.1",
             "no_proxy": "127.0.0.1",
             "PATH": os.pathsep.join([str(LAB_PROGRAMS), str(Path(sys.executable).parent), os.defpath]),
+            **environment,
         }
 
     def write(self, name, content):
@@ -120,3 +122,16 @@ def maas_project(maas, tmp_path_factory):
     with lab.maas.Server(maas) as server:
         connection = {"provider": "maas", "api_url": server.url, "api_token": maas.api_key}
         yield Project(tmp_path_factory.mktemp("maas"), connection)
+
+
+@pytest.fixture
+def aws():
+    return lab.aws.Aws(state_seconds=0.005)
+
+
+@pytest.fixture
+def aws_project(aws, tmp_path_factory):
+    """A task that names no endpoint gets the lab's from the environment, which has dummy keys for every test."""
+    with lab.aws.Server(aws) as server:
+        connection = {"provider": "aws", **aws.connection(server.url)}
+        yield Project(tmp_path_factory.mktemp("aws"), connection, AWS_URL=server.url)

@@ -12,7 +12,7 @@ from support.modules import Site
 pytestmark = pytest.mark.playbook
 
 ROOT = Path(__file__).parents[3]
-MODULES = ["fleet_info", "vm_host_select", "vm_info", "vm", "cp_tag", "host_maintenance"]
+MODULES = ["fleet_info", "vm_host_select", "vm_info", "vm", "cp_tag", "host_maintenance", "dedicated_host"]
 
 
 def play(project, tasks):
@@ -60,6 +60,16 @@ def test_the_examples_for_maas_run(maas_project, maas):
 
     assert [(vm.hostname, vm.power) for vm in maas.vms if vm.host == "lxd-host-1"] == [("legacy-1", "off")]
     assert [vm.status for vm in maas.vms if vm.hostname.startswith("cp-1-")] == ["Deployed"]
+
+
+def test_the_examples_for_aws_run(aws_project, aws):
+    # As they stand, without module_defaults.
+    run = aws_project.run([{"hosts": "localhost", "gather_facts": False, "tasks": examples("aws")}])
+
+    assert run.changed == len(examples("aws"))
+    assert sorted(vm.name for vm in aws.instances) == ["db", "web-1", "web-2", "web-3", "web-4"]
+    assert {host.id for host in aws.billed} == {vm.host for vm in aws.instances}
+    assert [host.released for host in aws.hosts.values() if host.name == "windows"] == [True, True]
 
 
 def test_the_readmes_playbook_runs(project, site):
