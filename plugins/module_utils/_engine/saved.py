@@ -22,7 +22,7 @@ def reconcile(saved: Plan, fresh: Draft) -> tuple[Draft, frozenset[int]]:
     """
     if saved.site != fresh.fleet.site:
         raise _stale([f"it was made for site {saved.site}, and this is {fresh.fleet.site}"])
-    fresh = _with_hosts_of(saved, fresh)
+    fresh = _with_hosts_of(saved, _with_zones_of(saved, fresh))
     now = _Now(saved, fresh)
     saved = replace(saved, steps=tuple(map(now.carried_on, saved.steps)))
     done = frozenset(step.id for step in saved.steps if now.is_done(step))
@@ -48,6 +48,17 @@ def _bought(saved: Plan, fleet: Fleet) -> dict[str | None, Host]:
         if (purchase := host.purchase) and not host.planned and not host.failed
         if (purchase.planned_as, purchase.offer or purchase.pool, host.zone) in orders
     }
+
+
+def _with_zones_of(saved: Plan, fresh: Draft) -> Draft:
+    """The hosts that a plan has bought may tip a fresh one's choice of zone for a VM's own host."""
+    fleet = fresh.fleet
+    if not _bought(saved, fleet):
+        return fresh
+    adding = (step for step in saved.steps if step.action == "add_host")
+    zones = {step.host: step.zone for step in adding if (step.offer, step.zone) not in fleet.sold_out}
+    own = [replace(h, zone=zones[h.name]) for h in fleet.hosts.values() if h.planned and h.kept_for and h.name in zones]
+    return replace(fresh, fleet=fleet.with_hosts(own))
 
 
 def _with_hosts_of(saved: Plan, fresh: Draft) -> Draft:

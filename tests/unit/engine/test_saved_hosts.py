@@ -48,6 +48,12 @@ def test_the_rest_is_bought_after_vms_have_taken_the_first_host():
     assert (len(fleet.vms), added(follow(fleet))) == (1, [("m5", "x")])
 
 
+def test_an_own_host_keeps_its_zone_once_the_plan_has_begun_to_buy():
+    fleet, goal = site([paid("a", zone="y", cordoned=True)]), place(instance("db", own_host=True), instance("v"))
+    first = run(fleet, goal, offers=[m5()])
+    assert added(follow(bought(first, ["new:m5-1"]), first.plan.as_dict(), goal, [m5()])) == [("own-db", "y")]
+
+
 def test_a_plan_that_has_run_is_done():
     assert follow(after(follow(bought(FIRST)))).to_run == []
 
