@@ -1,6 +1,6 @@
 ---
 __berth_maintenance:
-  hosts: "{{ berth_hosts }}"
+  hosts: "{{ __berth_only_hosts | default(berth_hosts) }}"  # a wave of rolling_maintenance
   state: drained
   owner: "{{ berth_owner }}"
   reason: "{{ berth_reason }}"

@@ -1,6 +1,6 @@
 ---
 __berth_maintenance:
-  hosts: "{{ berth_hosts }}"
+  hosts: "{{ __berth_only_hosts | default(berth_hosts) }}"  # a wave of rolling_maintenance
   state: in_service
   owner: "{{ berth_owner }}"
   allow: "{{ berth_allow }}"

@@ -24,7 +24,11 @@ def snapshot(cluster: Cluster) -> Json:
             name: {"comment": pool.comment, "guests": sorted(pool.guests)} for name, pool in cluster.pools.items()
         },
         "nodes": {
-            name: {"online": node.online, "maintenance": name in cluster.ha.maintenance}
+            name: {
+                "online": node.online,
+                "maintenance": name in cluster.ha.maintenance,
+                "rebooted": bool(node.booted_at),
+            }
             for name, node in cluster.nodes.items()
         },
         "ceph": cluster.ceph and {"clean": cluster.ceph.clean, "flags": sorted(cluster.ceph.flags)},

@@ -1,0 +1,40 @@
+---
+- name: Split the hosts into waves
+  berth.placement.maintenance_waves:
+    hosts: "{{ __berth_to_do }}"
+    max_hosts: "{{ berth_max_hosts | int }}"
+    allow: "{{ berth_allow }}"
+    owner: "{{ berth_owner }}"
+  register: __berth_split
+  when: __berth_to_do is truthy
+  delegate_to: localhost
+  vars:
+    ansible_connection: local
+    ansible_become: false
+    ansible_python_interpreter: "{{ ansible_playbook_python }}"
+
+- name: Keep the waves in berth_rolling_result
+  ansible.builtin.set_fact:
+    berth_rolling_result:
+      waves: "{{ __berth_split.waves | default([]) }}"
+      resumed: "{{ __berth_resumed }}"
+      skipped: "{{ __berth_done }}"
+      offline: "{{ __berth_usable | reject('in', __berth_candidates) | list if __berth_all_hosts else [] }}"
+
+- name: Look at the site's health
+  ansible.builtin.import_tasks: ../../rolling_maintenance/tasks/health.yml
+  vars:
+    __berth_health_title: See what the first wave would wait for
+    __berth_health: "{{ __berth_fit_to_begin }}"
+    __berth_wave: "{{ berth_rolling_result.waves[0] }}"
+  when: __berth_dry_run and berth_rolling_result.waves is truthy
+
+- name: Show the waves
+  ansible.builtin.debug:
+    msg: >-
+      {{ (__berth_split.summary | default('Nothing to do.')).splitlines()
+         + berth_rolling_result.skipped | map('regex_replace', '$', ' is done already') | list
+         + berth_rolling_result.offline | map('regex_replace', '$', ' is offline, and is left out') | list
+         + (__berth_health_result.summary | default('')).splitlines()
+         + (['berth_done_check does not run in check mode'] if __berth_dry_run and berth_done_check else []) }}
+  changed_when: __berth_dry_run and berth_rolling_result.waves is truthy
