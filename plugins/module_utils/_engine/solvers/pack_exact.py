@@ -47,6 +47,7 @@ class Exact:
         return self._assignment if self._place(self._shelf.everything, self._fixed_room, hosts, left_out) else None
 
     def _place(self, left: int, fixed_room: Vector, hosts: int, left_out: int) -> bool:
+        """Whether the items that are left fit. If they do, their hosts are noted on the way back."""
         if not left:
             return True
         self._spend(5 + left.bit_count() * 0.4 + len(self._twins) * 0.15)

@@ -8,7 +8,7 @@ from itertools import cycle
 from .pack_model import Assignment, Budget, Model
 from .pack_shelf import Shelf, places, sets
 
-# How many fillings to try on a host, in one packing after another. Many find perfect fits; few save small items up.
+# How many fillings to try on a host, in one packing after another. Many find perfect fits; few spare small items.
 BREADTHS = (50, 250, 25, 50)
 # How far one packing moves the weights.
 LEARNING = 0.2

@@ -17,7 +17,7 @@ Assignment = list[int | None]
 
 @dataclass(slots=True)
 class Budget:
-    """Work that may still be done. One unit is about a microsecond, but no clock is read, so runs repeat exactly."""
+    """Work that may still be done. One unit is a microsecond or two, but no clock is read, so runs repeat exactly."""
 
     left: float
 

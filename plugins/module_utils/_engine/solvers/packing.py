@@ -1,7 +1,8 @@
 """Packing: a host for as many VMs as possible, or as few hosts as possible for all of them.
 
 Three methods take turns, until a packing meets a bound (pack_bounds) or the budget is spent: a complete search for
-small problems (pack_exact), packing from scratch (pack_fill) and a local search (pack_eject).
+small problems (pack_exact), packing from scratch (pack_fill) and a local search (pack_eject). pack_fit and
+pack_shrink apply them to the two goals; this file decides their order and their shares of the budget.
 """
 
 from __future__ import annotations
@@ -13,8 +14,8 @@ from .pack_model import Budget, Model
 from .pack_shrink import FewestHosts
 from .problem import Problem
 
-# What a batch gets at most, and what it gets once it is proved that not all of it fits.
-MOST_WORK = 1_150_000
+# The most work for any batch, and the most once it is proved that not all of it fits.
+MOST_WORK = 850_000
 # Beyond this many items, setting a method up is much of its cost.
 HUGE = 3_000
 HOPELESS_WORK = 150_000
@@ -64,7 +65,7 @@ def _run(search: MostVms | FewestHosts, method: Callable[[Budget], None], budget
 
 def _budget(items: int, effort: float) -> Budget:
     """Small batches should feel instant. Huge ones gain little from a search, and have used their time already."""
-    return Budget(effort * min(max(18_000, 140 * items**2), MOST_WORK, MOST_WORK * 1_000 / items))
+    return Budget(effort * min(max(15_000, 120 * items**2), MOST_WORK, MOST_WORK * 1_000 / items))
 
 
 def _exact_share(items: int) -> float:
