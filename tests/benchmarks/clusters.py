@@ -4,19 +4,10 @@ import random
 from dataclasses import dataclass, field
 from itertools import count, product
 
-# vCPUs, GiB, and how common the size is.
-SIZES = [(1, 2, 10), (2, 4, 16), (2, 8, 16), (4, 8, 12), (4, 16, 16), (8, 32, 13), (4, 32, 6), (8, 64, 7), (16, 128, 4)]
-ODD_SIZES = [
-    (1, 3, 12),
-    (2, 5, 14),
-    (3, 7, 14),
-    (2, 11, 12),
-    (6, 13, 12),
-    (5, 24, 14),
-    (12, 37, 9),
-    (7, 58, 8),
-    (14, 90, 5),
-]
+# The vCPUs and GiB of each VM size, and how common it is.
+SIZES = {(1, 2): 12, (2, 4): 18, (2, 8): 12, (4, 8): 18, (8, 16): 16, (4, 32): 7, (16, 32): 9, (8, 64): 5, (16, 128): 3}
+ODD_SIZES = {(1, 3): 12, (2, 5): 14, (3, 7): 14, (2, 11): 12, (6, 13): 12, (5, 24): 14, (12, 37): 9, (14, 90): 7}
+# The vCPUs and GiB of each model of host.
 USUAL = [(128, 384)]
 CPU_TIGHT = [(60, 192)]
 UNEQUAL = [(48, 160), (72, 250), (96, 384), (112, 500)]
@@ -55,7 +46,7 @@ def cluster(hosts, vms_a_host=None, seed=1, zones=1, *, fill=None, even=False, s
     names = (f"vm{number}" for number in count())
     misses = 0
     while vms_left and misses < 50:
-        cpu, gib, _ = dice.choices(sizes, [weight for *_, weight in sizes])[0]
+        cpu, gib = dice.choices(list(sizes), list(sizes.values()))[0]
         host = _host_for(cpu, gib, machines, dice, even) if gib <= gib_left else None
         misses = 0 if host else misses + 1
         if host:

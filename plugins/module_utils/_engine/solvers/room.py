@@ -13,8 +13,13 @@ from .room_walk import Walk
 
 __all__ = ["GroupShortage", "ItemShortage", "Outcome", "ResourceShortage", "Shortage", "make_room", "shortage"]
 
-GLANCE = 5_000
-PATIENCE = 60_000
+# Work at effort 1, as `Layout.work` counts it.
+GLANCE = 5_000  # for the tree's first look, which settles easy problems and tiny ones
+PATIENCE = 45_000  # without saving a move, for each move of the best plan
+MOST_WORK = 800_000
+LEAST_WORK = 150_000
+# A large fleet gets less, since all else about its drain takes longer, and it has more ways to make room.
+WORK_TIMES_HOSTS = 60_000_000
 
 
 @dataclass(frozen=True)
@@ -25,20 +30,27 @@ class Outcome:
 
 
 def make_room(problem: Problem, effort: float = 1.0) -> Outcome:
+    """The plan with the fewest extra moves, and then the least memory copied, that this much effort finds."""
     if not problem.items:
         return Outcome([], [])
     if shortage(problem):
         return Outcome(None, [], impossible=True)
     layout, record = Layout(problem), Record()
     tree, walk = Tree(layout, record), Walk(layout, record)
-    work = int(effort * (1_000_000 if len(problem.free) < 200 else 250_000))
-    settled = tree.search(GLANCE)
+    work = int(effort * min(MOST_WORK, max(LEAST_WORK, WORK_TIMES_HOSTS // len(problem.free))))
+
+    settled = tree.search(GLANCE) and not layout.overlooked_hosts
     if not settled:
-        walk.find(work * 3 // 4)
-        if record.plan:
-            walk.improve(work, int(effort * PATIENCE))
-        else:
-            settled = tree.search(work // 4)
+        walk.find(work * 3 // 5)
+    if not settled and not record.plan:
+        # The only way may lead through a host that looked too full, and a proof has to consider them all.
+        layout.width = len(layout.hosts)
+        walk.find(work * 5 // 6)
+        settled = not record.plan and tree.search(work // 6)
+    if not settled:
+        walk.improve(work, int(effort * PATIENCE))
+
     if record.plan:
         return Outcome(record.plan.hosts, record.plan.moves)
+    # An arrangement whose moves could not be ordered leaves the question open.
     return Outcome(None, [], impossible=settled and not tree.met_an_arrangement)

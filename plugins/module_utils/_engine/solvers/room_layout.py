@@ -9,12 +9,12 @@ from __future__ import annotations
 from collections import defaultdict
 from dataclasses import dataclass
 from functools import cache
-from itertools import compress
-from operator import mul
+from operator import attrgetter, mul
 
 from .problem import Item, Problem, Vector
 
 NOWHERE = -1
+SHORTLIST = 48
 FIELD = 64
 TOP_BIT = 1 << FIELD - 1
 
@@ -59,9 +59,15 @@ class Layout:
         self.room = list(self.room_at_first)
         self.work = 0  # done by every search so far, in units of about a microsecond
 
+        self.width = max(SHORTLIST, 2 * len(problem.items))  # how many of the roomiest hosts a VM looks at
+        self.overlooked_hosts = False
+        worth = [sum(map(mul, free, self.scarcity)) for free in problem.free]
+        self._roomiest_first = sorted(self.hosts, key=worth.__getitem__, reverse=True)
+
         self._shape = cache(self._new_shape)
         self._pack = cache(pack)
         self._open_hosts = cache(self._find_open_hosts)
+        self._shortlist = cache(self._make_shortlist)
         self._guests: dict[int, list[Vm]] = {}
         self._residents: list[list[int]] = [[] for _ in self.hosts]
         self.group_hosts_at_first: dict[int, list[int]] = defaultdict(list)
@@ -85,17 +91,24 @@ class Layout:
         """The VMs on a host. They are made on demand, since a search of a large fleet looks into few hosts."""
         if host not in self._guests:
             self._guests[host] = [self._resident(index) for index in self._residents[host]]
-            self.work += 2 * len(self._guests[host])
+            self.work += 3 * len(self._guests[host])
         return self._guests[host]
 
+    def newcomers(self, host: int) -> list[Vm]:
+        return [vm for vm in self.guests(host) if vm.home != host]
+
+    def largest_waiting(self) -> Vm:
+        self.work += 3 + len(self.waiting) // 12
+        return max(self.waiting, key=attrgetter("shape.size"))
+
     def open_hosts(self, vm: Vm) -> list[int]:
-        """The hosts that would take the VM if their guests made way."""
-        return self._open_hosts(vm.item.allowed, vm.item.groups)
+        """The hosts that would take the VM if their guests made way. In a large fleet, only the promising ones."""
+        return self._shortlist(vm.item.allowed, vm.item.groups, vm.shape, self.width)
 
     def fitting_hosts(self, vm: Vm) -> list[int]:
         """The hosts, its home aside, that can take the VM as they are."""
         hosts, room, kinds, needs, tests = self.open_hosts(vm), self.room, self.kinds, vm.shape.needs, vm.shape.tests
-        self.work += 2 + len(hosts) // 7
+        self.work += 3 + len(hosts) // 5
         taken = {host for group in vm.item.groups for host in self._group_hosts[group]} | {vm.home}
         return [
             host
@@ -126,7 +139,7 @@ class Layout:
             self.moved.remove(vm)
             self.moves -= vm.item.vms
             self.memory -= vm.item.memory
-        self.work += 1
+        self.work += 2
 
     def lift(self, vm: Vm) -> None:
         """Take a VM off its host, to wait for another."""
@@ -140,7 +153,7 @@ class Layout:
             self.moved.append(vm)
             self.moves += vm.item.vms
             self.memory += vm.item.memory
-        self.work += 1
+        self.work += 2
 
     def save(self) -> dict[Vm, int]:
         return {vm: vm.host for vm in self.items + self.moved}
@@ -153,7 +166,7 @@ class Layout:
                 self.lift(vm)
             if vm.host != host:
                 self.put(vm, host)
-        self.work += len(saved) // 3
+        self.work += 5 + len(saved) // 2
 
     def _resident(self, index: int) -> Vm:
         resident = self.problem.residents[index]
@@ -169,7 +182,19 @@ class Layout:
     def _find_open_hosts(self, allowed: bytes, groups: tuple[int, ...]) -> list[int]:
         barred = self.problem.barred
         self.work += len(self.hosts) // 12
-        return [host for host in compress(self.hosts, allowed) if barred[host].isdisjoint(groups)]
+        return [host for host in self._roomiest_first if allowed[host] and barred[host].isdisjoint(groups)]
+
+    def _make_shortlist(self, allowed: bytes, groups: tuple[int, ...], shape: Shape, width: int) -> list[int]:
+        """The roomiest hosts, and as many again of the others that have room for this shape at the start."""
+        hosts, room, kinds = self._open_hosts(allowed, groups), self.room_at_first, self.kinds
+        self.overlooked_hosts |= len(hosts) > width
+        self.work += len(hosts) // 7
+        fitting = [
+            host
+            for host in hosts[width:]
+            if (room[host] - shape.needs[kinds[host]]) & (test := shape.tests[kinds[host]]) == test
+        ]
+        return hosts[:width] + fitting[:width]
 
 
 def _scarcity(problem: Problem) -> list[float]:

@@ -17,6 +17,7 @@ class Plan:
 
 def plan_for(layout: Layout) -> Plan | None:
     """The way to a finished arrangement, or None if its moves wait for each other and no stopover is found."""
+    layout.work += 15 + 4 * len(layout.moved) + len(layout.items) // 4
     traffic = _Traffic(layout)
     while traffic.pending:
         if not (traffic.advance() or traffic.stop_over()):
@@ -54,8 +55,9 @@ class _Traffic:
         targets = {vm.host for vm in self.pending}
         in_the_way = [vm for vm, (host, _) in self.pending.items() if host == vm.home and host in targets]
         for vm in sorted(in_the_way, key=lambda vm: (not self._unblocks(vm), vm.item.vms, vm.item.memory)):
-            self.layout.work += len(self.layout.hosts) // 2
-            for host in sorted(self.layout.open_hosts(vm), key=targets.__contains__):
+            hosts = self.layout.open_hosts(vm)
+            self.layout.work += 2 + len(hosts)
+            for host in sorted(hosts, key=targets.__contains__):
                 if host != vm.home and self._fits(vm, host) and self._can_spare(vm, host):
                     self._move(vm, host)
                     self.pending[vm] = host, pack(self._frees_after_stopover(vm, host))
@@ -112,6 +114,10 @@ class Record:
         self.arrangement: dict[Vm, int] = {}
         self.found_at = 0  # the work done when the number of moves last fell
 
+    @property
+    def moves(self) -> int:
+        return self.plan.cost[0] if self.plan else 0
+
     def is_beaten_by(self, cost: Cost) -> bool:
         return self.plan is None or cost < self.plan.cost
 
@@ -119,7 +125,7 @@ class Record:
         """The plan for a finished arrangement, which is kept if it is the best so far."""
         plan = plan_for(layout)
         if plan and self.is_beaten_by(plan.cost):
-            if self.is_beaten_by((plan.cost[0] + 1, -1)):
+            if self.plan is None or plan.cost[0] < self.moves:
                 self.found_at = layout.work
             self.plan, self.arrangement = plan, layout.save()
         return plan

@@ -37,14 +37,18 @@ class Tree:
     def _branches(self) -> Iterator[int]:
         """Leaves the layout in each branch in turn, and at last as it was."""
         layout = self.layout
-        vm = max(layout.waiting, key=lambda vm: vm.shape.size)
-        fitting = layout.fitting_hosts(vm)
-        for host in sorted(fitting, key=layout.room.__getitem__):
-            if self.record.is_beaten_by(layout.cost):
+        vm = layout.largest_waiting()
+        fitting = set(layout.fitting_hosts(vm))
+        layout.work += len(layout.open_hosts(vm)) // 4
+        for host in sorted(fitting, key=lambda host: (layout.room[host], host)):
+            if self._is_worth_going_on():
                 yield from self._visit(vm, host)
         for host in layout.open_hosts(vm):
-            if host != vm.home and host not in fitting and self.record.is_beaten_by(layout.cost):
+            if host != vm.home and host not in fitting and self._is_worth_going_on():
                 yield from self._enter(vm, host)
+
+    def _is_worth_going_on(self) -> bool:
+        return self.layout.work < self.deadline and self.record.is_beaten_by(self.layout.cost)
 
     def _visit(self, vm: Vm, host: int) -> Iterator[int]:
         self.layout.put(vm, host)
@@ -52,10 +56,11 @@ class Tree:
         self.layout.lift(vm)
 
     def _enter(self, vm: Vm, host: int) -> Iterator[int]:
+        """Each way onto a host that is full, or that has a member of one of its groups."""
         layout = self.layout
-        layout.work += 6
+        layout.work += 8
         rivals = layout.rivals(vm, host)
-        if layout.work >= self.deadline or any(rival.home != host for rival in rivals):
+        if any(rival.home != host for rival in rivals):
             return
         for rival in rivals:
             layout.lift(rival)
@@ -69,7 +74,7 @@ class Tree:
         """Lifts each set of the residents that makes room for the VM, the largest first."""
         layout = self.layout
         layout.work += 2 + len(residents) // 4
-        if layout.work >= self.deadline or not self.record.is_beaten_by(layout.cost):
+        if not self._is_worth_going_on():
             return
         kind = layout.kinds[host]
         left, test = layout.room[host] - vm.shape.needs[kind], vm.shape.tests[kind]
