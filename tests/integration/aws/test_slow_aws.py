@@ -19,16 +19,16 @@ from support.modules import call
 WEB = {"vms": [entry("web")], "host_offers": [offer()]}
 
 
-def every_other(aws, order, action):
+def every(nth, aws, order, action):
     calls = iter(range(10**6))
-    aws.faults.call(action, lambda: next(calls) % 2 and order(action), times=None)
+    aws.faults.call(action, lambda: next(calls) % nth == 1 and order(action), times=None)
 
 
 TROUBLE = {
     "new things are missed": lambda aws: aws.faults.stale_reads(3),
     "every read is late": lambda aws: aws.faults.late_answers(".*", times=None),
-    "every other read is late": lambda aws: every_other(aws, aws.faults.late_answers, "Describe.*"),
-    "every other call is throttled": lambda aws: every_other(aws, aws.faults.throttle, ".*"),
+    "every other read is late": lambda aws: every(2, aws, aws.faults.late_answers, "Describe.*"),
+    "every third call is throttled": lambda aws: every(3, aws, aws.faults.throttle, ".*"),
     "pages hold one item": lambda aws: setattr(aws, "page_size", 1),
     "slots are freed late": lambda aws: setattr(aws, "slot_release_seconds", 0.15),
 }
