@@ -1,6 +1,6 @@
 # Copyright (c) Berth contributors
 # GNU General Public License v3.0+ (see LICENSE or https://www.gnu.org/licenses/gpl-3.0.txt)
-"""The `host_offers` option, for the modules that need hosts for VMs."""
+"""The options `host_offers` and `tags`, for the modules that need hosts for VMs."""
 
 
 class ModuleDocFragment:
@@ -15,4 +15,9 @@ options:
       - The offer that covers the most VMs is taken first, then the cheapest, then the one that wastes least.
     type: list
     elements: raw
+  tags:
+    description:
+      - Tags for every host that is added, and for every VM of O(vms), as a list or a dictionary.
+      - For one key, an offer's or an entry's own tag wins.
+    type: raw
 """

@@ -189,6 +189,7 @@ SPEC: Spec = {
     "allow": LIST,
     "vms": LIST,
     "checks_readiness": {"type": "bool", "default": False},
+    "tags": {"type": "raw"},
     "host_offers": LIST,
     "add_hosts_only": {"type": "bool", "default": False},
     "return_vms": {"type": "bool", "default": True},

@@ -26,11 +26,6 @@ options:
     description: For O(state=absent), V(lose_quorum) permits deleting so many members that the rest lose their majority.
     type: list
     elements: raw
-  tags:
-    description:
-      - Tags for every VM of O(vms), and for every host that is added, as a list or a dictionary.
-      - For one key, an entry's or an offer's own tag wins.
-    type: raw
 version_added: 0.1.0
 author:
   - Berth contributors (!UNKNOWN)

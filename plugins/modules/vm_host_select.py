@@ -99,6 +99,7 @@ from ..module_utils._frontend.vm_jobs import select
 
 SPEC: Spec = {
     "vms": {**LIST, "required": True},
+    "tags": {"type": "raw"},
     "host_offers": LIST,
     "all_or_nothing": ALL_OR_NOTHING,
     "explain": {"type": "bool", "default": False},

@@ -266,6 +266,11 @@ class Host:
         return not offer.kept_for or (self.hardware or Hardware()).kind == (offer.hardware or Hardware()).kind
 
     @property
+    def on_demand(self) -> bool:
+        """It was added because VMs needed it, and is released when none does."""
+        return self.purchase is not None and not self.purchase.pool
+
+    @property
     def kept_for(self) -> str | None:
         return self.purchase.kept_for if self.purchase else None
 

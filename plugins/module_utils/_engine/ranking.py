@@ -29,9 +29,9 @@ def ranked(ledger: Ledger, hosts: Sequence[Host], vms: Sequence[Vm], strategy: s
             sum(len(ledger.members(group, host)) for group in spreads),
         )
 
-    def key(host: Host) -> tuple[Key, bool, Key, bool]:
+    def key(host: Host) -> tuple[Key, bool, Key, tuple[bool, bool]]:
         by_strategy = _by_strategy(ledger, host, vms[0], strategy)
-        return preferences(host) if groups else (), host.pending, by_strategy, not host.managed
+        return preferences(host) if groups else (), host.pending, by_strategy, (not host.managed, host.on_demand)
 
     return sorted(hosts, key=key)
 

@@ -182,8 +182,10 @@ class _Now:
 
     def _is_done_to_host(self, step: Step) -> bool:
         host = self._fleet.hosts.get(step.host or "")
-        if host is None or step.action == "release_host":
-            return host is None and step.action == "release_host"
+        if host is None:
+            return step.action == "release_host" or step.host in self._fleet.released
+        if step.action == "release_host":
+            return False
         return not host.pending if step.action == "await_host" else (step.subject, step.action) not in self._asked
 
     def wants(self, step: Step) -> bool:

@@ -33,6 +33,10 @@ argument_specs:
         description: Fail and change nothing if any VM is blocked.
         type: bool
         default: true
+      berth_tags:
+        description: Tags for the hosts that are added and the VMs that are rebuilt, as a list or a dictionary.
+        type: raw
+        default: {}
       berth_host_offers:
         description: The hosts that may be added when VMs do not fit, as the option C(host_offers) of M(berth.placement.host_maintenance).
         type: list

@@ -38,6 +38,7 @@
     - name: Choose a host for each VM
       berth.placement.vm_host_select:
         vms: "{{ berth_vms }}"
+        tags: "{{ berth_tags }}"
         host_offers: "{{ berth_host_offers }}"
         all_or_nothing: "{{ berth_all_or_nothing | bool }}"
       register: __berth_preview

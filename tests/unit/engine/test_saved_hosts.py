@@ -5,7 +5,22 @@ import pytest
 from ansible_collections.berth.placement.plugins.module_utils._engine.decide import Saved
 from ansible_collections.berth.placement.plugins.module_utils._engine.errors import BerthError
 from ansible_collections.berth.placement.plugins.module_utils._engine.inputs.plans import read_plan
-from support.fleets import added, after, bought, guest, instance, landed, m5, paid, place, remove, run, site, steps
+from support.fleets import (
+    added,
+    after,
+    bought,
+    drain,
+    guest,
+    instance,
+    landed,
+    m5,
+    paid,
+    place,
+    remove,
+    run,
+    site,
+    steps,
+)
 
 OFFERS = [m5(zones=["x", "y"], max=2)]
 FLEET = site([paid("a", slots={"m5.2xlarge": 0, "m5.large": 1}, purchase={"pool": "base"})])
@@ -127,3 +142,15 @@ def test_a_vm_cannot_be_edited_onto_a_host_that_is_not_for_it(keys, rule):
     plan = run(fleet, goal).plan.as_dict()
     plan["steps"] = [{"id": 1, "action": "create", "vm": "v", "host": "b"}]
     assert f"it breaks `{rule}`" in conflicts(fleet, plan, goal)
+
+
+def test_a_drain_whose_host_has_been_released_since_is_done():
+    plan = run(site([paid("a"), paid("b")]), drain("a")).plan.as_dict()
+
+    assert follow(site([paid("b")], released=["a"]), plan, drain("a")).to_run == []
+
+
+def test_among_equal_hosts_a_standing_pool_goes_before_one_that_would_be_released():
+    fleet = site([paid("a", purchase={"offer": "m5"}), paid("b", purchase={"pool": "base"})])
+
+    assert landed(run(fleet, place(instance("v", "large")), strategy="pack")) == {"v": "b"}

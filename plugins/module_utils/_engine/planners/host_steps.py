@@ -49,7 +49,7 @@ def emptied_hosts(fleet: Fleet, names: Names, before: Fleet | None = None) -> li
 
 def idle_hosts(fleet: Fleet, names: Names, before: Fleet | None = None) -> list[Host]:
     """Those of them that belong to no standing pool, and so have nothing left to be paid for."""
-    return [host for host in emptied_hosts(fleet, names, before) if host.purchase and not host.purchase.pool]
+    return [host for host in emptied_hosts(fleet, names, before) if host.on_demand]
 
 
 def release_steps(hosts: Iterable[Host]) -> list[Step]:
