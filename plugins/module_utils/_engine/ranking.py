@@ -18,9 +18,9 @@ def ranked(ledger: Ledger, hosts: Sequence[Host], vms: Sequence[Vm], strategy: s
     return sorted(hosts, key=lambda host: (preferences.of(host), standing(ledger, host, vms[0], strategy)))
 
 
-def standing(ledger: Ledger, host: Host, vm: Vm, strategy: str) -> tuple[bool, Key, bool]:
+def standing(ledger: Ledger, host: Host, vm: Vm, strategy: str) -> tuple[bool, Key, bool, bool]:
     """The part of a host's rank that no group has a say in."""
-    return host.pending, _by_strategy(ledger, host, vm, strategy), not host.managed
+    return host.pending, _by_strategy(ledger, host, vm, strategy), not host.managed, host.on_demand
 
 
 class Preferences:
