@@ -66,7 +66,7 @@ class HostIndex:
 
     def _order_for(self, vm: Vm, preferences: Preferences) -> _Order:
         rules, ledger = vm.rules, self._ledger
-        large = tuple(group for group in preferences.groups if ledger.host_count(group) > self._large)
+        large = tuple([group for group in preferences.groups if ledger.host_count(group) > self._large])
         storage = next(iter(vm.disks)) if len(vm.disks) == 1 else None
         key = (rules.zone, rules.pool, rules.host_tags, vm.instance_type, storage, large)
         if (order := self._orders.get(key)) is None:

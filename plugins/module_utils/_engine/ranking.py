@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 from fractions import Fraction
+from operator import neg
 
 from .groups import Group
 from .ledger import Ledger
@@ -28,11 +29,14 @@ class Preferences:
 
     def __init__(self, ledger: Ledger, vms: Sequence[Vm], groups: Sequence[Group] = ()) -> None:
         self._ledger = ledger
-        self.groups = groups or list(dict.fromkeys(group for vm in vms for group in ledger.groups.of(vm)))
-        self._apart = [group for group in self.groups if ledger.groups.keeps_apart(group)]
-        self._mates = [group for group in self.groups if group.kind == "affinity"]
-        self._planes = [group for group in self.groups if group.kind == "control_plane"]
-        self._spreads = [group for group in self.groups if group.kind == "spread_groups"]
+        self.groups = groups or list({group: None for vm in vms for group in ledger.groups.of(vm)})
+        self._apart: list[Group] = []
+        kinds: dict[str, list[Group]] = {"affinity": [], "control_plane": [], "spread_groups": []}
+        for group in self.groups:
+            kinds.get(group.kind, []).append(group)
+            if ledger.groups.keeps_apart(group):
+                self._apart.append(group)
+        self._mates, self._planes, self._spreads = kinds.values()
 
     @property
     def counts_zones(self) -> bool:
@@ -69,7 +73,7 @@ class Preferences:
 
 def _by_strategy(ledger: Ledger, host: Host, vm: Vm, strategy: str) -> Key:
     left = _room_left(ledger, host, vm)
-    most_room = tuple(-amount for amount in left)
+    most_room = tuple(map(neg, left))
     guests = ledger.guests[host.name]
     if strategy == "fewest_vms":
         return (guests, *most_room)

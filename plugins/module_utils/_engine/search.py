@@ -2,21 +2,30 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Sequence
-from dataclasses import replace
+from collections.abc import Sequence
 
-from .groups import Group
 from .index import HostIndex
+from .landing import Bundle, Consents, Landed, agreed, book, bundle_refusals, left_over, no_consents, planes_of, unbook
 from .ledger import Ledger
-from .model import NO_NAMES, Host, Names, Vm
+from .model import NO_NAMES, Host, Names
 from .numbers import Numbers
-from .rules import Refusal, refusals
-from .solvers.packing import fewest_hosts, fit_all
-from .solvers.problem import Item
+from .solvers.packing import fit_all
+from .tightening import tightened
 
-Bundle = tuple[Vm, ...]
-Landed = list[tuple[Bundle, Host]]
-Consents = Callable[[Vm], Names]
+__all__ = [
+    "Bundle",
+    "Consents",
+    "Landed",
+    "assign",
+    "book",
+    "bundle_refusals",
+    "hardest_first",
+    "left_over",
+    "no_consents",
+    "planes_of",
+    "search",
+    "unbook",
+]
 
 # Ways to land a VM, least harmful first.
 WAYS: tuple[Names, ...] = (
@@ -28,11 +37,6 @@ WAYS: tuple[Names, ...] = (
 
 # With more left over, a packed start is nearer to an answer than one that is spread out.
 _FEW_LEFT_OVER = 3
-_SPREAD = ("control_plane", "spread_groups")
-
-
-def no_consents(vm: Vm) -> Names:
-    return NO_NAMES
 
 
 def hardest_first(bundle: Bundle) -> tuple[bool, bool, int, int, str, str]:
@@ -44,28 +48,6 @@ def hardest_first(bundle: Bundle) -> tuple[bool, bool, int, int, str, str]:
         bundle[0].name,
         bundle[0].id,
     )
-
-
-def planes_of(bundle: Bundle) -> list[Group]:
-    return [Group("control_plane", vm.rules.control_plane) for vm in bundle if vm.rules.control_plane]
-
-
-def bundle_refusals(
-    ledger: Ledger, bundle: Bundle, host: Host, consents: Consents, every: bool = False
-) -> list[Refusal]:
-    """Why a host cannot take a whole bundle: the first reason, or every one. Empty when it can."""
-    found: list[Refusal] = []
-    landed: list[Vm] = []
-    for vm in bundle:
-        reasons = refusals(ledger, vm, host, consents(vm))
-        found += reasons if every else filter(None, [next(reasons, None)])
-        if (found and not every) or vm is bundle[-1]:
-            break
-        ledger.add(vm, host)
-        landed.append(vm)
-    for vm in landed:
-        ledger.undo_add(vm, host)
-    return found
 
 
 def assign(ledger: Ledger, bundles: Sequence[Bundle], consents: Consents = no_consents) -> Landed:
@@ -81,23 +63,6 @@ def search(
     """The same without booking them, among some hosts or all of the fleet's."""
     among = list(ledger.fleet.hosts.values()) if hosts is None else hosts
     return _Search(ledger, consents, among).run(sorted(bundles, key=hardest_first))
-
-
-def book(ledger: Ledger, landed: Landed) -> None:
-    for bundle, host in landed:
-        for vm in bundle:
-            ledger.add(vm, host)
-
-
-def unbook(ledger: Ledger, landed: Landed) -> None:
-    for bundle, host in landed:
-        for vm in bundle:
-            ledger.undo_add(vm, host)
-
-
-def left_over(bundles: Sequence[Bundle], landed: Landed) -> list[Bundle]:
-    placed = {bundle[0].id for bundle, _ in landed}
-    return [bundle for bundle in bundles if bundle[0].id not in placed]
 
 
 class _Search:
@@ -172,7 +137,8 @@ class _Search:
             hopeless = {bundle[0].id for bundle in left if not self._first_choice(index, bundle)}
             if len(hopeless) < len(left):
                 best = self._fuller([bundle for bundle in bundles if bundle[0].id not in hopeless], best)
-        return self._tighter(best) if strategy == "pack" else best
+        shares = any("colocate" in way for ways in self.ways.values() for way in ways)
+        return tightened(self.ledger, self.hosts, best, self.consents) if strategy == "pack" and not shares else best
 
     def _fuller(self, bundles: list[Bundle], best: Landed) -> Landed:
         """More of the bundles than the greedy pass placed, with control planes still spread if that can be."""
@@ -185,70 +151,12 @@ class _Search:
         return start if len(start) == len(bundles) else max(start, self._solved(numbers, bundles, start), key=_worth)
 
     def _solved(self, numbers: Numbers, bundles: list[Bundle], start: Landed, spreading: bool = False) -> Landed:
-        items = [numbers.item(one, self._harm(one), planes_of(one) if spreading else ()) for one in bundles]
+        harm = {vm.id: NO_NAMES.union(*self.ways[one[0].id]) & self.consents(vm) for one in bundles for vm in one}
+        items = [numbers.item(one, lambda vm: harm[vm.id], planes_of(one) if spreading else ()) for one in bundles]
         begun = {bundle[0].id: numbers.places[host.name] for bundle, host in start}
         places = fit_all(numbers.problem(items), [begun.get(bundle[0].id) for bundle in bundles], self.ledger.effort)
-        return self._topped_up(self._agreed(bundles, places), bundles)
-
-    def _harm(self, bundle: Bundle) -> Consents:
-        most = NO_NAMES.union(*self.ways[bundle[0].id])
-        return lambda vm: most & self.consents(vm)
-
-    def _agreed(self, bundles: Sequence[Bundle], places: Sequence[int | None]) -> Landed:
-        """As much of a solver's answer as the fit check agrees with."""
         proposed = [(one, self.hosts[place]) for one, place in zip(bundles, places, strict=True) if place is not None]
-        found: Landed = []
-        # Those that may share a host come last, and those that borrow space first.
-        proposed.sort(key=lambda pair: ("colocate" in self._harm(pair[0])(pair[0][0]), not pair[0][0].staging))
-        for bundle, host in proposed:
-            if not bundle_refusals(self.ledger, bundle, host, self._harm(bundle)):
-                found.append((bundle, host))
-                book(self.ledger, found[-1:])
-        unbook(self.ledger, found)
-        return found
-
-    def _tighter(self, landed: Landed) -> Landed:
-        """The same bundles on fewer of the hosts that were empty, at no cost to any preference or consent."""
-        opened = {host.name for _, host in landed if not self.ledger.guests[host.name]}
-        shares = any("colocate" in way for bundle, _ in landed for way in self.ways[bundle[0].id])
-        if not opened or len(landed) == 1 or shares:
-            return landed
-        bundles = [bundle for bundle, _ in landed]
-        numbers = Numbers(self.ledger, self.hosts, (vm for bundle in bundles for vm in bundle))
-        book(self.ledger, landed)
-        spreads = [self._spread_of(bundle, host) for bundle, host in landed]
-        unbook(self.ledger, landed)
-        zones: dict[tuple[bytes, str | None], bytes] = {}
-        items = [self._held(numbers, *pair, spread, zones) for pair, spread in zip(landed, spreads, strict=True)]
-        start = [numbers.places[host.name] for _, host in landed]
-        empty = [place for place, host in enumerate(self.hosts) if not self.ledger.guests[host.name]]
-        places = fewest_hosts(numbers.problem(items), start, empty, self.ledger.effort)
-        tighter = landed if places == start else self._agreed(bundles, places)
-        return tighter if len(tighter) == len(landed) else landed
-
-    def _spread_of(self, bundle: Bundle, host: Host) -> dict[Group, bool]:
-        """The groups that would rather be spread, and whether this is their only member on the host."""
-        groups = (group for vm in bundle for group in self.ledger.groups.of(vm) if group.kind in _SPREAD)
-        return {group: len(self.ledger.members(group, host)) == 1 for group in groups}
-
-    def _held(
-        self,
-        numbers: Numbers,
-        bundle: Bundle,
-        host: Host,
-        spread: dict[Group, bool],
-        zones: dict[tuple[bytes, str | None], bytes],
-    ) -> Item:
-        """A member of such a group stays in its zone and alone on its host, or else where it is."""
-        alone = [group for group, only in spread.items() if only and not self.ledger.groups.keeps_apart(group)]
-        restarts = any(vm.running and vm.mobility.restart_reason(host.name) for vm in bundle)
-        item = numbers.item(bundle, self._harm(bundle) if restarts else no_consents, alone)
-        if not all(spread.values()):
-            place = numbers.places[host.name]
-            return replace(item, allowed=bytes(place) + b"\1" + bytes(len(self.hosts) - place - 1))
-        if spread and (key := (item.allowed, host.zone)) not in zones:
-            zones[key] = bytes(may and one.zone == host.zone for may, one in zip(item.allowed, self.hosts, strict=True))
-        return replace(item, allowed=zones[item.allowed, host.zone]) if spread else item
+        return self._topped_up(agreed(self.ledger, proposed, lambda vm: harm[vm.id]), bundles)
 
 
 def _worth(found: Landed) -> tuple[int, int]:

@@ -1,0 +1,66 @@
+"""Strategy `pack`: puts the same VMs on fewer of the hosts that were empty, at no cost to any preference."""
+
+from __future__ import annotations
+
+from collections import Counter
+from collections.abc import Sequence
+from dataclasses import replace
+
+from .groups import Group
+from .landing import Bundle, Consents, Landed, agreed
+from .ledger import Ledger
+from .model import NO_NAMES, Host, Names, Vm
+from .numbers import Numbers
+from .solvers.packing import fewest_hosts
+from .solvers.problem import Item
+
+_SPREAD = ("control_plane", "spread_groups")
+
+
+def tightened(ledger: Ledger, hosts: Sequence[Host], landed: Landed, consents: Consents) -> Landed:
+    """Nothing is booked, before or after."""
+    if len(landed) < 2 or all(ledger.guests[host.name] for _, host in landed):
+        return landed
+    restarting = {vm.id for bundle, host in landed for vm in bundle if vm.mobility.restart_reason(host.name)}
+
+    def no_worse(vm: Vm) -> Names:
+        return consents(vm) & {"restart"} if vm.id in restarting else NO_NAMES
+
+    numbers = Numbers(ledger, hosts, (vm for bundle, _ in landed for vm in bundle))
+    keeper = _Keeper(numbers, landed, no_worse)
+    start = [numbers.places[host.name] for _, host in landed]
+    empty = [place for place, host in enumerate(hosts) if not ledger.guests[host.name]]
+    places = fewest_hosts(numbers.problem([keeper.item(*pair) for pair in landed]), start, empty, ledger.effort)
+    if places == start:
+        return landed
+    tighter = agreed(ledger, [(one, hosts[place]) for (one, _), place in zip(landed, places, strict=True)], no_worse)
+    return tighter if len(tighter) == len(landed) else landed
+
+
+class _Keeper:
+    """A member of a group that would rather be spread stays in its zone and alone on its host, or else where it is."""
+
+    def __init__(self, numbers: Numbers, landed: Landed, consents: Consents) -> None:
+        self._numbers = numbers
+        self._ledger = numbers.ledger
+        self._consents = consents
+        self._arrivals = Counter((group, host.name) for bundle, host in landed for group in self._spread(bundle))
+        self._in_zone: dict[tuple[bytes, str | None], bytes] = {}
+
+    def item(self, bundle: Bundle, host: Host) -> Item:
+        ledger, hosts, spread = self._ledger, self._numbers.hosts, self._spread(bundle)
+        alone = [one for one in spread if self._arrivals[one, host.name] == 1 and not ledger.members(one, host)]
+        item = self._numbers.item(bundle, self._consents, [one for one in alone if not ledger.groups.keeps_apart(one)])
+        if len(alone) < len(spread):
+            place = self._numbers.places[host.name]
+            return replace(item, allowed=bytes(place) + b"\1" + bytes(len(hosts) - place - 1))
+        if not spread:
+            return item
+        if (key := (item.allowed, host.zone)) not in self._in_zone:
+            self._in_zone[key] = bytes(
+                may and one.zone == host.zone for may, one in zip(item.allowed, hosts, strict=True)
+            )
+        return Item(item.needs, self._in_zone[key], item.groups, item.vms, item.memory)
+
+    def _spread(self, bundle: Bundle) -> list[Group]:
+        return [group for vm in bundle for group in self._ledger.groups.of(vm) if group.kind in _SPREAD]
