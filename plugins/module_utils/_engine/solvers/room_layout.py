@@ -6,17 +6,22 @@ field is offset by half its range, which leaves its top bit set exactly when the
 
 from __future__ import annotations
 
+from bisect import bisect
 from collections import defaultdict
 from dataclasses import dataclass
 from functools import cache
+from itertools import accumulate
 from operator import attrgetter, mul
 
 from .problem import Item, Problem, Vector
 
 NOWHERE = -1
-SHORTLIST = 48
 FIELD = 64
 TOP_BIT = 1 << FIELD - 1
+
+# A shortlist has at least this many hosts, and between them this many times the room that the items need.
+SHORTLIST = 128
+AMPLE_ROOM = 5
 
 # The VMs moved, and then the memory copied.
 Cost = tuple[int, int]
@@ -59,11 +64,6 @@ class Layout:
         self.room = list(self.room_at_first)
         self.work = 0  # done by every search so far, in units of about a microsecond
 
-        self.width = max(SHORTLIST, 2 * len(problem.items))  # how many of the roomiest hosts a VM looks at
-        self.overlooked_hosts = False
-        worth = [sum(map(mul, free, self.scarcity)) for free in problem.free]
-        self._roomiest_first = sorted(self.hosts, key=worth.__getitem__, reverse=True)
-
         self._shape = cache(self._new_shape)
         self._pack = cache(pack)
         self._open_hosts = cache(self._find_open_hosts)
@@ -82,6 +82,13 @@ class Layout:
         self.moved: list[Vm] = []  # the residents that are not at home, waiting or not
         self.moves = 0
         self.memory = 0
+
+        worth = [max(0, sum(map(mul, free, self.scarcity))) for free in problem.free]
+        self._roomiest_first = sorted(self.hosts, key=worth.__getitem__, reverse=True)
+        totals = list(accumulate(sorted(worth, reverse=True)))
+        ample = bisect(totals, AMPLE_ROOM * sum(vm.shape.size for vm in self.items))
+        self.width = max(SHORTLIST, ample)  # how many of the roomiest hosts a VM looks at
+        self.overlooked_hosts = False
 
     @property
     def cost(self) -> Cost:

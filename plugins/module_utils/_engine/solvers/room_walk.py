@@ -29,7 +29,7 @@ class Walk:
         self.pusher = Pusher(layout, self.luck)
 
     def find(self, deadline: int) -> None:
-        """Start afresh until there is a plan.
+        """Start afresh until there is a plan, and at least once, since a plan on record may be a poor one.
 
         Attempts that may move any number of residents tend to end in moves that wait for each other, so they take
         turns with attempts that may move few.
@@ -37,13 +37,13 @@ class Walk:
         layout = self.layout
         pushes = FIRST_PUSHES + 4 * len(layout.items)
         for most in cycle(MOVES_AN_ATTEMPT):
-            if self.record.plan or layout.work >= deadline:
-                return
             layout.restore({})
             if self.pusher.settle(most, pushes, deadline):
                 self._untangle(deadline)
             else:
                 pushes += pushes // 16
+            if self.record.plan or layout.work >= deadline:
+                return
 
     def _untangle(self, deadline: int) -> None:
         """Offer the finished arrangement, and while its moves cannot be ordered, others like it with no more moves."""
