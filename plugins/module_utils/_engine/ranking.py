@@ -4,7 +4,6 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 from fractions import Fraction
-from operator import neg
 
 from .groups import Group
 from .ledger import Ledger
@@ -73,7 +72,7 @@ class Preferences:
 
 def _by_strategy(ledger: Ledger, host: Host, vm: Vm, strategy: str) -> Key:
     left = _room_left(ledger, host, vm)
-    most_room = tuple(map(neg, left))
+    most_room = tuple([-amount for amount in left])
     guests = ledger.guests[host.name]
     if strategy == "fewest_vms":
         return (guests, *most_room)

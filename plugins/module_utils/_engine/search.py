@@ -52,9 +52,7 @@ def hardest_first(bundle: Bundle) -> tuple[bool, bool, int, int, str, str]:
 
 def assign(ledger: Ledger, bundles: Sequence[Bundle], consents: Consents = no_consents) -> Landed:
     """Hosts for as many bundles as the search can place. They are left booked in the ledger."""
-    found = search(ledger, bundles, consents)
-    book(ledger, found)
-    return found
+    return _Search(ledger, consents, list(ledger.fleet.hosts.values())).booked(sorted(bundles, key=hardest_first))
 
 
 def search(
@@ -66,7 +64,7 @@ def search(
 
 
 class _Search:
-    """Every method leaves the ledger as it found it."""
+    """Every method leaves the ledger as it found it, unless it says otherwise."""
 
     def __init__(self, ledger: Ledger, consents: Consents, hosts: Sequence[Host]) -> None:
         self.ledger = ledger
@@ -75,17 +73,35 @@ class _Search:
         self.ways: dict[str, Sequence[Names]] = {}
 
     def run(self, bundles: list[Bundle]) -> Landed:
-        # First each bundle may do only the harm that it would need if it were alone.
-        if self.consents is no_consents:
-            self.ways = dict.fromkeys((bundle[0].id for bundle in bundles), WAYS[:1])
-            return self._best(bundles)
-        self.ways = {bundle[0].id: self._gentlest_ways(bundle) for bundle in bundles}
-        best = self._best(bundles)
-        permitted = {bundle[0].id: self._permitted_ways(bundle) for bundle in bundles}
-        if len(best) < len(bundles) and permitted != self.ways:
-            self.ways = dict(permitted)
-            best = max(self._topped_up(best, bundles), self._best(bundles), key=_worth)
+        first = self._first_pass(bundles)
+        unbook(self.ledger, first)
+        return self._improved(bundles, first)
+
+    def booked(self, bundles: list[Bundle]) -> Landed:
+        """Like `run`, but it leaves them booked, which saves the usual case two passes."""
+        first = self._first_pass(bundles)
+        if len(first) == len(bundles) and self.ledger.policy.strategy != "pack":
+            return first
+        unbook(self.ledger, first)
+        book(self.ledger, best := self._improved(bundles, first))
         return best
+
+    def _first_pass(self, bundles: list[Bundle]) -> Landed:
+        """Each bundle may do only the harm that it would need if it were alone. They are left booked."""
+        harmless = self.consents is no_consents
+        self.ways = {bundle[0].id: WAYS[:1] if harmless else self._gentlest_ways(bundle) for bundle in bundles}
+        return self._land_in_turn(bundles, self.ledger.policy.strategy)
+
+    def _improved(self, bundles: list[Bundle], first: Landed) -> Landed:
+        best = self._best(bundles, first)
+        if len(best) == len(bundles):
+            return best
+        permitted = {bundle[0].id: self._permitted_ways(bundle) for bundle in bundles}
+        if all(len(ways) == len(self.ways[id]) for id, ways in permitted.items()):
+            return best
+        self.ways = dict(permitted)
+        afresh = self._best(bundles, self._greedy(bundles, self.ledger.policy.strategy))
+        return max(self._topped_up(best, bundles), afresh, key=_worth)
 
     def _topped_up(self, found: Landed, bundles: list[Bundle]) -> Landed:
         """What was found, and whatever else still fits around it."""
@@ -120,18 +136,23 @@ class _Search:
         return HostIndex(self.ledger, self.hosts, [vm for bundle in bundles for vm in bundle], strategy)
 
     def _greedy(self, bundles: list[Bundle], strategy: str) -> Landed:
+        found = self._land_in_turn(bundles, strategy)
+        unbook(self.ledger, found)
+        return found
+
+    def _land_in_turn(self, bundles: list[Bundle], strategy: str) -> Landed:
+        """They are left booked."""
         index, found = self._index(bundles, strategy), []
         for bundle in bundles:
             if host := self._first_choice(index, bundle):
                 found.append((bundle, host))
                 book(self.ledger, found[-1:])
                 index.changed(host)
-        unbook(self.ledger, found)
         return found
 
-    def _best(self, bundles: list[Bundle]) -> Landed:
+    def _best(self, bundles: list[Bundle], best: Landed) -> Landed:
+        """What the solvers make of a greedy pass."""
         strategy = self.ledger.policy.strategy
-        best = self._greedy(bundles, strategy)
         if left := left_over(bundles, best):
             index = self._index(left, strategy)
             hopeless = {bundle[0].id for bundle in left if not self._first_choice(index, bundle)}

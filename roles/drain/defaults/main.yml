@@ -6,6 +6,7 @@ berth_owner: manual
 berth_reason: ""
 berth_all_or_nothing: true
 berth_host_offers: []
+berth_make_room: true
 berth_tags: {}
 berth_release_hosts: false
 berth_before_drain: ""

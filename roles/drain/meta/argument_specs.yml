@@ -33,6 +33,10 @@ argument_specs:
         description: Fail and change nothing if any VM is blocked.
         type: bool
         default: true
+      berth_make_room:
+        description: Move other VMs, without downtime, where the drained ones do not fit as things are.
+        type: bool
+        default: true
       berth_tags:
         description: Tags for the hosts that are added and the VMs that are rebuilt, as a list or a dictionary.
         type: raw

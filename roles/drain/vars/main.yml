@@ -6,6 +6,7 @@ __berth_maintenance:
   reason: "{{ berth_reason }}"
   allow: "{{ berth_allow }}"
   vms: "{{ berth_replacements }}"
+  make_room: "{{ berth_make_room | bool }}"
   tags: "{{ berth_tags }}"
   host_offers: "{{ berth_host_offers }}"
   checks_readiness: "{{ berth_after_move is truthy }}"
