@@ -242,7 +242,6 @@ def test_deleting_a_drained_vm_releases_both_of_its_hosts(aws, site):
     assert (len(aws.hosts), billed(aws)) == (2, [])
 
 
-@pytest.mark.xfail(strict=True, reason="Restore finds an empty host only through a VM that it covers")
 def test_a_restore_that_dies_before_it_releases_the_host_that_its_vms_left_for_good_is_finished(aws, site):
     home = site.provision(entry("db"), host_offers=[offer()])["placements"]["db"]
     site.drain(home, allow="restart", host_offers=[offer()])

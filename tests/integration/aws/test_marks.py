@@ -98,7 +98,6 @@ def test_a_replacement_host_inherits_the_purchase_and_not_the_cordon(aws, site):
     assert billed(aws) == []
 
 
-@pytest.mark.xfail(strict=True, reason="emptied_hosts takes an empty replacement for idle")
 def test_a_replacement_host_that_waits_for_its_instances_is_not_released(aws, site):
     site.provision(entry("db"), host_offers=[offer()])
     [old] = aws.billed

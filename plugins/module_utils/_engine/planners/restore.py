@@ -76,6 +76,9 @@ class Restore:
             new_marks=homecoming.new_marks,
         )
         serving = frozenset(vm.name for vm in fleet.vms.values() if self.covers(vm))
+        # A host whose VMs have left it for good is no longer named by any of them.
+        restored = (fleet.hosts[name] for name in self.hosts)
+        serving = serving.union(*(host.purchase.bought_for | host.former_vms for host in restored if host.purchase))
         return with_host_steps(draft, [*steps, *homecoming.steps], fleet.hosts.values(), serving)
 
 
