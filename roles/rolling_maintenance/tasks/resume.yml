@@ -21,7 +21,7 @@
   ansible.builtin.include_tasks: ../../rolling_maintenance/tasks/restore.yml
   vars:
     __berth_finished: "{{ __berth_done | select('in', __berth_resumed + __berth_half_restored) | list }}"
-    __berth_booted_after: null
+    __berth_must_reboot: false
   when: __berth_finished is truthy
 
 # Whatever berth_ceph_noout says now: an earlier run may have ended between its restore and this.

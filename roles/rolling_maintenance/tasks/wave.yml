@@ -46,7 +46,7 @@
   vars:
     __berth_finished: "{{ __berth_wave }}"
     __berth_unfinished: []
-    __berth_booted_after: "{{ __berth_tasks_began if berth_expect_reboot | bool else none }}"
+    __berth_must_reboot: "{{ berth_expect_reboot }}"
 
 - name: Give up noout
   ansible.builtin.import_tasks: ../../rolling_maintenance/tasks/health.yml

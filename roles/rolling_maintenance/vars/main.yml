@@ -44,9 +44,10 @@ __berth_to_do: "{{ __berth_candidates | reject('in', __berth_done) | list }}"
 __berth_unfinished: "{{ __berth_resumed | reject('in', __berth_done) | list }}"
 
 # A host that an earlier run left broken may be why Ceph is unwell, and its tasks may be the cure.
-__berth_fit_to_begin:
-  hosts: "{{ __berth_wave | reject('in', __berth_resumed) | list }}"
-  excused_hosts: "{{ __berth_wave | select('in', __berth_resumed) | list }}"
-  # Any boot will do. A provider that cannot tell says so now, and not after the tasks.
-  booted_after: "{{ 0 if berth_expect_reboot | bool else none }}"
-  noout: "{{ true if berth_ceph_noout | bool else none }}"
+# Any boot will do here: it makes a provider that cannot tell say so now, and not after the tasks.
+# One expression, since older versions of ansible-core turn a template that gives none into ''.
+__berth_fit_to_begin: >-
+  {{ {'hosts': __berth_wave | reject('in', __berth_resumed) | list,
+      'excused_hosts': __berth_wave | select('in', __berth_resumed) | list,
+      'booted_after': 0 if berth_expect_reboot | bool else none,
+      'noout': true if berth_ceph_noout | bool else none} }}
