@@ -12,9 +12,12 @@ from ansible_collections.berth.placement.plugins.module_utils._engine.inputs.pol
 from ansible_collections.berth.placement.plugins.module_utils._engine.inputs.requests import read_requests
 from ansible_collections.berth.placement.plugins.module_utils._engine.model import Cordon, Fleet
 from ansible_collections.berth.placement.plugins.module_utils._engine.planners.drain import Drain
+from ansible_collections.berth.placement.plugins.module_utils._engine.planners.failover import hosts_at_risk
+from ansible_collections.berth.placement.plugins.module_utils._engine.planners.headroom import headroom
 from ansible_collections.berth.placement.plugins.module_utils._engine.planners.place import Place
 from ansible_collections.berth.placement.plugins.module_utils._engine.planners.remove import Remove
 from ansible_collections.berth.placement.plugins.module_utils._engine.planners.restore import Restore
+from ansible_collections.berth.placement.plugins.module_utils._engine.planners.waves import plan_waves
 
 DRAINED = [{"owner": "manual", "drained": True}]
 PASSTHROUGH = {"kind": "none", "obstacle": {"reason": "passthrough", "message": "it has a PCI device"}}
@@ -93,6 +96,25 @@ def run(fleet, goal, saved=None, policy=None, offers=None, sold_out=(), **policy
     if offers is not None:
         fleet = replace(fleet, offers=read_offers(offers), sold_out=frozenset(sold_out))
     return decide(policy.apply(fleet), policy, goal, saved)
+
+
+def governed(fleet, **policy_keys):
+    """A fleet or a fleet file with the policy applied, and that policy."""
+    policy = read_policy(policy_keys)
+    return policy.apply(fleet if isinstance(fleet, Fleet) else read_fleet(fleet)), policy
+
+
+def at_risk(fleet, **policy_keys):
+    return hosts_at_risk(*governed(fleet, **policy_keys))
+
+
+def room_for(fleet, entry, **policy_keys):
+    return headroom(*governed(fleet, **policy_keys), place(entry).requests[0])
+
+
+def waves_of(fleet, max_hosts, hosts=(), allow=(), make_room=True, **policy_keys):
+    fleet, policy = governed(fleet, **policy_keys)
+    return plan_waves(fleet, policy, frozenset(hosts or fleet.hosts), max_hosts, frozenset(allow), "rolling", make_room)
 
 
 def added(decision):

@@ -36,6 +36,11 @@ def growth_case(seed):
     return _Market(seed).case() if seed % 2 else _Dice(seed).with_offers()
 
 
+def tight_case(seed):
+    """A case whose other hosts are nearly full of VMs that mostly can move, so that a drain must make room."""
+    return _Dice(seed).tight()
+
+
 def shuffled(value, rng, key=None):
     """The same input in another order. Overrides and HA tiers are the lists whose order means something."""
     if isinstance(value, dict):
@@ -61,6 +66,22 @@ class _Dice(random.Random):
         requests = [self.request(f"n{number}") for number in range(self.randint(1, 4))]
         allow = [consent for consent in CONSENTS if self.random() < 0.5]
         return Case(fleet, self.policy(), requests, self.some(self.hosts, self.choice([1, 1, 2])), allow)
+
+    def tight(self):
+        while (case := self.case()) and (self.has_slots or len(self.hosts) < 3):
+            pass
+        case.hosts = case.hosts[:1]
+        for vm in case.fleet["vms"]:
+            vm |= {"cpu": 1} | self.maybe(0.8, mobility="live")
+            if self.random() < 0.8:
+                vm.pop("control_plane", None)
+            if vm["host"] in case.hosts and "memory_used" not in vm:
+                vm["memory"] = self.choice([4, 8]) * 1024
+        for host in case.fleet["hosts"]:
+            held = sum(vm["memory"] for vm in case.fleet["vms"] if vm["host"] == host["name"])
+            host["memory"] = held + self.choice([3, 5, 7]) * 1024
+            host |= {"memory_used": held} if self.is_measured else {}
+        return case
 
     def with_offers(self):
         case = self.case()

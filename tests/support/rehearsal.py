@@ -110,8 +110,17 @@ class _Stage:
         if vm.rules.control_plane and step.action in ("move", "stop", "start"):
             others = [self.vms[other.vm_id] for other in running if other.action in ("move", "stop", "start")]
             assert vm.rules.control_plane not in [other.rules.control_plane for other in others]
+        if step.reason == "make_room":
+            self.check_giving_way(step, vm)
         if step.action in ("move", "create") and step.reason != "resume":
             self.arrive(step, vm, self.fleet.hosts[step.target or step.host], allow)
+
+    def check_giving_way(self, step, vm):
+        assert self.draft.make_room
+        assert all(self.cordons[name] for name in self.draft.draining)
+        assert step.source == vm.host not in self.draft.draining
+        assert step.mode == ("live" if vm.running else "offline")
+        assert not any((vm.rules.control_plane, vm.mobility.busy, vm.mobility.moves_with))
 
     def begin_on_host(self, step, host):
         assert (host.name in self.there) == (step.action != "add_host")

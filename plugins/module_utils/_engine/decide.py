@@ -75,7 +75,8 @@ def _follow(saved: Saved, recovery: Draft, fresh: Draft) -> Decision:
 def _require_failover(draft: Draft, creates: list[Step]) -> None:
     """The verifier cannot judge this, since it takes a search."""
     if creates:
-        before, after = (hosts_at_risk(fleet, draft.policy) for fleet in (draft.fleet, fleet_after(draft, creates)))
+        today = replace(draft.fleet, hosts={name: host for name, host in draft.fleet.hosts.items() if not host.planned})
+        before, after = (hosts_at_risk(fleet, draft.policy) for fleet in (today, fleet_after(draft, creates)))
         if newly := sorted(after.keys() - before.keys()):
             raise stale([f"the loss of {newly[0]} could no longer be absorbed (`policy.keep_failover`)"])
 

@@ -29,6 +29,7 @@ class Excerpts:
     def around(self, hosts: Names, targets: Iterable[str]) -> Fleet:
         """The hosts with their VMs, the targets, and the VMs that a rule ties to those. The rest are a load."""
         own = [vm for name in sorted(hosts) for vm in self.guests[name]]
+        own += [vm for vm in self._unfinished if vm.unfinished]  # a drain may have to finish their moves
         groups = {group for vm in own for group in self._ledger.groups.of(vm) if group.kind != "spread_groups"}
         tied = (vm for group in groups for vms in self._ledger.members_by_host(group).values() for vm in vms)
         vms = {vm.id: vm for vm in (*own, *tied, *self._unfinished)}
@@ -37,6 +38,7 @@ class Excerpts:
             listed[vm.host].append(vm)
         preferred = (name for vm in own for tier in vm.mobility.ha_tiers for name in tier if name in self._summed)
         names = hosts.union(targets, preferred, *(vm.hosts for vm in vms.values()))
+        storages = {storage.key: storage for name in names for storage in self._storages[name]}
         return Fleet(
             self._fleet.site,
             {
@@ -44,7 +46,8 @@ class Excerpts:
                 for name in names
             },
             vms,
-            tuple({storage.key: storage for name in names for storage in self._storages[name]}.values()),
+            # In a fleet without any storage, disks are not judged.
+            tuple(storages.values()) or self._fleet.storages[:1],
         )
 
     def _load(self, host: Host, vms: Iterable[Vm]) -> Load:

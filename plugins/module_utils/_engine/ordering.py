@@ -69,7 +69,7 @@ class _Queues:
     def __init__(self, draft: Draft, steps: Sequence[Step]) -> None:
         self._draft = draft
         # An arrival may need what a departure frees, be it room or a partner's absence.
-        self._both_ways = {step.source for step in steps} & {step.target for step in steps} - {None}
+        self._both_ways = {step.source for step in steps} & {step.arrives_on for step in steps} - {None}
         self._tight = self._tight_staging(steps)
         sizes = {(step.arrives_on, vm.instance_type) for step in steps if step.arrives_on and (vm := draft.vm_of(step))}
         self._mixed = {host for host, count in Counter(host for host, _ in sizes).items() if count > 1}
@@ -84,7 +84,7 @@ class _Queues:
             yield "control_plane", vm.rules.control_plane
         if vm.mobility.moves_with:
             yield "company", min(vm.mobility.moves_with | {vm.id})
-        yield from (("host", host) for host in (step.source, step.target) if host in self._both_ways)
+        yield from (("host", host) for host in (step.source, step.arrives_on) if host in self._both_ways)
         if step.arrives_on in self._mixed:
             yield "slots", step.arrives_on
         if self._tight:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections import defaultdict
 from collections.abc import Collection, Iterator, Sequence
 from dataclasses import replace
 
@@ -85,6 +86,9 @@ def _left_out(saved: Plan, pending: list[Step], fresh: Draft) -> list[Step]:
     """The fresh steps for which the saved plan has neither a step nor a blocker. A move makes a stop needless."""
     listed = {(step.subject, step.action) for step in pending}
     listed |= {(step.subject, "stop") for step in pending if step.action == "move"}
+    # Once a hook has powered a VM off, a fresh plan may be able to move it.
+    off = {vm.id for vm in fresh.fleet.vms.values() if not vm.running}
+    listed |= {(step.subject, "move") for step in pending if step.action == "stop" and step.vm_id in off}
     blocked = {blocker.subject for blocker in saved.blockers}
     needed = (step for step in fresh.steps if not _can_be_spared(step, fresh))
     unlisted = (step for step in needed if (step.subject, step.action) not in listed)
@@ -133,7 +137,7 @@ def check_selection(steps: Collection[Step], done: Collection[int], selected: Co
 def _predecessors(by_id: dict[int, Step], id: int) -> Iterator[int]:
     seen, queue = set(), list(by_id[id].after)
     while queue:
-        if (earlier := queue.pop()) not in seen:
+        if (earlier := queue.pop()) in by_id and earlier not in seen:
             seen.add(earlier)
             queue += by_id[earlier].after
             yield earlier
@@ -144,10 +148,17 @@ def stale(conflicts: list[str]) -> BerthError:
     return BerthError("stale_plan", f"The plan no longer holds:{lines}\nMake a new one, or set `stale_plan: replan`.")
 
 
+def _makes_room(step: Step) -> bool:
+    return step.action == "move" and step.reason == "make_room"
+
+
 class _Now:
     def __init__(self, saved: Plan, fresh: Draft) -> None:
         self._fleet = fresh.fleet
         self._saved = saved
+        self._routes: dict[str | None, list[Step]] = defaultdict(list)
+        for step in filter(_makes_room, saved.steps):
+            self._routes[step.vm_id].append(step)
         self._make_room = fresh.make_room
         self._asked = {(step.subject, step.action) for step in fresh.steps}
         self._blocked = {blocker.subject: blocker.message for blocker in fresh.blockers if blocker.vm}
@@ -179,9 +190,8 @@ class _Now:
         if step.action == "move":
             return self._has_moved(vm, step)
         if step.action == "stop" and self._draining and not vm.running:
-            return (
-                vm.marks.stopped_for == vm.host
-            )  # a hook may have stopped it, and it is the mark that starts it again
+            # A hook may have stopped it, and it is the mark that starts it again.
+            return vm.marks.stopped_for == vm.host
         if (step.subject, step.action) in self._asked or step.subject in self._blocked:
             return False
         return {"stop": not vm.running, "start": vm.running, "tag": True, "delete": False}[step.action]
@@ -189,9 +199,22 @@ class _Now:
     def _has_moved(self, vm: Vm, step: Step) -> bool:
         if step.reason != "make_room":
             return vm.host == step.target and (step.subject, "move") not in self._asked
-        # One that makes room by way of a third host may be further along already.
-        route = [one for one in self._saved.steps if one.vm_id == vm.id and one.action == "move"]
-        return any(vm.host == later.target for later in route[route.index(step) :]) and vm.host != step.source
+        # One that steps aside and comes back is where it began, so the moves in between must tell how far it is.
+        route = self._routes[vm.id]
+        arrivals = [move for move in route[self._place_in_route(step) :] if move.target == vm.host]
+        if [route[0].source, *(move.target for move in route)].count(vm.host) == 1:
+            return bool(arrivals)
+        by_id = {one.id: one for one in self._saved.steps}
+        return any(all(self._may_be_over(by_id[id]) for id in _predecessors(by_id, move.id)) for move in arrivals)
+
+    def _place_in_route(self, step: Step) -> int:
+        return [move.id for move in self._routes[step.vm_id]].index(step.id)
+
+    def _may_be_over(self, step: Step) -> bool:
+        vm = self._fleet.vms.get(step.vm_id or "")
+        if vm is None or not _makes_room(step):
+            return True
+        return any(move.target == vm.host for move in self._routes[vm.id][self._place_in_route(step) :])
 
     def _is_done_to_host(self, step: Step) -> bool:
         host = self._fleet.hosts.get(step.host or "")
@@ -202,7 +225,7 @@ class _Now:
         return not host.pending if step.action == "await_host" else (step.subject, step.action) not in self._asked
 
     def wants(self, step: Step) -> bool:
-        if step.action == "move" and step.reason == "make_room":
+        if _makes_room(step):
             return self._make_room
         if step.action == "stop" and (vm := self._fleet.vms.get(step.vm_id or "")) and not vm.running:
             return self._draining

@@ -54,7 +54,8 @@ def test_a_blocked_drain_lists_its_feasible_steps_and_every_blocker():
     decision = run(site("abc", [*vms, vm("p", "b", 40), vm("q", "c", 40)]), drain("a"))
     assert steps(decision) == ["a: cordon", "web: a -> b (live)"]
     assert messages(decision) == [
-        "big: 0 of 2 hosts fit: 2 lack memory (closest is c: 24 GiB free, 40 GiB wanted)",
+        "big: 0 of 2 hosts fit: 2 lack memory (closest is c: 24 GiB free, 40 GiB wanted). "
+        "Proved impossible: every arrangement was tried",
         "gpu: it has a PCI device. `allow: [shutdown]` stops it until the host is back",
         "pin: it has `move: never`. `allow: [shutdown]` stops it until the host is back",
     ]

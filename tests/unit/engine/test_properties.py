@@ -17,7 +17,7 @@ from ansible_collections.berth.placement.plugins.module_utils._engine.export imp
 from ansible_collections.berth.placement.plugins.module_utils._engine.inputs.plans import read_plan
 from ansible_collections.berth.placement.plugins.module_utils._engine.model import Mobility, Unfinished
 from support.fleets import after, drain, place, remove, restore, run, through_json
-from support.random_fleets import Case, random_case, rebuild_case, shuffled
+from support.random_fleets import Case, random_case, rebuild_case, shuffled, tight_case
 from support.rehearsal import rehearse
 
 SEEDS = range(int(os.environ.get("BERTH_TEST_SEEDS", "150")))
@@ -42,9 +42,10 @@ def would_run(decision):
     return all(blocker.vm for blocker in decision.plan.blockers)
 
 
+@pytest.mark.parametrize("make_case", [random_case, tight_case])
 @pytest.mark.parametrize("seed", SEEDS)
-def test_promises_hold(seed):
-    case, rng = random_case(seed), random.Random(seed)
+def test_promises_hold(seed, make_case):
+    case, rng = make_case(seed), random.Random(seed)
     told = []
     for fleet, goal, decision in story(case):
         told.append((decision.plan.as_dict(), decision.draft.warnings))
@@ -93,6 +94,11 @@ def test_the_random_fleets_reach_every_kind_of_step():
     seen = Counter(step.mode or step.action for decision in decisions for step in decision.plan.steps)
     assert set(seen) == {"cordon", "uncordon", "create", "live", "restart", "offline", "stop", "start", "tag"}
     assert min(seen.values()) >= 10
+
+
+def test_the_tight_fleets_need_room_made():
+    made = [run(one.fleet, drain(*one.hosts, allow=one.allow), **one.policy) for one in map(tight_case, range(150))]
+    assert sum(any(step.reason == "make_room" for step in one.plan.steps) for one in made) >= 10
 
 
 def rebuilding(case):

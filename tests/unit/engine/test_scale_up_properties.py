@@ -6,11 +6,12 @@ from collections import Counter
 
 import pytest
 
-from ansible_collections.berth.placement.plugins.module_utils._engine import search
+from ansible_collections.berth.placement.plugins.module_utils._engine import search, tightening
 from ansible_collections.berth.placement.plugins.module_utils._engine.decide import Saved
 from ansible_collections.berth.placement.plugins.module_utils._engine.errors import BerthError
 from ansible_collections.berth.placement.plugins.module_utils._engine.export import write_fleet
 from ansible_collections.berth.placement.plugins.module_utils._engine.inputs.plans import read_plan
+from ansible_collections.berth.placement.plugins.module_utils._engine.planners import making_room
 from ansible_collections.berth.placement.plugins.module_utils._engine.planners.host_steps import hosts_to_learn_from
 from support.fleets import added, after, bought, drain, place, remove, restore, run, through_json
 from support.random_fleets import Case, growth_case, shuffled
@@ -19,10 +20,15 @@ from support.rehearsal import rehearse
 SEEDS = range(int(os.environ.get("BERTH_TEST_SEEDS", "24")))
 
 
-@pytest.fixture(autouse=True)
-def _little_backtracking(monkeypatch):
-    """The search then gives up on small batches as it does on large ones, and the promises must hold all the same."""
-    monkeypatch.setattr(search, "WORK_LIMIT", 600)
+@pytest.fixture(params=[1, 0.02], ids=["full", "slight"])
+def _effort(request, monkeypatch):
+    """With little, the search gives up on small batches as it does on large ones. The promises hold all the same."""
+    for module, name in ((search, "fit_all"), (tightening, "fewest_hosts"), (making_room, "make_room")):
+        monkeypatch.setattr(module, name, scaled(getattr(module, name), request.param))
+
+
+def scaled(solver, share):
+    return lambda *arguments: solver(*arguments[:-1], arguments[-1] * share)
 
 
 def plan(case, fleet, goal, saved=None):
@@ -67,6 +73,7 @@ def arrivals(decision, gentle=False):
     return [] if gentle and may_share and decision.draft.draining else vms
 
 
+@pytest.mark.usefixtures("_effort")
 @pytest.mark.parametrize("seed", SEEDS)
 def test_promises_hold_when_hosts_are_added(seed):
     case, rng = growth_case(seed), random.Random(seed)

@@ -34,6 +34,13 @@ def _restarting(vm: Vm) -> Names:
     return _RESTART
 
 
+def _without_its_host(vm: Vm) -> Vm:
+    """HA turns to its next choice of hosts when the first is lost."""
+    if not vm.mobility.ha_tiers:
+        return vm
+    return altered(vm, mobility=altered(vm.mobility, ha_tiers=tuple(one - {vm.host} for one in vm.mobility.ha_tiers)))
+
+
 class Failover:
     """The running VMs of every host as numbers, with those that a plan has landed so far."""
 
@@ -79,7 +86,7 @@ class Failover:
         )
 
     def _item(self, bundle: Bundle) -> Item:
-        item = self._numbers.item(bundle, _restarting)
+        item = self._numbers.item([_without_its_host(vm) for vm in bundle], _restarting)
         # One that is only busy can start elsewhere. One that is tied to its host's hardware cannot.
         tied = any(vm.mobility.kind == "none" and not (vm.mobility.busy or vm.half_made) for vm in bundle)
         return replace(item, allowed=bytes(len(item.allowed))) if tied else item

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
+from dataclasses import replace
 from itertools import islice
 
 from ..ledger import Ledger
@@ -40,9 +41,17 @@ class FailoverGuard:
             attempts.append(self._one_by_one(bundles, strategy))
             if not attempts[-1][1]:
                 break
-        kept, self.refused = min(attempts, key=lambda attempt: len(attempt[1]))
+        kept, refused = min(attempts, key=lambda attempt: len(attempt[1]))
+        self.refused |= refused
         book(self._ledger, kept)
-        return kept
+        return self.kept(kept) if self._dropped_idle_purchases(kept) else kept
+
+    def _dropped_idle_purchases(self, kept: Landed) -> bool:
+        """A planned host that no VM goes to is never added, and so can absorb no loss."""
+        fleet, used = self._ledger.fleet, {host.name for _, host in kept}
+        hosts = {name: host for name, host in fleet.hosts.items() if not host.planned or name in used}
+        self._ledger.fleet = replace(fleet, hosts=hosts)
+        return len(hosts) < len(fleet.hosts)
 
     def _one_by_one(self, bundles: Sequence[Bundle], strategy: str) -> tuple[Landed, dict[str, Obstacle]]:
         failover = Failover(self._ledger, expected=bundles)

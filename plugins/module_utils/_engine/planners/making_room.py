@@ -7,18 +7,19 @@ from dataclasses import dataclass, field, replace
 
 from ..groups import bundles
 from ..ledger import Ledger
-from ..model import Host, Mobility, Vm
+from ..model import Host, Mobility, Names, Vm
 from ..numbers import Numbers
 from ..plan import Step
-from ..search import Bundle, Consents, Landed, book, bundle_refusals, no_consents, planes_of
+from ..search import Bundle, Consents, Landed, assign, book, bundle_refusals, left_over, no_consents, planes_of, search
 from ..sizes import show_cpu, show_mib
 from ..solvers.problem import Problem
 from ..solvers.room import GroupShortage, ItemShortage, Outcome, Shortage, make_room, shortage
+from .scale_up import find_hosts
 
 
 @dataclass
 class RoomMade:
-    """With `landed`, everything here is booked in the ledger. Without it, nothing is."""
+    """The VMs in `landed` and the moves are booked in the ledger."""
 
     tried: bool = False
     landed: Landed = field(default_factory=list)
@@ -27,27 +28,79 @@ class RoomMade:
     to_inspect: set[str] = field(default_factory=set)  # a better plan may move these, once it is known that they can
 
 
-def rearrange(ledger: Ledger, waiting: Sequence[Bundle], consents: Consents) -> RoomMade:
+def find_room(ledger: Ledger, waiting: Sequence[Bundle], needed: Sequence[Bundle], consents: Consents) -> RoomMade:
+    """Like `find_hosts`. Where not all fit, the `needed` bundles come before those that may stay behind."""
+    start = ledger.copy()
+    made = _least_harmful(ledger, waiting, consents)
+    if len(needed) == len(waiting) or not (left := left_over(needed, made.landed)):
+        return made
+    if ledger.fleet.offers:  # a plan that buys must be one that the next plan can retrace
+        return replace(made, proofs={})
+    fewer = _least_harmful(start, needed, consents)
+    fewer.to_inspect |= made.to_inspect
+    if len(left_over(needed, fewer.landed)) >= len(left):
+        return replace(made, proofs=fewer.proofs, to_inspect=fewer.to_inspect)
+    fewer.landed += assign(start, left_over(waiting, fewer.landed), consents)
+    ledger.become(start)
+    return fewer
+
+
+def _least_harmful(ledger: Ledger, waiting: Sequence[Bundle], consents: Consents) -> RoomMade:
+    """Moving other VMs harms nobody, so it comes before a new host, and before sharing one."""
+
+    def gently(vm: Vm) -> Names:
+        return consents(vm) - {"colocate"}
+
+    if len(plain := search(ledger, waiting, gently)) == len(waiting):
+        book(ledger, plain)
+        return RoomMade(landed=plain)
+    start, made = ledger.copy(), _rearrange(ledger, waiting, gently)
+    if len(made.landed) <= len(plain):  # the ranking chooses better hosts than the solver does
+        ledger.become(start.copy())
+        made.landed, made.moves = [], []
+    made.landed += find_hosts(ledger, left_over(waiting, made.landed), consents)
+    if len(made.landed) < len(waiting) and any("colocate" in consents(vm) for one in waiting for vm in one):
+        sharing = _rearrange(start, waiting, consents)
+        made.proofs = sharing.proofs
+        made.to_inspect |= sharing.to_inspect
+        if len(sharing.landed) > len(made.landed):
+            ledger.become(start)
+            made.landed, made.moves = sharing.landed, sharing.moves
+    # The proofs know nothing of the hosts that were added since.
+    return replace(made, proofs={}) if any(host.planned for _, host in made.landed) else made
+
+
+def _rearrange(ledger: Ledger, waiting: Sequence[Bundle], consents: Consents) -> RoomMade:
     """Hosts for all the bundles that any host could ever hold, or for none."""
     hosts = [host for host in ledger.fleet.hosts.values() if host.online and not (host.cordons or host.closed)]
     roomy = frozenset(host.name for host in hosts if host.slots is None)  # what a departure frees of slots is not known
-    residents = [one for one in bundles(ledger.fleet.vms_on(roomy)) if all(_may_give_way(ledger, vm) for vm in one)]
+    movable = [one for one in bundles(ledger.fleet.vms_on(roomy)) if all(_may_give_way(ledger, vm) for vm in one)]
+    residents = [one for one in movable if not any(map(_is_held, one))]
     made = RoomMade(tried=True)
     if not hosts:
         return made
-    search = _Rearrangement(ledger, hosts, waiting, consents, made)
-    if not search.attempt(residents) and made.to_inspect:
+    attempts = _Rearrangement(ledger, hosts, waiting, consents, made)
+    if not attempts.attempt(residents) and made.to_inspect:
         known = [one for one in residents if all(vm.mobility.kind != "unknown" for vm in one)]
-        search.attempt(known, proving=False)
+        attempts.attempt(known, proving=False)
+    if made.proofs and len(residents) < len(movable):
+        made.proofs = {}
+        _Rearrangement(ledger, hosts, waiting, consents, made).prove_by_sums(movable)
     return made
 
 
 def _may_give_way(ledger: Ledger, vm: Vm) -> bool:
-    """Members of a control plane are left in peace, and so are VMs that the provider would move in company."""
+    """Members of a control plane are left in peace."""
     movable = vm.mobility.kind in ("live", "unknown") or (vm.mobility.kind == "restart" and not vm.running)
-    held = vm.unfinished or vm.mobility.busy or vm.mobility.moves_with or vm.marks.stopped_for or vm.marks.replaces
     bound = vm.rules.move == "never" or vm.rules.control_plane or ledger.groups.missing_partners(vm)
-    return movable and not (held or bound)
+    return (movable or vm.mobility.busy) and not bound
+
+
+def _is_held(vm: Vm) -> bool:
+    """It is busy for now, or the provider would move it in company. It stays, but no proof may rest on that."""
+    return bool(
+        vm.unfinished or vm.mobility.busy or vm.mobility.moves_with or vm.marks.stopped_for or vm.marks.replaces
+    )
 
 
 class _Rearrangement:
@@ -67,7 +120,7 @@ class _Rearrangement:
 
     def attempt(self, residents: Sequence[Bundle], proving: bool = True) -> bool:
         """A proof counts only if every VM that might be able to move was taken to be."""
-        numbers = Numbers(self.ledger, self.hosts, (vm for one in (*self.waiting, *residents) for vm in one))
+        numbers = self._numbers(residents)
         problem = self._possible_part(numbers, residents, proving)
         if problem is None:
             return False
@@ -83,6 +136,12 @@ class _Rearrangement:
             self.made.to_inspect |= {vm.id for one in residents for vm in one if vm.host in sources}
             return False
         return self._commit(list(zip(movers, (self.hosts[to] for _, to in outcome.moves), strict=True)), outcome.hosts)
+
+    def prove_by_sums(self, residents: Sequence[Bundle]) -> None:
+        self._possible_part(self._numbers(residents), residents, proving=True)
+
+    def _numbers(self, residents: Sequence[Bundle]) -> Numbers:
+        return Numbers(self.ledger, self.hosts, (vm for one in (*self.waiting, *residents) for vm in one))
 
     def _problem(self, numbers: Numbers, residents: Sequence[Bundle], spreading: bool = False) -> Problem:
         items = [numbers.item(one, self.consents, planes_of(one) if spreading else ()) for one in self.waiting]
@@ -136,7 +195,9 @@ class _Rearrangement:
 
 
 def _hopefully(bundle: Bundle) -> Bundle:
-    return tuple(replace(vm, mobility=Mobility()) if vm.mobility.kind == "unknown" else vm for vm in bundle)
+    return tuple(
+        replace(vm, mobility=Mobility()) if vm.mobility.kind == "unknown" or vm.mobility.busy else vm for vm in bundle
+    )
 
 
 def _in_words(short: Shortage, numbers: Numbers) -> str:

@@ -144,7 +144,7 @@ class _Splitter:
         if not names:
             return 0
         hosts = self._judge.fleet.hosts
-        easiest = sorted(names, key=lambda name: (not hosts[name].drained, hosts[name].votes))
+        easiest = sorted(names, key=lambda name: (hosts[name].online and not hosts[name].drained, hosts[name].votes))
         most = min(self._max_hosts, len(names))
         while most > 1 and not self._judge.within_limits(frozenset(easiest[:most])):
             most -= 1
