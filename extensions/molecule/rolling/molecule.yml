@@ -2,3 +2,4 @@
 # The settings are in .config/molecule/config.yml.
 scenario:
   name: rolling
+  test_sequence: [create, converge, idempotence, verify, destroy]

@@ -13,6 +13,7 @@ berth_ceph_ignore_warnings: []
 
 # For the roles `drain` and `restore`, whose own defaults these repeat.
 berth_allow: []
+berth_make_room: true
 berth_reason: ""
 berth_return_vms: true
 berth_before_drain: ""

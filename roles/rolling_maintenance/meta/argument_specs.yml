@@ -17,7 +17,7 @@ argument_specs:
         default: ""
       berth_hosts:
         description:
-          - The hosts' names. Unset or as empty text, all that are online. An empty list means none.
+          - The hosts' names. Unset or as empty text, all that are online and that Berth may use. An empty list means none.
           - The hosts that O(berth_owner) has cordoned always count, and come first.
         type: list
         elements: str
@@ -55,6 +55,10 @@ argument_specs:
         type: list
         elements: str
         default: []
+      berth_make_room:
+        description: Whether a drain may move other VMs to make room.
+        type: bool
+        default: true
       berth_reason:
         description: A note that is stored with each cordon.
         type: str

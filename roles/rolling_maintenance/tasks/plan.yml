@@ -4,6 +4,7 @@
     hosts: "{{ __berth_to_do }}"
     max_hosts: "{{ berth_max_hosts | int }}"
     allow: "{{ berth_allow }}"
+    make_room: "{{ berth_make_room | bool }}"
     owner: "{{ berth_owner }}"
   register: __berth_split
   when: __berth_to_do is truthy
