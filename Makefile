@@ -72,3 +72,13 @@ clean: ## Remove the virtual environment and the caches
 .venv/.tools: .venv/.runtime
 	$(PIP) --requirement tests/requirements.txt
 	@touch $@
+
+.PHONY: bench
+bench: .venv/.bench ## Measure Berth beside its peers; ONLY="packing drains" picks rows, QUICK=1 shrinks them
+	@PYTHONPATH="$(CURDIR)/tests:$(VENV)/bench" "$(VENV)/bench/bin/python" -m benchmarks $(if $(QUICK),--quick) $(ONLY)
+
+.venv/.bench: tests/benchmarks/requirements.txt
+	$(PYTHON) -m venv .venv/bench
+	.venv/bench/bin/python -m pip install --quiet --disable-pip-version-check --requirement $<
+	@mkdir -p .venv/bench/ansible_collections/berth && ln -sfn "$(CURDIR)" .venv/bench/ansible_collections/berth/placement
+	@touch $@

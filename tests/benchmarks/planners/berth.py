@@ -1,0 +1,110 @@
+"""Berth's engine. The timed call applies the policy, plans and verifies."""
+
+from dataclasses import dataclass, field, replace
+
+from ansible_collections.berth.placement.plugins.module_utils._engine.decide import decide
+from ansible_collections.berth.placement.plugins.module_utils._engine.inputs.fleet import read_fleet
+from ansible_collections.berth.placement.plugins.module_utils._engine.inputs.policy import read_policy
+from ansible_collections.berth.placement.plugins.module_utils._engine.inputs.requests import read_requests
+from ansible_collections.berth.placement.plugins.module_utils._engine.model import Cordon
+from ansible_collections.berth.placement.plugins.module_utils._engine.plan import Draft, Step
+from ansible_collections.berth.placement.plugins.module_utils._engine.planners import failover
+from ansible_collections.berth.placement.plugins.module_utils._engine.planners.drain import Drain
+from ansible_collections.berth.placement.plugins.module_utils._engine.planners.place import Place
+from ansible_collections.berth.placement.plugins.module_utils._engine.planners.waves import plan_waves
+from ansible_collections.berth.placement.plugins.module_utils._engine.request import Request
+from ansible_collections.berth.placement.plugins.module_utils._engine.sizes import CORE
+from ansible_collections.berth.placement.plugins.module_utils._engine.verifier import faults
+
+_CORDON = Cordon("manual", drained=True)
+
+
+def place(case):
+    return _planning(case, Place(read_requests(entries(case), {})))
+
+
+def pack(case):
+    """Places VMs that no entry of `vms` can describe: with several disks, or with sizes of zero."""
+    requests = [Request(name, cpu=vm.size[0] * CORE, memory=vm.size[1]) for name, vm in case.waiting.items()]
+    return _planning(case, _PlaceWithDisks(requests, disks={name: _disks(vm) for name, vm in case.waiting.items()}))
+
+
+def drain(case, **options):
+    return _planning(case, Drain(case.drained, _CORDON, **options))
+
+
+def hosts_at_risk(case):
+    fleet, policy = _read(case)
+    return lambda: list(failover.hosts_at_risk(policy.apply(fleet), policy))
+
+
+def waves(case, max_hosts=None):
+    fleet, policy = _read(case)
+    hosts, most = frozenset(case.hosts), max_hosts or len(case.hosts)
+    return lambda: plan_waves(policy.apply(fleet), policy, hosts, most, frozenset(), _CORDON.owner).waves
+
+
+def verifier_faults(case, moves):
+    """What Berth's verifier finds in another planner's drain, when each move waits for the one before."""
+    fleet, policy = _read(case)
+    fleet = policy.apply(fleet)
+    steps = [Step(action="cordon", host=host) for host in sorted(case.drained)]
+    steps += [Step.move(fleet.vms[name], target, "drain") for name, target in moves]
+    chained = [replace(step, id=index + 1, after=(index,) if index else ()) for index, step in enumerate(steps)]
+    return faults(Draft(fleet, policy, draining=case.drained, cordon=_CORDON), chained)
+
+
+def fleet_file(case):
+    return {
+        "version": 1,
+        "hosts": [{"name": name, "zone": host.zone, **_sizes(host)} for name, host in case.hosts.items()],
+        "vms": [{**_record(name, vm), "host": vm.host} for name, vm in case.vms.items() if vm.host],
+        "storages": [
+            {"name": storage, "hosts": [name], "free": f"{free}M"}
+            for name, host in case.hosts.items()
+            for storage, free in zip(_disks(host), case.free(name)[2:], strict=True)
+        ],
+    }
+
+
+def entries(case):
+    return [_record(name, vm) for name, vm in case.guests[None].items()]
+
+
+@dataclass(frozen=True)
+class _PlaceWithDisks(Place):
+    disks: dict = field(default_factory=dict)
+
+    def _place(self, draft, newcomers):
+        return super()._place(draft, [replace(vm, disks=self.disks[vm.name]) for vm in newcomers])
+
+
+def _planning(case, goal):
+    fleet, policy = _read(case)
+
+    def call():
+        steps = decide(policy.apply(fleet), policy, goal).plan.steps
+        return [(step.vm, step.arrives_on) for step in steps if step.action in ("create", "move")]
+
+    return call
+
+
+def _read(case):
+    return read_fleet(fleet_file(case)), read_policy({"strategy": case.strategy})
+
+
+def _record(name, vm):
+    optional = {
+        "disk": f"{vm.size[2]}M" if vm.size[2:] else None,
+        "anti_affinity": list(vm.apart),
+        "spread_groups": vm.spread and [vm.spread],
+    }
+    return {"name": name, **_sizes(vm), **{key: value for key, value in optional.items() if value}}
+
+
+def _sizes(thing):
+    return {"cpu": thing.size[0], "memory": f"{thing.size[1]}M"}
+
+
+def _disks(thing):
+    return {f"local{number}": size for number, size in enumerate(thing.size[2:])}
