@@ -174,16 +174,17 @@ class Emptying:
     def _hosts_for(self, movable: list[Bundle], rearranging: bool) -> Landed:
         if not rearranging or all(host.slots is not None for host in self.fleet.hosts.values()):
             return find_hosts(self.ledger, movable, self._usable)
-        needed = [bundle for bundle in movable if not all(map(self._may_stay, bundle))]
-        self.room = find_room(self.ledger, movable, needed, self._usable)
+        self.room = find_room(self.ledger, movable, self._usable, self._may_stay)
         return self.room.landed
 
-    def _may_stay(self, vm: Vm) -> bool:
-        """Whether mere lack of room would not make it a blocker."""
-        if not vm.host or "shutdown" not in (allow := self._granted(vm)):
+    def _may_stay(self, bundle: Bundle, homeless: bool) -> bool:
+        """Whether it would be stopped or left behind for want of a host, and so not block the drain."""
+        if not all(vm.host and "shutdown" in self._granted(vm) for vm in bundle):
             return False
-        stoppable = "shutdown" in vm.rules.allow and not (vm.mobility.unstoppable or self.planes.obstacle(vm, allow))
-        return stoppable or not vm.running
+        running = [vm for vm in bundle if vm.running]
+        if any(vm.mobility.unstoppable or self.planes.obstacle(vm, self._granted(vm)) for vm in running):
+            return False
+        return all("shutdown" in vm.rules.allow for vm in running) or (homeless and self._no_host(bundle).cannot_move)
 
     def _hosts_struck_out(self, vm: Vm) -> Vm:
         tiers = tuple(tier - self.goal.hosts for tier in vm.mobility.ha_tiers)

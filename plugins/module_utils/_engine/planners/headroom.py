@@ -11,8 +11,11 @@ from ..model import NO_NAMES, Fleet, Host, Vm
 from ..policy import Policy
 from ..request import Request, new_vm
 from ..rules import refusals
-from ..search import assign
+from ..search import Landed, assign
 from .keeping_failover import FailoverGuard
+
+# Placing copies one by one can fit a few more than an even spread, but checks every host for every copy.
+_MOST_CHECKS = 10_000
 
 
 def headroom(fleet: Fleet, policy: Policy, request: Request) -> int:
@@ -21,7 +24,11 @@ def headroom(fleet: Fleet, policy: Policy, request: Request) -> int:
     if not policy.keep_failover:
         return most
     spread = replace(policy, strategy="spread")
-    return bisect_left(range(1, most + 1), True, key=lambda count: not _keeps_failover(fleet, spread, vm, count))
+    even = bisect_left(range(1, most + 1), True, key=lambda count: not _keeps_failover(fleet, spread, vm, count))
+    if even == most or vm.rules.affinity or most * len(fleet.hosts) > _MOST_CHECKS:
+        return even
+    guard, landed = _with_copies(fleet, policy, vm, most)
+    return max(even, len(guard.kept(landed)))
 
 
 def _as_many_as_fit(ledger: Ledger, vm: Vm) -> int:
@@ -46,8 +53,12 @@ def _count_on(ledger: Ledger, vm: Vm, host: Host, free: capacity.Amounts) -> int
 
 
 def _keeps_failover(fleet: Fleet, policy: Policy, vm: Vm, count: int) -> bool:
+    guard, landed = _with_copies(fleet, policy, vm, count)
+    return sum(len(bundle) for bundle, _ in landed) == count and guard.broken_by(landed) is None
+
+
+def _with_copies(fleet: Fleet, policy: Policy, vm: Vm, count: int) -> tuple[FailoverGuard, Landed]:
     copies = [replace(vm, id=f"{vm.id}-{number}") for number in range(count)]
     ledger = Ledger(fleet, policy, copies)
     guard = FailoverGuard(ledger)
-    landed = assign(ledger, [tuple(copies)] if vm.rules.affinity else [(copy,) for copy in copies])
-    return sum(len(bundle) for bundle, _ in landed) == count and guard.broken_by(landed) is None
+    return guard, assign(ledger, [tuple(copies)] if vm.rules.affinity else [(copy,) for copy in copies])

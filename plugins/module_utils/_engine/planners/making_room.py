@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field, replace
 
 from ..groups import bundles
@@ -28,10 +28,18 @@ class RoomMade:
     to_inspect: set[str] = field(default_factory=set)  # a better plan may move these, once it is known that they can
 
 
-def find_room(ledger: Ledger, waiting: Sequence[Bundle], needed: Sequence[Bundle], consents: Consents) -> RoomMade:
-    """Like `find_hosts`. Where not all fit, the `needed` bundles come before those that may stay behind."""
+def find_room(
+    ledger: Ledger, waiting: Sequence[Bundle], consents: Consents, may_stay: Callable[[Bundle, bool], bool]
+) -> RoomMade:
+    """Like `find_hosts`. Where not all fit, the bundles that must leave come first.
+
+    `may_stay` is told whether the bundle is without a host in the ledger.
+    """
     start = ledger.copy()
     made = _least_harmful(ledger, waiting, consents)
+    if not (homeless := {bundle[0].id for bundle in left_over(waiting, made.landed)}):
+        return made
+    needed = [bundle for bundle in waiting if not may_stay(bundle, bundle[0].id in homeless)]
     if len(needed) == len(waiting) or not (left := left_over(needed, made.landed)):
         return made
     if ledger.fleet.offers:  # a plan that buys must be one that the next plan can retrace

@@ -1,0 +1,97 @@
+"""N+1, `keep_failover` and headroom."""
+
+import pytest
+
+from ansible_collections.berth.placement.plugins.module_utils._engine.decide import Saved
+from ansible_collections.berth.placement.plugins.module_utils._engine.errors import BerthError
+from support.fleets import (
+    LOCKED,
+    PASSTHROUGH,
+    after,
+    at_risk,
+    host,
+    instance,
+    landed,
+    messages,
+    new,
+    paid,
+    place,
+    room_for,
+    run,
+    shape,
+    site,
+    vm,
+)
+
+
+@pytest.mark.parametrize(
+    ("keys", "stranded"),
+    [
+        ({"move": "never"}, False),
+        ({"mobility": "restart"}, False),
+        ({"mobility": LOCKED}, False),
+        ({"mobility": {"ha_tiers": [["a"], ["b"]]}}, False),
+        ({"mobility": PASSTHROUGH, "running": False}, False),
+        ({"mobility": PASSTHROUGH}, True),
+        ({"only_hosts": ["a"]}, True),
+        ({"memory": "61G"}, True),
+    ],
+)
+def test_what_strands_a_vm(keys, stranded):
+    assert at_risk(site("ab", [vm("x", "a", **keys), vm("y", "b")])).get("a") == (["x"] if stranded else None)
+
+
+def test_a_failover_moves_no_other_vm():
+    vms = [vm("big", "a", 32), vm("small", "b", 16), vm("p", "b", 24), vm("q", "c", 44)]
+    assert at_risk(site("abc", vms))["a"] == ["big"]
+
+
+def test_a_cordoned_host_absorbs_nothing():
+    assert at_risk(site(["a", host("b", cordoned=True)], [vm("x", "a")])) == {"a": ["x"]}
+    assert at_risk(site([host("a", cordoned=True)], [vm("x", "a")])) == {"a": ["x"]}
+
+
+def test_keep_failover_says_which_loss_a_vm_would_leave_unabsorbed():
+    assert messages(run(site("ab", [vm("x", "a", 40)]), place(new("n", 30)), keep_failover=True)) == [
+        "n: on b, the loss of b would leave n without a host; others do no better (`policy.keep_failover`)"
+    ]
+
+
+def test_keep_failover_tries_other_hosts_first():
+    fleet = site([host("a", 64), host("b", 40), host("c", 32)], [vm("x", "a", 36), vm("y", "c", 20)])
+    assert landed(run(fleet, place(new("n", 8)))) == {"n": "b"}
+    assert landed(run(fleet, place(new("n", 8)), keep_failover=True)) == {"n": "a"}
+
+
+def test_a_host_that_is_at_risk_already_blocks_nothing():
+    fleet = site("ab", [vm("gpu", "a", mobility=PASSTHROUGH)])
+    assert landed(run(fleet, place(new("n")), keep_failover=True)) == {"n": "b"}
+
+
+def test_keep_failover_binds_a_saved_plan():
+    fleet, goal = site("ab", [vm("x", "a", 40)]), place(new("n", 30))
+    with pytest.raises(BerthError, match="the loss of a could no longer be absorbed"):
+        run(fleet, goal, Saved(run(fleet, goal).plan), keep_failover=True)
+
+
+@pytest.mark.parametrize("size", [12, 20, 28])
+@pytest.mark.parametrize("count", [3, 4, 5])
+def test_keep_failover_counts_on_no_host_that_is_not_added(size, count):
+    fleet, goal = site([host("a", 32)]), place(new("n", size, count=count))
+    keys = {"offers": [shape("node", 32)], "keep_failover": True}
+    decision = run(fleet, goal, **keys)
+    assert at_risk(after(decision)) == {}
+    assert run(fleet, goal, Saved(decision.plan), **keys).plan.steps == decision.plan.steps
+
+
+@pytest.mark.parametrize(
+    ("keys", "count"), [({}, 7), ({"anti_affinity": ["g"]}, 2), ({"affinity": ["g"]}, 4), ({"not_with": ["x"]}, 4)]
+)
+def test_headroom_keeps_the_rules(keys, count):
+    assert room_for(site("ab", [vm("x", "a")]), new("n", 16, **keys)) == count
+
+
+def test_headroom_counts_slots_and_a_shared_storage_once():
+    ceph = {"name": "ceph", "hosts": ["a", "b"], "free": 50, "shared": True}
+    assert room_for(site("ab", storages=[ceph]), new("n", disk=10, storage="ceph")) == 5
+    assert room_for(site([paid("a"), paid("b")]), instance("n", "xlarge")) == 8
