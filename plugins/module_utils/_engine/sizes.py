@@ -5,6 +5,7 @@ from __future__ import annotations
 import math
 import re
 from fractions import Fraction
+from functools import lru_cache
 
 CORE = 1000
 GIB = 1024
@@ -26,6 +27,16 @@ def split_quantity(value: object) -> tuple[Fraction, str] | None:
 
 
 def parse_cpu(value: object) -> int | None:
+    return _parse_cpu(value) if isinstance(value, int | float | str) else None
+
+
+def parse_mib(value: object, bare_unit: str) -> int | None:
+    return _parse_mib(value, bare_unit) if isinstance(value, int | float | str) else None
+
+
+# A fleet has many VMs and few sizes.
+@lru_cache(maxsize=1024, typed=True)
+def _parse_cpu(value: float | str) -> int | None:
     quantity = split_quantity(value)
     if quantity is None or quantity[1] not in ("", "m"):
         return None
@@ -33,7 +44,8 @@ def parse_cpu(value: object) -> int | None:
     return math.ceil(number if unit else number * CORE)
 
 
-def parse_mib(value: object, bare_unit: str) -> int | None:
+@lru_cache(maxsize=1024, typed=True)
+def _parse_mib(value: float | str, bare_unit: str) -> int | None:
     quantity = split_quantity(value)
     if quantity is None:
         return None

@@ -1,26 +1,31 @@
-"""Builds the provider that the options name."""
+"""Builds the provider that the options name.
+
+Each is imported only when it is used: a module is compiled anew on every run, and the three together take longer
+to load than most plans take to make.
+"""
 
 from __future__ import annotations
 
 from collections.abc import Callable, Mapping
+from importlib import import_module
 from typing import Any
 
 from .._engine.errors import InputError
+from .._engine.inputs import fields
 from .._engine.inputs.requests import Blocks
-from .._providers.aws import login as aws_login
-from .._providers.aws import specs as aws_specs
-from .._providers.aws.provider import AwsProvider
 from .._providers.base import Provider
-from .._providers.file import FileProvider
-from .._providers.maas import login as maas_login
-from .._providers.maas import specs as maas_specs
-from .._providers.maas.provider import MaasProvider
-from .._providers.proxmox import login as proxmox_login
-from .._providers.proxmox import templates
-from .._providers.proxmox.provider import ProxmoxProvider
+
+_AWS_OPTIONS = ("region", "profile", "access_key", "secret_key", "session_token", "endpoint_url")
+
+
+def _block(module: str) -> fields.Reader[dict[str, Any]]:
+    return lambda value, path: fields.record(
+        value, path, import_module(f".._providers.{module}", __package__).BLOCK_KEYS
+    )
+
 
 # An entry of `vms` may hold a block for each provider, so that one inventory serves several sites.
-BLOCKS: Blocks = {"proxmox": templates.BLOCK_KEYS, "maas": maas_specs.BLOCK_KEYS, "aws": aws_specs.BLOCK_KEYS}
+BLOCKS: Blocks = {"proxmox": _block("proxmox.templates"), "maas": _block("maas.specs"), "aws": _block("aws.specs")}
 
 
 def connect(
@@ -28,15 +33,26 @@ def connect(
 ) -> Provider:
     name, fleet_file = options["provider"], options["fleet_file"]
     if name == "file":
+        from .._providers.file import FileProvider
+
         if not fleet_file:
             raise InputError("fleet_file: missing; provider `file` needs it")
         return FileProvider(locate(fleet_file), warnings)
     if fleet_file:  # whoever meant a what-if must not get the real thing
         raise InputError(f"fleet_file: goes with provider `file`, not with `{name}`")
     if name == "aws":
-        return AwsProvider(aws_login.read_login(options, environment, locate), warnings)
-    if stray := [key for key in aws_login.OPTIONS if options.get(key)]:
+        from .._providers.aws.login import read_login as aws_login
+        from .._providers.aws.provider import AwsProvider
+
+        return AwsProvider(aws_login(options, environment, locate), warnings)
+    if stray := [key for key in _AWS_OPTIONS if options.get(key)]:
         raise InputError(*(f"{key}: goes with provider `aws`, not with `{name}`" for key in stray))
     if name == "maas":
-        return MaasProvider(maas_login.read_login(options, environment, locate), warnings)
-    return ProxmoxProvider(proxmox_login.read_login(options, environment, locate), warnings)
+        from .._providers.maas.login import read_login as maas_login
+        from .._providers.maas.provider import MaasProvider
+
+        return MaasProvider(maas_login(options, environment, locate), warnings)
+    from .._providers.proxmox.login import read_login
+    from .._providers.proxmox.provider import ProxmoxProvider
+
+    return ProxmoxProvider(read_login(options, environment, locate), warnings)

@@ -39,7 +39,7 @@ def test_count_numbers_the_members_and_deals_out_the_addresses():
 
 
 def test_a_providers_block_is_read_by_its_own_keys():
-    blocks = {"acme": {"cores": fields.integer()}}
+    blocks = {"acme": lambda value, path: fields.record(value, path, {"cores": fields.integer()})}
     assert read_requests([new("x", acme={"cores": "2"})], blocks)[0].blocks == {"acme": {"cores": 2}}
     assert faults(read_requests, [new("x", acme={"core": 2})], blocks) == [
         "vms[0].acme.core: unknown key; did you mean 'cores'?"

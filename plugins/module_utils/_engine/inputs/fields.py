@@ -32,8 +32,8 @@ class Faults:
     def __init__(self) -> None:
         self._found: list[str] = []
 
-    def add(self, fault: str) -> None:
-        self._found.append(fault)
+    def add(self, *faults: str) -> None:
+        self._found += faults
 
     @contextmanager
     def gather(self) -> Iterator[None]:
@@ -199,8 +199,10 @@ def record(
         if key not in readers:
             faults.add(f"{path}.{key}: unknown key; {suggest(str(key), readers)}")
         elif item not in (None, ""):
-            with faults.gather():
+            try:  # not `gather`, whose cost shows in a fleet of 15,000 VMs
                 result[str(key)] = readers[key](item, f"{path}.{key}")
+            except InputError as error:
+                faults.add(*error.faults)
     for key in required:
         if value.get(key) in (None, ""):
             faults.add(f"{path}.{key}: missing; it is required")

@@ -12,6 +12,7 @@ from ..errors import InputError
 from ..market import merged, tag_key
 from ..model import NO_NAMES, Names
 from ..request import Request
+from ..speed import without_collection
 from . import fields
 from .fields import Reader
 from .shared_keys import RULE_KEYS, require_size, tags, take_rules
@@ -19,15 +20,17 @@ from .shared_keys import RULE_KEYS, require_size, tags, take_rules
 MOST_MEMBERS = 100_000
 _LEAST_BARE_MEMORY = 64
 
-# For each provider, the keys of the block that is named after it.
-Blocks = Mapping[str, Mapping[str, Reader[Any]]]
+# For each provider, the reader of the block that is named after it.
+Blocks = Mapping[str, Reader[dict[str, Any]]]
 
 
+@without_collection()
 def read_requests(
     value: object, blocks: Blocks, path: str = "vms", sized: bool = True, run_tags: Names = NO_NAMES
 ) -> list[Request]:
     """One request for each VM. Only VMs that may have to be created need be `sized`."""
-    entries = fields.items(lambda entry, where: _entry(entry, where, blocks, sized))(value, path)
+    keys = _keys(blocks)
+    entries = fields.items(lambda entry, where: _entry(entry, where, keys, blocks, sized))(value, path)
     requests = [_tagged(request, run_tags) for entry in entries for request in entry]
     fields.refuse_repeats(((one.name, one.path) for one in requests if one.name), "name")
     fields.refuse_repeats(((one.id, one.path) for one in requests if one.id), "id")
@@ -37,7 +40,7 @@ def read_requests(
 
 def read_request(value: object, blocks: Blocks, path: str) -> Request:
     """An entry that has no `count`."""
-    return _entry(value, path, blocks, sized=True)[0]
+    return _entry(value, path, _keys(blocks), blocks, sized=True)[0]
 
 
 def _tagged(request: Request, run_tags: Names) -> Request:
@@ -49,10 +52,10 @@ def _tagged(request: Request, run_tags: Names) -> Request:
     return replace(request, tags=merged(run_tags, request.tags), own_host=own_host)
 
 
-def _entry(value: object, path: str, blocks: Blocks, sized: bool) -> list[Request]:
+def _entry(value: object, path: str, keys: Mapping[str, Reader[Any]], blocks: Blocks, sized: bool) -> list[Request]:
     if not sized and isinstance(value, str):
         value = {"name": value}
-    values = fields.record(value, path, _keys(blocks), required=["name"] if sized else [])
+    values = fields.record(value, path, keys, required=["name"] if sized else [])
     if sized:
         _check_new(values, path)
     elif "name" not in values and "id" not in values:
@@ -94,12 +97,8 @@ def _keys(blocks: Blocks) -> dict[str, Reader[Any]]:
         "network": fields.name,
         "addresses": fields.items(fields.ip_interface),
         "gateway": fields.ip_address,
-        **{provider: _block(keys) for provider, keys in blocks.items()},
+        **blocks,
     }
-
-
-def _block(keys: Mapping[str, Reader[Any]]) -> Reader[dict[str, Any]]:
-    return lambda value, path: fields.record(value, path, keys)
 
 
 def _own_host(value: object, path: str) -> Names | None:

@@ -46,7 +46,8 @@ def shortage(problem: Problem) -> Shortage | None:
     if not problem.items:
         return None
     proofs = _Proofs(problem)
-    return next(chain(proofs.of_items(), proofs.of_groups(), proofs.of_resources()), None)
+    found: Iterator[Shortage] = chain(proofs.of_items(), proofs.of_groups(), proofs.of_resources())
+    return next(found, None)
 
 
 class _Proofs:
