@@ -46,11 +46,15 @@ class _Keeper:
         self._consents = consents
         self._arrivals = Counter((group, host.name) for bundle, host in landed for group in self._spread(bundle))
         self._in_zone: dict[tuple[bytes, str | None], bytes] = {}
+        self._first = {(group, host.name): bundle for bundle, host in landed[::-1] for group in self._spread(bundle)}
 
     def item(self, bundle: Bundle, host: Host) -> Item:
         ledger, hosts, spread = self._ledger, self._numbers.hosts, self._spread(bundle)
-        alone = [one for one in spread if self._arrivals[one, host.name] == 1 and not ledger.members(one, host)]
-        item = self._numbers.item(bundle, self._consents, [one for one in alone if not ledger.groups.keeps_apart(one)])
+        # Of the members that share a host, the first keeps the rest of the group from joining them.
+        first = [one for one in spread if self._first[one, host.name] is bundle and not ledger.members(one, host)]
+        alone = [one for one in first if self._arrivals[one, host.name] == 1]
+        apart = [one for one in dict.fromkeys(first) if not ledger.groups.keeps_apart(one)]
+        item = self._numbers.item(bundle, self._consents, apart)
         if len(alone) < len(spread):
             place = self._numbers.places[host.name]
             return replace(item, allowed=bytes(place) + b"\1" + bytes(len(hosts) - place - 1))
