@@ -36,8 +36,9 @@ def claim(fleet: Fleet, policy: Policy, vm: Vm, host: Host) -> Amounts:
         return amounts
     for name, size in vm.disks.items():
         storage = fleet.storage(name, host.name)
-        if storage and (vm.half_made or storage is not fleet.storage(name, vm.host)):
-            amounts["storage", storage.key] = amounts.get(("storage", storage.key), 0) + size
+        if storage and (not vm.host or vm.half_made or storage is not fleet.storage(name, vm.host)):
+            account = ("storage", storage.key)
+            amounts[account] = amounts.get(account, 0) + size
     return amounts
 
 

@@ -131,7 +131,7 @@ class _Order:
         self._storage = storage
         self._strategy = strategy
         self._least = least
-        self._whole: list[Entry] = []
+        self._whole: list[Entry] | None = None  # kept only once it is asked for
         self._entries: dict[int, Entry] = {}
         self._fullest_first = strategy == "pack" and all(host.slots is None for host in hosts)
 
@@ -140,7 +140,7 @@ class _Order:
             if not (admit or place in self._entries):
                 continue
             host = self._hosts[place]
-            lists = (self._whole, self.zones[host.zone])
+            lists = (self.zones[host.zone],) if self._whole is None else (self._whole, self.zones[host.zone])
             if old := self._entries.pop(place, None):
                 for entries in lists:
                     del entries[bisect_left(entries, old)]
@@ -152,7 +152,9 @@ class _Order:
                     insort(entries, entry)
 
     def with_room(self, zone: tuple[str | None] | None, size: Size) -> Iterator[Entry]:
-        entries = self._whole if zone is None else self.zones[zone[0]]
+        if zone is None and self._whole is None:
+            self._whole = sorted(self._entries.values())
+        entries = self.zones[zone[0]] if zone else self._whole or []
         memory, cpu, disk = size
         at, end = 0, len(entries)
         while at < end:
@@ -166,11 +168,12 @@ class _Order:
 
     def _entry(self, place: int, host: Host) -> Entry:
         ledger, name = self._ledger, host.name
+        members = self._large.on_host(host) if self._large.groups else (0, 0, 0)
         rank = standing(ledger, host, self._vm, self._strategy)
         if host.slots is not None:
             room = math.inf if ledger.free["slots", name] * host.slots.get(self._vm.instance_type or "", 0) >= 1 else -1
-            return (self._large.on_host(host), *rank, place, room, math.inf, math.inf)
+            return (members, *rank, place, room, math.inf, math.inf)
         storage = None if self._storage is None else ledger.fleet.storage(self._storage, name)
         disk = ledger.free["storage", storage.key] if storage and not storage.shared else math.inf
         memory, cpu = max(ledger.free["memory", name], 0), max(ledger.free["cpu", name], 0)
-        return (self._large.on_host(host), *rank, place, memory, cpu, disk)
+        return (members, *rank, place, memory, cpu, disk)

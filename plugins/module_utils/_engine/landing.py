@@ -7,7 +7,7 @@ from collections.abc import Callable, Sequence
 from .groups import Group
 from .ledger import Ledger
 from .model import NO_NAMES, Host, Names, Vm
-from .rules import Refusal, refusals
+from .rules import Refusal, first_refusal, refusals
 
 Bundle = tuple[Vm, ...]
 Landed = list[tuple[Bundle, Host]]
@@ -26,6 +26,9 @@ def bundle_refusals(
     ledger: Ledger, bundle: Bundle, host: Host, consents: Consents, every: bool = False
 ) -> list[Refusal]:
     """Why a host cannot take a whole bundle: the first reason, or every one. Empty when it can."""
+    if len(bundle) == 1 and not every:
+        refusal = first_refusal(ledger, bundle[0], host, consents(bundle[0]))
+        return [refusal] if refusal else []
     found: list[Refusal] = []
     landed: list[Vm] = []
     for vm in bundle:

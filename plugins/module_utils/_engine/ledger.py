@@ -22,7 +22,7 @@ class Ledger:
         self.groups = Groups(fleet, policy, newcomers)
         self.free = capacity.room(fleet, policy)
         self.guests = Counter({host.name: host.unlisted.vms for host in fleet.hosts.values()})
-        self.in_zone: Counter[tuple[Group, str | None]] = Counter()
+        self.in_zone: dict[tuple[Group, str | None], int] = defaultdict(int)
         self._members: dict[Group, dict[str, list[Vm]]] = defaultdict(dict)
         self._staged: dict[Account, Counter[int | Fraction]] = defaultdict(Counter)
         for vm in fleet.vms.values():
@@ -87,7 +87,8 @@ class Ledger:
         self.guests[host.name] += sign
         for group in self.groups.of(vm):
             self.in_zone[group, host.zone] += sign
-            there = self._members[group].pop(host.name, None)
+            by_host = self._members[group]
+            there = by_host.pop(host.name, None)
             others = [member for member in there if member.id != vm.id] if there else []
             if now_there := [*others, vm] if sign > 0 else others:
-                self._members[group][host.name] = now_there
+                by_host[host.name] = now_there

@@ -353,10 +353,11 @@ class Fleet:
         return replace(self, hosts={**self.hosts, **changed}) if changed else self
 
     def storage(self, name: str, host: str) -> Storage | None:
-        if host.startswith(PLANNED) and host not in self._storages_by_host:
-            # It is taken to reach the shared ones, and to bring enough of its own.
+        if (own := self._storages_by_host.get(host)) is not None:
+            return own.get(name)
+        if host.startswith(PLANNED):  # it is taken to reach the shared ones, and to bring enough of its own
             return next((storage for storage in self.storages if storage.shared and storage.name == name), None)
-        return self._storages_by_host.get(host, {}).get(name)
+        return None
 
     def storages_on(self, host: str) -> Mapping[str, Storage]:
         return self._storages_by_host.get(host, {})

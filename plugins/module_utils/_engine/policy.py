@@ -62,9 +62,10 @@ class Policy:
     def apply(self, fleet: Fleet) -> Fleet:
         """The fleet that planners see."""
         self._check_host_names(fleet)
+        sets_hosts = self.host_overrides or any(getattr(self, key) is not None for key in SITE_WIDE_HOST_KEYS)
         return replace(
             fleet,
-            hosts={name: self.host(host) for name, host in fleet.hosts.items()},
+            hosts={name: self.host(host) for name, host in fleet.hosts.items()} if sets_hosts else fleet.hosts,
             vms={vm.id: self.govern(vm) for vm in fleet.vms.values()},
         )
 

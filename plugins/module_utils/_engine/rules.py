@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
+from operator import le
 
 from . import capacity
 from .groups import Group
@@ -49,7 +50,7 @@ def zone_and_pool(ledger: Ledger, vm: Vm, host: Host, allow: Names) -> Refusal |
 
 
 def host_tags(ledger: Ledger, vm: Vm, host: Host, allow: Names) -> Refusal | None:
-    if missing := vm.rules.host_tags - host.tags - host.reserved_for:
+    if vm.rules.host_tags and (missing := vm.rules.host_tags - host.tags - host.reserved_for):
         return Refusal("host_tags", f"no tag {', '.join(sorted(missing))}")
     if host.reserved_for and not host.reserved_for & vm.rules.host_tags:
         return Refusal("reserved", f"kept for {', '.join(sorted(host.reserved_for))}")
@@ -89,8 +90,12 @@ def networks(ledger: Ledger, vm: Vm, host: Host, allow: Names) -> Refusal | None
 
 
 def storages(ledger: Ledger, vm: Vm, host: Host, allow: Names) -> Refusal | None:
-    for name in () if host.planned else sorted(vm.disks):
-        if name != ANY_STORAGE and ledger.fleet.storages and ledger.fleet.storage(name, host.name) is None:
+    for name in sorted(vm.disks):
+        if (
+            name != ANY_STORAGE
+            and ledger.fleet.storages
+            and not (ledger.fleet.storage(name, host.name) or host.planned)
+        ):
             return Refusal("no_storage", f"no {name}")
     return None
 
@@ -122,7 +127,7 @@ def kept_apart(ledger: Ledger, vm: Vm, host: Host, allow: Names) -> Refusal | No
 
 def kept_together(ledger: Ledger, vm: Vm, host: Host, allow: Names) -> Refusal | None:
     """A new VM joins its group. VMs that move do so in bundles, which cannot split a group further."""
-    for name in () if vm.host else sorted(vm.rules.affinity):
+    for name in sorted(vm.rules.affinity) if vm.rules.affinity and not vm.host else ():
         group = Group("affinity", name)
         hosts = ledger.hosts_of(group)
         if hosts and host.name not in hosts:
@@ -133,7 +138,7 @@ def kept_together(ledger: Ledger, vm: Vm, host: Host, allow: Names) -> Refusal |
 
 
 def ha_lets_it_stay(ledger: Ledger, vm: Vm, host: Host, allow: Names) -> Refusal | None:
-    preferred = ledger.fleet.ha_preference(vm)
+    preferred = vm.mobility.ha_tiers and ledger.fleet.ha_preference(vm)
     if preferred and host.name not in preferred:
         return Refusal("ha_failback", f"HA would move it to {', '.join(sorted(preferred))}")
     return None
@@ -149,7 +154,7 @@ def room(ledger: Ledger, vm: Vm, host: Host, allow: Names) -> Refusal | None:
         return Refusal("slots", f"no free {vm.instance_type}", 1, 0)
     claim = capacity.claim(ledger.fleet, ledger.policy, vm, host)
     staging = capacity.staging_claim(ledger.fleet, vm, host)
-    if not staging and all(amount <= ledger.free[account] for account, amount in claim.items()):
+    if not staging and all(map(le, claim.values(), map(ledger.free.__getitem__, claim))):
         return None
     for account in sorted(claim.keys() | staging.keys(), key=_memory_first):
         borrowed = staging.get(account, 0)
@@ -198,6 +203,13 @@ RULES: tuple[Rule, ...] = (*FIXED_RULES[:-2], kept_apart, kept_together, *FIXED_
 
 def labels_admit(ledger: Ledger, vm: Vm, host: Host) -> bool:
     return not (zone_and_pool(ledger, vm, host, NO_NAMES) or host_tags(ledger, vm, host, NO_NAMES))
+
+
+def first_refusal(ledger: Ledger, vm: Vm, host: Host, allow: Names) -> Refusal | None:
+    for rule in RULES:
+        if refusal := rule(ledger, vm, host, allow):
+            return refusal
+    return None
 
 
 def refusals(ledger: Ledger, vm: Vm, host: Host, allow: Names) -> Iterator[Refusal]:

@@ -59,11 +59,11 @@ def plain(number: Fraction) -> int | float:
 
 
 def cores(cpu: int) -> int | float:
-    return plain(Fraction(cpu, CORE))
+    return cpu / CORE if cpu % CORE else cpu // CORE
 
 
 def gib(mib: int) -> int | float:
-    return plain(Fraction(mib, GIB))
+    return mib / GIB if mib % GIB else mib // GIB
 
 
 def show_cpu(cpu: int) -> str:
