@@ -9,7 +9,7 @@ from __future__ import annotations
 import heapq
 import math
 from bisect import bisect_left, insort
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Hashable, Iterator, Sequence
 from typing import Any
 
@@ -38,7 +38,10 @@ class HostIndex:
         self._places = {host.name: place for place, host in enumerate(hosts)}
         self._changed: list[int] = []
         self._orders: dict[Hashable, _Order] = {}
-        self._large = max(_SMALL_GROUP, len(hosts) // 8)
+        joining = Counter(group for vm in vms for group in ledger.groups.of(vm))
+        most = max(_SMALL_GROUP, len(hosts) // 8)
+        # Their members are on too many hosts to be passed over one by one, so they are part of the order.
+        self._large = {group for group, count in joining.items() if count + ledger.host_count(group) > most}
         takes_room = all(vm.running for vm in vms)
         self._least = (min(vm.memory for vm in vms), min(vm.cpu for vm in vms)) if vms and takes_room else None
 
@@ -66,7 +69,7 @@ class HostIndex:
 
     def _order_for(self, vm: Vm, preferences: Preferences) -> _Order:
         rules, ledger = vm.rules, self._ledger
-        large = tuple([group for group in preferences.groups if ledger.host_count(group) > self._large])
+        large = tuple(filter(self._large.__contains__, preferences.groups))
         storage = next(iter(vm.disks)) if len(vm.disks) == 1 else None
         key = (rules.zone, rules.pool, rules.host_tags, vm.instance_type, storage, large)
         if (order := self._orders.get(key)) is None:

@@ -10,7 +10,6 @@ import math
 from bisect import bisect_left
 from collections import defaultdict
 from collections.abc import Callable, Hashable, Iterable, Sequence
-from dataclasses import replace
 
 from . import capacity
 from .groups import Group
@@ -18,6 +17,7 @@ from .ledger import Ledger
 from .model import NO_NAMES, Host, Names, Vm
 from .rules import FIXED_RULES, kept_together
 from .solvers.problem import Item, Problem, Resident, Vector
+from .speed import altered
 
 # A whole host of slots, in a unit that the usual counts divide.
 _WHOLE = 720_720 * 16
@@ -105,7 +105,7 @@ class Numbers:
     def _needs_of(self, vm: Vm) -> tuple[Vector, ...]:
         key = (vm.cpu, vm.memory, vm.instance_type, *vm.disks.items(), vm.running or bool(vm.marks.stopped_for))
         if key not in self._needs:
-            homeless = replace(vm, host="", mobility=replace(vm.mobility, replicas=NO_NAMES))
+            homeless = altered(vm, host="", mobility=altered(vm.mobility, replicas=NO_NAMES))
             claims = (capacity.claim(self.ledger.fleet, self.ledger.policy, homeless, host) for host in self._samples)
             self._needs[key] = tuple(map(self._vector, claims))
         return self._needs[key]

@@ -9,10 +9,11 @@ from typing import Any
 
 from .errors import BerthError, InputError, suggest
 from .market import PLANNED
-from .model import ANY_STORAGE, NO_NAMES, NO_RULES, Fleet, Image, Marks, Mobility, Names, Obstacle, Rules, Staging, Vm
+from .model import ANY_STORAGE, NO_NAMES, NO_RULES, Fleet, Image, Mobility, Names, Obstacle, Rules, Staging, Vm
 from .sizes import show_mib
+from .speed import altered
 
-_FREE_TO_GO = Mobility()
+_BLANK = Vm("", "", mobility=Mobility())
 
 
 @dataclass(frozen=True)
@@ -58,7 +59,8 @@ def new_vm(request: Request, fleet: Fleet) -> Vm:
                 f"{suggest(request.storage, known)}"
             )
     disk = request.disk or request.default_disk
-    vm = Vm(
+    vm = altered(
+        _BLANK,
         id=f"new:{request.name}",
         name=request.name,
         cpu=request.cpu,
@@ -66,12 +68,13 @@ def new_vm(request: Request, fleet: Fleet) -> Vm:
         instance_type=request.instance_type,
         disks={request.storage or ANY_STORAGE: disk or 0} if disk or request.storage else {},
         boot_disk=disk,
-        networks=frozenset(filter(None, [request.network])),
+        networks=frozenset({request.network}) if request.network else NO_NAMES,
         zones=request.zones,
         own_host_tags=request.own_host or NO_NAMES,
         addresses=(request.ip,) if request.ip else (),
         tags=request.tags,
-        marks=Marks(
+        marks=altered(
+            _BLANK.marks,
             name=request.name,
             image=request.image,
             rules=request.rules,
@@ -79,7 +82,6 @@ def new_vm(request: Request, fleet: Fleet) -> Vm:
             own_host=request.own_host is not None,
         ),
         implied=request.implied,
-        mobility=_FREE_TO_GO,
     )
     return _from_image(vm, request, fleet) if request.image and fleet.images else vm
 

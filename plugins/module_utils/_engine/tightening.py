@@ -4,7 +4,6 @@ from __future__ import annotations
 
 from collections import Counter
 from collections.abc import Sequence
-from dataclasses import replace
 
 from .groups import Group
 from .landing import Bundle, Consents, Landed, agreed
@@ -45,6 +44,7 @@ class _Keeper:
         self._ledger = numbers.ledger
         self._consents = consents
         self._arrivals = Counter((group, host.name) for bundle, host in landed for group in self._spread(bundle))
+        self._single: dict[int, bytes] = {}
         self._in_zone: dict[tuple[bytes, str | None], bytes] = {}
         self._first = {(group, host.name): bundle for bundle, host in landed[::-1] for group in self._spread(bundle)}
 
@@ -56,8 +56,7 @@ class _Keeper:
         apart = [one for one in dict.fromkeys(first) if not ledger.groups.keeps_apart(one)]
         item = self._numbers.item(bundle, self._consents, apart)
         if len(alone) < len(spread):
-            place = self._numbers.places[host.name]
-            return replace(item, allowed=bytes(place) + b"\1" + bytes(len(hosts) - place - 1))
+            return self._only_on(item, self._numbers.places[host.name])
         if not spread:
             return item
         if (key := (item.allowed, host.zone)) not in self._in_zone:
@@ -65,6 +64,11 @@ class _Keeper:
                 may and one.zone == host.zone for may, one in zip(item.allowed, hosts, strict=True)
             )
         return Item(item.needs, self._in_zone[key], item.groups, item.vms, item.memory)
+
+    def _only_on(self, item: Item, place: int) -> Item:
+        if place not in self._single:
+            self._single[place] = bytes(place) + b"\1" + bytes(len(item.allowed) - place - 1)
+        return Item(item.needs, self._single[place], item.groups, item.vms, item.memory)
 
     def _spread(self, bundle: Bundle) -> list[Group]:
         return [group for vm in bundle for group in self._ledger.groups.of(vm) if group.kind in _SPREAD]

@@ -140,7 +140,7 @@ class _Watch:
         if call.check_mode or before.after(self._owner, wanted) == before:
             return self._noted(before, wanted)
         lease = Lease(site, f"site_health (noout for {self._owner})")
-        with lease.held(self._lease_wait, call._say):
+        with lease.held(self._lease_wait, call.say):
             before = Noout.read(ceph, site)
             after = self._noted(before, wanted)
             switch(ceph, call.provider.records(lease.check), before, after, lease.check)

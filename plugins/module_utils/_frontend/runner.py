@@ -111,7 +111,7 @@ class Call:
             lease_wait=fields.integer()(self.options["lease_wait"], "lease_wait"),
         )
         policy = self.policy
-        run = Run(self.provider, policy, task, self._say)
+        run = Run(self.provider, policy, task, self.say)
         try:
             fleet = run.carry_out()
         except BerthError:
@@ -139,7 +139,7 @@ class Call:
         """A relative path is looked for beside the playbook, and then where Ansible was started."""
         return path if Path(path).exists() else str(Path(self._environment.get(START_FOLDER_VARIABLE, ""), path))
 
-    def _say(self, line: str) -> None:
+    def say(self, line: str) -> None:
         if path := self._environment.get(PROGRESS_VARIABLE):
             # Opened without creating it: a module that runs on another machine has nobody to tell.
             with suppress(OSError), Path(path).open("r+", encoding="utf-8") as progress:
