@@ -64,7 +64,7 @@ class _Watch:
                 raise BerthError("unhealthy", f"gave up after {self._timeout} s of waiting for {'; '.join(lacks)}")
             if spent - said_at >= _SECONDS_BETWEEN_LINES:
                 said_at = spent
-                self._call._say(f"waiting for {'; '.join(lacks) or f'health to last {self._stable_for} s'}")
+                self._call.say(f"waiting for {'; '.join(lacks) or f'health to last {self._stable_for} s'}")
 
     def _patient_look(self) -> list[str]:
         self._call.warnings.clear()  # those of an earlier look are out of date
