@@ -1,7 +1,7 @@
 """Seeded random fleet files, policies and requests, tight enough that every rule and every limit comes to bite."""
 
 import random
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 from support.fleets import DRAINED, LOCKED, PASSTHROUGH, SLOTS
 
@@ -39,6 +39,14 @@ def growth_case(seed):
 def tight_case(seed):
     """A case whose other hosts are nearly full of VMs that mostly can move, so that a drain must make room."""
     return _Dice(seed).tight()
+
+
+def tight_growth_case(seed):
+    """The same, with offers."""
+    dice = _Dice(seed)
+    case = dice.tight()
+    offers = [dice.offer(f"o{number}") for number in range(dice.randint(1, 2))]
+    return replace(case, requests=case.requests[:1], offers=offers)
 
 
 def shuffled(value, rng, key=None):

@@ -73,6 +73,14 @@ def test_room_is_made_for_the_vms_that_may_not_be_stopped():
     assert steps(run(fleet, drain("a"))) == [*MADE_ROOM, "spare: stop on a"]
 
 
+def test_an_offer_does_not_keep_room_from_being_made():
+    fleet = tight({"pool": "old"})
+    fleet["hosts"] = [one | {"pool": "old"} for one in fleet["hosts"]]
+    fleet["vms"].append(vm("spare", "a", 20, allow=["shutdown"]))
+    decision = run(fleet, drain("a"), offers=[shape("node", 32)])
+    assert landed(decision) == {"small": "c", "big": "b", "spare": "new:node-1"}
+
+
 def test_a_replacement_waits_for_the_move_that_makes_its_room():
     fleet = tight({"mobility": "rebuild", "marks": {"name": "big"}})
     decision = run(fleet, drain("a", allow=["replace"], specs=[{"name": "big", "cpu": 1, "memory": "32G"}]))

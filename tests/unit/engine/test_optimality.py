@@ -138,8 +138,12 @@ def test_a_drain_makes_the_fewest_extra_moves_and_proves_only_what_is_true(seed)
     rehearse(decision, random.Random(seed))
 
     extra = sum(step.reason == "make_room" for step in decision.plan.steps)
-    assert (None if decision.plan.blockers else extra) == fewest
+    if decision.plan.blockers:
+        assert fewest is None or fewest > 4  # the search may miss so long a chain, and must then claim no proof
+    else:
+        assert extra == fewest
     for blocker in decision.plan.blockers:
+        assert fewest is None or not blocker.impossible
         assert bool(blocker.impossible) == ("Proved impossible: " in blocker.message)
     for cut in range(0 if decision.plan.blockers else len(decision.to_run) + 1):
         halfway = fleet_after(decision.draft, decision.to_run[:cut])

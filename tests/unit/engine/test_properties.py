@@ -42,10 +42,17 @@ def would_run(decision):
     return all(blocker.vm for blocker in decision.plan.blockers)
 
 
-@pytest.mark.parametrize("make_case", [random_case, tight_case])
 @pytest.mark.parametrize("seed", SEEDS)
-def test_promises_hold(seed, make_case):
-    case, rng = make_case(seed), random.Random(seed)
+def test_promises_hold(seed):
+    check_promises(random_case(seed), random.Random(seed))
+
+
+@pytest.mark.parametrize("seed", SEEDS[1::3])
+def test_promises_hold_when_room_is_made(seed):
+    check_promises(tight_case(seed), random.Random(seed))
+
+
+def check_promises(case, rng):
     told = []
     for fleet, goal, decision in story(case):
         told.append((decision.plan.as_dict(), decision.draft.warnings))

@@ -14,7 +14,7 @@ from ansible_collections.berth.placement.plugins.module_utils._engine.inputs.pla
 from ansible_collections.berth.placement.plugins.module_utils._engine.planners import making_room
 from ansible_collections.berth.placement.plugins.module_utils._engine.planners.host_steps import hosts_to_learn_from
 from support.fleets import added, after, bought, drain, place, remove, restore, run, through_json
-from support.random_fleets import Case, growth_case, shuffled
+from support.random_fleets import Case, growth_case, shuffled, tight_growth_case
 from support.rehearsal import rehearse
 
 SEEDS = range(int(os.environ.get("BERTH_TEST_SEEDS", "24")))
@@ -68,7 +68,7 @@ def to_learn_from(decision):
 
 def arrivals(decision, gentle=False):
     """With `colocate`, how many more VMs find a host depends on where the others went."""
-    vms = [decision.draft.vm_of(step) for step in decision.to_run if step.arrives_on]
+    vms = [decision.draft.vm_of(step) for step in decision.to_run if step.arrives_on and step.reason != "make_room"]
     may_share = "colocate" in decision.draft.allow.union(*(vm.rules.allow for vm in decision.draft.fleet.vms.values()))
     return [] if gentle and may_share and decision.draft.draining else vms
 
@@ -76,7 +76,15 @@ def arrivals(decision, gentle=False):
 @pytest.mark.usefixtures("_effort")
 @pytest.mark.parametrize("seed", SEEDS)
 def test_promises_hold_when_hosts_are_added(seed):
-    case, rng = growth_case(seed), random.Random(seed)
+    check_promises(growth_case(seed), random.Random(seed))
+
+
+@pytest.mark.parametrize("seed", SEEDS)
+def test_promises_hold_when_room_is_made_and_hosts_are_added(seed):
+    check_promises(tight_growth_case(seed), random.Random(seed))
+
+
+def check_promises(case, rng):
     told = []
     for fleet, goal, decision in story(case):
         told.append(decision.plan)

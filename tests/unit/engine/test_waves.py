@@ -71,6 +71,18 @@ def test_every_wave_of_a_large_fleet_can_be_drained_in_the_whole_of_it():
     assert [run(site(hosts, vms), drain(*wave)).plan.blockers for wave in waves] == [()] * 16
 
 
+@pytest.mark.parametrize("seed", SEEDS[::2])
+def test_each_host_is_blocked_or_in_one_wave_that_can_be_drained(seed):
+    case = random_case(seed)
+    found = waves_of(case.fleet, 3, allow=case.allow, **case.policy)
+    names = [name for wave in found.waves for name in wave] + list({blocker.host for blocker in found.blockers})
+
+    assert set(names) == {one["name"] for one in case.fleet["hosts"]}
+    assert sum(map(len, found.waves)) == len(set().union(*found.waves))
+    for wave in found.waves:
+        assert run(case.fleet, drain(*wave, allow=case.allow, owner="rolling"), **case.policy).plan.blockers == ()
+
+
 @pytest.mark.parametrize("make_case", [random_case, rebuild_case])
 @pytest.mark.parametrize("seed", SEEDS)
 def test_what_is_safe_in_an_excerpt_is_safe_in_the_whole_fleet(seed, make_case):

@@ -10,7 +10,7 @@ from ..ledger import Ledger
 from ..model import Host, Mobility, Names, Vm
 from ..numbers import Numbers
 from ..plan import Step
-from ..search import Bundle, Consents, Landed, assign, book, bundle_refusals, left_over, no_consents, planes_of, search
+from ..search import Bundle, Consents, Landed, book, bundle_refusals, left_over, no_consents, planes_of, search
 from ..sizes import show_cpu, show_mib
 from ..solvers.problem import Problem
 from ..solvers.room import GroupShortage, ItemShortage, Outcome, Shortage, make_room, shortage
@@ -42,13 +42,12 @@ def find_room(
     needed = [bundle for bundle in waiting if not may_stay(bundle, bundle[0].id in homeless)]
     if len(needed) == len(waiting) or not (left := left_over(needed, made.landed)):
         return made
-    if ledger.fleet.offers:  # a plan that buys must be one that the next plan can retrace
-        return replace(made, proofs={})
     fewer = _least_harmful(start, needed, consents)
     fewer.to_inspect |= made.to_inspect
-    if len(left_over(needed, fewer.landed)) >= len(left):
-        return replace(made, proofs=fewer.proofs, to_inspect=fewer.to_inspect)
-    fewer.landed += assign(start, left_over(waiting, fewer.landed), consents)
+    # A plan that added hosts in two rounds would be one that the next plan cannot retrace.
+    if len(left_over(needed, fewer.landed)) >= len(left) or _adds_hosts(fewer):
+        return replace(made, proofs={} if _adds_hosts(made) else fewer.proofs, to_inspect=fewer.to_inspect)
+    fewer.landed += find_hosts(start, left_over(waiting, fewer.landed), consents)
     ledger.become(start)
     return fewer
 
@@ -74,8 +73,12 @@ def _least_harmful(ledger: Ledger, waiting: Sequence[Bundle], consents: Consents
         if len(sharing.landed) > len(made.landed):
             ledger.become(start)
             made.landed, made.moves = sharing.landed, sharing.moves
-    # The proofs know nothing of the hosts that were added since.
-    return replace(made, proofs={}) if any(host.planned for _, host in made.landed) else made
+    return replace(made, proofs={}) if _adds_hosts(made) else made
+
+
+def _adds_hosts(made: RoomMade) -> bool:
+    """If so, no proof holds, since they know nothing of those hosts."""
+    return any(host.planned for _, host in made.landed)
 
 
 def _rearrange(ledger: Ledger, waiting: Sequence[Bundle], consents: Consents) -> RoomMade:
