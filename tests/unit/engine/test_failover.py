@@ -63,6 +63,12 @@ def test_keep_failover_tries_other_hosts_first():
     assert landed(run(fleet, place(new("n", 8)), keep_failover=True)) == {"n": "a"}
 
 
+def test_a_new_vm_fails_over_together_with_its_affinity_group():
+    fleet = site(["a", host("b", 20), host("c", 20)], [vm("x", "a", 16, affinity=["app"])])
+    assert landed(run(fleet, place(new("n", 4, affinity=["app"])), keep_failover=True)) == {"n": "a"}
+    assert landed(run(fleet, place(new("n", 8, affinity=["app"])), keep_failover=True)) == {}
+
+
 def test_a_host_that_is_at_risk_already_blocks_nothing():
     fleet = site("ab", [vm("gpu", "a", mobility=PASSTHROUGH)])
     assert landed(run(fleet, place(new("n")), keep_failover=True)) == {"n": "b"}

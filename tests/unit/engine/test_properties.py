@@ -52,6 +52,12 @@ def test_promises_hold_when_room_is_made(seed):
     check_promises(tight_case(seed), random.Random(seed))
 
 
+@pytest.mark.parametrize("seed", SEEDS[2::5])
+def test_promises_hold_under_keep_failover(seed):
+    case = random_case(seed)
+    check_promises(replace(case, policy=case.policy | {"keep_failover": True}), random.Random(seed))
+
+
 def check_promises(case, rng):
     told = []
     for fleet, goal, decision in story(case):

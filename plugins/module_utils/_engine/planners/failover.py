@@ -53,6 +53,7 @@ class Failover:
         newcomers = [vm for bundle in (*expected, *(bundle for bundle, _ in landed)) for vm in bundle]
         self._numbers = Numbers(ledger, self._hosts, [*running, *newcomers])
         self._guests: dict[str, list[tuple[Bundle, Item]]] = defaultdict(list)
+        self._before_entry: list[tuple[Bundle, Item]] = []
         for bundle in bundles(running):
             self._guests[bundle[0].host].append((bundle, self._item(bundle)))
         for bundle, host in landed:
@@ -63,13 +64,18 @@ class Failover:
         """Counts VMs that have just been booked in the ledger."""
         # Its image binds a VM only until it exists.
         made = tuple(altered(vm, host=host.name, mobility=altered(vm.mobility, unreachable={})) for vm in bundle)
-        self._guests[host.name].append((made, self._item(made)))
+        self._before_entry = guests = self._guests[host.name]
+        # They would restart together with the members of their affinity groups that are there already.
+        names = {name for vm in made for name in vm.rules.affinity}
+        mates = [guest for guest in guests if any(names & vm.rules.affinity for vm in guest[0])] if names else []
+        made += tuple(vm for mate, _ in mates for vm in mate)
+        self._guests[host.name] = [*(guest for guest in guests if guest not in mates), (made, self._item(made))]
         if refresh:
             self.refresh()
 
     def withdraw(self, host: Host) -> None:
-        """Takes back the last entry on a host. The next entry reads the ledger again."""
-        self._guests[host.name].pop()
+        """Takes back the last entry, which was on this host. The next entry reads the ledger again."""
+        self._guests[host.name] = self._before_entry
 
     def refresh(self) -> None:
         self._base = self._numbers.problem([])
