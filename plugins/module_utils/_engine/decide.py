@@ -10,8 +10,8 @@ from .errors import BerthError
 from .model import Fleet
 from .ordering import joined
 from .plan import Draft, Plan, Step
-from .planners.failover import hosts_at_risk
 from .planners.goal import Goal
+from .planners.keeping_failover import newly_at_risk
 from .planners.resume import resume
 from .policy import Policy
 from .saved import check_selection, reconcile, stale, without_done
@@ -74,11 +74,9 @@ def _follow(saved: Saved, recovery: Draft, fresh: Draft) -> Decision:
 
 def _require_failover(draft: Draft, creates: list[Step]) -> None:
     """The verifier cannot judge this, since it takes a search."""
-    if creates:
-        today = replace(draft.fleet, hosts={name: host for name, host in draft.fleet.hosts.items() if not host.planned})
-        before, after = (hosts_at_risk(fleet, draft.policy) for fleet in (today, fleet_after(draft, creates)))
-        if newly := sorted(after.keys() - before.keys()):
-            raise stale([f"the loss of {newly[0]} could no longer be absorbed (`policy.keep_failover`)"])
+    arrivals = [(draft.new_vms[step.vm or ""], step.host or "") for step in creates if not step.vm_id]
+    if arrivals and (host := newly_at_risk(draft.fleet, draft.policy, arrivals)):
+        raise stale([f"the loss of {host} could no longer be absorbed (`policy.keep_failover`)"])
 
 
 def _verified(draft: Draft) -> Draft:

@@ -69,6 +69,14 @@ def test_a_new_vm_fails_over_together_with_its_affinity_group():
     assert landed(run(fleet, place(new("n", 8, affinity=["app"])), keep_failover=True)) == {}
 
 
+def test_a_saved_plan_is_judged_by_the_sums_that_made_it():
+    hosts = [{"name": name, "slots": {"m5.large": 6, "m5.xlarge": 2}} for name in "ba"]
+    fleet = site(hosts, [instance("x", "xlarge", host="b"), instance("y", host="b")])
+    goal = place(instance("n"))
+    plan = run(fleet, goal, keep_failover=True).plan
+    assert run(fleet, goal, Saved(plan), keep_failover=True).to_run == list(plan.steps) != []
+
+
 def test_a_host_that_is_at_risk_already_blocks_nothing():
     fleet = site("ab", [vm("gpu", "a", mobility=PASSTHROUGH)])
     assert landed(run(fleet, place(new("n")), keep_failover=True)) == {"n": "b"}
@@ -76,7 +84,7 @@ def test_a_host_that_is_at_risk_already_blocks_nothing():
 
 def test_keep_failover_binds_a_saved_plan():
     fleet, goal = site("ab", [vm("x", "a", 40)]), place(new("n", 30))
-    with pytest.raises(BerthError, match="the loss of a could no longer be absorbed"):
+    with pytest.raises(BerthError, match="the loss of b could no longer be absorbed"):
         run(fleet, goal, Saved(run(fleet, goal).plan), keep_failover=True)
 
 

@@ -7,13 +7,28 @@ from dataclasses import replace
 from itertools import islice
 
 from ..ledger import Ledger
-from ..model import Host, Names, Obstacle
+from ..model import Fleet, Host, Names, Obstacle, Vm
+from ..policy import Policy
 from ..ranking import ranked
 from ..search import Bundle, Landed, book, bundle_refusals, hardest_first, no_consents, unbook
 from .failover import Failover
 
 # Beyond the few best and the few roomiest, another host seldom does better, and each costs a whole check.
 _HOSTS_TRIED = 8
+
+
+def newly_at_risk(fleet: Fleet, policy: Policy, arrivals: Sequence[tuple[Vm, str]]) -> str | None:
+    """Judges new VMs whose hosts are chosen, by the same sums as the guard that chooses hosts."""
+    today = replace(fleet, hosts={name: host for name, host in fleet.hosts.items() if not host.planned})
+    ledger = Ledger(today, policy, (vm for vm, _ in arrivals))
+    guard = FailoverGuard(ledger)
+    planned = [fleet.hosts[name] for name in sorted({name for _, name in arrivals} - today.hosts.keys())]
+    for host in planned:
+        ledger.open(host)
+    ledger.take_in(planned)
+    landed: Landed = [((vm,), fleet.hosts[name]) for vm, name in arrivals]
+    book(ledger, landed)
+    return guard.broken_by(landed)
 
 
 class FailoverGuard:
