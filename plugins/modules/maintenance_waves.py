@@ -27,6 +27,18 @@ options:
     description: Whether the drains will move other VMs to make room.
     type: bool
     default: true
+  native_maintenance:
+    description: Whether the provider's own maintenance mode will be used, as in M(berth.placement.host_maintenance).
+    type: bool
+    default: false
+  vms:
+    description: The entries from which the consent V(replace) may rebuild VMs.
+    type: list
+    elements: raw
+  host_offers:
+    description: The hosts that the drains may add. On a live site, only those that can be allocated count.
+    type: list
+    elements: raw
   owner:
     description: The owner of the drains' cordons. Hosts that it has left cordoned are the first wave.
     type: str
@@ -90,6 +102,9 @@ SPEC: Spec = {
     "max_hosts": {"type": "int", "default": 1},
     "allow": LIST,
     "make_room": {"type": "bool", "default": True},
+    "native_maintenance": {"type": "bool", "default": False},
+    "vms": LIST,
+    "host_offers": LIST,
     "owner": {"type": "str", "default": "rolling"},
 }
 

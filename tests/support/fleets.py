@@ -114,7 +114,8 @@ def room_for(fleet, entry, **policy_keys):
 
 def waves_of(fleet, max_hosts, hosts=(), allow=(), make_room=True, **policy_keys):
     fleet, policy = governed(fleet, **policy_keys)
-    return plan_waves(fleet, policy, frozenset(hosts or fleet.hosts), max_hosts, frozenset(allow), "rolling", make_room)
+    goal = drain(*(hosts or fleet.hosts), allow=allow, owner="rolling", make_room=make_room)
+    return plan_waves(fleet, policy, goal, max_hosts)
 
 
 def added(decision):

@@ -7,8 +7,8 @@ from importlib import import_module
 from ansible.module_utils.common.arg_spec import ArgumentSpecValidator
 
 from ansible_collections.berth.placement.plugins.module_utils._frontend import (
-    health_jobs,
     fleet_jobs,
+    health_jobs,
     host_jobs,
     options,
     pool_jobs,

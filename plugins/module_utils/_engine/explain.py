@@ -7,10 +7,10 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 
 from .groups import Group
+from .landing import Bundle, Consents, bundle_refusals, no_consents
 from .ledger import Ledger
 from .model import NO_NAMES, Host, Names, Vm
 from .rules import LACK_OF_ROOM, Refusal
-from .search import Bundle, Consents, bundle_refusals, no_consents
 from .sizes import show_cpu, show_mib
 
 # What a refusal says of one host and of several. A provider's own reasons read "out of reach".

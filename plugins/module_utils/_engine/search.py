@@ -10,22 +10,7 @@ from .ledger import Ledger
 from .model import NO_NAMES, Host, Names
 from .numbers import Numbers
 from .solvers.packing import fit_all
-from .tightening import tightened
-
-__all__ = [
-    "Bundle",
-    "Consents",
-    "Landed",
-    "assign",
-    "book",
-    "bundle_refusals",
-    "hardest_first",
-    "left_over",
-    "no_consents",
-    "planes_of",
-    "search",
-    "unbook",
-]
+from .tightening import may_tighten, tightened
 
 # Ways to land a VM, least harmful first.
 WAYS: tuple[Names, ...] = (
@@ -83,7 +68,7 @@ class _Search:
     def booked(self, bundles: list[Bundle]) -> Landed:
         """Like `run`, but it leaves them booked, which saves the usual case two passes."""
         first = self._first_pass(bundles)
-        if len(first) == len(bundles) and self.ledger.policy.strategy != "pack":
+        if len(first) == len(bundles) and not (self.ledger.policy.strategy == "pack" and may_tighten(first)):
             return first
         unbook(self.ledger, first)
         book(self.ledger, best := self._improved(bundles, first))

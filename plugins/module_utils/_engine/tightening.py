@@ -13,12 +13,22 @@ from .numbers import Numbers
 from .solvers.packing import fewest_hosts
 from .solvers.problem import Item
 
+_LARGE_BATCH = 2000
 _SPREAD = ("control_plane", "spread_groups")
+
+
+def may_tighten(landed: Landed) -> bool:
+    """A large batch that is mostly spread has too little freedom to repay the time."""
+    if len(landed) > _LARGE_BATCH:
+        return 2 * sum(bool(one[0].rules.spread_groups or one[0].rules.control_plane) for one, _ in landed) < len(
+            landed
+        )
+    return len(landed) > 1
 
 
 def tightened(ledger: Ledger, hosts: Sequence[Host], landed: Landed, consents: Consents) -> Landed:
     """Nothing is booked, before or after."""
-    if len(landed) < 2 or all(ledger.guests[host.name] for _, host in landed):
+    if not may_tighten(landed) or all(ledger.guests[host.name] for _, host in landed):
         return landed
     restarting = {vm.id for bundle, host in landed for vm in bundle if vm.mobility.restart_reason(host.name)}
 

@@ -11,8 +11,9 @@ from .._engine.export import write_fleet
 from .._engine.inputs import fields
 from .._engine.inputs.requests import read_request
 from .._engine.ledger import Ledger
-from .._engine.model import Fleet, Host, Names, Vm
+from .._engine.model import Cordon, Fleet, Host, Names, Vm
 from .._engine.planners.audit import violations
+from .._engine.planners.drain import Drain
 from .._engine.planners.failover import hosts_at_risk
 from .._engine.planners.headroom import headroom
 from .._engine.planners.remark import check_references
@@ -90,7 +91,11 @@ def split_into_waves(call: Call) -> None:
 
     fleet = survey(call.provider, policy, Scope(everything=True), to_inspect).fleet
     hosts = named or _usable_hosts(fleet, owner, call.warnings)
-    found = plan_waves(fleet, policy, hosts, max_hosts, call.allow, owner, options["make_room"])
+    cordon, native = Cordon(owner, drained=True), options["native_maintenance"]
+    drain = Drain(hosts, cordon, call.allow, native, call.requests(), make_room=options["make_room"])
+    # Advice adds no host, so no wave may count on it.
+    offers = tuple(offer for offer in call.offers if offer.hardware or call.provider.traits.plans_only)
+    found = plan_waves(replace(fleet, offers=offers), policy, drain, max_hosts)
     call.result |= {
         "waves": found.waves,
         "resumed": found.resumed,

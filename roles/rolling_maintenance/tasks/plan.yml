@@ -5,6 +5,9 @@
     max_hosts: "{{ berth_max_hosts | int }}"
     allow: "{{ berth_allow }}"
     make_room: "{{ berth_make_room | bool }}"
+    native_maintenance: "{{ berth_ha_maintenance | bool }}"
+    vms: "{{ berth_replacements | default(berth_vms | default([]) if 'replace' in berth_allow | string else []) }}"
+    host_offers: "{{ berth_host_offers | default([]) }}"
     owner: "{{ berth_owner }}"
   register: __berth_split
   when: __berth_to_do is truthy

@@ -41,7 +41,7 @@ def hosts_at_risk(case):
 def waves(case, max_hosts=None):
     fleet, policy = _read(case)
     hosts, most = frozenset(case.hosts), max_hosts or len(case.hosts)
-    return lambda: plan_waves(policy.apply(fleet), policy, hosts, most, frozenset(), _CORDON.owner).waves
+    return lambda: plan_waves(policy.apply(fleet), policy, Drain(hosts, _CORDON), most).waves
 
 
 def verifier_faults(case, moves):

@@ -1,5 +1,6 @@
 """Waves, and the excerpts of a fleet that they are judged in. BERTH_TEST_SEEDS=5000 searches further."""
 
+import json
 import os
 import random
 from dataclasses import replace
@@ -10,7 +11,8 @@ from ansible_collections.berth.placement.plugins.module_utils._engine.decide imp
 from ansible_collections.berth.placement.plugins.module_utils._engine.excerpt import Excerpts
 from ansible_collections.berth.placement.plugins.module_utils._engine.ledger import Ledger
 from ansible_collections.berth.placement.plugins.module_utils._engine.verifier import faults
-from support.fleets import DRAINED, PASSTHROUGH, after, drain, governed, host, run, site, vm, waves_of
+from support.fleets import DRAINED, PASSTHROUGH, after, drain, governed, host, new, run, site, vm, waves_of
+from support.modules import Site
 from support.random_fleets import random_case, rebuild_case
 
 SEEDS = range(int(os.environ.get("BERTH_TEST_SEEDS", "100")))
@@ -95,3 +97,20 @@ def test_what_is_safe_in_an_excerpt_is_safe_in_the_whole_fleet(seed, make_case):
 
     assert part.recovery.steps == whole.recovery.steps
     assert faults(whole.draft, part.draft.steps) == []
+
+
+@pytest.mark.parametrize(
+    ("stuck", "cure"),
+    [
+        (vm("x", "a", mobility="rebuild"), {"allow": "replace", "vms": [new("x")]}),
+        (vm("x", "a", ha=True, mobility={"ha_tiers": [["a"], ["b"]]}), {"native_maintenance": True}),
+        (vm("x", "a", 65), {"host_offers": [{"name": "big", "cpu": 16, "memory": "128G"}]}),
+    ],
+)
+def test_waves_count_on_what_the_drains_will_be_given(tmp_path, stuck, cure):
+    path = tmp_path / "fleet.json"
+    path.write_text(json.dumps(site([host("a", 128), "b"], [stuck])))
+    from_file = Site({"provider": "file", "fleet_file": str(path)})
+
+    assert from_file.call("maintenance_waves", fails="blocked")["waves"] == [["b"]]
+    assert from_file.call("maintenance_waves", **cure)["waves"] == [["a"], ["b"]]

@@ -8,13 +8,13 @@ from typing import TYPE_CHECKING
 from ..capacity import room, staging_claim
 from ..explain import judge, sharing_warnings
 from ..groups import bundles
+from ..landing import Bundle, Landed
 from ..ledger import Ledger
 from ..model import NO_NAMES, Fleet, Host, Names, Obstacle, Vm
 from ..ordering import arrival_order
 from ..plan import Blocker, Step
 from ..policy import Policy
 from ..quorum import ControlPlanes
-from ..search import Bundle, Landed
 from .goal import immobile, out_of_reach
 from .making_room import RoomMade, find_room
 from .rebuild import Rebuilds

@@ -8,11 +8,11 @@ from dataclasses import replace
 from operator import ge, sub
 
 from ..groups import bundles
+from ..landing import Bundle
 from ..ledger import Ledger
 from ..model import Fleet, Host, Names, Vm
 from ..numbers import Numbers
 from ..policy import Policy
-from ..search import Bundle
 from ..solvers.packing import fit_all
 from ..solvers.problem import Item, Problem, Vector
 from ..speed import altered, without_collection

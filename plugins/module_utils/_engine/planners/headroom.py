@@ -6,12 +6,13 @@ from bisect import bisect_left
 from dataclasses import replace
 
 from .. import capacity
+from ..landing import Landed
 from ..ledger import Ledger
 from ..model import NO_NAMES, Fleet, Host, Vm
 from ..policy import Policy
 from ..request import Request, new_vm
 from ..rules import refusals
-from ..search import Landed, assign
+from ..search import assign
 from .keeping_failover import FailoverGuard
 
 # Placing copies one by one can fit a few more than an even spread, but checks every host for every copy.

@@ -6,11 +6,12 @@ from collections.abc import Sequence
 from dataclasses import replace
 from itertools import islice
 
+from ..landing import Bundle, Landed, book, bundle_refusals, no_consents, unbook
 from ..ledger import Ledger
 from ..model import Fleet, Host, Names, Obstacle, Vm
 from ..policy import Policy
 from ..ranking import ranked
-from ..search import Bundle, Landed, book, bundle_refusals, hardest_first, no_consents, unbook
+from ..search import hardest_first
 from .failover import Failover
 
 # Beyond the few best and the few roomiest, another host seldom does better, and each costs a whole check.

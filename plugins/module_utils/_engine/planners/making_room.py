@@ -6,11 +6,12 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field, replace
 
 from ..groups import bundles
+from ..landing import Bundle, Consents, Landed, book, bundle_refusals, left_over, no_consents, planes_of
 from ..ledger import Ledger
 from ..model import Host, Mobility, Names, Vm
 from ..numbers import Numbers
 from ..plan import Step
-from ..search import Bundle, Consents, Landed, book, bundle_refusals, left_over, no_consents, planes_of, search
+from ..search import search
 from ..sizes import show_cpu, show_mib
 from ..solvers.problem import Problem
 from ..solvers.room import GroupShortage, ItemShortage, Outcome, Shortage, make_room, shortage

@@ -9,6 +9,7 @@ from ..capacity import staging_claim
 from ..errors import BerthError
 from ..explain import judge, sharing_warnings, why_there
 from ..groups import bundles
+from ..landing import Bundle, left_over
 from ..ledger import Ledger
 from ..model import NO_NAMES, Fleet, Host, Obstacle, Vm
 from ..ordering import arrival_order
@@ -16,7 +17,6 @@ from ..plan import Blocker, Draft, Step
 from ..policy import Policy
 from ..request import Request, as_begun, new_vm
 from ..scope import Scope
-from ..search import Bundle, left_over
 from .host_steps import with_host_steps
 from .keeping_failover import FailoverGuard
 from .named import NamedGoal, unseen_warnings

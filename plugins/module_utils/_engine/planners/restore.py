@@ -7,6 +7,7 @@ from dataclasses import dataclass, replace
 from ..effects import fleet_after, homeless
 from ..explain import describe
 from ..groups import bundles
+from ..landing import Bundle, bundle_refusals
 from ..ledger import Ledger
 from ..model import NO_NAMES, Cordon, Fleet, Marks, Names, Obstacle, Vm
 from ..plan import Blocker, Draft, Step
@@ -14,7 +15,6 @@ from ..policy import Policy
 from ..quorum import ControlPlanes
 from ..rules import LACK_OF_ROOM
 from ..scope import Scope
-from ..search import Bundle, bundle_refusals
 from .goal import immobile, out_of_reach
 from .host_steps import with_host_steps
 

@@ -10,10 +10,11 @@ from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import replace
 
+from ..landing import Bundle, Consents, Landed, book, left_over, no_consents, unbook
 from ..ledger import Ledger
 from ..model import Host, Names, Vm
 from ..planned import bought_for
-from ..search import Bundle, Consents, Landed, assign, book, hardest_first, left_over, no_consents, search, unbook
+from ..search import assign, hardest_first, search
 from .shopper import Shopper
 
 

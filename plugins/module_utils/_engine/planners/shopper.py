@@ -13,12 +13,13 @@ from itertools import count
 
 from ..capacity import limits
 from ..explain import describe
+from ..landing import Bundle, Consents, Landed, book, bundle_refusals, left_over, unbook
 from ..ledger import Ledger
 from ..market import PLANNED, Hardware, Offer, Purchase
 from ..model import Host
 from ..planned import Catalogue
 from ..rules import TOO_FULL, Refusal
-from ..search import Bundle, Consents, Landed, book, bundle_refusals, hardest_first, left_over, unbook
+from ..search import hardest_first
 
 Order = tuple[Offer, str | None]  # and the zone
 

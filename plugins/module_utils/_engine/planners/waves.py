@@ -15,7 +15,7 @@ from ..decide import decide
 from ..effects import fleet_after
 from ..excerpt import Excerpts
 from ..ledger import Ledger
-from ..model import NO_NAMES, Cordon, Fleet, Host, Names
+from ..model import NO_NAMES, Fleet, Host, Names
 from ..plan import Blocker
 from ..policy import Policy
 from ..quorum import site_obstacle
@@ -39,14 +39,14 @@ class Waves:
 
 
 @without_collection()
-def plan_waves(
-    fleet: Fleet, policy: Policy, hosts: Names, max_hosts: int, allow: Names, owner: str, make_room: bool = True
-) -> Waves:
+def plan_waves(fleet: Fleet, policy: Policy, drain: Drain, max_hosts: int) -> Waves:
+    """`drain` has all of the hosts, and the options that each wave's drain will have."""
+    hosts, owner = drain.hosts, drain.cordon.owner
     fleet.require_hosts(hosts, "hosts")
     resumed = sorted(host.name for host in fleet.hosts.values() if host.cordon_of(owner))
     if resumed:
-        fleet = _restored(fleet, policy, frozenset(resumed), allow, owner)
-    judge = _Judge(fleet, policy, Drain(NO_NAMES, Cordon(owner, drained=True), allow, make_room=make_room))
+        fleet = _restored(fleet, policy, frozenset(resumed), drain.allow, owner)
+    judge = _Judge(fleet, policy, drain)
     waves, blockers = _Splitter(judge, max_hosts).split([fleet.hosts[name] for name in sorted(hosts - set(resumed))])
     return Waves([resumed] * bool(resumed) + sorted(sorted(wave) for wave in waves), resumed, blockers)
 
@@ -111,9 +111,10 @@ class _Judge:
     def _views(self, wave: Names) -> Iterator[tuple[Fleet, bool]]:
         """Ever larger parts of the fleet. Most waves need only a few of its roomiest hosts."""
         few = max(_LEAST_TARGETS, 6 * len(wave))
-        if few + len(wave) < len(self._roomiest) // 2:
+        whole = bool(self._drain.specs or self.fleet.offers)  # these may name or count any host
+        if not whole and few + len(wave) < len(self._roomiest) // 2:
             yield self._excerpts.around(wave, islice((name for name in self._roomiest if name not in wave), few)), False
-        if len(wave) == 1 or len(self.fleet.hosts) <= _FEW_HOSTS:
+        if whole or len(wave) == 1 or len(self.fleet.hosts) <= _FEW_HOSTS:
             yield self.fleet, True
         else:
             yield self._excerpts.around(wave, self._roomiest), False

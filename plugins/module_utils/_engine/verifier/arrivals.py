@@ -58,4 +58,4 @@ def _rule_problems(replay: Replay, vm: Vm, host: Host) -> Iterator[str]:
         "policy.host_overrides": not host.off_limits or host.name == vm.marks.home,
         "not_with": not replay.groups.missing_partners(vm),
     }
-    yield from (f"it breaks `{rule}`" for rule, held in holds.items() if not held)
+    yield from (f"it breaks `{rule}`" for rule, held in holds.items() if not held) if not all(holds.values()) else ()

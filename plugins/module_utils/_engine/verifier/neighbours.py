@@ -24,7 +24,7 @@ def separation(replay: Replay) -> Iterator[str]:
             stays[group, event.arrives_on or ""].append((event.vm, event.step))
     for event in (event for event in replay.events if event.arrives_on):
         host = event.arrives_on or ""
-        for group in replay.groups.apart(event.vm):
+        for group in (group for group in replay.groups.apart(event.vm) if len(stays[group, host]) > 1):
             met = [
                 other
                 for other, came in stays[group, host]

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
 
 from ..effects import vm_after
 from ..groups import Groups
@@ -15,19 +14,12 @@ def fault(step: Step, text: str) -> str:
     return f"step {step.id} ({step.describe()}): {text}"
 
 
-@dataclass(frozen=True)
 class Event:
-    step: Step
-    vm: Vm  # as it is when the step starts
-
-    @property
-    def arrives_on(self) -> str | None:
-        """The host where this step takes new room. Resumed work holds its room already."""
-        return None if self.step.reason == "resume" else self.step.arrives_on
-
-    @property
-    def goes_down(self) -> bool:
-        return self.step.action in ("stop", "delete") or self.step.mode == "restart"
+    def __init__(self, step: Step, vm: Vm) -> None:
+        self.step = step
+        self.vm = vm  # as it is when the step starts
+        self.arrives_on = None if step.reason == "resume" else step.arrives_on  # resumed work holds its room already
+        self.goes_down = step.action in ("stop", "delete") or step.mode == "restart"
 
 
 class Replay:
@@ -55,7 +47,7 @@ class Replay:
 
     def record(self, step: Step) -> Iterator[str]:
         """Matches a step with the host or the VM that it names."""
-        if any(name not in self.fleet.hosts for name in (step.host or step.source, step.host or step.target)):
+        if (step.host or step.source) not in self.fleet.hosts or (step.host or step.target) not in self.fleet.hosts:
             yield fault(step, "it names no known host")
         elif step.action in ("cordon", "uncordon"):
             if self.cordon_steps.setdefault(step.host or "", step) is not step:

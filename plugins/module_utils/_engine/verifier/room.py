@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections import defaultdict
 from collections.abc import Iterator
 from fractions import Fraction
+from operator import itemgetter
 
 from .. import capacity
 from ..plan import Step
@@ -26,7 +27,7 @@ def room(replay: Replay) -> Iterator[str]:
                 book[account].append((event.step, amount))
     free = capacity.room(replay.fleet, replay.draft.policy)
     for account, arrivals in takes.items():
-        if sum(amount for _, amount in arrivals) <= free[account]:
+        if sum(map(itemgetter(1), arrivals)) <= free[account]:
             continue
         for step in (step for step, amount in arrivals if amount):
             taken = sum(amount for other, amount in arrivals if not replay.precedes(step, other))
