@@ -19,11 +19,8 @@ _SPREAD = ("control_plane", "spread_groups")
 
 def may_tighten(landed: Landed) -> bool:
     """A large batch that is mostly spread has too little freedom to repay the time."""
-    if len(landed) > _LARGE_BATCH:
-        return 2 * sum(bool(one[0].rules.spread_groups or one[0].rules.control_plane) for one, _ in landed) < len(
-            landed
-        )
-    return len(landed) > 1
+    spread = sum(bool(bundle[0].rules.spread_groups or bundle[0].rules.control_plane) for bundle, _ in landed)
+    return len(landed) > 1 and (len(landed) <= _LARGE_BATCH or 2 * spread < len(landed))
 
 
 def tightened(ledger: Ledger, hosts: Sequence[Host], landed: Landed, consents: Consents) -> Landed:

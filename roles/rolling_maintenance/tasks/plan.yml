@@ -6,7 +6,10 @@
     allow: "{{ berth_allow }}"
     make_room: "{{ berth_make_room | bool }}"
     native_maintenance: "{{ berth_ha_maintenance | bool }}"
-    vms: "{{ berth_replacements | default(berth_vms | default([]) if 'replace' in berth_allow | string else []) }}"
+    # As in the role `drain`, berth_vms is not even evaluated unless `replace` is allowed.
+    vms: >-
+      {{ berth_replacements | default(lookup('ansible.builtin.vars', 'berth_vms')
+         if 'replace' in berth_allow | string and query('ansible.builtin.varnames', '^berth_vms$') else []) }}
     host_offers: "{{ berth_host_offers | default([]) }}"
     owner: "{{ berth_owner }}"
   register: __berth_split
