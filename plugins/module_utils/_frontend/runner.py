@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import gc
 import json
 import os
 from collections.abc import Callable, Mapping, Sequence
@@ -33,6 +34,9 @@ from .options import COMMON, PROGRESS_VARIABLE, START_FOLDER_VARIABLE, Spec
 from .providers import BLOCKS, connect
 
 Result = dict[str, Any]
+
+# At Python's default of 700, a large batch spends a quarter of its time in the collector.
+_OBJECTS_BETWEEN_COLLECTIONS = 500_000
 
 
 class Call:
@@ -161,6 +165,7 @@ def answer(job: Job, call: Call) -> Result:
 
 
 def run_module(job: Job, spec: Spec, **constraints: Any) -> NoReturn:
+    gc.set_threshold(_OBJECTS_BETWEEN_COLLECTIONS)
     module = AnsibleModule(argument_spec={**COMMON, **spec}, supports_check_mode=True, **constraints)
     call = Call(module.params, module.check_mode, os.environ)
     result = answer(job, call)

@@ -9,7 +9,6 @@ from dataclasses import replace
 from typing import Any
 
 from .._engine.decide import decide
-from .._engine.effects import fleet_after
 from .._engine.export import write_vm
 from .._engine.inputs import fields
 from .._engine.model import ANY_STORAGE, Fleet, Vm
@@ -22,6 +21,7 @@ from .._engine.planners.remove import Remove
 from .._engine.request import Request
 from .._engine.scope import Scope
 from .._engine.sizes import cores, gib
+from .._engine.speed import altered
 from .._execution.intents import has_id
 from .._execution.run import refusal
 from .._execution.survey import survey, survey_for
@@ -44,7 +44,9 @@ def select(call: Call) -> None:
     if error := refusal(decision.plan, call.options["all_or_nothing"]):
         raise error
     call.warnings += [*draft.warnings, *(blocker.message for blocker in draft.blockers)]
-    found = _found(fleet_after(draft, draft.steps), requests)
+    landed = {step.vm: step.host or "" for step in draft.steps if step.action == "create" and not step.vm_id}
+    new = {name: altered(vm, host=landed[name]) for name, vm in draft.new_vms.items() if name in landed}
+    found = [(one, vm) for one in requests if (vm := new.get(one.name) or existing(draft.fleet, one))]
     lines = shortened([f"{name}: {reason.partition(';')[0]}" for name, reason in explanation.items()])
     advised = advice(draft)
     to_buy = (step for step in draft.steps if step.action == "add_host" and draft.fleet.hosts[step.host or ""].hardware)

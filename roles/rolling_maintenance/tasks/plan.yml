@@ -9,7 +9,7 @@
     # As in the role `drain`, berth_vms is not even evaluated unless `replace` is allowed.
     vms: >-
       {{ berth_replacements | default(lookup('ansible.builtin.vars', 'berth_vms')
-         if 'replace' in berth_allow | string and query('ansible.builtin.varnames', '^berth_vms$') else []) }}
+         if 'replace' in berth_allow | string | lower and query('ansible.builtin.varnames', '^berth_vms$') else []) }}
     host_offers: "{{ berth_host_offers | default([]) }}"
     owner: "{{ berth_owner }}"
   register: __berth_split

@@ -162,8 +162,10 @@ def items(reader: Reader[T], separator: str = r"[,\n]") -> Reader[tuple[T, ...]]
             value = [part for part in re.split(separator, value) if part.strip()]
         faults, result = Faults(), []
         for index, item in enumerate(value if isinstance(value, list | tuple) else [value]):
-            with faults.gather():
+            try:
                 result.append(reader(item, f"{path}[{index}]"))
+            except InputError as error:
+                faults.add(*error.faults)
         faults.report()
         return tuple(result)
 

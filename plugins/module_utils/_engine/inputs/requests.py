@@ -12,11 +12,12 @@ from ..errors import InputError
 from ..market import merged, tag_key
 from ..model import NO_NAMES, Names
 from ..request import Request
-from ..speed import without_collection
+from ..speed import altered, without_collection
 from . import fields
 from .fields import Reader
 from .shared_keys import RULE_KEYS, require_size, tags, take_rules
 
+_BLANK = Request("")
 MOST_MEMBERS = 100_000
 _LEAST_BARE_MEMORY = 64
 
@@ -67,7 +68,8 @@ def _entry(value: object, path: str, keys: Mapping[str, Reader[Any]], blocks: Bl
     _check_addresses(addresses, values.get("gateway"), len(members), path)
     common = {"rules": take_rules(values), "blocks": fields.take(values, blocks), **values}
     return [
-        Request(
+        altered(
+            _BLANK,
             name=member,
             path=path,
             family=None if count is None else name,
