@@ -2,7 +2,8 @@ PYTHON ?= python3
 VENV := $(CURDIR)/.venv
 PIP := "$(VENV)/bin/python" -m pip install --quiet --disable-pip-version-check
 # More workers than cores, since tests spend much of their time waiting for the lab's tasks.
-PYTEST := pytest -n 4
+# Stealing keeps the slow playbook tests from piling up on one of them.
+PYTEST := pytest -n 4 --dist worksteal
 PROVIDER ?= proxmox
 SCENARIOS := $(patsubst extensions/molecule/%/molecule.yml,molecule-%,$(wildcard extensions/molecule/*/molecule.yml))
 

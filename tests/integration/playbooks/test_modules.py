@@ -12,7 +12,17 @@ from support.modules import Site
 pytestmark = pytest.mark.playbook
 
 ROOT = Path(__file__).parents[3]
-MODULES = ["fleet_info", "vm_host_select", "vm_info", "vm", "cp_tag", "host_maintenance", "dedicated_host"]
+MODULES = [
+    "fleet_info",
+    "vm_host_select",
+    "vm_info",
+    "vm",
+    "cp_tag",
+    "host_maintenance",
+    "dedicated_host",
+    "maintenance_waves",
+    "site_health",
+]
 
 
 def play(project, tasks):
@@ -33,6 +43,7 @@ def examples(provider):
             options = task.get(f"berth.placement.{module}") or {}
             for option in ("api_url", "api_token"):
                 options.pop(option, None)
+            options |= {"stable_for": 1} if "stable_for" in options else {}
             if {"file": "proxmox"}.get(named := options.get("provider", "proxmox"), named) == provider:
                 found.append(task)
     return found
@@ -45,12 +56,11 @@ def test_every_modules_examples_run(project, site):
 
     run = project.run(play(project, examples("proxmox")))
 
-    assert run.changed == 8
+    assert run.changed == 10
     assert "berth.anti_affinity.db" in site.guest("db-2").tags
     assert [guest.vmid for guest in site.guests.values() if "berth.control_plane.prod" in guest.tags] == [115, 117]
 
 
-@pytest.mark.skipif(not examples("maas"), reason="no example says `provider: maas`")
 def test_the_examples_for_maas_run(maas_project, maas):
     members = {"name": "cp", "count": 3, "cpu": 2, "memory": "4GiB", "image": "ubuntu/noble", "control_plane": "prod"}
     Site(maas_project.connection).provision(members)
