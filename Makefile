@@ -15,7 +15,7 @@ export no_proxy := $(NO_PROXY)
 unexport BERTH_PROVIDER $(filter PROXMOX_% MAAS_% AWS_% MOTO_%,$(.VARIABLES))
 export AWS_EC2_METADATA_DISABLED := true
 
-.PHONY: help demo test quick lint pytest molecule $(SCENARIOS) pins clean
+.PHONY: help demo test quick soak lint pytest molecule $(SCENARIOS) pins clean
 
 help: ## List these targets
 	@sed -n 's/^\([a-z]*\):.*## /make \1	/p' Makefile | expand -t 16
@@ -28,7 +28,10 @@ test: lint pytest molecule ## Everything that CI runs
 quick: .venv/.tools ## ruff, mypy and the faster tests, on one Proxmox version
 	ruff check .
 	mypy
-	$(PYTEST) -m "not playbook and not sweep" -k "not pve8"
+	$(PYTEST) -m "not playbook and not sweep and not soak" -k "not pve8"
+
+soak: .venv/.tools ## The full form of the crash sweeps, races and faults
+	BERTH_SOAK=1 $(PYTEST) -m "soak or sweep"
 
 lint: .venv/.tools ## ruff, mypy and ansible-lint
 	ruff check .
