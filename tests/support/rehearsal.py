@@ -116,7 +116,7 @@ class _Stage:
             self.arrive(step, vm, self.fleet.hosts[step.target or step.host], allow)
 
     def check_giving_way(self, step, vm):
-        assert self.draft.make_room
+        assert self.draft.optional_moves == "make_room"
         assert all(self.cordons[name] for name in self.draft.draining)
         assert step.source == vm.host not in self.draft.draining
         assert step.mode == ("live" if vm.running else "offline")

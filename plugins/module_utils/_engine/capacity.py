@@ -7,6 +7,7 @@ from fractions import Fraction
 
 from .model import Fleet, Host, Vm
 from .policy import Policy
+from .speed import altered
 
 # The resource (cpu, memory, slots or storage), and the host's name or the storage's key.
 Account = tuple[str, str]
@@ -20,7 +21,8 @@ def room(fleet: Fleet, policy: Policy) -> Amounts:
         free.update(limits(policy, host))
     plain = {host.name for host in fleet.hosts.values() if host.slots is None and not _measured(policy, host)}
     for vm in fleet.vms.values():
-        if vm.running and not vm.unfinished and vm.host in plain:  # the usual case, which is worth a short cut
+        # The usual case, which is worth a short cut.
+        if vm.running and not (vm.unfinished or vm.reserved) and vm.host in plain:
             free["cpu", vm.host] -= vm.cpu
             free["memory", vm.host] -= vm.memory
             continue
@@ -54,9 +56,30 @@ def credit(fleet: Fleet, policy: Policy, vm: Vm) -> Amounts:
     host = fleet.hosts[vm.host]
     amounts = {} if host.slots is not None else _compute(policy, vm, host)
     if amounts and _measured(policy, host):
-        amounts["memory", host.name] = min(vm.memory_used or 0, vm.memory)
+        amounts["memory", host.name] = min(vm.memory_used or 0, vm.memory) + vm.held.memory - vm.memory
     # The disks of a replicated VM stay behind, as the new replica.
     return amounts if vm.mobility.replicas else amounts | _local_space(fleet, vm.disks, vm.host)
+
+
+def growth(fleet: Fleet, policy: Policy, old: Vm, new: Vm) -> Amounts:
+    """What a VM takes by changing its size where it is. What it gives back is negative."""
+    host = fleet.hosts[old.host]
+    if host.slots is not None:
+        # A smaller type fits in the room that the larger one leaves. For any other, a slot must be free.
+        return {} if old.size.holds(new.size) else _compute(policy, new, host)
+    before = _compute(policy, old, host)
+    amounts = {account: amount - before.get(account, 0) for account, amount in _compute(policy, new, host).items()}
+    if amounts and _measured(policy, host):  # memory that it did not use was free already
+        amounts["memory", host.name] = max(amounts["memory", host.name], 0)
+    return amounts
+
+
+def change(fleet: Fleet, policy: Policy, old: Vm, new: Vm) -> tuple[Amounts, Amounts]:
+    """What an existing VM takes and what it gives back, by changing its host, its size or both."""
+    if new.host != old.host:
+        return claim(fleet, policy, altered(new, host=old.host), fleet.hosts[new.host]), credit(fleet, policy, old)
+    amounts = growth(fleet, policy, old, new).items()
+    return {key: more for key, more in amounts if more > 0}, {key: -less for key, less in amounts if less < 0}
 
 
 def _measured(policy: Policy, host: Host) -> bool:
@@ -86,7 +109,8 @@ def _compute(policy: Policy, vm: Vm, host: Host) -> Amounts:
         return {("slots", host.name): Fraction(1, count)} if count else {}
     # A VM that Berth stopped or has yet to start keeps its room, so that starting it is always safe.
     if vm.running or policy.count_stopped or host.overcommit_enforced or vm.marks.stopped_for or vm.unfinished:
-        return {("cpu", host.name): vm.cpu, ("memory", host.name): vm.memory}
+        held = vm.held
+        return {("cpu", host.name): held.cpu, ("memory", host.name): held.memory}
     return {}
 
 
@@ -97,8 +121,8 @@ def _not_yet_counted(fleet: Fleet, policy: Policy, vm: Vm) -> Amounts:
     owed_a_start = vm.marks.stopped_for and not vm.running
     if vm.half_made:
         amounts = claim(fleet, policy, vm, host)
-    elif _measured(policy, host) and not (vm.unfinished or owed_a_start):
-        amounts.pop(("memory", host.name), None)
+    elif amounts and _measured(policy, host) and not (vm.unfinished or owed_a_start):
+        amounts["memory", host.name] -= vm.memory
     for destination in vm.hosts[1:]:
         amounts |= claim(fleet, policy, vm, fleet.hosts[destination])
     return amounts

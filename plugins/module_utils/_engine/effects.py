@@ -7,7 +7,7 @@ from collections.abc import Iterable
 from dataclasses import replace
 
 from . import capacity
-from .model import NO_NAMES, Fleet, Host, Marks, Mobility, Vm
+from .model import NO_NAMES, Fleet, Host, Marks, Mobility, Size, Vm
 from .plan import Draft, Step
 from .speed import altered, without_collection
 
@@ -29,6 +29,8 @@ def marks_after(draft: Draft, vm: Vm, step: Step) -> Marks:
         return _leaving_home(draft, vm, step)
     if step.action == "move" and step.reason == "return":
         return homeless(marks)
+    if step.action == "resize":
+        return replace(marks, resizing_to=step.size if step.mode == "pending" else None)
     return marks
 
 
@@ -62,7 +64,19 @@ def vm_after(draft: Draft, vm: Vm, step: Step) -> Vm:
     )
     if not vm.host:  # its image binds a VM only until it exists
         changed = altered(changed, staging=None, mobility=_FREE_TO_MOVE)
-    return draft.policy.govern(changed)
+    return draft.policy.govern(resized(changed, step.size, step.mode) if step.size else changed)
+
+
+def resized(vm: Vm, size: Size, mode: str | None) -> Vm:
+    """The VM at a new size, before its marks and the policy are seen to. What can change at once does not wait."""
+    now, is_live = vm.size, vm.sizing.is_live
+    if mode != "pending":
+        now = size
+    elif is_live(now, replace(now, cpu=size.cpu)):
+        now = replace(now, cpu=size.cpu)
+    if is_live(now, replace(now, memory=size.memory)):
+        now = replace(now, memory=size.memory)
+    return altered(vm, **vars(now), sizing=replace(vm.sizing, pending=None if now == size else size))
 
 
 def host_after(draft: Draft, host: Host, step: Step) -> Host:
@@ -111,7 +125,10 @@ def _account_for(draft: Draft, before: Vm, after: Vm | None, taken: Counter[capa
     if moved and before.host and not before.half_made:
         taken.subtract(capacity.credit(fleet, policy, before))
     if after and (moved or before.half_made):
-        taken.update(capacity.claim(fleet, policy, before, fleet.hosts[after.host]))
+        arriving = before if after.size == before.size else altered(after, host=before.host)
+        taken.update(capacity.claim(fleet, policy, arriving, fleet.hosts[after.host]))
+    elif after and after.size != before.size:
+        taken.update(capacity.growth(fleet, policy, before, after))
     elif after and after.running and not before.running:
         taken["memory", after.host] += after.memory
 

@@ -54,7 +54,7 @@ class Excerpts:
         counts_stopped = self._ledger.policy.count_stopped or host.overcommit_enforced
         vms = list(vms)
         holding = [vm for vm in vms if vm.running or counts_stopped or vm.marks.stopped_for or vm.unfinished]
-        return Load(len(vms), sum(vm.cpu for vm in holding), sum(vm.memory for vm in holding))
+        return Load(len(vms), sum(vm.held.cpu for vm in holding), sum(vm.held.memory for vm in holding))
 
     def _without(self, host: Host, listed: Iterable[Vm]) -> Host:
         """The host with all of its VMs but these as its `unlisted` load. The site's quorum is not judged here."""

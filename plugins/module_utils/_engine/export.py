@@ -9,7 +9,7 @@ from .inputs.fleet import FLEET_VERSION
 from .inputs.policy import write_values
 from .inputs.shared_keys import HOST_KEYS
 from .market import Hardware, Purchase
-from .model import ANY_STORAGE, Fleet, Host, Image, Marks, Mobility, Storage, Vm
+from .model import ANY_SIZE, ANY_STORAGE, Fleet, Host, Image, Marks, Mobility, Sizing, Storage, Vm
 from .sizes import cores, gib
 
 
@@ -81,13 +81,25 @@ def write_vm(vm: Vm) -> dict[str, Any]:
         **_stated(in_doubt=vm.in_doubt, ha=vm.ha, protected=vm.protected, nameless=vm.nameless),
         **(vm.rules.stated() or vm.marks.rules.plus(vm.implied).stated()),  # `rules` is empty until a policy is applied
         "mobility": _mobility(vm.mobility),
+        **({"sizing": _sizing(vm.sizing)} if vm.rules.bounds and vm.sizing != ANY_SIZE else {}),
         "marks": write_marks(vm.marks),
         **_stated(unfinished=vm.unfinished and _stated(**asdict(vm.unfinished))),
     }
 
 
 def write_marks(marks: Marks) -> dict[str, Any]:
-    return _stated(**{**vars(marks), "rules": marks.rules.stated()})
+    nested = {"rules": marks.rules.stated(), "resizing_to": marks.resizing_to and marks.resizing_to.stated()}
+    return _stated(**vars(marks) | nested)
+
+
+def _sizing(sizing: Sizing) -> dict[str, Any]:
+    return {
+        **_stated(fixed=sizing.fixed and asdict(sizing.fixed), whole_cores=sizing.whole_cores, defers=sizing.defers),
+        **({} if sizing.live_cpu is None else {"live_cpu": cores(sizing.live_cpu)}),
+        "live_memory": sizing.live_memory,
+        **_stated(memory_steps=list(sizing.memory_steps), types=[size.stated() for size in sizing.types]),
+        **_stated(pending=sizing.pending and sizing.pending.stated()),
+    }
 
 
 def _mobility(mobility: Mobility) -> dict[str, Any]:

@@ -65,7 +65,7 @@ class HostIndex:
     def _size_of(self, vm: Vm) -> Size:
         holds_room = vm.running and not vm.instance_type
         disk = next(iter(vm.disks.values())) if len(vm.disks) == 1 and not vm.mobility.replicas else 0
-        return (vm.memory, vm.cpu, disk or -math.inf) if holds_room else (0, -math.inf, -math.inf)
+        return (vm.held.memory, vm.held.cpu, disk or -math.inf) if holds_room else (0, -math.inf, -math.inf)
 
     def _order_for(self, vm: Vm, preferences: Preferences) -> _Order:
         rules, ledger = vm.rules, self._ledger

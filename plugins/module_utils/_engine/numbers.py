@@ -54,7 +54,7 @@ class Numbers:
         if len(vms) > 1 and len(set(groups)) < len(groups):  # they must be together and may not be
             allowed = bytes(len(allowed))
         numbered = tuple({self.groups.setdefault(group, len(self.groups)): None for group in groups})
-        return Item(needs, allowed, numbered, len(vms), sum(vm.memory for vm in vms))
+        return Item(needs, allowed, numbered, len(vms), sum(vm.held.memory for vm in vms))
 
     def resident(self, vms: Sequence[Vm]) -> Resident:
         frees = (self._vector(capacity.credit(self.ledger.fleet, self.ledger.policy, vm)) for vm in vms)
@@ -103,7 +103,8 @@ class Numbers:
         return slots, host.overcommit_enforced, frozenset(storages)
 
     def _needs_of(self, vm: Vm) -> tuple[Vector, ...]:
-        key = (vm.cpu, vm.memory, vm.instance_type, *vm.disks.items(), vm.running or bool(vm.marks.stopped_for))
+        held = vm.held
+        key = (held.cpu, held.memory, vm.instance_type, *vm.disks.items(), vm.running or bool(vm.marks.stopped_for))
         if key not in self._needs:
             homeless = altered(vm, host="", mobility=altered(vm.mobility, replicas=NO_NAMES))
             claims = (capacity.claim(self.ledger.fleet, self.ledger.policy, homeless, host) for host in self._samples)

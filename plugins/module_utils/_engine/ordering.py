@@ -7,6 +7,7 @@ from collections.abc import Hashable, Iterator, Sequence
 from dataclasses import replace
 
 from . import capacity
+from .effects import vm_after
 from .model import Vm
 from .plan import Draft, Step
 from .speed import altered
@@ -70,6 +71,7 @@ class _Queues:
         self._draft = draft
         # An arrival may need what a departure frees, be it room or a partner's absence.
         self._both_ways = {step.source for step in steps} & {step.arrives_on for step in steps} - {None}
+        self._both_ways |= self._tight_for_growth(steps)
         self._tight = self._tight_staging(steps)
         sizes = {(step.arrives_on, vm.instance_type) for step in steps if step.arrives_on and (vm := draft.vm_of(step))}
         self._mixed = {host for host, count in Counter(host for host, _ in sizes).items() if count > 1}
@@ -80,15 +82,30 @@ class _Queues:
             return
         old = self._draft.replaced_by(step)
         yield "vm", (old or vm).id
-        if vm.rules.control_plane and (old or step.action in ("move", "stop", "start", "delete")):
+        if vm.rules.control_plane and (old or step.action in ("move", "resize", "stop", "start", "delete")):
             yield "control_plane", vm.rules.control_plane
         if vm.mobility.moves_with:
             yield "company", min(vm.mobility.moves_with | {vm.id})
-        yield from (("host", host) for host in (step.source, step.arrives_on) if host in self._both_ways)
+        hosts = (step.source, step.arrives_on, step.host if step.action == "resize" else None)
+        yield from (("host", host) for host in hosts if host in self._both_ways)
         if step.arrives_on in self._mixed:
             yield "slots", step.arrives_on
         if self._tight:
             yield from (self._staging(step).keys() | self._lasting(step).keys()) & self._tight
+
+    def _tight_for_growth(self, steps: Sequence[Step]) -> set[str | None]:
+        """The hosts of resized VMs that cannot hold all that grows or arrives, unless room is freed first."""
+        hosts = {step.host for step in steps if step.action == "resize"} - {None}
+        if not hosts:
+            return hosts
+        fleet, policy = self._draft.fleet, self._draft.policy
+        free, vms = capacity.room(fleet, policy), dict(fleet.vms)
+        for step in (step for step in steps if step.vm_id):
+            before = vms[step.vm_id or ""]
+            vms[before.id] = after = vm_after(self._draft, before, step)
+            for account, amount in capacity.change(fleet, policy, before, after)[0].items():
+                free[account] -= amount
+        return hosts & {where for (_, where), left in free.items() if left < 0}
 
     def _staging(self, step: Step) -> capacity.Amounts:
         vm = self._draft.vm_of(step)

@@ -3,16 +3,19 @@
 from __future__ import annotations
 
 from collections.abc import Mapping
-from dataclasses import asdict, dataclass, field
+from dataclasses import asdict, dataclass, field, replace
 from typing import Any
 
-from .model import NO_NAMES, Cordon, Fleet, Host, Marks, Names, Obstacle, Vm
+from .model import NO_NAMES, Cordon, Fleet, Host, Marks, Names, Obstacle, Size, Vm
 from .policy import Policy
 
 PLAN_VERSION = 1
 HOST_ACTIONS = ("cordon", "uncordon", "add_host", "await_host", "update_host", "release_host")
-ACTIONS = (*HOST_ACTIONS, "create", "delete", "move", "stop", "start", "tag")
+ACTIONS = (*HOST_ACTIONS, "create", "delete", "move", "resize", "stop", "start", "tag")
 MODES = ("live", "offline", "restart")
+RESIZE_MODES = (*MODES, "pending")
+# Why a plan may move a VM that the task does not name. Another plan may do without any such move.
+OPTIONAL_MOVES = ("make_room", "rebalance", "resize")
 
 _NOTED = ("resume", "replace")
 _PUBLIC_KEYS = {"source": "from", "target": "to"}
@@ -29,6 +32,7 @@ class Step:
     source: str | None = None
     target: str | None = None
     mode: str | None = None
+    size: Size | None = None
     offer: str | None = None
     zone: str | None = None
     reason: str | None = None
@@ -55,6 +59,12 @@ class Step:
         )
 
     @classmethod
+    def resize(cls, vm: Vm, size: Size, mode: str, target: str | None = None) -> Step:
+        """A VM that is stopped for it can start on another host, as one whose new type its own host lacks must."""
+        step = replace(cls.on(vm, "resize"), size=size, mode=mode)
+        return replace(step, host=None, source=vm.host, target=target) if target else step
+
+    @classmethod
     def to_get(cls, host: Host) -> Step:
         """What makes a host that is not ready ready."""
         if host.planned and host.purchase:
@@ -75,17 +85,24 @@ class Step:
     def finishes_a_move(self) -> bool:
         return self.reason == "resume" and self.action != "create"
 
+    @property
+    def is_optional_move(self) -> bool:
+        return self.action == "move" and self.reason in OPTIONAL_MOVES
+
     def as_dict(self) -> dict[str, Any]:
-        values = {**vars(self), "after": list(self.after)}
+        values = {**vars(self), "size": self.size and self.size.stated(), "after": list(self.after)}
         return {_PUBLIC_KEYS.get(key, key): value for key, value in values.items() if value is not None}
 
     def describe(self) -> str:
         if self.action == "move":
             return f"{self.vm}: {self.source} -> {self.target} ({self.mode})"
+        if self.action == "resize":
+            where = f"{self.source} -> {self.target}" if self.target else f"on {self.host}"
+            return f"{self.vm}: resize to {self.size}, {where} ({self.mode})"
         if self.action == "add_host":
             return f"{self.host}: add_host ({self.offer}{f' in {self.zone}' if self.zone else ''})"
         if self.action == "tag" and self.finishes_a_move:
-            return f"{self.vm}: close an earlier run's move, which left it on {self.host}"
+            return f"{self.vm}: close an earlier run's work, which left it on {self.host}"
         note = f" ({self.reason})" if self.reason and (self.action == "tag" or self.reason in _NOTED) else ""
         return f"{self.vm}: {self.action} on {self.host}{note}" if self.vm else f"{self.host}: {self.action}"
 
@@ -157,7 +174,9 @@ class Draft:
     new_marks: Mapping[str, Marks] = field(default_factory=dict)  # by VM id, for `tag` steps
     new_hosts: Mapping[str, Host] = field(default_factory=dict)  # by name, for `update_host` steps
     serving: Names = NO_NAMES  # the names of the VMs that hosts may have been added for
-    make_room: bool = False  # VMs on other hosts may be moved too
+    new_sizes: Mapping[str, Size] = field(default_factory=dict)  # by VM id, the goals that `resize` steps go towards
+    optional_moves: str | None = None  # the one of OPTIONAL_MOVES that the task permits
+    max_moves: int | None = None
     to_inspect: Names = NO_NAMES  # the ids of VMs that a better plan may move, once it is known that they can
     left_to_ha: tuple[Vm, ...] = ()
     explanation: Mapping[str, str] = field(default_factory=dict)

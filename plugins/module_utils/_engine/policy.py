@@ -9,7 +9,7 @@ from fractions import Fraction
 from typing import Any
 
 from .errors import InputError, suggest
-from .model import NO_NAMES, NO_RULES, Fleet, Host, Names, Rules, Vm
+from .model import NO_NAMES, NO_RULES, Fleet, Host, Names, Rules, Size, Vm
 from .speed import altered, without_collection
 
 STRATEGIES = ("spread", "pack", "fewest_vms")
@@ -52,6 +52,7 @@ class Policy:
     reserved_memory: int | None = None
     memory_basis: str = "allocated"
     count_stopped: bool = True
+    reserve_for: str = "size"
     control_plane_spread: str = "preferred"
     keep_failover: bool = False
     max_unavailable: int | None = None
@@ -75,7 +76,18 @@ class Policy:
         for override in self.vm_overrides:
             if override.match.covers(vm):
                 rules = rules.plus(override.rules)
+        if rules.bounds or vm.marks.resizing_to or vm.reserved:
+            return altered(vm, rules=rules, reserved=self._reserved(vm, rules))
         return vm if rules is vm.rules or (vm.rules is not NO_RULES and rules == vm.rules) else altered(vm, rules=rules)
+
+    def _reserved(self, vm: Vm, rules: Rules) -> Size | None:
+        """A size that waits for a restart may be taken at any moment, with no run there to make room."""
+        size = own = Size(vm.cpu, vm.memory)
+        if vm.marks.resizing_to:
+            size = size.at_least(vm.marks.resizing_to)
+        if rules.bounds and self.reserve_for == "max":
+            size = size.at_least(rules.bounds.max)
+        return None if size == own else size
 
     def host(self, host: Host) -> Host:
         """The host as planners see it. No ratio is raised above one that its provider enforces."""
@@ -96,6 +108,8 @@ class Policy:
             notes.append("policy.count_stopped: the provider counts stopped VMs all the same")
         if strict and self.memory_basis == "used":
             notes.append("policy.memory_basis: the provider judges by allocated memory all the same")
+        if self.reserve_for == "max" and any(host.slots is not None for host in fleet.hosts.values()):
+            notes.append("policy.reserve_for: on a host with slots, a VM holds the slot of its type and no more")
         return notes
 
     def _as_wanted(self, host: Host) -> Host:

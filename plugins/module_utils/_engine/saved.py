@@ -96,11 +96,11 @@ def _left_out(saved: Plan, pending: list[Step], fresh: Draft) -> list[Step]:
 
 
 def _can_be_spared(step: Step, fresh: Draft) -> bool:
-    """A host that the saved plan does not use need not be got, and one that it keeps can go another time."""
+    """A host that the saved plan does not use need not be got. A release or a resize can wait for another time."""
     if step.action == "add_host":
         purchase = fresh.fleet.hosts[step.host or ""].purchase
         return not (purchase and purchase.pool)
-    return step.action in ("await_host", "release_host") or step.reason == "make_room"
+    return step.action in ("await_host", "release_host") or step.is_optional_move or step.action == "resize"
 
 
 def _blocked_as(step: Step, fresh: Draft) -> tuple[str | None, ...]:
@@ -148,18 +148,15 @@ def stale(conflicts: list[str]) -> BerthError:
     return BerthError("stale_plan", f"The plan no longer holds:{lines}\nMake a new one, or set `stale_plan: replan`.")
 
 
-def _makes_room(step: Step) -> bool:
-    return step.action == "move" and step.reason == "make_room"
-
-
 class _Now:
     def __init__(self, saved: Plan, fresh: Draft) -> None:
         self._fleet = fresh.fleet
         self._saved = saved
         self._routes: dict[str | None, list[Step]] = defaultdict(list)
-        for step in filter(_makes_room, saved.steps):
+        for step in (step for step in saved.steps if step.is_optional_move):
             self._routes[step.vm_id].append(step)
-        self._make_room = fresh.make_room
+        self._optional_moves = fresh.optional_moves
+        self._new_sizes = fresh.new_sizes
         self._asked = {(step.subject, step.action) for step in fresh.steps}
         self._blocked = {blocker.subject: blocker.message for blocker in fresh.blockers if blocker.vm}
         self._draining = bool(fresh.draining)
@@ -189,6 +186,8 @@ class _Now:
             return step.action == "delete"
         if step.action == "move":
             return self._has_moved(vm, step)
+        if step.action == "resize":
+            return step.size == (vm.sizing.pending or vm.size if step.mode == "pending" else vm.size)
         if step.action == "stop" and self._draining and not vm.running:
             # A hook may have stopped it, and it is the mark that starts it again.
             return vm.marks.stopped_for == vm.host
@@ -197,7 +196,7 @@ class _Now:
         return {"stop": not vm.running, "start": vm.running, "tag": True, "delete": False}[step.action]
 
     def _has_moved(self, vm: Vm, step: Step) -> bool:
-        if step.reason != "make_room":
+        if not step.is_optional_move:
             return vm.host == step.target and (step.subject, "move") not in self._asked
         # One that steps aside and comes back is where it began, so the moves in between must tell how far it is.
         route = self._routes[vm.id]
@@ -212,7 +211,7 @@ class _Now:
 
     def _may_be_over(self, step: Step) -> bool:
         vm = self._fleet.vms.get(step.vm_id or "")
-        if vm is None or not _makes_room(step):
+        if vm is None or not step.is_optional_move:
             return True
         return any(move.target == vm.host for move in self._routes[vm.id][self._place_in_route(step) :])
 
@@ -225,8 +224,10 @@ class _Now:
         return not host.pending if step.action == "await_host" else (step.subject, step.action) not in self._asked
 
     def wants(self, step: Step) -> bool:
-        if _makes_room(step):
-            return self._make_room
+        if step.is_optional_move:
+            return step.reason == self._optional_moves
+        if step.action == "resize":  # the verifier judges the size
+            return step.vm_id in self._new_sizes
         if step.action == "stop" and (vm := self._fleet.vms.get(step.vm_id or "")) and not vm.running:
             return self._draining
         if step.action == "move" and (step.reason == "drain") != self._draining:

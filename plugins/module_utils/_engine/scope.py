@@ -48,6 +48,7 @@ class Scope:
     specs: tuple[Request, ...] = ()  # of VMs that need another host if they are on one of those
     planes: Names = NO_NAMES
     gentle: bool = False  # no VM will be stopped, moved or deleted
+    resizing: bool = False  # how its VMs can be resized must be known
     untied: bool = False  # no rule will be judged
     policy: Policy = field(default_factory=Policy)
 

@@ -25,14 +25,14 @@ _FEW_LEFT_OVER = 3
 
 
 def hardest_first(bundle: Bundle) -> tuple[bool, bool, int, int, str, str]:
-    first = bundle[0]
+    first, held = bundle[0], bundle[0].held
     if len(bundle) == 1:
-        return not first.running, not first.rules.control_plane, -first.memory, -first.cpu, first.name, first.id
+        return not first.running, not first.rules.control_plane, -held.memory, -held.cpu, first.name, first.id
     return (
         not any(vm.running for vm in bundle),
         not any(vm.rules.control_plane for vm in bundle),
-        -sum(vm.memory for vm in bundle),
-        -sum(vm.cpu for vm in bundle),
+        -sum(vm.held.memory for vm in bundle),
+        -sum(vm.held.cpu for vm in bundle),
         first.name,
         first.id,
     )

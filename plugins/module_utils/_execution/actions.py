@@ -5,13 +5,14 @@ from __future__ import annotations
 import threading
 from collections.abc import Mapping
 from contextlib import suppress
+from dataclasses import replace
 
 from .._engine.effects import homeless, host_after, marks_after, ready, vm_after
 from .._engine.errors import BerthError
 from .._engine.model import Vm
 from .._engine.plan import Draft, Step
 from .._engine.request import Request
-from .._providers.base import Records, Writer
+from .._providers.base import Records, Resizer, Writer
 from .._providers.failures import IdTaken, NoEffect
 from .intents import Intent
 
@@ -26,7 +27,9 @@ class Actions:
         draft: Draft,
         requests: Mapping[str, Request],
         intents: Mapping[str, Intent],
+        resizer: Resizer | None = None,
     ) -> None:
+        self._resizer = resizer
         self._writer = writer
         self._records = records
         self._draft = draft
@@ -44,6 +47,8 @@ class Actions:
             self._change_cordon(step)
         elif step.action == "move":
             self._move(step)
+        elif step.action == "resize":
+            self._resize(self._vms[step.vm_id], step)
         else:
             vm = self._vms[step.vm_id]
             {"stop": self._stop, "start": self._start, "tag": self._mark, "delete": self._delete}[step.action](vm, step)
@@ -146,6 +151,27 @@ class Actions:
             if move.reason == "return":
                 self._mark(vm, move)
             self._finish(vm, move)
+
+    def _resize(self, vm: Vm, step: Step) -> None:
+        assert self._resizer
+        size, target, mode = step.size or vm.size, step.target or vm.host, step.mode or ""
+        if vm.running and vm.sizing.defers:  # first, since a size that is left pending must hold its room
+            self._writer.write_marks(vm, replace(vm.marks, resizing_to=size))
+        if mode == "restart" or step.target:
+            self._remember(vm.id, Intent.to_resize(vm, target, mode))
+        try:
+            applied = self._resizer.resize(vm, size, target, mode)
+        except NoEffect:
+            with suppress(BerthError):  # what is left is tidied by the next run, and the first error is the one to tell
+                self._writer.write_marks(vm, vm.marks)
+                self._forget(vm.id)
+            raise
+        if applied and vm.sizing.defers:
+            self._writer.write_marks(vm, replace(vm.marks, resizing_to=None))
+        self._finish(vm, step if applied else replace(step, mode="pending"))
+        counted_on = any(step.id in later.after for later in self._draft.steps) and not size.holds(vm.size)
+        if counted_on and not applied and mode != "pending":
+            raise BerthError("task_failed", "it stays larger until its next restart, and later steps may need the room")
 
     def _set_out(self, vm: Vm, step: Step) -> None:
         # The mark comes first: a later run that finishes the intent does not know where the VM belongs.

@@ -1,4 +1,4 @@
-"""Intents: a record made before each creation, move or allocation, since the work can outlive the run that began it."""
+"""Intents: a record made before each creation, move, restart or allocation, since those can outlive their run."""
 
 from __future__ import annotations
 
@@ -49,6 +49,10 @@ class Intent:
         return cls("move", vm.name, vm.id, host, vm_uid=vm.uid, mode=mode)
 
     @classmethod
+    def to_resize(cls, vm: Vm, host: str, mode: str) -> Intent:
+        return replace(cls.to_move(vm, host, mode), action="resize")
+
+    @classmethod
     def to_add(cls, step: Step, host: Host) -> Intent:
         """It names the offer, the kind of host and the zone."""
         return cls("add_host", step.offer or "", host.hardware.kind if host.hardware else "", host.zone or "")
@@ -78,7 +82,7 @@ def _disks(value: object, path: str) -> dict[str, int]:
 
 
 _KEYS: Mapping[str, fields.Reader[Any]] = {
-    "action": fields.choice(("create", "move", "add_host")),
+    "action": fields.choice(("create", "move", "resize", "add_host")),
     "mode": fields.choice(MODES),
     **dict.fromkeys(("name", "vm_id", "vm_uid", "host", "token", "instance_type", "replaces", "awaits"), fields.name),
     **dict.fromkeys(("cpu", "memory", "boot_disk"), fields.integer()),
@@ -146,7 +150,7 @@ class Pending:
 
 def _unfinished(fleet: Fleet, vm_id: str, intent: Intent) -> Vm:
     unfinished = Unfinished(intent.action, intent.host, intent.mode)
-    if intent.action == "move":
+    if intent.action != "create":
         return replace(fleet.vms[vm_id], unfinished=unfinished)
     listed = fleet.vms.get(vm_id)
     if listed and listed.owned:

@@ -7,7 +7,7 @@ from dataclasses import replace
 
 from .._engine.plan import Draft, Step
 from .._engine.request import Request
-from .._providers.base import HostSeller, Provider
+from .._providers.base import HostSeller, Provider, Resizable
 from .._providers.waiting import ticks
 from .actions import Actions
 from .executor import Booting, Progress, Report, await_boots, execute
@@ -53,7 +53,8 @@ class Session:
 
     def execute(self, found: Survey, draft: Draft, steps: Sequence[Step], progress: Progress) -> list[Booting]:
         writer = self._provider.writer(self._guard, self._timeout)
-        actions = Actions(writer, self._records, draft, self._requests, found.pending.by_vm)
+        resizer = self._provider.resizer(self._guard, self._timeout) if isinstance(self._provider, Resizable) else None
+        actions = Actions(writer, self._records, draft, self._requests, found.pending.by_vm, resizer)
         if not isinstance(self._provider, HostSeller):
             return execute(steps, actions.run, self._concurrency, progress)
         market = self._provider.market(self._guard, self._timeout)

@@ -6,13 +6,12 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 
 from .._engine.model import Fleet, Vm
-from .._engine.planners.drain import Drain
-from .._engine.planners.goal import Goal
+from .._engine.planners.goal import Goal, Rearranging
 from .._engine.planners.place import Place
 from .._engine.planners.resume import unfinished_moves
 from .._engine.policy import Policy
 from .._engine.scope import Scope
-from .._providers.base import Provider
+from .._providers.base import Provider, Resizable
 from .intents import Pending, intents_in
 
 
@@ -26,7 +25,9 @@ def survey(
     provider: Provider, policy: Policy, scope: Scope, to_inspect: Callable[[Fleet], Sequence[Vm]] = lambda _: ()
 ) -> Survey:
     intents = intents_in(provider.records().list())
-    listed = provider.read(replace(scope, policy=policy), [one.claim for one in intents if one.action == "create"])
+    # The sum that stands for VMs outside the scope knows nothing of their bounds.
+    scope = replace(scope, policy=policy, everything=scope.everything or policy.reserve_for == "max")
+    listed = provider.read(scope, [one.claim for one in intents if one.action == "create"])
     inspected: set[str] = set()
     # What inspection finds can change who needs it: marks may turn out to be another VM's.
     while True:
@@ -35,22 +36,31 @@ def survey(
         wanted = {vm.id for vm in to_inspect(fleet) if not vm.half_made} - inspected
         if not wanted:
             return Survey(fleet, pending)
-        listed = listed.with_vms(provider.inspect([listed.vms[id] for id in sorted(wanted)]))
+        vms = provider.inspect([listed.vms[id] for id in sorted(wanted)])
+        listed = listed.with_vms(_with_sizings(provider, policy, vms) if scope.resizing else vms)
         inspected |= wanted
 
 
-def _might_make_room(fleet: Fleet, policy: Policy, goal: Goal, scope: Scope) -> list[Vm]:
-    """The VMs on other hosts that a saved plan moves, or that a drain would move if it knew that they can."""
+def _with_sizings(provider: Provider, policy: Policy, vms: Sequence[Vm]) -> Sequence[Vm]:
+    bounded = [vm for vm in vms if policy.govern(vm).rules.bounds or vm.marks.resizing_to]
+    if not (bounded and isinstance(provider, Resizable)):
+        return vms
+    sizings = provider.sizings(bounded)
+    return [replace(vm, sizing=sizings.get(vm.id, vm.sizing)) for vm in vms]
+
+
+def _might_move(fleet: Fleet, policy: Policy, goal: Goal, scope: Scope) -> list[Vm]:
+    """The VMs on other hosts that a saved plan moves, or that the goal would move if it knew that they can."""
     unknown = [vm for vm in fleet.vms.values() if vm.mobility.kind == "unknown" and vm.host not in scope.hosts]
-    if not (unknown and isinstance(goal, Drain) and goal.make_room) or fleet.elastic:
+    if not (unknown and isinstance(goal, Rearranging)):
         return []
-    wanted = goal.draft(fleet, policy).to_inspect
+    wanted = goal.might_move(fleet, policy)
     return [vm for vm in unknown if vm.id in wanted or vm.name in scope.references]
 
 
 def survey_for(provider: Provider, policy: Policy, goal: Goal, scope: Scope) -> Survey:
     def to_inspect(fleet: Fleet) -> list[Vm]:
-        return [*goal.to_inspect(fleet), *unfinished_moves(fleet, goal), *_might_make_room(fleet, policy, goal, scope)]
+        return [*goal.to_inspect(fleet), *unfinished_moves(fleet, goal), *_might_move(fleet, policy, goal, scope)]
 
     found = survey(provider, policy, scope, to_inspect)
     if isinstance(goal, Place) and (requests := goal.to_create(found.fleet)):

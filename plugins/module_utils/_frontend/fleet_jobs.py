@@ -32,7 +32,7 @@ def describe_fleet(call: Call) -> None:
     def to_inspect(fleet: Fleet) -> list[Vm]:
         return list(fleet.vms.values()) if inspect else []
 
-    fleet = survey(call.provider, policy, Scope(everything=True), to_inspect).fleet
+    fleet = survey(call.provider, policy, Scope(everything=True, resizing=True), to_inspect).fleet
     if inspect:
         fleet = replace(fleet, images=call.provider.images(None))
     broken, at_risk = violations(fleet, policy), hosts_at_risk(fleet, policy)

@@ -103,4 +103,5 @@ def _label(fleet: Fleet, vm: Vm) -> str:
 
 def _vm_view(vm: Vm) -> dict[str, Any]:
     marks = write_marks(vm.marks)
-    return {"host": vm.host, "running": vm.running, **({"marks": marks} if marks else {})}
+    size = vm.size.stated() if vm.rules.bounds else {}
+    return {"host": vm.host, "running": vm.running, **size, **({"marks": marks} if marks else {})}

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from typing import Any, Protocol, runtime_checkable
 
 from .._engine.errors import BerthError
-from .._engine.model import Cordon, Fleet, Host, Image, Marks, Vm
+from .._engine.model import Cordon, Fleet, Host, Image, Marks, Size, Sizing, Usage, Vm
 from .._engine.plan import Draft, Step
 from .._engine.request import Request
 from .._engine.scope import Scope
@@ -106,6 +106,33 @@ class HostSeller(Protocol):
     """A provider that can add hosts."""
 
     def market(self, guard: Callable[[], None], timeout: float) -> Market: ...
+
+
+class Resizer(Protocol):
+    def resize(self, vm: Vm, size: Size, target: str, mode: str) -> bool:
+        """Returns whether the VM has the size by now, as opposed to after its next restart.
+
+        `target` is the VM's own host, unless it is to start on another. Only in mode `restart` is it stopped, if the
+        size needs that, and it then ends up running. NoEffect says that it is as it was before.
+        """
+
+
+@runtime_checkable
+class Resizable(Protocol):
+    """A provider that can resize VMs. Any other gives them a `Sizing` that says why not."""
+
+    def sizings(self, vms: Sequence[Vm]) -> dict[str, Sizing]:
+        """By id, for VMs that have just been inspected."""
+
+    def resizer(self, guard: Callable[[], None], timeout: float) -> Resizer: ...
+
+
+@runtime_checkable
+class Historian(Protocol):
+    """A provider that records what its VMs use."""
+
+    def usage(self, vms: Sequence[Vm], seconds: int) -> dict[str, Usage]:
+        """By id, over the last seconds, for VMs of the last `read`. One that has no history is left out."""
 
 
 class Provider(Protocol):

@@ -230,5 +230,5 @@ def test_a_move_that_ended_unseen_is_closed_by_the_next_run(cluster, site):
     cluster.faults.reply("DELETE", "/pools")
     site.drain("pve1", fails="api_error")
 
-    assert "web: close an earlier run's move, which left it on pve2" in site.drain("pve1")["summary"]
+    assert "web: close an earlier run's work, which left it on pve2" in site.drain("pve1")["summary"]
     assert (intents(cluster), len(cluster.migrations)) == ([], 1)

@@ -169,7 +169,7 @@ def test_a_rerun_sees_to_a_move_that_was_cut_short(marks):
     fleet = tight(unfinished={"action": "move", "host": "c", "mode": "live"}, marks=marks)
     fleet["hosts"].append(host("d", cordons=DRAINED))
     decision = run(fleet, drain("a"))
-    assert steps(decision) == ["small: close an earlier run's move, which left it on b", *MADE_ROOM]
+    assert steps(decision) == ["small: close an earlier run's work, which left it on b", *MADE_ROOM]
 
 
 @pytest.mark.parametrize("keys", [{"mobility": PASSTHROUGH}, {"mobility": "restart", "allow": ["shutdown"]}])

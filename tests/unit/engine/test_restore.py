@@ -109,11 +109,11 @@ MIGRATING = {"obstacle": {"reason": "migrating", "message": "it is migrating"}}
     [
         (moving("a", "restart", running=False), ["x: a -> b (restart)"]),
         (moving("b", "restart", running=False), ["x: start on b (resume)"]),
-        (moving("b", "live"), ["x: close an earlier run's move, which left it on b"]),
-        (moving("b", "offline", running=False), ["x: close an earlier run's move, which left it on b"]),
+        (moving("b", "live"), ["x: close an earlier run's work, which left it on b"]),
+        (moving("b", "offline", running=False), ["x: close an earlier run's work, which left it on b"]),
         (moving("a", "live", mobility=MIGRATING), ["x: a -> b (live)"]),
         (moving("a", "live", ha=True), ["x: a -> b (live)"]),
-        (moving("a", "live"), ["x: close an earlier run's move, which left it on a", "x: a -> b (live)"]),
+        (moving("a", "live"), ["x: close an earlier run's work, which left it on a", "x: a -> b (live)"]),
     ],
 )
 def test_an_unfinished_move_is_finished_with_the_power_state_that_it_began_with(left, finish):

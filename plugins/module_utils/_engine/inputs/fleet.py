@@ -23,6 +23,7 @@ from ..model import (
     Mobility,
     Obstacle,
     Rules,
+    Sizing,
     Storage,
     Unfinished,
     Vm,
@@ -30,9 +31,9 @@ from ..model import (
 )
 from ..plan import MODES
 from ..speed import without_collection
-from . import fields
+from . import fields, sizing
 from .fields import Reader
-from .shared_keys import HOST_KEYS, RULE_KEYS, consents, read_rules, require_size, tags, take_rules
+from .shared_keys import HOST_KEYS, RULE_KEYS, consents, read_rules, record_with_rules, require_size, tags, take_rules
 
 FLEET_VERSION = 1
 
@@ -96,6 +97,7 @@ read_marks = _simple(
         "own_host": fields.boolean,
         "home_allow": consents,
         "awaits": fields.choice(("boot", "check")),
+        "resizing_to": sizing.size,
     },
 )
 read_purchase = _simple(
@@ -115,6 +117,17 @@ _hardware = _simple(
     },
 )
 _load = _simple(Load, {"vms": fields.integer(), "cpu": fields.cpu, "memory": fields.memory})
+_sizing = _simple(
+    Sizing,
+    {
+        "fixed": _obstacle,
+        **dict.fromkeys(("whole_cores", "live_memory", "defers"), fields.boolean),
+        "live_cpu": fields.cpu,
+        "memory_steps": lambda value, path: tuple(sorted(fields.items(fields.memory)(value, path))),
+        "types": fields.items(sizing.size),
+        "pending": sizing.size,
+    },
+)
 _image = _simple(
     Image,
     {
@@ -179,10 +192,11 @@ def _vm(value: object, path: str) -> Vm:
         "tags": tags,
         **RULE_KEYS,
         "mobility": _mobility,
+        "sizing": _sizing,
         "marks": read_marks,
         "unfinished": _unfinished,
     }
-    values = fields.record(value, path, keys, required=("name", "host"))
+    values = record_with_rules(value, path, keys, required=("name", "host"))
     require_size(values, "instance_type", path)
     rules, disk, storage = take_rules(values), values.pop("disk", None), values.pop("storage", None)
     if storage and "disks" in values:
@@ -202,18 +216,17 @@ def _beyond(rules: Rules, stored: Rules) -> Rules:
     if rules is stored:
         return NO_RULES
     extra: dict[str, Any] = {}
-    for key in rules.stated():
-        value, known = getattr(rules, key), getattr(stored, key)
-        if value != known:
-            extra[key] = value if isinstance(value, str) or key == "only_hosts" else value - known
+    for key, value in rules.given().items():
+        if value != (known := getattr(stored, key)):
+            extra[key] = value - known if isinstance(value, frozenset) and key != "only_hosts" else value
     return Rules(**extra)
 
 
 def _unfinished(value: object, path: str) -> Unfinished:
-    keys = {"action": fields.choice(("create", "move")), "host": fields.name, "mode": fields.choice(MODES)}
+    keys = {"action": fields.choice(("create", "move", "resize")), "host": fields.name, "mode": fields.choice(MODES)}
     begun = Unfinished(**fields.record(value, path, keys, required=("action", "host")))
-    if begun.action == "move" and begun.mode is None:
-        raise InputError(f"{path}.mode: missing; a move needs one of: {', '.join(MODES)}")
+    if begun.action != "create" and begun.mode is None:
+        raise InputError(f"{path}.mode: missing; a {begun.action} needs one of: {', '.join(MODES)}")
     return begun
 
 

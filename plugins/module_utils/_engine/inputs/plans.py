@@ -5,13 +5,14 @@ from __future__ import annotations
 from typing import Any
 
 from ..errors import InputError
-from ..plan import ACTIONS, HOST_ACTIONS, MODES, PLAN_VERSION, Blocker, Plan, Step
-from . import fields
+from ..plan import ACTIONS, HOST_ACTIONS, MODES, PLAN_VERSION, RESIZE_MODES, Blocker, Plan, Step
+from . import fields, sizing
 
 _STEP_KEYS = {
     "id": fields.integer(1),
     "action": fields.choice(ACTIONS),
-    "mode": fields.choice(MODES),
+    "mode": fields.choice(RESIZE_MODES),
+    "size": sizing.size,
     "after": fields.items(fields.integer(1)),
     **dict.fromkeys(("vm", "vm_id", "vm_uid", "host", "from", "to", "offer", "zone", "reason"), fields.name),
 }
@@ -25,6 +26,7 @@ _NEEDS = {
     "add_host": {"host", "offer"},
     "create": {"vm", "host"},
     "move": {"vm", "vm_id", "from", "to", "mode", "reason"},
+    "resize": {"vm", "vm_id", "host", "size", "mode"},
 }
 _NEEDS_OTHERWISE = {"vm", "vm_id", "host"}
 
@@ -46,10 +48,14 @@ def _step(value: object, path: str) -> Step:
     values = fields.record(value, path, _STEP_KEYS, required=("id", "action"))
     action = values["action"]
     needed = _NEEDS.get(action, _NEEDS_OTHERWISE)
+    if action == "resize" and "to" in values:
+        needed = needed - {"host"} | {"from", "to"}
     optional = {"id", "action", "after"} | ({"vm_id", "vm_uid", "reason"} if "vm" in needed else set())
     optional |= {"zone"} if action == "add_host" else set()
     faults = [f"{path}.{key}: missing; a {action} step needs it" for key in sorted(needed - values.keys())]
     faults += [f"{path}.{key}: a {action} step has no such key" for key in sorted(values.keys() - needed - optional)]
+    if action == "move" and values.get("mode", MODES[0]) not in MODES:
+        faults.append(f"{path}.mode: a move needs one of: {', '.join(MODES)}")
     if faults:
         raise InputError(*faults)
     return Step(source=values.pop("from", None), target=values.pop("to", None), **values)

@@ -11,7 +11,7 @@ from .. import sizes
 from ..errors import InputError
 from ..policy import STRATEGIES, HostOverride, Match, Policy, VmOverride
 from . import fields
-from .shared_keys import HOST_KEYS, ROOM_KEYS, RULE_KEYS, take_rules
+from .shared_keys import HOST_KEYS, ROOM_KEYS, RULE_KEYS, record_with_rules, take_rules
 
 _MATCH_KEYS = {"name": fields.name, "tag": fields.name}
 
@@ -23,6 +23,7 @@ def read_policy(value: object, path: str = "policy", elastic: bool = False) -> P
         **ROOM_KEYS,
         "memory_basis": fields.choice(("allocated", "used")),
         "count_stopped": fields.boolean,
+        "reserve_for": fields.choice(("size", "max")),
         "control_plane_spread": fields.choice(("preferred", "required")),
         "keep_failover": fields.boolean,
         "max_unavailable": fields.integer(),
@@ -39,7 +40,7 @@ def _host_override(value: object, path: str) -> HostOverride:
 
 
 def _vm_override(value: object, path: str) -> VmOverride:
-    values = fields.record(value, path, {**_MATCH_KEYS, **RULE_KEYS})
+    values = record_with_rules(value, path, {**_MATCH_KEYS, **RULE_KEYS})
     return VmOverride(_take_match(values, path), take_rules(values))
 
 

@@ -15,7 +15,7 @@ from ..request import Request
 from ..speed import altered, without_collection
 from . import fields
 from .fields import Reader
-from .shared_keys import RULE_KEYS, require_size, tags, take_rules
+from .shared_keys import RULE_KEYS, record_with_rules, require_size, tags, take_rules
 
 _BLANK = Request("")
 MOST_MEMBERS = 100_000
@@ -56,7 +56,7 @@ def _tagged(request: Request, run_tags: Names) -> Request:
 def _entry(value: object, path: str, keys: Mapping[str, Reader[Any]], blocks: Blocks, sized: bool) -> list[Request]:
     if not sized and isinstance(value, str):
         value = {"name": value}
-    values = fields.record(value, path, keys, required=["name"] if sized else [])
+    values = record_with_rules(value, path, keys, required=["name"] if sized else [])
     if sized:
         _check_new(values, path)
     elif "name" not in values and "id" not in values:

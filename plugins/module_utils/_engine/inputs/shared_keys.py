@@ -2,12 +2,13 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from typing import Any
 
 from ..errors import InputError
-from ..model import CONSENTS, NO_RULES, Names, Rules
-from . import fields
+from ..model import CONSENTS, DEFAULT_SLOT, NO_RULES, Names, Rules
+from ..sizes import parse_mib
+from . import fields, sizing
 from .fields import Reader
 
 consents = fields.set_of(fields.choice(CONSENTS))
@@ -25,6 +26,9 @@ RULE_KEYS: Mapping[str, Reader[Any]] = {
     "control_plane": fields.name,
     "move": fields.choice(("never", "maintenance", "auto")),
     "allow": consents,
+    "bounds": sizing.bounds(DEFAULT_SLOT),
+    "memory_slot": sizing.memory_slot,
+    "autoscale": sizing.autoscale,
 }
 
 ROOM_KEYS: Mapping[str, Reader[Any]] = {
@@ -44,13 +48,22 @@ HOST_KEYS: Mapping[str, Reader[Any]] = {
 }
 
 
+def record_with_rules(
+    value: object, path: str, readers: Mapping[str, Reader[Any]], required: Iterable[str] = ()
+) -> dict[str, Any]:
+    """`fields.record` for readers that include RULE_KEYS. Its bounds are judged by its own `memory_slot`."""
+    if isinstance(value, Mapping) and value.get("memory_slot") not in (None, ""):
+        readers = {**readers, "bounds": sizing.bounds(parse_mib(value["memory_slot"], "m"))}
+    return fields.record(value, path, readers, required)
+
+
 def take_rules(values: dict[str, Any]) -> Rules:
     stated = fields.take(values, RULE_KEYS)
     return Rules(**stated) if stated else NO_RULES
 
 
 def read_rules(value: object, path: str) -> Rules:
-    return Rules(**fields.record(value, path, RULE_KEYS))
+    return Rules(**record_with_rules(value, path, RULE_KEYS))
 
 
 def require_size(values: Mapping[str, Any], alternative: str, path: str) -> None:

@@ -62,9 +62,12 @@ class Drain(CordonHosts):
             vm for vm in self.to_clear(fleet) if vm.rules.move != "never" or "shutdown" in self.allow | vm.rules.allow
         ]
 
+    def might_move(self, fleet: Fleet, policy: Policy) -> Names:
+        return self.draft(fleet, policy).to_inspect if self.make_room and not fleet.elastic else NO_NAMES
+
     def covers(self, vm: Vm) -> bool:
         # A move that made room leaves no mark of the drain that it was for.
-        harmless = vm.unfinished is not None and not vm.half_made and vm.unfinished.mode != "restart"
+        harmless = vm.unfinished is not None and vm.unfinished.action == "move" and vm.unfinished.mode != "restart"
         return super().covers(vm) or (harmless and vm.marks.home not in vm.hosts)
 
     def to_clear(self, fleet: Fleet) -> list[Vm]:
@@ -89,7 +92,7 @@ class Drain(CordonHosts):
             warnings=tuple(emptying.warnings),
             left_to_ha=tuple(emptying.left_to_ha),
             new_vms=emptying.rebuilds.new_vms,
-            make_room=self.make_room,
+            optional_moves="make_room" if self.make_room else None,
             to_inspect=frozenset(emptying.room.to_inspect),
         )
         steps = [*draft.steps, *emptying.room.moves, *emptying.moves, *emptying.rebuilds.steps, *emptying.stops]

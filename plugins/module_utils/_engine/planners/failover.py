@@ -48,7 +48,7 @@ class Failover:
         self, ledger: Ledger, landed: Sequence[tuple[Bundle, Host]] = (), expected: Sequence[Bundle] = ()
     ) -> None:
         fleet = ledger.fleet
-        self._hosts = [host for host in fleet.hosts.values() if host.online and not (host.cordons or host.closed)]
+        self._hosts = [host for host in fleet.hosts.values() if host.takes_vms]
         running = [vm for vm in fleet.vms.values() if (vm.running or vm.half_made) and fleet.hosts[vm.host].online]
         newcomers = [vm for bundle in (*expected, *(bundle for bundle, _ in landed)) for vm in bundle]
         self._numbers = Numbers(ledger, self._hosts, [*running, *newcomers])

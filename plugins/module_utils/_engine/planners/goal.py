@@ -3,9 +3,9 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
-from typing import Protocol
+from typing import Protocol, runtime_checkable
 
-from ..model import Fleet, Obstacle, Vm
+from ..model import Fleet, Names, Obstacle, Vm
 from ..plan import Draft
 from ..policy import Policy
 from ..scope import Scope
@@ -22,6 +22,14 @@ class Goal(Protocol):
         """The VMs whose costly facts the plan needs."""
 
     def draft(self, fleet: Fleet, policy: Policy) -> Draft: ...
+
+
+@runtime_checkable
+class Rearranging(Protocol):
+    """A goal that chooses the VMs to move, so that inspecting all of its candidates would cost too much."""
+
+    def might_move(self, fleet: Fleet, policy: Policy) -> Names:
+        """The ids of the VMs of unknown mobility that it would move if it knew that they can. It is asked again."""
 
 
 def out_of_reach(fleet: Fleet, vm: Vm) -> Obstacle | None:

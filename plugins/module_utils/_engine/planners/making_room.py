@@ -84,7 +84,7 @@ def _adds_hosts(made: RoomMade) -> bool:
 
 def _rearrange(ledger: Ledger, waiting: Sequence[Bundle], consents: Consents) -> RoomMade:
     """Hosts for all the bundles that any host could ever hold, or for none."""
-    hosts = [host for host in ledger.fleet.hosts.values() if host.online and not (host.cordons or host.closed)]
+    hosts = [host for host in ledger.fleet.hosts.values() if host.takes_vms]
     roomy = frozenset(host.name for host in hosts if host.slots is None)  # what a departure frees of slots is not known
     movable = [one for one in bundles(ledger.fleet.vms_on(roomy)) if all(_may_give_way(ledger, vm) for vm in one)]
     residents = [one for one in movable if not any(map(_is_held, one))]

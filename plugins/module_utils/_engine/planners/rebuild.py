@@ -117,7 +117,7 @@ class Rebuilds:
 
     def _succeeding(self, old: Vm, new: Vm) -> Vm:
         """A rule of the old VM that the entry does not mention still holds for the new one."""
-        stated = {key: getattr(new.marks.rules, key) for key in new.marks.rules.stated()}
+        stated = new.marks.rules.given()
         earlier = self._fleet.replacement_of(old)
         checked = self._checked or (earlier is not None and earlier.marks.awaits == "check")
         # Its seat in a control plane is stored, since the tag or the tool that gave it one may not know the new VM.

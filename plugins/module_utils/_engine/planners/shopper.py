@@ -220,5 +220,6 @@ def _is_cheaper(offer: Offer, than: Offer) -> bool:
 def _size_of(bundle: Bundle) -> Hashable:
     """Equal for bundles that take the same cpu, memory and slots on any host."""
     return tuple(
-        (vm.cpu, vm.memory, vm.instance_type, vm.running, vm.marks.stopped_for, vm.unfinished) for vm in bundle
+        (vm.held.cpu, vm.held.memory, vm.instance_type, vm.running, vm.marks.stopped_for, vm.unfinished)
+        for vm in bundle
     )

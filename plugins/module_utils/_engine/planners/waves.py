@@ -67,7 +67,7 @@ class _Judge:
         self._drain = drain
         self._ledger = ledger = Ledger(fleet, policy)
         self._excerpts = Excerpts(ledger)
-        serving = [host for host in fleet.hosts.values() if host.online and not (host.cordons or host.closed)]
+        serving = [host for host in fleet.hosts.values() if host.takes_vms]
         self._roomiest = [host.name for host in sorted(serving, key=lambda host: -self._free(host.name, "memory"))]
         self._serving = frozenset(self._roomiest)
         self.costs = {name: self._cost(host) for name, host in fleet.hosts.items()}
@@ -92,7 +92,7 @@ class _Judge:
         leaving = [vm for vm in guests if vm.running and "shutdown" not in self._drain.allow | vm.rules.allow]
         leaving = [vm for vm in leaving if not vm.instance_type]
         memory, cpu = (self._free(host.name, key) if host.name in self._serving else 0 for key in ("memory", "cpu"))
-        return memory + sum(vm.memory for vm in leaving), cpu + sum(vm.cpu for vm in leaving)
+        return memory + sum(vm.held.memory for vm in leaving), cpu + sum(vm.held.cpu for vm in leaving)
 
     def _blockers(self, wave: Names) -> Sequence[Blocker]:
         goal = replace(self._drain, hosts=wave, effort=1.0 if len(wave) == 1 else _EFFORT)

@@ -5,14 +5,18 @@ from __future__ import annotations
 from collections.abc import Iterator
 
 from ..model import Vm
-from ..plan import Step
+from ..plan import OPTIONAL_MOVES, Step
 from .replacements import replacement_problems
 from .replay import Event, Replay, fault
+from .resizes import resize_problems
 
 
 def actions(replay: Replay) -> Iterator[str]:
     for event in replay.events:
         yield from (fault(event.step, problem) for problem in _action_problems(replay, event))
+    most, moves = replay.draft.max_moves, sum(step.is_optional_move for step in replay.steps)
+    if most is not None and moves > most:
+        yield f"it has {moves} moves, and `max_moves` is {most}"
 
 
 def _action_problems(replay: Replay, event: Event) -> Iterator[str]:
@@ -22,10 +26,12 @@ def _action_problems(replay: Replay, event: Event) -> Iterator[str]:
     if vm.mobility.busy and step.reason != "resume":
         yield "another operation holds the VM"
     if step.action == "move" and step.reason == "resume":
-        if vm.unfinished and (step.target, step.mode) != (vm.unfinished.host, vm.unfinished.mode):
-            yield "that is not the move that was begun"
+        yield from _resumption_problems(step, vm)
     elif step.action == "move":
         yield from _move_problems(replay, event)
+    elif step.action == "resize":
+        yield from resize_problems(replay, event)
+        yield from _move_problems(replay, event) if step.target else ()
     elif replay.draft.draining and step.action in ("create", "delete"):
         yield from replacement_problems(replay, event)
     elif step.action == "stop" and (vm.host not in replay.draft.draining or "shutdown" not in replay.consents(event)):
@@ -36,23 +42,33 @@ def _action_problems(replay: Replay, event: Event) -> Iterator[str]:
         yield obstacle
 
 
+def _resumption_problems(step: Step, vm: Vm) -> Iterator[str]:
+    if vm.unfinished and (step.target, step.mode) != (vm.unfinished.host, vm.unfinished.mode):
+        yield "that is not the move that was begun"
+
+
 def _forbidden(step: Step, vm: Vm) -> str | None:
     if step.action == "delete" and vm.protected:
         return "the VM is protected"
-    if step.action == "stop" and vm.mobility.unstoppable:
+    stops = step.action == "stop" or (step.action, step.mode) == ("resize", "restart")
+    if stops and vm.mobility.unstoppable:
         return vm.mobility.unstoppable.message
     return None
 
 
 def _move_problems(replay: Replay, event: Event) -> Iterator[str]:
     step, vm = event.step, event.vm
+    reason = "resize" if step.action == "resize" else step.reason or ""
     harmless = step.mode != "restart" and not vm.rules.control_plane and vm.host not in replay.draft.draining
     asked_for = {
         "drain": vm.host in replay.draft.draining,
         "return": step.target == vm.marks.home,
-        "make_room": replay.draft.make_room and harmless,
+        "make_room": harmless,
+        "rebalance": vm.rules.move == "auto",
+        "resize": vm.rules.move == "auto" and (step.mode != "restart" or vm.id in replay.draft.new_sizes),
     }
-    if not asked_for.get(step.reason or "") or step.target == vm.host:
+    permitted = reason not in OPTIONAL_MOVES or reason == replay.draft.optional_moves
+    if not (permitted and asked_for.get(reason)) or step.target == vm.host:
         yield "the task does not call for this move"
     if vm.mobility.kind not in ("live", "restart") or vm.unfinished:
         yield "the VM is not known to be movable"

@@ -14,7 +14,8 @@ def arrivals(replay: Replay) -> Iterator[str]:
     for event in replay.events:
         if event.arrives_on:
             host = _host_during(replay, event.step, event.arrives_on)
-            problems = (*_host_problems(replay, event.vm, host), *_rule_problems(replay, event.vm, host))
+            vm = event.after if event.step.action == "resize" else event.vm
+            problems = (*_host_problems(replay, vm, host), *_rule_problems(replay, vm, host))
             yield from (fault(event.step, problem) for problem in problems)
 
 

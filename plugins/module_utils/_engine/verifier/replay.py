@@ -15,9 +15,10 @@ def fault(step: Step, text: str) -> str:
 
 
 class Event:
-    def __init__(self, step: Step, vm: Vm) -> None:
+    def __init__(self, step: Step, vm: Vm, after: Vm) -> None:
         self.step = step
         self.vm = vm  # as it is when the step starts
+        self.after = after
         self.arrives_on = None if step.reason == "resume" else step.arrives_on  # resumed work holds its room already
         self.goes_down = step.action in ("stop", "delete") or step.mode == "restart"
 
@@ -25,6 +26,7 @@ class Event:
 class Replay:
     def __init__(self, draft: Draft, steps: Sequence[Step]) -> None:
         self.draft = draft
+        self.steps = steps
         self.fleet = draft.fleet
         self.groups = Groups(draft.fleet, draft.policy, draft.new_vms.values())
         self.events: list[Event] = []
@@ -63,8 +65,8 @@ class Replay:
             elif problem := self._mismatch(step, vm):
                 yield fault(step, problem)
             else:
-                self.events.append(Event(step, vm))
-                self.latest[vm.id] = (step, vm_after(self.draft, vm, step))
+                self.events.append(event := Event(step, vm, vm_after(self.draft, vm, step)))
+                self.latest[vm.id] = (step, event.after)
 
     def _mismatch(self, step: Step, vm: Vm) -> str | None:
         if step.vm != vm.name or (step.vm_uid and vm.uid and step.vm_uid != vm.uid):

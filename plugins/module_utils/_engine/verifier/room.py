@@ -9,19 +9,14 @@ from operator import itemgetter
 
 from .. import capacity
 from ..plan import Step
-from .replay import Replay, fault
+from .replay import Event, Replay, fault
 
 
 def room(replay: Replay) -> Iterator[str]:
     takes: dict[capacity.Account, list[tuple[Step, int | Fraction]]] = defaultdict(list)
     gives: dict[capacity.Account, list[tuple[Step, int | Fraction]]] = defaultdict(list)
     for event in replay.events:
-        if event.arrives_on is None:
-            continue
-        host = replay.fleet.hosts[event.arrives_on]
-        claim = capacity.claim(replay.fleet, replay.draft.policy, event.vm, host)
-        borrowed = capacity.staging_claim(replay.fleet, event.vm, host)
-        left = capacity.credit(replay.fleet, replay.draft.policy, event.vm) if event.vm.host else {}
+        claim, borrowed, left = _amounts(replay, event)
         for book, amounts in ((takes, claim), (takes, borrowed), (gives, borrowed), (gives, left)):
             for account, amount in amounts.items():
                 book[account].append((event.step, amount))
@@ -34,3 +29,16 @@ def room(replay: Replay) -> Iterator[str]:
             given = sum(amount for other, amount in gives[account] if replay.precedes(other, step))
             if taken > free[account] + given:
                 yield fault(step, f"it can overfill the {account[0]} of {account[1]}")
+
+
+def _amounts(replay: Replay, event: Event) -> tuple[capacity.Amounts, capacity.Amounts, capacity.Amounts]:
+    """What a step takes for good, what it borrows, and what it gives back."""
+    fleet, policy, vm = replay.fleet, replay.draft.policy, event.vm
+    if event.step.action == "resize":
+        taken, given = capacity.change(fleet, policy, vm, event.after)
+        return taken, {}, given
+    if event.arrives_on is None:
+        return {}, {}, {}
+    host = fleet.hosts[event.arrives_on]
+    left = capacity.credit(fleet, policy, vm) if vm.host else {}
+    return capacity.claim(fleet, policy, vm, host), capacity.staging_claim(fleet, vm, host), left

@@ -1,0 +1,40 @@
+"""What a site looks like, as facts. Providers fill these in, and nothing changes them in place."""
+
+from .common import NO_NAMES, Names, Obstacle
+from .fleet import Fleet, Image, Storage, Witness, only_one
+from .host import Cordon, Host, Load
+from .rules import CONSENTS, NO_RULES, Marks, Rules
+from .sizing import ANY_SIZE, DEFAULT_SLOT, Autoscale, Bounds, Size, Sizing, Usage
+from .vm import ANY_STORAGE, UNKNOWN_MOBILITY, Mobility, Staging, Unfinished, Vm, by_name
+
+__all__ = [
+    "ANY_SIZE",
+    "ANY_STORAGE",
+    "CONSENTS",
+    "DEFAULT_SLOT",
+    "NO_NAMES",
+    "NO_RULES",
+    "UNKNOWN_MOBILITY",
+    "Autoscale",
+    "Bounds",
+    "Cordon",
+    "Fleet",
+    "Host",
+    "Image",
+    "Load",
+    "Marks",
+    "Mobility",
+    "Names",
+    "Obstacle",
+    "Rules",
+    "Size",
+    "Sizing",
+    "Staging",
+    "Storage",
+    "Unfinished",
+    "Usage",
+    "Vm",
+    "Witness",
+    "by_name",
+    "only_one",
+]

@@ -1,0 +1,183 @@
+"""A whole site: its hosts, VMs, storages and images."""
+
+from __future__ import annotations
+
+from collections import defaultdict
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass, replace
+from functools import cached_property
+
+from ..errors import BerthError, InputError, suggest
+from ..market import PLANNED, Offer
+from .common import NO_NAMES, Names, Obstacle
+from .host import Host
+from .rules import NO_RULES, Rules
+from .vm import ANY_STORAGE, Vm, by_name
+
+
+@dataclass(frozen=True)
+class Storage:
+    """One body of space. Local storages of one name on three hosts are three of these."""
+
+    name: str
+    hosts: Names
+    free: int
+    shared: bool = False
+    takes_new_vms: bool = True
+    default: bool = False  # where a disk goes that names no storage
+
+    @cached_property
+    def key(self) -> str:
+        return f"{self.name} on {min(self.hosts)}"
+
+
+@dataclass(frozen=True)
+class Image:
+    """What new VMs are copied from, where it lies on one of the site's own hosts."""
+
+    name: str
+    id: str
+    host: str
+    disks: Mapping[str, int]
+    boot_storage: str
+    boot_disk: int
+    networks: tuple[str, ...] = ()  # in the order of its interfaces; a request's `network` replaces the first
+    implied: Rules = NO_RULES
+    pinned: Obstacle | None = None  # why copies cannot leave its host
+
+
+@dataclass(frozen=True)
+class Witness:
+    """A voter that is not a host."""
+
+    votes: int
+    online: bool = True
+
+
+@dataclass(frozen=True)
+class Fleet:
+    site: str
+    hosts: Mapping[str, Host]
+    vms: Mapping[str, Vm]
+    storages: tuple[Storage, ...] = ()
+    images: tuple[Image, ...] = ()
+    witness: Witness | None = None
+    elastic: bool = False  # its hosts are paid for one by one, and come and go
+    released: Names = NO_NAMES  # the hosts that went lately
+    offers: tuple[Offer, ...] = ()
+    sold_out: frozenset[tuple[str | None, str | None]] = frozenset()  # the offers, each in a zone, that were refused
+
+    def __post_init__(self) -> None:
+        # Sorted once here, so that no plan can depend on the order of the input.
+        object.__setattr__(self, "hosts", dict(sorted(self.hosts.items())))
+        object.__setattr__(self, "vms", {vm.id: vm for vm in sorted(self.vms.values(), key=by_name)})
+        object.__setattr__(self, "storages", tuple(sorted(self.storages, key=lambda storage: storage.key)))
+        object.__setattr__(self, "images", tuple(sorted(self.images, key=lambda image: (image.name, image.id))))
+
+    def with_vms(self, vms: Iterable[Vm]) -> Fleet:
+        return replace(self, vms={**self.vms, **{vm.id: vm for vm in vms}})
+
+    def with_hosts(self, hosts: Iterable[Host]) -> Fleet:
+        changed = {host.name: host for host in hosts}
+        return replace(self, hosts={**self.hosts, **changed}) if changed else self
+
+    def storage(self, name: str, host: str) -> Storage | None:
+        if (own := self._storages_by_host.get(host)) is not None:
+            return own.get(name)
+        if host.startswith(PLANNED):  # it is taken to reach the shared ones, and to bring enough of its own
+            return next((storage for storage in self.storages if storage.shared and storage.name == name), None)
+        return None
+
+    def storages_on(self, host: str) -> Mapping[str, Storage]:
+        return self._storages_by_host.get(host, {})
+
+    def vms_on(self, hosts: Names) -> list[Vm]:
+        return [vm for vm in self.vms.values() if vm.host in hosts]
+
+    def named(self, name: str) -> list[Vm]:
+        return self._vms_by_name.get(name, [])
+
+    def matching(self, reference: str) -> list[Vm]:
+        """The VMs that a name or an id could mean. A replacement answers to the id of the VM before it."""
+        by_id = [self.vms[reference]] if reference in self.vms else []
+        by_id += [self._successors[reference]] if reference in self._successors else []
+        return by_id + [vm for vm in self.named(reference) if vm not in by_id]
+
+    def find(self, reference: str, path: str) -> Vm | None:
+        """The one VM with this id or, failing that, this name."""
+        return self.vms.get(reference) or only_one(self.answering_to(reference), path)
+
+    def answering_to(self, name: str) -> list[Vm]:
+        """The VMs of this name, with a VM and its replacement counted as one."""
+        return [vm for vm in self.named(name) if vm.id not in self.spares]
+
+    def replacement_of(self, vm: Vm) -> Vm | None:
+        return self._replacements.get(vm.id)
+
+    @cached_property
+    def spares(self) -> Names:
+        """Of each VM and its replacement, the one that does not count: the new until it is ready, and then the old."""
+        return frozenset(new.id if new.marks.awaits else old for old, new in self._replacements.items())
+
+    def ha_preference(self, vm: Vm) -> Names:
+        """The hosts where HA would leave a VM. From any other it would fetch it back. Empty: no preference."""
+        for tier in vm.mobility.ha_tiers if vm.running else ():
+            hosts = (self.hosts[name] for name in tier if name in self.hosts)
+            if usable := frozenset(host.name for host in hosts if host.online and not host.in_native_maintenance):
+                return usable
+        return NO_NAMES
+
+    def nameless(self) -> list[Vm]:
+        """The VMs that could have any name, since their hosts cannot be asked."""
+        return [vm for vm in self.vms.values() if vm.nameless]
+
+    def not_found(self, reference: str, path: str) -> BerthError:
+        """The error for a VM that is needed. What cannot be seen is not called absent."""
+        if hidden := sorted({vm.host for vm in self.nameless()}):
+            return BerthError(
+                "search_incomplete",
+                f"{path}: no VM named '{reference}' was seen, but it may be on {', '.join(hidden)}, "
+                "which cannot be reached. Try again when that is back.",
+            )
+        return BerthError("not_found", f"{path}: no VM is named '{reference}'; {suggest(reference, self._vms_by_name)}")
+
+    def still_there(self, hosts: Names) -> Names:
+        """Draining or restoring a host that has been released since is no fault."""
+        return hosts - (self.released - self.hosts.keys())
+
+    def require_hosts(self, names: Iterable[str], path: str) -> None:
+        if unknown := sorted(name for name in names if name not in self.hosts):
+            raise InputError(*(f"{path}: no host is named '{name}'; {suggest(name, self.hosts)}" for name in unknown))
+
+    @cached_property
+    def _successors(self) -> dict[str, Vm]:
+        return {vm.marks.replaces: vm for vm in self.vms.values() if vm.marks.replaces}
+
+    @cached_property
+    def _replacements(self) -> dict[str, Vm]:
+        pairs = ((self.vms.get(vm.marks.replaces or ""), vm) for vm in self.vms.values() if vm.marks.replaces)
+        return {old.id: new for old, new in pairs if old and old.name == new.name}
+
+    @cached_property
+    def _vms_by_name(self) -> dict[str, list[Vm]]:
+        index = defaultdict(list)
+        for vm in self.vms.values():
+            index[vm.name].append(vm)
+        return dict(index)
+
+    @cached_property
+    def _storages_by_host(self) -> dict[str, dict[str, Storage]]:
+        index: dict[str, dict[str, Storage]] = defaultdict(dict)
+        for storage in sorted(self.storages, key=lambda storage: (not storage.default, -storage.free)):
+            for host in storage.hosts:
+                index[host][storage.name] = storage
+                if storage.takes_new_vms:
+                    index[host].setdefault(ANY_STORAGE, storage)
+        return dict(index)
+
+
+def only_one(vms: list[Vm], path: str) -> Vm | None:
+    if len(vms) > 1:
+        found = ", ".join(f"id {vm.id} on {vm.host}" for vm in vms)
+        raise BerthError("ambiguous_name", f"{path}: {len(vms)} VMs are named '{vms[0].name}' ({found}); give an id")
+    return vms[0] if vms else None

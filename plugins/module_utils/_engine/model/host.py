@@ -1,0 +1,97 @@
+"""A host, and what keeps VMs off it."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from fractions import Fraction
+
+from ..market import Hardware, Offer, Purchase
+from .common import NO_NAMES, Names, Obstacle
+
+
+@dataclass(frozen=True)
+class Cordon:
+    owner: str = "manual"
+    reason: str = ""
+    drained: bool = False  # the host may go down at any moment
+    native: bool = False  # the provider's own maintenance mode, which Berth cannot lift
+
+
+@dataclass(frozen=True)
+class Load:
+    """VMs that are known only by their sum."""
+
+    vms: int = 0
+    cpu: int = 0
+    memory: int = 0
+
+
+@dataclass(frozen=True)
+class Host:
+    name: str
+    label: str | None = None  # what people call it, where its name is an id
+    cpu: int = 0
+    memory: int = 0
+    memory_used: int | None = None
+    slots: Mapping[str, int] | None = None  # free count by instance type, in place of cpu and memory
+    slots_unknown: bool = False  # those counts are a guess, until the host is ready
+    hardware: Hardware | None = None
+    zone: str | None = None
+    pool: str | None = None
+    tags: Names = NO_NAMES
+    reserved_for: Names = NO_NAMES
+    networks: Names | None = None  # None: not known, so not checked
+    unlisted: Load = Load()  # the VMs on it that the fleet does not hold
+    online: bool = True
+    closed: Obstacle | None = None  # why the provider's own state rules out new VMs
+    failed: bool = False  # it will never take a VM again
+    pending: bool = False  # it will take VMs once it is ready
+    off_limits: bool = False  # it takes VMs only if the policy names it
+    managed: bool = False
+    purchase: Purchase | None = None
+    former_vms: Names = NO_NAMES  # the names of Berth's VMs that were deleted from it lately
+    settings: Mapping[str, bool] = field(default_factory=dict)
+    cordons: tuple[Cordon, ...] = ()
+    cordon_incomplete: bool = False  # other tools cannot see Berth's cordon until it is set again
+    votes: int = 0
+    cpu_overcommit: Fraction = Fraction(1)
+    memory_overcommit: Fraction = Fraction(1)
+    overcommit_enforced: bool = False  # the provider refuses VMs beyond these ratios, and counts stopped ones
+    reserved_cpu: int = 0
+    reserved_memory: int = 0
+
+    @property
+    def takes_vms(self) -> bool:
+        return self.online and not (self.cordons or self.closed)
+
+    @property
+    def planned(self) -> bool:
+        return self.purchase is not None and self.purchase.planned_as == self.name
+
+    def is_from(self, offer: Offer) -> bool:
+        """Whether it counts towards the offer's `max`."""
+        if self.purchase is None or (self.purchase.offer, self.purchase.kept_for) != (offer.name, offer.kept_for):
+            return False
+        # A VM's own host for another type is of no use, and is released.
+        return not offer.kept_for or (self.hardware or Hardware()).kind == (offer.hardware or Hardware()).kind
+
+    @property
+    def on_demand(self) -> bool:
+        """It was added because VMs needed it, and is released when none does."""
+        return self.purchase is not None and not self.purchase.pool
+
+    @property
+    def kept_for(self) -> str | None:
+        return self.purchase.kept_for if self.purchase else None
+
+    @property
+    def drained(self) -> bool:
+        return any(cordon.drained for cordon in self.cordons)
+
+    @property
+    def in_native_maintenance(self) -> bool:
+        return any(cordon.native for cordon in self.cordons)
+
+    def cordon_of(self, owner: str) -> Cordon | None:
+        return next((cordon for cordon in self.cordons if cordon.owner == owner and not cordon.native), None)

@@ -1,0 +1,142 @@
+"""A VM, and how it can move."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from operator import attrgetter
+
+from ..market import PLANNED
+from .common import NO_NAMES, Names, Obstacle
+from .host import Host
+from .rules import NO_MARKS, NO_RULES, Marks, Rules
+from .sizing import ANY_SIZE, Size, Sizing
+
+# The key in `Vm.disks` for a disk that names no storage. It lies on its host's default one, or its roomiest.
+ANY_STORAGE = ""
+
+
+@dataclass(frozen=True)
+class Mobility:
+    """How a VM can move."""
+
+    kind: str = "live"  # live, restart, rebuild, none or unknown
+    obstacle: Obstacle | None = None  # why it is not `live`
+    unreachable: Mapping[str, Obstacle] = field(default_factory=dict)
+    restart_only: Mapping[str, Obstacle] = field(default_factory=dict)  # hosts that a live move cannot reach
+    ha_tiers: tuple[Names, ...] = ()  # HA sends it to the first of these sets that has a host in service
+    moves_with: Names = NO_NAMES  # ids of the VMs that the provider moves along with it
+    replicas: Names = NO_NAMES  # the hosts that hold a copy of its disks already
+    unstoppable: Obstacle | None = None  # why it cannot be shut down either
+    erases: bool = False  # stopping it wipes disks that are local to its host
+    caveats: tuple[str, ...] = ()  # what else stopping it brings about
+
+    def obstacle_to(self, host: Host) -> Obstacle | None:
+        """In `unreachable`, the key PLANNED stands for every host that is yet to be added."""
+        return self.unreachable.get(PLANNED if host.planned else host.name)
+
+    def restart_reason(self, host: str) -> Obstacle | None:
+        """Why a move to this host needs a restart, if it does."""
+        if self.kind == "restart":
+            return self.obstacle or Obstacle("restart", "it cannot move while it runs")
+        return self.restart_only.get(host)
+
+    @property
+    def busy(self) -> bool:
+        """Another operation holds the VM, so that it cannot be stopped, marked or deleted either."""
+        return self.obstacle is not None and self.obstacle.reason in ("locked", "migrating")
+
+    @property
+    def migrating(self) -> bool:
+        return self.obstacle is not None and self.obstacle.reason == "migrating"
+
+
+UNKNOWN_MOBILITY = Mobility("unknown")
+
+
+@dataclass(frozen=True)
+class Unfinished:
+    """A creation, a move or a resize that some run began and has not confirmed. It holds room on `host`."""
+
+    action: str
+    host: str
+    mode: str | None = None
+
+
+@dataclass(frozen=True)
+class Staging:
+    """Space that a new VM borrows on its image's host, when it is bound for another."""
+
+    host: str
+    disks: Mapping[str, int]
+
+
+@dataclass(frozen=True)
+class Vm:
+    id: str
+    name: str
+    host: str = ""  # empty for a VM that does not exist yet
+    hostname: str | None = None  # what the provider calls it, if that is not the name in its marks
+    uid: str | None = None  # tells it from a later VM under the same id; None until it is inspected
+    cpu: int = 0
+    memory: int = 0
+    memory_used: int | None = None
+    instance_type: str | None = None
+    disks: Mapping[str, int] = field(default_factory=dict)  # by storage name; while half made, those still to come
+    boot_disk: int | None = None
+    networks: Names = NO_NAMES
+    zones: Names | None = None  # the only ones that its network reaches
+    own_host_tags: Names = NO_NAMES  # for the host that is to be added for it
+    addresses: tuple[str, ...] = ()
+    running: bool = True
+    in_doubt: bool = False  # it may be running, but no quorum may count on it
+    ha: bool = False
+    protected: bool = False
+    nameless: bool = False  # its host is down and its name went with it
+    tags: Names = NO_NAMES
+    marks: Marks = NO_MARKS
+    implied: Rules = NO_RULES  # rules that the provider or another tool keeps for it
+    rules: Rules = NO_RULES  # all that are in force; `Policy.govern` works them out
+    mobility: Mobility = UNKNOWN_MOBILITY
+    unfinished: Unfinished | None = None
+    staging: Staging | None = None
+    sizing: Sizing = ANY_SIZE
+    reserved: Size | None = None  # the room that is kept for it, where that is more than its size; see `Policy.govern`
+
+    @property
+    def size(self) -> Size:
+        return Size(self.cpu, self.memory, self.instance_type)
+
+    @property
+    def held(self) -> Size | Vm:
+        """Its `cpu` and `memory` are what the VM counts for on a host."""
+        return self.reserved or self
+
+    @property
+    def owned(self) -> bool:
+        return self.marks.name is not None
+
+    def usable(self, allow: Names) -> Names:
+        """Of these consents, the ones that count. A stop that wipes disks needs a consent for that as well."""
+        wipes = self.running and self.mobility.erases and "erase_local_disks" not in allow
+        return allow - {"restart", "shutdown"} if wipes else allow
+
+    def consent_to(self, stop: str) -> str:
+        """What a user must write to permit a `restart` or a `shutdown`."""
+        return (
+            f"`allow: [{stop}, erase_local_disks]`" if self.running and self.mobility.erases else f"`allow: [{stop}]`"
+        )
+
+    @property
+    def half_made(self) -> bool:
+        return self.unfinished is not None and self.unfinished.action == "create"
+
+    @property
+    def hosts(self) -> tuple[str, ...]:
+        """Where it takes room: on both ends of a move that may still be under way."""
+        if self.unfinished and self.unfinished.host != self.host:
+            return (self.host, self.unfinished.host)
+        return (self.host,)
+
+
+by_name = attrgetter("name", "id")
