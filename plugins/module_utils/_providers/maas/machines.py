@@ -6,7 +6,7 @@ from collections import Counter
 from collections.abc import Sequence
 from dataclasses import replace
 
-from ..._engine.model import ANY_STORAGE, Mobility, Names, Obstacle, Unfinished, Vm
+from ..._engine.model import ANY_STORAGE, Mobility, Names, Obstacle, Sizing, Unfinished, Vm
 from ..._engine.sizes import CORE
 from . import capi, tags
 from .api import Json
@@ -18,6 +18,12 @@ MIB = 1024 * 1024
 PASSING = frozenset({"Commissioning", "Testing", "Deploying", "Releasing", "Disk erasing"})
 # A machine in these has been composed, and nobody has taken it into use.
 UNUSED = frozenset({"New", "Commissioning", "Testing", "Ready", "Failed commissioning", "Failed testing"})
+
+# `vm` only reports another size as drift, so the way out is to make the VM anew.
+_FIXED = Obstacle(
+    "cannot_resize", "MAAS cannot resize a VM; to give it that size, delete it and provision it again with the size"
+)
+_SIZING = Sizing(fixed=_FIXED, whole_cores=True)
 
 
 def tags_of(machine: Json) -> Names:
@@ -79,6 +85,7 @@ def to_vm(machine: Json, listing: Listing, spellings: Sequence[str]) -> Vm:
         marks=replace(stored.marks, rules=replace(stored.marks.rules, control_plane=plane)),
         mobility=_mobility(machine, stored),
         unfinished=Unfinished("create", host["name"]) if half_made else None,
+        sizing=_SIZING,
     )
 
 
