@@ -7,6 +7,18 @@ import threading
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
 
+from lab.serving import Reply
+
+# What a proxy or a network can make of any reply.
+SPOILED = {
+    "reset": Reply(0, "", delivery="reset"),
+    "hang": Reply(0, "", delivery="hang"),
+    "trickle": Reply(200, "OK", delivery="trickle"),
+    "cut": Reply(200, "OK", b'{"data": [{"name": "the rest never comes"}]}', delivery="cut"),
+    "html": Reply(200, "OK", b"<html><body>Please sign in</body></html>", "text/html"),
+    "empty": Reply(200, "OK"),
+}
+
 
 class Gate:
     """Keeps a piece of background work running until `release` is called."""
@@ -44,6 +56,8 @@ class RequestFault(Counted):
     after_effect: bool = False
     fn: Callable[[], object] | None = None
     headers: Mapping[str, str] = field(default_factory=dict)
+    # Sent as it is, in place of an error in the platform's own style.
+    instead: Reply | None = None
 
     def hits(self, method: str, path: str) -> bool:
         return method == self.method and re.search(self.path, path) is not None and self.fires()
@@ -75,6 +89,21 @@ class RequestFaults:
     def drop(self, method: str, path: str, times: int | None = 1, skip: int = 0, after_effect: bool = False) -> None:
         """Close the connection with no reply."""
         self.answers.append(RequestFault(method, path, after_effect=after_effect, times=times, skip=skip))
+
+    def spoil(
+        self, method: str, path: str, how: str | Reply, times: int | None = 1, skip: int = 0, after_effect: bool = False
+    ) -> None:
+        """Send a reply of the test's own, or the one that `how` names in SPOILED."""
+        reply = SPOILED[how] if isinstance(how, str) else how
+        self.answers.append(
+            RequestFault(method, path, reply.status, after_effect=after_effect, instead=reply, times=times, skip=skip)
+        )
+
+    def throttle(self, method: str, path: str, seconds: int = 0, times: int | None = 1, skip: int = 0) -> None:
+        self.reply(method, path, 429, "Too Many Requests", times, skip, headers={"Retry-After": str(seconds)})
+
+    def redirect(self, method: str, path: str, to: str, status: int = 307, times: int | None = 1) -> None:
+        self.reply(method, path, status, "Moved", times, headers={"Location": to})
 
     def call(self, method: str, path: str, fn: Callable[[], object], times: int | None = 1, skip: int = 0) -> None:
         """Run `fn` just before the request is handled, outside the simulator's lock."""

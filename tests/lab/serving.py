@@ -5,19 +5,22 @@ from __future__ import annotations
 import socket
 import socketserver
 import ssl
+import struct
 import sys
 import threading
+import time
 from collections.abc import Mapping
 from contextlib import suppress
 from dataclasses import dataclass, field
 from email.message import Message
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from os import PathLike
-from typing import Any, Self
+from typing import Any, Literal, Self
 
 TICK_SECONDS = 0.005
 
 CertificateFiles = tuple[str | PathLike[str], str | PathLike[str]]
+Delivery = Literal["whole", "cut", "reset", "hang", "trickle"]
 
 
 @dataclass(frozen=True)
@@ -35,6 +38,7 @@ class Reply:
     body: bytes = b""
     content_type: str = "application/json;charset=UTF-8"
     headers: Mapping[str, str] = field(default_factory=dict)
+    delivery: Delivery = "whole"
 
     def encode(self) -> bytes:
         headers = {"Content-Type": self.content_type, "Content-Length": len(self.body), **self.headers}
@@ -137,7 +141,27 @@ class _Handler(BaseHTTPRequestHandler):
         if reply is None or "Transfer-Encoding" in self.headers:
             self.close_connection = True
         if reply is not None:
-            self.wfile.write(reply.encode())
+            self._deliver(reply)
+
+    def _deliver(self, reply: Reply) -> None:
+        """A reply that hangs or trickles does so until the client hangs up, or the server stops."""
+        data = reply.encode()
+        self.close_connection |= reply.delivery != "whole"
+        match reply.delivery:
+            case "whole":
+                self.wfile.write(data)
+            case "cut":
+                self.wfile.write(data[: len(data) - (len(reply.body) + 1) // 2])
+            case "reset":
+                self.connection.setsockopt(socket.SOL_SOCKET, socket.SO_LINGER, struct.pack("ii", 1, 0))
+                self.connection.close()
+            case "hang":
+                self.rfile.read()
+            case "trickle":
+                self.wfile.write(b"HTTP/1.1 200 OK\r\nConnection: close\r\n\r\n")
+                while True:
+                    self.wfile.write(b" ")
+                    time.sleep(10 * TICK_SECONDS)
 
     do_GET = do_POST = do_PUT = do_DELETE = _serve
 

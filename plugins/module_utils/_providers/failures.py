@@ -26,8 +26,9 @@ class SoldOut(NoEffect):
 class Unreachable(BerthError):
     """The request did not get to the server that would have acted on it."""
 
-    def __init__(self, message: str) -> None:
+    def __init__(self, message: str, retry_after: float | None = None) -> None:
         super().__init__("unreachable", message)
+        self.retry_after = retry_after
 
 
 class Unclear(BerthError):

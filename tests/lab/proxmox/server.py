@@ -80,8 +80,8 @@ class Server(LoopbackServer):
             return self._reply(incoming, path, params)
         if fault.after_effect:
             self._reply(incoming, path, params)
-        if fault.status is None:
-            return None
+        if fault.instead or fault.status is None:
+            return fault.instead
         error = ApiError(fault.text, fault.status, bare=fault.status == 401 or fault.status > 501)
         return replace(self._refusal(error), headers=fault.headers)
 

@@ -1,0 +1,68 @@
+"""A requests session that follows no redirect, and that does not read one reply for ever.
+
+Import it only once requests is known to be there.
+"""
+
+from __future__ import annotations
+
+import http.client
+import io
+import socket
+import time
+from functools import cache
+from typing import Any
+
+import requests
+
+_LARGEST_REPLY = 2**30
+
+
+class Session(requests.Session):
+    """To requests, `timeout` is the longest silence. Here it also bounds the whole reply, however that trickles."""
+
+    def __init__(self) -> None:
+        super().__init__()
+        for scheme in ("http://", "https://"):
+            self.mount(scheme, _Adapter())
+
+    def get_redirect_target(self, resp: requests.Response) -> None:
+        """Credentials go only where the user sent them."""
+
+
+class _Adapter(requests.adapters.HTTPAdapter):
+    def cert_verify(self, conn: Any, url: Any, verify: Any, cert: Any) -> None:
+        # The one hook to which every version of requests hands the pool, with a proxy or without.
+        conn.ConnectionCls = _bounded(type(conn).ConnectionCls)
+        super().cert_verify(conn, url, verify, cert)  # type: ignore[no-untyped-call]
+
+
+@cache
+def _bounded(connection: type) -> type:
+    return type(connection.__name__, (connection,), {"response_class": _Response})
+
+
+class _Response(http.client.HTTPResponse):
+    def __init__(self, sock: socket.socket, *args: Any, **kwargs: Any) -> None:
+        super().__init__(sock, *args, **kwargs)
+        self.fp = io.BufferedReader(_Reader(self.fp.detach(), sock.gettimeout() or float("inf")))
+
+
+class _Reader(io.RawIOBase):
+    def __init__(self, raw: io.RawIOBase, seconds: float) -> None:
+        self._raw = raw
+        self._deadline = time.monotonic() + seconds
+        self._size = 0
+
+    def readable(self) -> bool:
+        return True
+
+    def readinto(self, buffer: Any) -> int | None:
+        if time.monotonic() > self._deadline or self._size > _LARGEST_REPLY:
+            raise TimeoutError("the reply does not end")
+        count = self._raw.readinto(buffer)
+        self._size += count or 0
+        return count
+
+    def close(self) -> None:
+        self._raw.close()
+        super().close()
