@@ -1,7 +1,10 @@
 import random
 import re
 
-from ansible_collections.berth.placement.plugins.module_utils._engine.model import Marks, Rules
+import pytest
+
+from ansible_collections.berth.placement.plugins.module_utils._engine.inputs.shared_keys import read_rules
+from ansible_collections.berth.placement.plugins.module_utils._engine.model import Marks, Rules, Size
 from ansible_collections.berth.placement.plugins.module_utils._providers.proxmox import tags
 
 UUID = "CF9F2953-d05d-4ea9-8890-33db7890ca37"
@@ -67,3 +70,60 @@ def test_any_name_makes_a_valid_tag_and_survives_lower_casing():
 
         assert all(re.fullmatch(r"[a-z0-9_][a-z0-9_+.-]*", tag) for tag in written.split(";"))
         assert tags.read(tags.split(written), "100").marks == marks
+
+
+SIZED = (
+    "berth.autoscale.on_load-0.9_memory-0.75_shrink;berth.bounds.cpu-0.25-8_memory-1536m-16g;berth.memory_slot.512m;"
+    "berth.name.web;berth.resizing_to.cpu-4_memory-8g;berth.v1.103.cf9f2953d05d"
+)
+
+
+def test_sizes_in_format_1():
+    rules = {
+        "bounds": {"min": {"cpu": "250m", "memory": 1536}, "max": {"cpu": 8, "memory": "16GiB"}},
+        "memory_slot": 512,
+        "autoscale": {"load_target": 0.9, "memory_target": 0.75, "shrink": True},
+    }
+    marks = Marks(name="web", rules=read_rules(rules, "vm"), resizing_to=Size(4000, 8192))
+
+    assert tags.write(frozenset(), Marks(), marks, "103", UUID) == SIZED
+    assert tags.read(tags.split(SIZED), "103") == tags.Stored(marks, "cf9f2953d05d")
+
+
+def test_any_sizes_come_back_exactly():
+    chance = random.Random(2)
+    shares = (None, 0.1, "0.05", 1 / 3, "0." + "7" * 30, "1e-40", "9" * 15 + "." + "3" * 30 + "e-20")
+    for _ in range(500):
+        slot = chance.choice((1, 128, 1024, 3072))
+        cpus, slots = sorted(chance.sample(range(50, 512_001), 2)), sorted(chance.sample(range(1, 99), 2))
+        low, high = ({"cpu": f"{cpu}m", "memory": count * slot} for cpu, count in zip(cpus, slots, strict=True))
+        wish = {"load_target": chance.choice((*shares, 1, 1.5)), "memory_target": chance.choice(shares)}
+        wish |= {key: chance.choice((None, True, False)) for key in ("enabled", "shrink")}
+        rules = read_rules({"bounds": {"min": low, "max": high}, "memory_slot": slot, "autoscale": wish}, "vm")
+        marks = Marks(rules=rules, resizing_to=rules.bounds.max)
+
+        written = tags.write(frozenset(), Marks(), marks, "100", UUID)
+
+        assert all(re.fullmatch(r"[a-z0-9_][a-z0-9_+.-]*", tag) for tag in written.split(";"))
+        assert tags.read(tags.split(written), "100").marks == marks
+
+
+@pytest.mark.parametrize(
+    ("old", "new", "problem"),
+    [
+        ("cpu-0.25-8", "cpu-9-8", "berth.bounds.min.cpu: 9 cores is above the max"),
+        ("cpu-0.25-8", "cpu-8", "expected a value such as cpu-1-8_memory-2g-16g"),
+        ("berth.memory_slot.512m;", "", "berth.bounds.min.memory: '1536m' is not accepted; expected a multiple"),
+        ("slot.512m", "slot.0", "berth.memory_slot: '0' is not accepted"),
+        ("slot.512m", "slot", "berth.memory_slot: '' is not accepted"),
+        ("load-0.9", "load-2", "berth.autoscale.load_target: '2' is not accepted"),
+        ("autoscale.on", "autoscale.maybe", "berth.autoscale: 'maybe_"),
+        ("berth.name", "berth.autoscale.off;berth.name", "berth.autoscale: there are 2 such tags"),
+        ("cpu-4_", "cpu-four_", "berth.resizing_to.cpu: 'four' is not accepted"),
+    ],
+)
+def test_a_bad_size_is_reported_with_its_path(old, new, problem):
+    stored = tags.read(tags.split(SIZED.replace(old, new)), "103")
+
+    assert stored.marks == Marks(name="web")
+    assert problem in stored.problem

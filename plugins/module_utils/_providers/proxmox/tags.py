@@ -6,15 +6,16 @@ Tags come with the bulk listing and outlive a node's death, which notes and name
 from __future__ import annotations
 
 import re
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 from typing import Any
 from urllib.parse import unquote
 
 from ..._engine.errors import InputError
-from ..._engine.inputs import fields
-from ..._engine.inputs.shared_keys import RULE_KEYS, consents, take_rules
+from ..._engine.inputs import fields, sizing
+from ..._engine.inputs.shared_keys import RULE_KEYS, consents, record_with_rules, take_rules
 from ..._engine.model import Marks, Names, Rules
+from .size_tags import FORMS
 
 PREFIX = "berth."
 _ANCHOR = re.compile(r"berth\.v(\d+)\.(\d+)\.(.+)")
@@ -24,6 +25,7 @@ _KEYS = {
     **dict.fromkeys(("name", "image", "home", "stopped_for"), fields.name),
     "tags": fields.names,
     "home_allow": consents,
+    "resizing_to": sizing.size,
     **RULE_KEYS,
 }
 _SINGLE = frozenset({"name", "image", "home", "stopped_for", "zone", "pool", "control_plane", "move"})
@@ -60,28 +62,39 @@ def read(tags: Names, vmid: str) -> Stored:
     for tag in sorted(tags):
         key, _, value = tag.removeprefix(PREFIX).partition(".")
         if tag.startswith(PREFIX) and not _ANCHOR.fullmatch(tag):
-            parts = [_decode(part) for part in value.split(".")]
+            parts = [value] if key in FORMS else [_decode(part) for part in value.split(".")]
             written[key] = ".".join(parts) if key in _SINGLE else written.get(key, []) + parts
     try:
         if anchor[1] != _VERSION:
             raise InputError(f"they are in format {anchor[1]}, which needs a later release of Berth")
-        values = fields.record(written, "berth", _KEYS)
+        values = record_with_rules(written | _sizes(written), "berth", _KEYS)
     except InputError as error:
         # The name is kept, so that the VM is not made a second time.
         return Stored(Marks(name=written.get("name") or None), anchor[3], error.faults[0])
     return Stored(Marks(rules=take_rules(values), **values), anchor[3])
 
 
+def _sizes(written: Mapping[str, list[str]]) -> dict[str, object]:
+    found = {}
+    for key in (key for key in FORMS if key in written):
+        if len(written[key]) > 1:
+            raise InputError(f"{PREFIX}{key}: there are {len(written[key])} such tags; remove all but one")
+        found[key] = FORMS[key].read(written[key][0], PREFIX + key)
+    return found
+
+
 def write(current: Names, old: Marks, new: Marks, vmid: str, uid: str) -> str:
     """A guest's whole tag list with the new marks. Tags that Berth did not set stay as they are."""
     kept = {tag for tag in current if not tag.lower().startswith(PREFIX) and tag.lower() not in old.tags - new.tags}
-    values = {**vars(new), **new.rules.stated()}
-    marks = {f"{PREFIX}{key}.{_value(values[key])}" for key in _KEYS if values.get(key)}
+    values = {**vars(new), **new.rules.given()}
+    marks = {f"{PREFIX}{key}.{_value(key, values[key])}" for key in _KEYS if values.get(key)}
     anchor = {f"{PREFIX}v{_VERSION}.{vmid}.{stamp(uid)}"} if marks else set()
     return ";".join(sorted(kept | (new.tags - plain(kept)) | marks | anchor))
 
 
-def _value(value: str | Iterable[str]) -> str:
+def _value(key: str, value: Any) -> str:
+    if key in FORMS:
+        return FORMS[key].write(value)
     parts = value.split(".") if isinstance(value, str) else sorted(value)
     return ".".join(map(_encode, parts))
 
