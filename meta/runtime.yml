@@ -10,6 +10,7 @@ action_groups:
     - maintenance_waves
     - site_health
     - vm
+    - vm_autoscale
     - vm_host_select
     - vm_info
 
@@ -28,6 +29,8 @@ plugin_routing:
     site_health:
       action_plugin: berth.placement.relay
     vm:
+      action_plugin: berth.placement.relay
+    vm_autoscale:
       action_plugin: berth.placement.relay
     vm_host_select:
       action_plugin: berth.placement.relay

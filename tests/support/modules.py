@@ -7,6 +7,7 @@ from importlib import import_module
 from ansible.module_utils.common.arg_spec import ArgumentSpecValidator
 
 from ansible_collections.berth.placement.plugins.module_utils._frontend import (
+    autoscale_jobs,
     fleet_jobs,
     health_jobs,
     host_jobs,
@@ -24,6 +25,7 @@ JOBS = {
     "site_health": health_jobs.await_health,
     "maintenance_waves": fleet_jobs.split_into_waves,
     "vm": vm_jobs.ensure,
+    "vm_autoscale": autoscale_jobs.autoscale,
     "vm_host_select": vm_jobs.select,
     "vm_info": vm_jobs.look_up,
 }

@@ -76,6 +76,14 @@ class Ledger:
             self.free[account] += amount
         self._enrol(vm, self.fleet.hosts[vm.host], -1)
 
+    def change(self, old: Vm, new: Vm) -> None:
+        """Books a VM's move, its resize or both."""
+        for sign, amounts in zip((-1, 1), capacity.change(self.fleet, self.policy, old, new), strict=True):
+            for account, amount in amounts.items():
+                self.free[account] += sign * amount
+        self._enrol(old, self.fleet.hosts[old.host], -1)
+        self._enrol(new, self.fleet.hosts[new.host], 1)
+
     def _arrive(self, vm: Vm, host: Host, sign: int) -> None:
         for account, amount in capacity.claim(self.fleet, self.policy, vm, host).items():
             self.free[account] -= sign * amount

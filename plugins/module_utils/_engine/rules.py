@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from operator import le
 
 from . import capacity
@@ -164,6 +164,19 @@ def room(ledger: Ledger, vm: Vm, host: Host, allow: Names) -> Refusal | None:
         if wanted > max(available, 0):
             return _short_of(account, vm, int(wanted), max(int(available), 0))
     return None
+
+
+def resize_refusal(ledger: Ledger, old: Vm, new: Vm) -> Refusal | None:
+    """Why a VM cannot change its size where it is. Only its size is judged, and only as far as it grows."""
+    host, size = ledger.fleet.hosts[old.host], new.sizing.pending or new.size
+    more = replace(new, cpu=size.cpu * (size.cpu > old.cpu), memory=max(size.memory * (size.memory > old.memory), 1))
+    if refusal := physical_size(ledger, more, host, NO_NAMES):
+        return refusal
+    if host.slots is not None and not (host.slots[new.instance_type or ""] or old.size.holds(size)):
+        return _short_of(("slots", host.name), new, 1, 0)
+    taken, _ = capacity.change(ledger.fleet, ledger.policy, old, new)
+    short = (account for account in sorted(taken, key=_memory_first) if taken[account] > ledger.free[account])
+    return next((_short_of(one, new, int(taken[one]), max(int(ledger.free[one]), 0)) for one in short), None)
 
 
 def _memory_first(account: capacity.Account) -> tuple[bool, capacity.Account]:

@@ -18,6 +18,7 @@ from .._engine.planners.named import existing, unseen_warnings
 from .._engine.planners.place import Place
 from .._engine.planners.remark import Adopt, Membership
 from .._engine.planners.remove import Remove
+from .._engine.planners.resize import opted_in
 from .._engine.request import Request
 from .._engine.scope import Scope
 from .._engine.sizes import cores, gib
@@ -137,6 +138,8 @@ def _drift(request: Request, vm: Vm) -> Iterator[dict[str, Any]]:
     }
     if request.instance_type:  # which settles these two
         del comparisons["cpu"], comparisons["memory"]
+    if opted_in(vm) and vm.rules.bounds and vm.rules.bounds.hold(vm.size):  # its size is vm_autoscale's to set
+        comparisons = {key: pair for key, pair in comparisons.items() if key not in ("cpu", "memory", "instance_type")}
     for key, (wanted, actual) in comparisons.items():
         values = actual if isinstance(actual, list) else [actual]
         if wanted and actual and wanted not in values:

@@ -87,7 +87,7 @@ def _rearrange(ledger: Ledger, waiting: Sequence[Bundle], consents: Consents) ->
     hosts = [host for host in ledger.fleet.hosts.values() if host.takes_vms]
     roomy = frozenset(host.name for host in hosts if host.slots is None)  # what a departure frees of slots is not known
     movable = [one for one in bundles(ledger.fleet.vms_on(roomy)) if all(_may_give_way(ledger, vm) for vm in one)]
-    residents = [one for one in movable if not any(map(_is_held, one))]
+    residents = [one for one in movable if not any(map(is_held, one))]
     made = RoomMade(tried=True)
     if not hosts:
         return made
@@ -108,7 +108,7 @@ def _may_give_way(ledger: Ledger, vm: Vm) -> bool:
     return (movable or vm.mobility.busy) and not bound
 
 
-def _is_held(vm: Vm) -> bool:
+def is_held(vm: Vm) -> bool:
     """It is busy for now, or the provider would move it in company. It stays, but no proof may rest on that."""
     return bool(
         vm.unfinished or vm.mobility.busy or vm.mobility.moves_with or vm.marks.stopped_for or vm.marks.replaces

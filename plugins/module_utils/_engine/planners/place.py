@@ -16,6 +16,7 @@ from ..ordering import arrival_order
 from ..plan import Blocker, Draft, Step
 from ..policy import Policy
 from ..request import Request, as_begun, new_vm
+from ..right_size import outside_bounds
 from ..scope import Scope
 from .host_steps import with_host_steps
 from .keeping_failover import FailoverGuard
@@ -101,12 +102,13 @@ class Place(NamedGoal):
         blockers = _blockers(ledger, left_over(waiting, landed), guard.refused if guard else {})
         explanation = {vm.name: why_there(ledger, vm, hosts[vm.name]) for vm in newcomers if vm.name in hosts}
         explanation |= {blocker.vm or "": blocker.message.removeprefix(f"{blocker.vm}: ") for blocker in blockers}
+        outside = filter(None, map(outside_bounds, newcomers))
         return replace(
             draft,
             fleet=ledger.fleet,
             steps=(*draft.steps, *_creates(draft.fleet, landed)),
             blockers=(*draft.blockers, *blockers),
-            warnings=(*draft.warnings, *unseen_warnings(draft.fleet), *sharing_warnings(ledger, landed)),
+            warnings=(*draft.warnings, *unseen_warnings(draft.fleet), *sharing_warnings(ledger, landed), *outside),
             new_vms={**draft.new_vms, **{vm.name: vm for vm in newcomers}},
             explanation={**draft.explanation, **explanation},
             verdicts={vm.name: _verdicts(ledger, one, hosts) for one in waiting for vm in one} if self.explain else {},
@@ -140,7 +142,7 @@ def _blockers(ledger: Ledger, bundles: list[Bundle], known: Mapping[str, Obstacl
 def _shape(ledger: Ledger, bundle: Bundle) -> Hashable:
     return tuple(
         (
-            (vm.cpu, vm.memory, vm.instance_type, *vm.disks.items(), vm.networks, vm.zones, vm.marks.image),
+            (vm.size, vm.reserved, *vm.disks.items(), vm.networks, vm.zones, vm.marks.image),
             replace(vm.rules, anti_affinity=NO_NAMES, spread_groups=NO_NAMES),
             tuple(group for group in ledger.groups.apart(vm) if ledger.host_count(group)),
             vm.marks.own_host and vm.name,

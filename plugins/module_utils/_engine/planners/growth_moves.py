@@ -1,0 +1,157 @@
+"""The fewest moves that let a VM grow: its own, or its neighbours'. Only VMs with `move: auto` are moved."""
+
+from __future__ import annotations
+
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
+from itertools import combinations, islice
+
+from .. import capacity
+from ..explain import judge
+from ..groups import bundles
+from ..landing import Bundle, Consents, Landed, no_consents
+from ..ledger import Ledger
+from ..model import NO_NAMES, Vm
+from ..plan import Step
+from ..rules import TOO_FULL, resize_refusal
+from ..search import search
+from .goal import immobile
+from .making_room import is_held
+from .scale_up import find_hosts, why_no_offer
+
+_MOST_COMBINED = 3  # where more neighbours must go, the largest are taken until there is room
+_MOST_COMBINATIONS = 5000
+_MOST_SEARCHES = 8
+
+
+class GrowthMoves:
+    def __init__(self, ledger: Ledger) -> None:
+        self.vms = dict(ledger.fleet.vms)  # as the plan has them so far
+        self.to_inspect: set[str] = set()
+        self._ledger = ledger
+        self._guests: dict[str, list[str]] = defaultdict(list)
+        for vm in self.vms.values():
+            self._guests[vm.host].append(vm.id)
+
+    def book(self, old: Vm, new: Vm) -> None:
+        self._ledger.change(old, new)
+        self.vms[new.id] = new
+        if new.host != old.host:
+            self._guests[old.host].remove(new.id)
+            self._guests[new.host].append(new.id)
+
+    def for_growth(self, vm: Vm, grown: Vm, may_restart: bool, buying: bool) -> list[Step]:
+        """The moves, or none if none help. They are not booked, but the hosts that they need are in the ledger."""
+        consents = _restarting(vm) if may_restart else no_consents
+        own = self._leaving(vm, grown)
+        ways = [self._tried([own], consents, buying)] if own and self._may_move(own, vm) else []
+        ways.append(self._neighbours_away(vm, grown, buying))
+        if not (found := [landed for landed in ways if landed]):
+            return []
+        best = min(found, key=self._harm)
+        for host in {host.name: host for _, host in best if host.name not in self._ledger.fleet.hosts}.values():
+            self._ledger.open(host)
+            self._ledger.take_in([host])
+        return self._steps(best)
+
+    def of_neighbours(self, vm: Vm, grown: Vm) -> list[Step]:
+        """The same, for a VM that is to stay, and with the hosts that there are."""
+        return self._steps(self._neighbours_away(vm, grown, buying=False))
+
+    def objection(self, vm: Vm, grown: Vm, may_restart: bool) -> str:
+        """Why no move helps, for a message."""
+        own = self._leaving(vm, grown)
+        if vm.rules.move != "auto":
+            who = "it" if vm.instance_type else "it, or on more of its neighbours,"
+            return f"`move: auto` on {who} would let Berth try other hosts"
+        if obstacle := immobile(self._ledger.fleet, vm):
+            return f"it cannot move: {obstacle.message}"
+        if not (own and self._may_move(own, vm)):
+            return "it cannot move now, or not without VMs that may not"
+        consents = _restarting(vm) if may_restart else no_consents
+        verdicts = judge(self._ledger, own, consents, skip=frozenset({vm.host}))
+        return f"elsewhere, {verdicts.sentence()}{why_no_offer(self._ledger, own, consents)}"
+
+    def _bundles_on(self, host: str) -> list[Bundle]:
+        return bundles(self.vms[id] for id in self._guests[host])
+
+    def _leaving(self, vm: Vm, grown: Vm) -> Bundle:
+        """The VM, at a size that holds it both before and after, and those that must stay with it."""
+        mates = next(one for one in self._bundles_on(vm.host) if any(other.id == vm.id for other in one))
+        if vm.instance_type:
+            return _away((grown,)) if len(mates) == 1 else ()
+        both = vm.size.at_least(grown.sizing.pending or grown.size)
+        held = both.at_least(vm.reserved or both).at_least(grown.reserved or both)
+        large = replace(vm, cpu=both.cpu, memory=both.memory, reserved=held)
+        return _away(tuple(large if other.id == vm.id else other for other in mates))
+
+    def _may_move(self, bundle: Bundle, grower: Vm) -> bool:
+        fleet = self._ledger.fleet
+        if any(vm.rules.move != "auto" or vm.host != fleet.vms[vm.id].host for vm in bundle):  # once a plan is enough
+            return False
+        if any(vm.rules.control_plane and vm.id != grower.id for vm in bundle):
+            return False
+        self.to_inspect.update(vm.id for vm in bundle if vm.mobility.kind == "unknown")
+        return not any(immobile(fleet, vm) or is_held(vm) or self._ledger.groups.missing_partners(vm) for vm in bundle)
+
+    def _tried(self, leaving: Sequence[Bundle], consents: Consents, buying: bool) -> Landed:
+        """Hosts for all of them, or for none."""
+        find = find_hosts if buying else search
+        landed = find(self._ledger.copy() if buying else self._ledger, leaving, consents)
+        return landed if len(landed) == len(leaving) else []
+
+    def _neighbours_away(self, vm: Vm, grown: Vm, buying: bool) -> Landed:
+        ledger, host = self._ledger, self._ledger.fleet.hosts[vm.host]
+        # What a departure frees of slots is not known, and none makes a host larger.
+        if host.slots is not None or not (refusal := resize_refusal(ledger, vm, grown)) or refusal.code not in TOO_FULL:
+            return []
+        taken, _ = capacity.change(ledger.fleet, ledger.policy, vm, grown)
+        lacking = {key: amount - ledger.free[key] for key, amount in taken.items() if amount > ledger.free[key]}
+        others = (one for one in self._bundles_on(vm.host) if all(other.id != vm.id for other in one))
+        willing = [_away(one) for one in others if self._may_move(one, vm)]
+        if not self._frees(willing, lacking):
+            return []
+        able = [one for one in willing if self._tried([one], no_consents, buying)]
+        attempts = (self._tried(some, no_consents, buying) for some in self._enough_of(able, lacking))
+        return next(filter(None, islice(attempts, _MOST_SEARCHES)), [])
+
+    def _enough_of(self, able: list[Bundle], lacking: capacity.Amounts) -> Iterator[Sequence[Bundle]]:
+        """Sets of neighbours whose going would do, those with the fewest VMs and the least memory first."""
+        able = sorted(able, key=lambda one: (-self._share(one, lacking), one[0].name, one[0].id))
+        sets = (some for count in range(1, _MOST_COMBINED + 1) for some in combinations(able, count))
+        enough = [some for some in islice(sets, _MOST_COMBINATIONS) if self._frees(some, lacking)]
+        yield from sorted(enough, key=lambda some: _bulk([vm for one in some for vm in one]))
+        longer = (able[:count] for count in range(_MOST_COMBINED + 1, len(able) + 1))
+        yield from islice((some for some in longer if self._frees(some, lacking)), 1)
+
+    def _freed(self, leaving: Sequence[Bundle], account: capacity.Account) -> float:
+        fleet, policy = self._ledger.fleet, self._ledger.policy
+        return sum(int(capacity.credit(fleet, policy, vm).get(account, 0)) for one in leaving for vm in one)
+
+    def _frees(self, leaving: Sequence[Bundle], lacking: capacity.Amounts) -> bool:
+        return all(self._freed(leaving, account) >= amount for account, amount in lacking.items())
+
+    def _share(self, bundle: Bundle, lacking: capacity.Amounts) -> float:
+        return sum(min(self._freed([bundle], account) / amount, 1) for account, amount in lacking.items())
+
+    def _steps(self, landed: Landed) -> list[Step]:
+        return [Step.move(self.vms[vm.id], host.name, "resize") for bundle, host in landed for vm in bundle]
+
+    def _harm(self, landed: Landed) -> tuple[int, bool, tuple[int, int]]:
+        added = {host.name for _, host in landed} - self._ledger.fleet.hosts.keys()
+        restarts = any(step.mode == "restart" for step in self._steps(landed))
+        return len(added), restarts, _bulk([self.vms[vm.id] for bundle, _ in landed for vm in bundle])
+
+
+def _restarting(grower: Vm) -> Consents:
+    return lambda vm: frozenset({"restart"}) if vm.id == grower.id else NO_NAMES
+
+
+def _away(bundle: Bundle) -> Bundle:
+    """As the fit check must see VMs that are to leave their host."""
+    return tuple(replace(vm, rules=replace(vm.rules, not_hosts=vm.rules.not_hosts | {vm.host})) for vm in bundle)
+
+
+def _bulk(vms: Sequence[Vm]) -> tuple[int, int]:
+    return len(vms), sum(vm.memory for vm in vms)
