@@ -1,13 +1,17 @@
 # Copyright (c) Berth contributors
 # GNU General Public License v3.0+ (see LICENSE or https://www.gnu.org/licenses/gpl-3.0.txt)
-"""Runs a module as usual, tells it where Ansible was started, and shows its progress while it runs."""
+"""Runs a module as usual, tells it where Ansible was started, shows its progress, and ends it with Ansible."""
 
 from __future__ import annotations
 
+import multiprocessing
+import os
+import signal
 import tempfile
 import threading
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, nullcontext
+from functools import partial
 from pathlib import Path
 from typing import IO, Any
 
@@ -24,7 +28,7 @@ class ActionModule(NormalAction):
         run_module: Callable[..., Any] = super().run
         original = self._task.environment
         silent = self._task.no_log or self._task.async_val
-        with nullcontext("") if silent else _shown_file() as progress:
+        with _in_background(_end_with_controller), nullcontext("") if silent else _shown_file() as progress:
             layers = original if isinstance(original, list) else [original or {}]
             self._task.environment = [*layers, {PROGRESS_VARIABLE: progress, START_FOLDER_VARIABLE: str(Path.cwd())}]
             try:
@@ -34,17 +38,34 @@ class ActionModule(NormalAction):
 
 
 @contextmanager
+def _in_background(work: Callable[[threading.Event], None]) -> Iterator[None]:
+    """`work` is told when the block has finished."""
+    finished = threading.Event()
+    thread = threading.Thread(target=work, args=(finished,), daemon=True)
+    thread.start()
+    try:
+        yield
+    finally:
+        finished.set()
+        thread.join()
+
+
+def _end_with_controller(finished: threading.Event) -> None:
+    """A worker outlives an ansible-playbook that is killed, as ansible-runner kills it to cancel a job.
+
+    On SIGTERM the worker passes the signal on to the module or, in older versions, just ends, which the module notices.
+    """
+    controller = multiprocessing.parent_process()
+    while controller and not finished.wait(_PAUSE):
+        if os.getppid() != controller.pid:
+            os.kill(os.getpid(), signal.SIGTERM)
+
+
+@contextmanager
 def _shown_file() -> Iterator[str]:
     """The path of a file whose lines are displayed as they are added."""
-    finished = threading.Event()
-    with tempfile.NamedTemporaryFile("rb", prefix="berth-progress-") as progress:
-        follower = threading.Thread(target=_follow, args=(progress, finished), daemon=True)
-        follower.start()
-        try:
-            yield progress.name
-        finally:
-            finished.set()
-            follower.join()
+    with tempfile.NamedTemporaryFile("rb", prefix="berth-progress-") as file, _in_background(partial(_follow, file)):
+        yield file.name
 
 
 def _follow(progress: IO[bytes], finished: threading.Event) -> None:

@@ -14,6 +14,7 @@ from .._engine.plan import Draft, Step
 from .._engine.request import Request
 from .._providers.base import Records, Resizer, Writer
 from .._providers.failures import IdTaken, NoEffect
+from .cancelling import see_step_through
 from .intents import Intent
 
 _ID_ATTEMPTS = 10
@@ -138,6 +139,8 @@ class Actions:
         ]
         for vm, move in company:
             self._set_out(vm, move)
+        if any(move.mode == "restart" for _, move in company):
+            see_step_through()
         for vm, move in company[1:]:
             if move.mode == "restart":
                 self._writer.stop(vm)

@@ -1,17 +1,19 @@
-"""Starts each step when its `after` steps are done. After a failure it starts nothing new, and waits for the rest."""
+"""Starts each step when its `after` steps are done. Once one fails or the run is cancelled, it starts no more."""
 
 from __future__ import annotations
 
 import time
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import FIRST_COMPLETED, Future, ThreadPoolExecutor, wait
+from contextvars import Context
 from dataclasses import dataclass
 from itertools import filterfalse, islice
 
-from .._engine.errors import BerthError, combine
+from .._engine.errors import BerthError
 from .._engine.plan import Step
 from .._providers.base import Booted
 from .._providers.failures import SoldOut
+from .cancelling import cancellation, check
 
 
 @dataclass(frozen=True)
@@ -66,10 +68,12 @@ def execute(
     failed = False
     with ThreadPoolExecutor(concurrency + sum(map(_only_waits, steps))) as pool:
         while True:
-            ready = [step for step in waiting.values() if not failed and unfinished.isdisjoint(step.after)]
+            halted = failed or cancellation()
+            ready = [step for step in waiting.values() if not halted and unfinished.isdisjoint(step.after)]
             room = concurrency - sum(not _only_waits(step) for step in running.values())
             for step in [*filter(_only_waits, ready), *islice(filterfalse(_only_waits, ready), room)]:
-                running[pool.submit(_attempt, run, waiting.pop(step.id))] = step
+                # In a context of its own, so that a step that is seen through passes that on to no other.
+                running[pool.submit(Context().run, _attempt, run, waiting.pop(step.id))] = step
             if not running:
                 return booting
             finished = wait(running, return_when=FIRST_COMPLETED).done
@@ -92,11 +96,12 @@ def _only_waits(step: Step) -> bool:
 def await_boots(booting: Sequence[Booting], outcomes: Iterator[Booted], progress: Progress) -> None:
     left = {one.vm_id: one for one in booting}
     try:
+        check()
         for vm_id, error in outcomes:
             progress.add(left.pop(vm_id).ended(error))
     except Exception as error:
         for one in left.values():
-            progress.add(one.ended(_expected(error)))
+            progress.add(one.ended(expected(error)))
 
 
 def _attempt(run: Callable[[Step], str | None], step: Step) -> Report | Booting:
@@ -104,24 +109,14 @@ def _attempt(run: Callable[[Step], str | None], step: Step) -> Report | Booting:
     try:
         vm_id = run(step)
     except Exception as error:  # the other steps must still be waited for and reported
-        return _report(step, started, _expected(error))
+        return _report(step, started, expected(error))
     return Booting(step, vm_id, started) if vm_id else _report(step, started, None)
 
 
-def _expected(error: Exception) -> BerthError:
+def expected(error: Exception) -> BerthError:
     return error if isinstance(error, BerthError) else BerthError("internal_error", f"{type(error).__name__}: {error}")
 
 
 def _report(step: Step, started: float, error: BerthError | None) -> Report:
     state = "refused" if isinstance(error, SoldOut) else "failed" if error else "done"
     return Report(step, state, round(time.monotonic() - started, 1), error)
-
-
-def combined_error(reports: Sequence[Report]) -> BerthError | None:
-    """One error for all failed steps, which says what was done, what was not, and what to do next."""
-    failed = [(report.step.describe(), report.error) for report in reports if report.error and report.state == "failed"]
-    if (error := combine(failed)) is None:
-        return None
-    done, left = (sum(report.state == state for report in reports) for state in ("done", "pending"))
-    tally = f"Steps done: {done}, failed: {len(failed)}, not started: {left}. Fix the cause and run it again to finish."
-    return BerthError(error.code, f"{error}\n{tally}")

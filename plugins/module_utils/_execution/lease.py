@@ -18,13 +18,15 @@ from typing import Any
 
 from .._engine.errors import BerthError
 from .._providers.base import Records
-from .._providers.waiting import ticks
+from .._providers.waiting import pauses, sleep
+from .cancelling import cancellable, check, check_write, spared
 
 LIFETIME = 60.0
 _PREFIX = "lease-"
 _RENEWALS_A_LIFETIME = 6
 _TRUSTED_SHARE = 0.75
 _KEPT_FOR_LATE_READERS = 3
+_MOST_TURNS_COUNTED = 7
 
 
 def leases_in(records: dict[str, dict[str, Any]]) -> dict[int, dict[str, Any]]:
@@ -57,17 +59,16 @@ class Lease:
 
     @contextmanager
     def held(self, wait: float, say: Callable[[str], None]) -> Iterator[None]:
-        self._acquire(wait, say)
-        renewer = threading.Thread(target=self._keep_alive, daemon=True)
-        renewer.start()
-        try:
-            yield
-        finally:
-            self._ended.set()
-            renewer.join()
-            # If this fails the lease runs out by itself, and the run's own outcome matters more.
-            with suppress(BerthError):
-                self._records.update(self._name, {**self._content, "released": True})
+        with cancellable():
+            self._acquire(wait, say)
+            renewer = threading.Thread(target=self._keep_alive, daemon=True)
+            renewer.start()
+            try:
+                yield
+            finally:
+                self._ended.set()
+                renewer.join()  # for one request at most, which must not land after the release
+                self._release(self._number)
 
     def check(self) -> None:
         """Called before each write."""
@@ -75,15 +76,14 @@ class Lease:
             raise BerthError("lease_lost", "another run has taken over the site's lease, so this one stopped writing")
         if time.monotonic() > self._trusted_until:
             raise BerthError("lease_lost", "the site's lease could not be renewed in time, so this run stopped writing")
-
-    @property
-    def _name(self) -> str:
-        return f"{_PREFIX}{self._number}"
+        check_write()
 
     def _acquire(self, wait: float, say: Callable[[str], None]) -> None:
         watched: tuple[int, dict[str, Any]] = (0, {})
-        since = 0.0
-        for _ in ticks(wait):
+        since, first = 0.0, None
+        rests = pauses(wait)
+        while True:
+            check()
             asked = time.monotonic()
             number, content = latest(self._records)
             if number != watched[0] and not content.get("released"):
@@ -93,18 +93,28 @@ class Lease:
             free = content.get("released") or asked - since >= content.get("lifetime", LIFETIME)
             if free and self._take(number + 1):
                 return
+            if (pause := next(rests, None)) is None:
+                break
+            # There is no queue. Whoever has missed more turns looks more often, or newcomers would get them all.
+            first = number if first is None else first
+            sleep(pause / (1 + min(max(number - first, 0), _MOST_TURNS_COUNTED)))
         raise BerthError(
             "lease_busy",
             f"the site's lease is held by {watched[1].get('holder', 'another run')}, and {wait:g} s was not enough. "
             f"Try again, or raise `lease_wait`; a dead run's lease is broken after {LIFETIME:g} s of waiting",
         )
 
+    @spared()
     def _take(self, number: int) -> bool:
         started = time.monotonic()
         if not self._records.create(f"{_PREFIX}{number}", self._content):
             return False
         # A caller that stalled can create a number that was long since used and tidied away.
-        leases = leases_in(self._records.list())
+        try:
+            leases = leases_in(self._records.list())
+        except BerthError:
+            self._release(number)
+            raise
         won = max(leases, default=0) == number
         for spent in [one for one in leases if one < number - self._kept] if won else [number]:
             with suppress(BerthError):
@@ -113,6 +123,13 @@ class Lease:
             self._number, self._trusted_until = number, started + self._lifetime * _TRUSTED_SHARE
         return won
 
+    @spared()
+    def _release(self, number: int) -> None:
+        # If this fails the lease runs out by itself, and the run's own outcome matters more.
+        with suppress(BerthError):
+            self._records.update(f"{_PREFIX}{number}", {**self._content, "released": True})
+
+    @spared()
     def _keep_alive(self) -> None:
         while not self._ended.wait(self._lifetime / _RENEWALS_A_LIFETIME):
             started = time.monotonic()
@@ -120,7 +137,7 @@ class Lease:
                 return
             self._content["beat"] += 1
             with suppress(BerthError):
-                self._records.update(self._name, self._content)
+                self._records.update(f"{_PREFIX}{self._number}", self._content)
                 # A renewal that lands late revives nothing: a waiter may have counted the lease out already.
                 if time.monotonic() <= self._trusted_until:
                     self._trusted_until = started + self._lifetime * _TRUSTED_SHARE

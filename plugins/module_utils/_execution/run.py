@@ -23,10 +23,12 @@ from .._engine.policy import Policy
 from .._engine.request import Request
 from .._engine.scope import Scope
 from .._providers.base import Provider
+from .cancelling import cancellable, check
 from .confirming import confirm_drain
-from .executor import Booting, Progress, combined_error
+from .executor import Booting, Progress, expected
 from .journal import Journal
 from .lease import Lease, latest
+from .outcome import Repeats, accounted_for, step_failures
 from .session import Session, boot
 from .shopping import Shopping
 from .survey import Survey, survey, survey_for
@@ -84,12 +86,25 @@ class Run:
         if self.task.check_mode:
             decision = self._approved(self._decide(self._survey()))
             return fleet_after(decision.draft, decision.to_run)
+        with cancellable():
+            try:
+                fleet = self._change()
+                check()  # even with nothing left to do, or the playbook would go on
+            except BerthError as error:
+                raise accounted_for(error, self.journal.reports) from None
+            except Exception as error:  # a traceback would not say how far the run got
+                raise accounted_for(expected(error), self.journal.reports) from error
+        return fleet
+
+    def _change(self) -> Fleet:
         if idle := self._nothing_to_do():
             return self._confirmed(idle.draft, idle.draft.fleet)
         try:
             decision = self._first_round()
             self._scope = _with_vms_of(decision.draft.steps, self._scope)
+            repeats = Repeats()
             while left := self._steps_left(decision):
+                repeats.note([step.describe() for step in decision.to_run if step.id in left])
                 self._further_round(Saved(replace(decision.plan, steps=decision.draft.steps), only_steps=left))
         except BerthError as error:
             raise self._with_the_bill(error) from None
@@ -177,6 +192,7 @@ class Run:
 
     def _get_hosts(self, session: Session) -> tuple[Survey, Decision]:
         """Adds hosts and plans again, until the plan needs no more."""
+        repeats = Repeats()
         while True:
             try:
                 found, decision = self._recover(session)
@@ -190,6 +206,8 @@ class Run:
             if not steps:
                 session.forget(found.pending.unanswered)
                 return found, decision
+            # Purchases end at the offers' `max`, and refusals with the offers' zones.
+            repeats.note([step.describe() for step in steps], (len(self.shopping.bought), len(self.shopping.refusals)))
             self.journal.decision = None
             reports = session.run(found, decision.draft, steps, self._say)
             self.shopping.note(reports)
@@ -203,12 +221,14 @@ class Run:
 
     def _recover(self, session: Session) -> tuple[Survey, Decision]:
         """Finishes the moves of earlier runs, and decides on what that leaves."""
+        repeats = Repeats()
         while True:
             found = session.tidied(self._survey)
             decision = self._decide(found)
             recovery = decision.recovery
             if not recovery.steps:
                 return found, decision
+            repeats.note([step.describe() for step in recovery.steps])
             self._provider.authorize(recovery, recovery.steps, {})
             self.journal.decision = replace(decision, recovery=replace(recovery, steps=()))
             self.journal.keep(session.run(found, recovery, recovery.steps, self._say))
@@ -222,8 +242,9 @@ class Run:
         self._raise_failures()
 
     def _raise_failures(self) -> None:
-        if error := combined_error(self.journal.reports):
+        if error := step_failures(self.journal.reports):
             raise error
+        check()
 
     def _with_the_bill(self, error: BerthError) -> BerthError:
         if not (self._provider.traits.elastic and self._serving):

@@ -7,12 +7,14 @@ from dataclasses import replace
 
 from .._engine.plan import Draft, Step
 from .._engine.request import Request
-from .._providers.base import HostSeller, Provider, Resizable
+from .._providers.base import HostSeller, Provider, Resizable, Resizer
 from .._providers.waiting import ticks
 from .actions import Actions
+from .cancelling import check, see_step_through
 from .executor import Booting, Progress, Report, await_boots, execute
 from .host_actions import MARKET_ACTIONS, HostActions
 from .intents import Intent
+from .outcome import Repeats
 from .survey import Survey
 
 
@@ -36,15 +38,16 @@ class Session:
 
     def tidied(self, survey: Callable[[], Survey]) -> Survey:
         """A survey with nothing left in it of earlier runs that is void. They are certainly over now."""
+        repeats = Repeats()
         while True:
             found = survey()
-            litter = self._provider.litter()
-            self.forget(found.pending.void)
+            litter = [*(intent.record_name for intent in found.pending.void), *self._provider.litter()]
             for name in litter:
+                repeats.note([f"delete the record {name}"])
                 self._records.delete(name)
             # What such a run asked for may be there, and not listed yet.
             late = found.pending.unseen and self._provider.traits.lag and next(self._patience, None) is not None
-            if not (found.pending.void or litter or late):
+            if not (litter or late):
                 return found
 
     def forget(self, intents: Iterable[Intent]) -> None:
@@ -53,8 +56,7 @@ class Session:
 
     def execute(self, found: Survey, draft: Draft, steps: Sequence[Step], progress: Progress) -> list[Booting]:
         writer = self._provider.writer(self._guard, self._timeout)
-        resizer = self._provider.resizer(self._guard, self._timeout) if isinstance(self._provider, Resizable) else None
-        actions = Actions(writer, self._records, draft, self._requests, found.pending.by_vm, resizer)
+        actions = Actions(writer, self._records, draft, self._requests, found.pending.by_vm, self._resizer())
         if not isinstance(self._provider, HostSeller):
             return execute(steps, actions.run, self._concurrency, progress)
         market = self._provider.market(self._guard, self._timeout)
@@ -73,6 +75,13 @@ class Session:
         reports = (progress.reports.get(step.id) or Report(step) for step in steps)
         return [replace(one, step=replace(one.step, host=self._real_name(one.step))) for one in reports]
 
+    def _resizer(self) -> Resizer | None:
+        def guard() -> None:
+            see_step_through()  # any of a resizer's writes may be the one that stops the VM
+            self._guard()
+
+        return self._provider.resizer(guard, self._timeout) if isinstance(self._provider, Resizable) else None
+
     def _real_name(self, step: Step) -> str | None:
         return self._host_names.get(step.host or "", step.host)
 
@@ -82,4 +91,4 @@ def boot(
 ) -> None:
     """The one kind of write that needs no lease: these VMs hold their room already."""
     by_id = {one.vm_id: requests[one.step.vm or ""] for one in booting}
-    await_boots(booting, provider.writer(lambda: None, timeout).boot(by_id), progress)
+    await_boots(booting, provider.writer(check, timeout).boot(by_id), progress)

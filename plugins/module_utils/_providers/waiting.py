@@ -3,33 +3,57 @@
 from __future__ import annotations
 
 import time
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 
 from .._engine.errors import BerthError
 
 _FIRST_PAUSE = 0.02
 _GROWTH = 1.4
 _LONGEST_PAUSE = 2.0
+_LONGEST_NAP = 0.2
+
+_interruptions: list[Callable[[], None]] = []
 
 
-def ticks(seconds: float, longest_pause: float = _LONGEST_PAUSE) -> Iterator[float]:
-    """Yields the time spent, at once and then ever more slowly, until the time is up."""
-    started, pause = time.monotonic(), _FIRST_PAUSE
-    while True:
-        spent = time.monotonic() - started
-        yield spent
-        if spent >= seconds:
-            return
-        time.sleep(max(min(pause, started + seconds - time.monotonic()), 0))
+@contextmanager
+def interrupted_by(check: Callable[[], None]) -> Iterator[None]:
+    """Every wait of this process calls `check` as it pauses, which raises to end it."""
+    _interruptions.append(check)
+    try:
+        yield
+    finally:
+        _interruptions.remove(check)
+
+
+def pauses(seconds: float, longest_pause: float = _LONGEST_PAUSE) -> Iterator[float]:
+    """Ever longer pauses until the time is up, for a caller that does its own sleeping."""
+    deadline, pause = time.monotonic() + seconds, _FIRST_PAUSE
+    while (left := deadline - time.monotonic()) > 0:
+        _check()
+        yield min(pause, left)
         pause = min(pause * _GROWTH, longest_pause)
 
 
-def pauses(seconds: float) -> Iterator[float]:
-    """The same pauses, for a caller that does its own sleeping."""
-    deadline, pause = time.monotonic() + seconds, _FIRST_PAUSE
-    while time.monotonic() < deadline:
-        yield pause
-        pause = min(pause * _GROWTH, _LONGEST_PAUSE)
+def ticks(seconds: float, longest_pause: float = _LONGEST_PAUSE) -> Iterator[float]:
+    """Yields the time spent, at once and then after each pause. The last is at or past `seconds`."""
+    started, rests = time.monotonic(), pauses(seconds, longest_pause)
+    while (spent := time.monotonic() - started) < seconds:
+        yield spent
+        sleep(min(next(rests, 0), started + seconds - time.monotonic()))
+    yield spent
+
+
+def sleep(seconds: float) -> None:
+    while seconds > 0:
+        time.sleep(min(seconds, _LONGEST_NAP))
+        seconds -= _LONGEST_NAP
+        _check()
+
+
+def _check() -> None:
+    for check in tuple(_interruptions):
+        check()
 
 
 def timed_out(seconds: float, what: str) -> BerthError:
