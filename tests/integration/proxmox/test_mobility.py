@@ -203,7 +203,7 @@ def test_a_guest_that_powers_off_too_late_is_started_by_the_rerun(site, mapped):
 
 
 def test_a_vm_is_started_again_when_its_migration_cannot_even_be_asked_for(cluster, site, mapped):
-    cluster.faults.reply("POST", "/migrate", status=595, text="No route to host")
+    cluster.faults.reply("POST", "/migrate", status=595, text="No route to host", times=None)
 
     site.drain("pve1", allow="restart", fails="unreachable")
 

@@ -1,124 +1,18 @@
-"""Runs that die, lose a reply, or meet another run."""
+"""Runs that leave work under way, or meet another run."""
 
-import json
 from concurrent.futures import ThreadPoolExecutor
-from itertools import count
 
 import pytest
+from integration.proxmox.jobs import bury, cut_off, intents
 
-from lab.proxmox.sites import ceph_site, empty_site
 from support.modules import blockers, call, entry
 
-VM = entry("db", control_plane="prod", storage="local-lvm", only_hosts="pve3", disk=10)
-DRAIN = {"hosts": "pve1", "state": "drained", "allow": "restart,shutdown"}
 RESTORE = {"hosts": "pve1", "state": "in_service"}
-WRITES = ("POST", "PUT", "DELETE")
 
 
 @pytest.fixture
 def version():
     return 9
-
-
-def intents(cluster):
-    return [name for name in cluster.pools if "intent" in name]
-
-
-def state(cluster):
-    return {guest.name: (guest.node, guest.running, guest.tags) for guest in cluster.guests.values()}
-
-
-def cut_off(cluster):
-    """From now on no write has any effect, which is all that the cluster sees of a run's death."""
-    for method in WRITES:
-        cluster.faults.reply(method, "", text="the run is dead", times=None)
-
-
-def bury(cluster):
-    """Lets writes through again, and spares the next run the minute that it would watch the dead lease for."""
-    cluster.faults.answers.clear()
-    cluster.faults.calls.clear()
-    for name, pool in cluster.pools.items():
-        if "lease" in name:
-            pool.comment = json.dumps({**json.loads(pool.comment), "lifetime": 0})
-
-
-def died_after(writes, cluster, site, module, **options):
-    seen = count()
-    for method in WRITES:
-        cluster.faults.call(method, "", lambda: next(seen) == writes and cut_off(cluster), times=None)
-    result = call(module, **site.connection, concurrency=1, **options)
-    bury(cluster)
-    return "failed" in result
-
-
-@pytest.mark.sweep
-def test_provisioning_that_dies_after_any_write_is_finished_by_a_rerun(serve):
-    for writes in count():
-        cluster = empty_site()
-        site = serve(cluster)
-        if not died_after(writes, cluster, site, "vm", vms=[VM]):
-            break
-        site.provision(VM)
-
-        db = cluster.guest("db")
-        assert (db.node, db.running, db.config["memory"], len(cluster.guests)) == ("pve3", True, 4096, 2)
-        assert (db.config["scsi0"].endswith("size=10G"), "berth.name.db" in db.tags, intents(cluster)) == (
-            True,
-            True,
-            [],
-        )
-    assert writes >= 9
-
-
-@pytest.mark.sweep
-def test_provisioning_that_dies_after_any_write_is_undone_by_deprovisioning(serve):
-    for writes in count():
-        cluster = empty_site()
-        site = serve(cluster)
-        if not died_after(writes, cluster, site, "vm", vms=[VM]):
-            break
-        site.delete(VM)
-
-        assert (list(cluster.guests), intents(cluster)) == ([9000], [])
-    assert writes >= 9
-
-
-def site_with_every_kind_of_move():
-    cluster = ceph_site(task_seconds=0.01, ha_seconds=0.02)
-    cluster.add_mapping("pci", "nic", nodes=["pve1", "pve2"])
-    cluster.add_vm(120, "mapped", "pve1", hostpci0="mapping=nic")
-    return cluster
-
-
-@pytest.mark.parametrize("then", ["drain again", "restore at once"])
-@pytest.mark.sweep
-def test_a_drain_that_dies_after_any_write_loses_no_vm(serve, then):
-    for writes in count():
-        cluster = site_with_every_kind_of_move()
-        site, before = serve(cluster), state(cluster)
-        if not died_after(writes, cluster, site, "host_maintenance", **DRAIN):
-            break
-        if then == "drain again":
-            assert site.call("host_maintenance", **DRAIN)["hosts"][0]["vms"] == ["gpu-1"]
-        site.call("host_maintenance", **RESTORE)
-
-        assert (state(cluster), intents(cluster)) == (before, [])
-    assert writes >= 20
-
-
-@pytest.mark.sweep
-def test_a_restore_that_dies_after_any_write_is_finished_by_a_rerun(serve):
-    for writes in count():
-        cluster = site_with_every_kind_of_move()
-        site, before = serve(cluster), state(cluster)
-        site.call("host_maintenance", **DRAIN)
-        if not died_after(writes, cluster, site, "host_maintenance", **RESTORE):
-            break
-        site.call("host_maintenance", **RESTORE)
-
-        assert (state(cluster), intents(cluster)) == (before, [])
-    assert writes >= 18
 
 
 def test_a_clone_that_outlives_its_run_holds_its_room_and_is_adopted(cluster, site):
@@ -158,22 +52,12 @@ def test_a_migration_that_outlives_its_run_holds_room_on_both_nodes_and_is_waite
 
 def test_a_stranger_under_a_dead_runs_id_is_not_adopted(cluster, site):
     cluster.faults.call("POST", "/clone", lambda: cut_off(cluster))
-    site.provision(entry("ours"), fails="api_error")
+    site.provision(entry("ours"), fails="login_failed")
     bury(cluster)
     theirs = cluster.add_vm(100, "theirs", "pve1", running=False)
 
     assert site.provision(entry("ours"))["vms"][0]["id"] == "101"
     assert (theirs.tags, theirs.running, intents(cluster)) == (set(), False, [])
-
-
-@pytest.mark.parametrize(("method", "path"), [("POST", "/clone"), ("POST", "/pools"), ("DELETE", "/pools")])
-def test_a_write_whose_reply_is_lost_is_found_by_reading_and_not_sent_again(cluster, site, method, path):
-    site.cordon("pve3")
-    cluster.faults.drop(method, path, times=None, after_effect=True)
-
-    site.provision(entry("web"))
-
-    assert (cluster.guest("web").running, len(cluster.guests), intents(cluster)) == (True, 2, [])
 
 
 def test_a_failed_clone_leaves_nothing(cluster, site):
@@ -232,3 +116,51 @@ def test_a_move_that_ended_unseen_is_closed_by_the_next_run(cluster, site):
 
     assert "web: close an earlier run's work, which left it on pve2" in site.drain("pve1")["summary"]
     assert (intents(cluster), len(cluster.migrations)) == ([], 1)
+
+
+def killed_at(cluster, path):
+    """The write takes effect, and nothing more is heard of its run."""
+    cluster.faults.reply("POST", path, 401, after_effect=True)
+    cluster.faults.call("POST", path, lambda: cut_off(cluster))
+
+
+@pytest.mark.parametrize("device", ["mapping=nic", "0000:01:00.0"], ids=["restart", "shutdown"])
+def test_a_shutdown_that_outlives_its_run_does_not_leave_the_vm_off(cluster, site, device):
+    cluster.add_mapping("pci", "nic", nodes=["pve1", "pve2"])
+    vm = cluster.add_vm(100, "slow", "pve1", hostpci0=device)
+    gate = cluster.faults.hold_task("qmshutdown")
+    killed_at(cluster, "/shutdown")
+    site.drain("pve1", allow="restart,shutdown", fails="login_failed")
+    bury(cluster)
+
+    cluster.faults.call("GET", "/pve1/tasks$", gate.release, skip=4)
+    site.restore("pve1")
+    gate.release()
+    cluster.settle()
+
+    assert (vm.node, vm.running, vm.tags, intents(cluster)) == ("pve1", True, set(), [])
+
+
+@pytest.fixture
+def stranded(cluster, site):
+    """A VM that a killed drain has left stopped on pve2, where it cannot start."""
+    cluster.add_mapping("pci", "nic", nodes=["pve1", "pve2"])
+    vm = cluster.add_vm(100, "vm", "pve1", hostpci0="mapping=nic")
+    killed_at(cluster, "/migrate")
+    site.drain("pve1", allow="restart", fails="login_failed")
+    bury(cluster)
+    cluster.settle()
+    cluster.faults.fail_task("qmstart", log="hook script not found")
+    return vm
+
+
+def test_a_vm_that_a_dead_run_left_where_it_cannot_start_is_taken_back(cluster, site, stranded):
+    assert "it does not start on pve2, and runs on pve1 again" in site.restore("pve1")["warnings"][0]
+    assert (stranded.node, stranded.running, stranded.tags, intents(cluster)) == ("pve1", True, set(), [])
+
+
+def test_it_is_not_taken_back_to_a_node_that_has_filled_up(cluster, site, stranded):
+    cluster.add_vm(101, "newcomer", "pve1", memory=126 * 1024)
+
+    assert "hook script not found" in site.restore("pve1", fails="task_failed")["msg"]
+    assert (stranded.node, len(intents(cluster))) == ("pve2", 1)

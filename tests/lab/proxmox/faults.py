@@ -27,6 +27,11 @@ class Faults(RequestFaults):
         self.failures: list[TaskFault] = []
         self.warnings: list[TaskFault] = []
         self.holds: list[TaskFault] = []
+        self.isolated: set[str] = set()
+
+    def isolate(self, node: str) -> None:
+        """To those who ask it directly, this node is alone: it answers, has no quorum and reaches no other."""
+        self.isolated.add(node)
 
     def fail_task(
         self,
@@ -54,5 +59,5 @@ class Faults(RequestFaults):
         for hold in self.holds:
             hold.gate.release()
         super().clear()
-        for faults in (self.failures, self.warnings, self.holds):
+        for faults in (self.failures, self.warnings, self.holds, self.isolated):
             faults.clear()

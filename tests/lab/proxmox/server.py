@@ -3,6 +3,8 @@
 from __future__ import annotations
 
 import json
+from collections.abc import Iterator
+from contextlib import contextmanager
 from dataclasses import replace
 from typing import Any
 from urllib.parse import parse_qsl, unquote
@@ -91,9 +93,22 @@ class Server(LoopbackServer):
             return None
         try:
             self._check_body(incoming)
-            return Reply(200, "OK", json.dumps({"data": self._dispatch(incoming, node, path, params)}).encode())
+            with self._view_from(node):
+                return Reply(200, "OK", json.dumps({"data": self._dispatch(incoming, node, path, params)}).encode())
         except ApiError as error:
             return self._refusal(error)
+
+    @contextmanager
+    def _view_from(self, node: str) -> Iterator[None]:
+        cut_off = node in self.cluster.faults.isolated
+        unseen = [other for other in self.cluster.online_nodes if cut_off and other.name != node]
+        for other in unseen:
+            other.online = False
+        try:
+            yield
+        finally:
+            for other in unseen:
+                other.online = True
 
     def _refusal(self, error: ApiError) -> Reply:
         reason = (error.text.splitlines() or [""])[0]

@@ -9,7 +9,7 @@ from ..._engine.model import Fleet, Image, Marks, Vm
 from ..._engine.request import Request, copies_of
 from ..._engine.sizes import CORE
 from ..base import Claim
-from ..failures import IdTaken, NoEffect, Unclear
+from ..failures import IdTaken, NoEffect
 from ..waiting import ticks
 from . import config, tags
 from .api import Json, Refused, path
@@ -35,6 +35,7 @@ def claimed(guests: Guests, claim: Claim) -> tuple[Guest, Json] | None:
     settings = guests.api.get(guest.path("config"))
     if not proves(claim, settings):
         raise IdTaken(claim.vm_id)
+    guests.recognise(guest, settings)
     return guest, settings
 
 
@@ -54,7 +55,8 @@ class Creation:
             if guest.node != self.host:
                 self._bring_over(guest, settings)
                 guest, settings = self._look()
-            self.guests.write("PUT", guest.path("config"), digest=settings.get("digest"), **self._settings(settings))
+            changes = {"digest": settings["digest"], **self._settings(settings)}
+            self.guests.write("PUT", guest.path("config"), lambda: _is_marked(self.claim, self._look()[1]), **changes)
         boot = config.boot_disk(settings)
         if boot and self.vm.boot_disk and self.vm.boot_disk > boot.size:
             self.guests.run("PUT", guest.path("resize"), disk=boot.key, size=f"{self.vm.boot_disk}M")
@@ -76,6 +78,8 @@ class Creation:
             self.guests.run(
                 "POST",
                 path("nodes", image.host, "qemu", image.id, "clone"),
+                # Its task is filed under the template, among those of other clones, so look for the VM itself.
+                lambda: any(claimed(self.guests, self.claim) for _ in ticks(self.guests.patience)),
                 newid=self.claim.vm_id,
                 name=self.vm.name,
                 description=f"Berth is making this VM ({self.claim.token}).",
@@ -89,9 +93,6 @@ class Creation:
             if claimed(self.guests, self.claim) is None:
                 raise NoEffect(error.code, str(error)) from error
             raise
-        except Unclear:
-            if not any(claimed(self.guests, self.claim) for _ in ticks(self.guests.patience)):
-                raise
         return self._look()
 
     def _bring_over(self, guest: Guest, settings: Json) -> None:

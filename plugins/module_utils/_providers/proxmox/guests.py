@@ -2,26 +2,23 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Callable
 
 from ..._engine.errors import BerthError
 from ..._engine.model import Vm
-from ..failures import Unreachable
 from ..waiting import ticks, timed_out
 from . import config, ha
 from .api import Api, Json, Refused, path
+from .expected import is_upid
 from .listing import Guest, locate
+from .tasks import TaskFailed as TaskFailed
+from .tasks import Tasks
 
 _SHUTDOWN_SECONDS = 600
 # How long a lock may stand with no task behind it. A migration's task is on the node that the guest has just left.
 _ORPHAN_SECONDS = {"clone": 5, "migrate": 300}
-_SILENCE_SECONDS = 120  # how long a task's node may fail to answer, as it does while pveproxy restarts
-_LOG_LINES = 100_000  # the cause is at the end, and the API gives only the first 50 unless told
-
-
-class TaskFailed(BerthError):
-    def __init__(self, message: str) -> None:
-        super().__init__("task_failed", message)
+_GUEST_PATH = re.compile(r"/nodes/(?P<node>[^/]+)/(?:qemu|lxc)/(?P<vmid>\d+)")
 
 
 class Guests:
@@ -32,43 +29,39 @@ class Guests:
         self.warnings = warnings
         # How long a write that got no answer may still be on its way.
         self.patience = min(timeout, api.login.timeout)
+        self.tasks = Tasks(api, timeout, warnings)
+        self._uids: dict[str, str] = {}
 
-    def write(self, method: str, path: str, **params: object) -> object:
-        return self.api.write(method, path, params, self.guard)
+    def write(self, method: str, path: str, effect: Callable[[], object] | None = None, /, **params: object) -> object:
+        """`effect` reads whether the write has happened, should its reply be lost."""
 
-    def run(self, method: str, path: str, **params: object) -> None:
-        """Sends a write, and waits for the task that it starts."""
-        upid = self.write(method, path, **params)
-        if isinstance(upid, str) and upid.startswith("UPID:"):
-            self.conclude(upid, self._exit_status(upid))
+        def guard() -> None:
+            if "digest" not in params:  # with one, Proxmox itself refuses to change another guest
+                self._check_identity(path)
+            self.guard()
 
-    def conclude(self, upid: str, exit_status: str) -> None:
-        if exit_status == "OK":
+        return self.api.write(method, path, params, guard, effect)
+
+    def run(self, method: str, path: str, effect: Callable[[], object] | None = None, /, **params: object) -> None:
+        """Sends a write, and waits for the task that it starts. If the reply is lost, the node's tasks are searched."""
+        at_once = method == "PUT" and path.endswith("/config")
+        if effect is None and not at_once and (guest := _GUEST_PATH.match(path)):
+            verb = "destroy" if method == "DELETE" else path.rpartition("/")[2]
+            effect = self.tasks.lookout(guest["node"], guest["vmid"], verb, self.patience)
+        if is_upid(upid := self.write(method, path, effect, **params)):
+            self.tasks.follow(str(upid))
+
+    def recognise(self, guest: Guest, settings: Json) -> None:
+        """From now on, a write to this id goes only to this guest."""
+        self._uids[guest.vmid] = config.uid(settings)
+
+    def _check_identity(self, path: str) -> None:
+        """Minutes can pass between two writes of one step, as they do while a guest shuts down."""
+        guest = _GUEST_PATH.match(path)
+        if not guest or guest["vmid"] not in self._uids:
             return
-        _, node, _, _, _, kind, subject, *_ = upid.split(":")
-        rows = self.api.get(path("nodes", node, "tasks", upid, "log"), limit=_LOG_LINES)
-        log = [str(row.get("t", "")).strip() for row in rows]
-        if exit_status.startswith("WARNINGS"):
-            lines = [line for line in log if "WARN" in line and not line.startswith("TASK ")]
-            self.warnings.append(f"{kind} of guest {subject} on {node} warned: {'; '.join(lines) or exit_status}")
-            return
-        before_end = [line for line in log if line and not line.startswith("TASK ")]
-        causes = [line for line in before_end if "ERROR" in line][:3] or before_end[-1:]
-        raise TaskFailed(f"{kind} on {node} failed: {exit_status}" + (f" ({'; '.join(causes)})" if causes else ""))
-
-    def _exit_status(self, upid: str) -> str:
-        node, heard = upid.split(":")[1], 0.0
-        for spent in ticks(self.timeout):
-            try:
-                status = self.api.get(path("nodes", node, "tasks", upid, "status"))
-            except Unreachable:
-                if spent - heard > _SILENCE_SECONDS:
-                    raise
-                continue
-            if status["status"] == "stopped":
-                return str(status.get("exitstatus"))
-            heard = spent
-        raise timed_out(self.timeout, f"the end of task {upid}")
+        if config.uid(self.api.get(f"{guest[0]}/config")) != self._uids[guest["vmid"]]:
+            raise BerthError("vm_changed", f"id {guest['vmid']} has passed to another guest, which was left alone")
 
     def at_rest(self, vmid: str) -> Guest | None:
         """The guest, once it is neither being cloned nor moved and HA has no plans for it. None if it is gone."""
@@ -94,11 +87,15 @@ class Guests:
     def find(self, vm: Vm) -> tuple[Guest, Json]:
         """The guest and its configuration, provided that its id has not passed to another."""
         guest = self.at_rest(vm.id)
+        if guest and (vm.unfinished or vm.marks.stopped_for):  # a dead run's shutdown takes no lock, and may be slow
+            self.tasks.await_switches(guest.node, guest.vmid)
+            guest = self.at_rest(vm.id)
         settings = self.api.get(guest.path("config")) if guest else {}
         if guest is None or vm.uid not in (None, config.uid(settings)):
             raise BerthError(
                 "vm_changed", f"{vm.name} (id {vm.id}) has been deleted or replaced since the plan was made"
             )
+        self.recognise(guest, settings)
         return guest, settings
 
     def is_running(self, guest: Guest) -> bool:
@@ -118,7 +115,9 @@ class Guests:
         # Its disks are about to go, so there is nothing for a clean shutdown to save.
         self._switch(guest, "stop", running=False)
         self.run("DELETE", guest.path(), purge=True)
-        if self.at_rest(guest.vmid):
+        left = self.at_rest(guest.vmid)
+        # The id is the lowest free one now, so somebody else may well have it already.
+        if left and config.uid(self.api.get(left.path("config"))) == self._uids[guest.vmid]:
             raise TaskFailed(f"guest {guest.vmid} is still there after it was deleted")
 
     def _switch(self, guest: Guest, action: str, running: bool, **params: object) -> None:

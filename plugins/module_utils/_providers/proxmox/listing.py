@@ -7,8 +7,10 @@ from dataclasses import dataclass, field, replace
 from ..._engine.model import Names, Witness
 from ..failures import Unreachable
 from . import ha, tags
-from .api import Api, Json, Refused, in_parallel, path
+from .api import Api, Json, Refused, in_parallel, is_quorate, path
 from .config import MIB, is_on
+from .pools import noted_templates, restarting
+from .tasks import being_switched
 
 
 @dataclass(frozen=True)
@@ -20,6 +22,7 @@ class Guest:
     lock: str | None
     ha_state: str | None
     figures: Json  # name, status and sizes, which a guest on a dead node may lack
+    in_mid_restart: bool = False
 
     @classmethod
     def from_row(cls, row: Json) -> Guest:
@@ -44,7 +47,7 @@ class Guest:
 
     @property
     def migrating(self) -> bool:
-        return self.lock == "migrate" or self.ha_state in ha.MOVING
+        return self.lock == "migrate" or self.ha_state in ha.MOVING or self.in_mid_restart
 
     @property
     def under_ha(self) -> bool:
@@ -89,6 +92,7 @@ class Listing:
 
 
 def read_listing(api: Api, major: int, with_bridges: bool, warnings: list[str]) -> Listing:
+    api.choose_again()
     status, resources, pools, options = in_parallel(
         api.get, ("/cluster/status", "/cluster/resources", "/pools", "/cluster/options")
     )
@@ -107,13 +111,13 @@ def read_listing(api: Api, major: int, with_bridges: bool, warnings: list[str]) 
     return Listing(
         # Many clusters are called the same, and nodes come and go; the first node's address tells them apart.
         identity=(cluster["name"] if cluster else "", oldest["name"], address),
-        quorate=cluster is None or is_on(cluster.get("quorate")),
+        quorate=is_quorate(status),
         nodes=nodes,
         votes={name: int(row.get("quorum_votes", 1)) for name, row in corosync.items()},
         witness=_qdevice(api, len(members)) if cluster else None,
         in_maintenance=ha.nodes_in_maintenance(api)
         | {n for n, row in rows.items() if row.get("hastate") == "maintenance"},
-        guests=_guests(api, resources, nodes),
+        guests=_guests(api, resources, nodes, pools),
         ha=ha.read_resources(api, major, frozenset(nodes)),
         pools=pools,
         options=options or {},
@@ -162,7 +166,8 @@ def _active_storages(api: Api, node: str, warnings: list[str]) -> list[Json]:
     return [row for row in rows if is_on(row.get("active")) and is_on(row.get("enabled", 1))]
 
 
-def _guests(api: Api, resources: list[Json], nodes: dict[str, Node]) -> dict[str, Guest]:
+def _guests(api: Api, resources: list[Json], nodes: dict[str, Node], pools: list[Json]) -> dict[str, Guest]:
+    noted = {name: noted_templates(pools, name) for name, node in nodes.items() if not node.online}
     live = {vmid: figures for node in nodes.values() for vmid, figures in node.guests.items()}
     guests = {}
     for guest in (Guest.from_row(row) for row in resources if row["type"] in ("qemu", "lxc")):
@@ -170,18 +175,37 @@ def _guests(api: Api, resources: list[Json], nodes: dict[str, Node]) -> dict[str
         if guest.node not in nodes:
             continue
         if not nodes[guest.node].online:
-            guests[guest.vmid] = replace(guest, figures={**guest.figures, "status": "unknown"})
+            guests[guest.vmid] = _out_of_sight(guest, noted[guest.node])
         elif figures := nodes[guest.node].guests.get(guest.vmid) or live.get(guest.vmid):
             guests[guest.vmid] = replace(guest, figures=figures)
         elif found := locate(api, guest.vmid):  # it changed nodes between two listings, or it is gone
             guests[guest.vmid] = found
+    # One that still runs may be shutting down for a dead run's move, and will then be owed a start.
+    for guest in (guests[vmid] for vmid in sorted(restarting(pools) & guests.keys())):
+        if guest.running and guest.vmid in being_switched(api, guest.node):
+            guests[guest.vmid] = replace(guest, in_mid_restart=True)
     return guests
+
+
+def _out_of_sight(guest: Guest, templates: dict[str, str]) -> Guest:
+    """Five minutes after a node has gone, Proxmox no longer says which of its guests are templates."""
+    forgotten = "name" not in guest.figures and guest.vmid in templates
+    noted = {"name": templates[guest.vmid], "template": 1} if forgotten else {}
+    return replace(guest, figures={**guest.figures, **noted, "status": "unknown"})
+
+
+def templates_on(api: Api, node: str) -> dict[str, str]:
+    """Their names by id, for a cordon to keep while the node is down."""
+    noted = noted_templates(api.get("/pools"), node)
+    rows = (row for row in api.get("/cluster/resources", type="vm") if row.get("node") == node)
+    guests = (_out_of_sight(Guest.from_row(row), noted) for row in rows)
+    return {guest.vmid: str(guest.figures.get("name", "")) for guest in guests if guest.is_template}
 
 
 def locate(api: Api, vmid: str) -> Guest | None:
     """Where a guest is at this moment. Its figures are the cluster's, so they may be old."""
     rows = api.get("/cluster/resources", type="vm")
-    return next((Guest.from_row(row) for row in rows if str(row["vmid"]) == vmid), None)
+    return next((Guest.from_row(row) for row in rows if str(row.get("vmid")) == vmid), None)
 
 
 def _corosync(api: Api, members: dict[str, Json], warnings: list[str]) -> dict[str, Json]:

@@ -34,7 +34,8 @@ _ALTERNATIVES = (
     (("api_url",), ("api_host",)),
     (("api_token",), ("api_token_id", "api_token_secret"), ("api_password",)),
 )
-_TOKEN = re.compile(r"[^\s:/]+@[\w.-]+![\w.-]+=[!-~]+", re.ASCII)
+_TOKEN = re.compile(r"(?P<user>[^\s:/]+?@[\w.-]+![\w.-]+)=[!-~]+", re.ASCII)
+_HOST = re.compile(r"[\w-]{1,63}(\.[\w-]{1,63})*\.?|\[.+\]")
 
 
 @dataclass(frozen=True)
@@ -46,12 +47,16 @@ class Login:
     verify: bool | str = True
     timeout: int = 40  # a node gives up on another after 30 s, and its answer says more than a timeout here would
 
+    @property
+    def secret(self) -> str:
+        return self.token.removeprefix(f"{self.user}=") if self.token else str(self.password)
+
 
 def read_login(options: Mapping[str, Any], environment: Mapping[str, str], locate: Callable[[str], str] = str) -> Login:
     values = _with_fallbacks(options, environment)
     port = fields.integer(1, 65535)(values.get("api_port", DEFAULT_PORT), "api_port")
     source = "api_url" if "api_url" in values else "api_host"
-    urls = tuple(_base_url(url, port, source) for url in fields.items(fields.name)(values.get(source, []), source))
+    urls = _base_urls(values.get(source, []), port, source)
     if not urls:
         raise InputError("api_url: missing; give the address of a Proxmox node, or set PROXMOX_URL")
     token = _token(values)
@@ -59,8 +64,8 @@ def read_login(options: Mapping[str, Any], environment: Mapping[str, str], locat
         raise InputError("api_token: missing; give a token (user@realm!id=secret), or `api_user` and `api_password`")
     return Login(
         urls=urls,
-        user=token.rpartition("=")[0] if token else values["api_user"],
-        token=token,
+        user=token["user"] if token else values["api_user"],
+        token=token[0] if token else None,
         password=None if token else values["api_password"],
         verify=trust(values, locate),
         timeout=fields.integer(1, 3600)(values.get("api_timeout", Login.timeout), "api_timeout"),
@@ -78,18 +83,31 @@ def _with_fallbacks(options: Mapping[str, Any], environment: Mapping[str, str]) 
     return {key: value for key, value in found.items() if key not in outvoted} | given
 
 
-def _base_url(written: str, default_port: int, path: str) -> str:
-    if "@" in written:  # not echoed, since it may hold a password
+def _base_urls(value: object, default_port: int, path: str) -> tuple[str, ...]:
+    """Whatever might be a secret is refused or dropped first, since a message echoes the rest."""
+    # Ansible has split the text at its commas, and a password may have had one.
+    if "@" in str(value):
         raise InputError(f"{path}: a URL may not hold credentials; use `api_token`, or `api_user` and `api_password`")
+    written = [re.sub(r"[?#][^,]*", "", one) if isinstance(one, str) else one for one in _as_list(value)]
+    names = fields.items(fields.name)(written[0] if isinstance(value, str) else written, path)
+    return tuple(dict.fromkeys(_base_url(name, default_port, path) for name in names))
+
+
+def _as_list(value: object) -> list[object]:
+    return list(value) if isinstance(value, list | tuple) else [value]
+
+
+def _base_url(written: str, default_port: int, path: str) -> str:
     try:
         parts = urlsplit(written if "://" in written else f"https://{_bracketed(written)}")
         port = parts.port or default_port
     except ValueError:
         parts = urlsplit("")
-    if parts.scheme not in ("http", "https") or not parts.hostname or " " in written:
+    host = _bracketed(parts.hostname or "")
+    if parts.scheme not in ("http", "https") or not _HOST.fullmatch(host) or " " in written:
         raise fields.refuse(written, path, "a host name, or a URL such as https://pve1.example.com:8006")
-    prefix = parts.path.partition("/api2")[0].rstrip("/")
-    return f"{parts.scheme}://{_bracketed(parts.hostname)}:{port}{prefix}/api2/json"
+    prefix = re.split(r"(?i)/api2", parts.path)[0].rstrip("/")
+    return f"{parts.scheme}://{host}:{port}{prefix}/api2/json"
 
 
 def _bracketed(host: str) -> str:
@@ -99,7 +117,7 @@ def _bracketed(host: str) -> str:
         return host
 
 
-def _token(values: Mapping[str, Any]) -> str | None:
+def _token(values: Mapping[str, Any]) -> re.Match[str] | None:
     if "api_token" in values:
         token = str(values["api_token"]).strip().removeprefix("PVEAPIToken=")
     elif "api_token_id" in values or "api_token_secret" in values:
@@ -108,8 +126,8 @@ def _token(values: Mapping[str, Any]) -> str | None:
         token = f"{owner}{name}={str(values.get('api_token_secret', '')).strip()}"
     else:
         return None
-    if not _TOKEN.fullmatch(token):
+    if not (found := _TOKEN.fullmatch(token)):
         raise InputError(
             "api_token: expected user@realm!id=secret, whole or as `api_user`, `api_token_id` and `api_token_secret`"
         )
-    return token
+    return found

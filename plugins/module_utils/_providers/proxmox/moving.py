@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Callable
 from contextlib import suppress
 
 from ..._engine.errors import BerthError
@@ -9,8 +10,10 @@ from ..._engine.model import Vm
 from ..failures import NoEffect
 from ..waiting import ticks, timed_out
 from .api import Json, Refused, path
+from .config import MIB, is_on
 from .guests import Guests, TaskFailed
 from .listing import Guest, locate
+from .pools import cordons_in
 
 # HA reads its queue every 10 s or so, and drops a request that it dislikes with only a line in its log.
 _HA_PICKUP_SECONDS = 120
@@ -27,7 +30,9 @@ def move(guests: Guests, vm: Vm, target: str, mode: str) -> None:
     # A migration can fail after the guest has gone, so where it is decides, not how the task ended.
     guest, _ = guests.find(vm)
     if mode == "restart":
-        _start_or_go_back(guests, guest, source)
+        # An earlier run's migration may have ended since the plan was made.
+        if error := _start_or_go_back(guests, guest, lambda: vm.host if source == target else source):
+            raise error
         guest, _ = guests.find(vm)  # HA may pick another node to start it on
     elif was_running and not guests.is_running(guest):
         raise TaskFailed(f"it was running, and is now stopped on {guest.node}" + (f": {failure}" if failure else ""))
@@ -38,6 +43,34 @@ def move(guests: Guests, vm: Vm, target: str, mode: str) -> None:
         guests.warnings.append(f"{vm.name} arrived on {target}, but {failure}")
     for companion in sorted(vm.mobility.moves_with):
         guests.at_rest(companion)
+
+
+def start(guests: Guests, vm: Vm) -> None:
+    """A guest that a dead run has left where it cannot start goes back, as that run would have taken it."""
+    guest, _ = guests.find(vm)
+    moved = vm.unfinished is not None and (vm.unfinished.action, vm.unfinished.host) == ("move", guest.node)
+    if error := _start_or_go_back(guests, guest, lambda: _way_back(guests, guest, vm) if moved else None):
+        guests.warnings.append(f"{vm.name}: {error}")
+
+
+def _way_back(guests: Guests, guest: Guest, vm: Vm) -> str | None:
+    """The node that a guest last left, if that has not been put to another use since."""
+    api = guests.api
+    nodes = [row["name"] for row in api.get("/cluster/status") if row["type"] == "node" and is_on(row.get("online"))]
+    departures = [
+        (int(task.get("starttime", 0)), node)
+        for node in nodes
+        if node != guest.node
+        for task in guests.tasks.of_guest(node, guest.vmid, typefilter=guest.migration_task)
+    ]
+    if not departures:
+        return None
+    node = max(departures)[1]
+    if node != vm.marks.home and node in cordons_in(api.get("/pools")):
+        return None
+    others = (row for kind in ("qemu", "lxc") for row in api.get(path("nodes", node, kind)))
+    taken = sum(int(row.get("maxmem", 0)) for row in others if row.get("status") != "stopped")
+    return node if taken + vm.memory * MIB <= int(api.get(path("nodes", node, "status"))["memory"]["total"]) else None
 
 
 def _attempt(guests: Guests, guest: Guest, target: str, restart: bool) -> BerthError | None:
@@ -59,18 +92,20 @@ def _attempt(guests: Guests, guest: Guest, target: str, restart: bool) -> BerthE
     return None
 
 
-def _start_or_go_back(guests: Guests, guest: Guest, source: str) -> None:
+def _start_or_go_back(guests: Guests, guest: Guest, way_back: Callable[[], str | None]) -> NoEffect | None:
+    """Returns why the guest had to go back, if it did."""
     try:
         guests.start(guest)
     except (Refused, TaskFailed) as error:
-        if guest.node == source:
+        if (source := way_back()) is None or source == guest.node:
             raise
         try:
             _migrate(guests, guest, source, restart=False)
             guests.start(guests.at_rest(guest.vmid) or guest)
         except BerthError as second:
             raise TaskFailed(f"it is stopped: {error}; and taking it back to {source} failed: {second}") from second
-        raise NoEffect(error.code, f"it does not start on {guest.node}, and runs on {source} again: {error}") from error
+        return NoEffect(error.code, f"it does not start on {guest.node}, and runs on {source} again: {error}")
+    return None
 
 
 def _migrate(guests: Guests, guest: Guest, target: str, restart: bool) -> None:
@@ -95,11 +130,11 @@ def _follow_ha(guests: Guests, guest: Guest, earlier: set[str]) -> None:
             task for task in _migration_tasks(guests, guest) if task["upid"] not in earlier and task.get("endtime")
         ]
         if ended:
-            guests.conclude(ended[0]["upid"], str(ended[0].get("status")))
+            guests.tasks.conclude(ended[0]["upid"], str(ended[0].get("status")))
         if now is None or now.node != guest.node:
             return
     raise timed_out(patience, f"HA to act on the request to move guest {guest.vmid} (see the log of pve-ha-crm)")
 
 
 def _migration_tasks(guests: Guests, guest: Guest) -> list[Json]:
-    return list(guests.api.get(path("nodes", guest.node, "tasks"), vmid=guest.vmid, typefilter=guest.migration_task))
+    return guests.tasks.of_guest(guest.node, guest.vmid, typefilter=guest.migration_task)

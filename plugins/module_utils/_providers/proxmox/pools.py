@@ -5,13 +5,13 @@ Creating a pool is atomic across the cluster, and pools can be read and written 
 
 from __future__ import annotations
 
+import json
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Mapping
 from typing import Any
 
 from ..._engine.model import Cordon
 from .. import records
-from ..failures import Unclear
 from .api import Api, Json, Refused
 
 PARENT = "berth"
@@ -42,7 +42,7 @@ class PoolRecords:
                 raise
         try:
             comment = "Berth keeps its lease, intents and cordons in the pools below this one."
-            self._api.write("POST", "/pools", {"poolid": PARENT, "comment": comment}, self._guard)
+            self._api.write("POST", "/pools", {"poolid": PARENT, "comment": comment}, self._guard, self._has_parent)
         except Refused as error:
             if "already exists" not in error.text:
                 raise
@@ -58,6 +58,9 @@ class PoolRecords:
             if "does not exist" not in error.text:
                 raise
 
+    def _has_parent(self) -> bool:
+        return any(pool["poolid"] == PARENT for pool in self._api.get("/pools"))
+
     def _create(self, name: str, content: Mapping[str, Any]) -> bool:
         try:
             self._write("POST", name, content)
@@ -70,11 +73,20 @@ class PoolRecords:
     def _write(self, method: str, name: str, content: Mapping[str, Any] | None) -> None:
         # Proxmox percent-decodes what it has stored, so a percent sign is kept out of its sight.
         comment = content and records.encode(content).replace("%", r"\u0025")
-        try:
-            self._api.write(method, "/pools", {"poolid": f"{PARENT}/{name}", "comment": comment}, self._guard)
-        except Unclear:
-            if self.list().get(name) != content:
-                raise
+        stored = content and json.loads(json.dumps(content))
+        params = {"poolid": f"{PARENT}/{name}", "comment": comment}
+        self._api.write(method, "/pools", params, self._guard, lambda: self.list().get(name) == stored)
+
+
+def noted_templates(pools: Iterable[Json], node: str) -> dict[str, str]:
+    """The names, by id, of the templates that were on a node when it was cordoned."""
+    notes = (content.get("templates") for content in records_in(pools).values() if content.get("host") == node)
+    return {vmid: str(name) for note in notes if isinstance(note, dict) for vmid, name in note.items()}
+
+
+def restarting(pools: Iterable[Json]) -> set[str]:
+    """The guests that an intent says are to be shut down and started again."""
+    return {str(content.get("vm_id")) for content in records_in(pools).values() if content.get("mode") == "restart"}
 
 
 def cordons_in(pools: Iterable[Json]) -> dict[str, list[Cordon]]:

@@ -6,13 +6,13 @@ from collections.abc import Iterator
 
 from ..._engine.model import Names
 from ..health import Pulse
-from .api import Api, Json, in_parallel, path
+from .api import Api, Json, in_parallel, is_quorate, path
 from .config import is_on
 
 
 def read_pulses(api: Api, nodes: Names) -> dict[str, Pulse]:
     status, resources = in_parallel(api.get, ("/cluster/status", "/cluster/resources"))
-    quorate = all(is_on(row.get("quorate")) for row in status if row["type"] == "cluster")
+    quorate = is_quorate(status)
 
     def pulse(node: str) -> tuple[str, Pulse]:
         uptime = int(api.get(path("nodes", node, "status"))["uptime"])

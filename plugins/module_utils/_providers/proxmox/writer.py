@@ -12,8 +12,9 @@ from ..base import Booted, Claim
 from ..failures import IdTaken
 from ..records import cordon_name, cordon_record
 from . import config, creating, moving, tags
-from .api import Refused
+from .api import Json, Refused
 from .guests import Guests
+from .listing import Guest, templates_on
 from .pools import PoolRecords
 
 _EDIT_ATTEMPTS = 4
@@ -26,6 +27,8 @@ class ProxmoxWriter:
 
     def set_cordon(self, host: str, cordon: Cordon) -> None:
         name, content = cordon_name(host, cordon.owner), cordon_record(host, cordon)
+        if templates := templates_on(self._guests.api, host):
+            content["templates"] = templates
         if not self._records.create(name, content):
             self._records.update(name, content)
 
@@ -35,19 +38,26 @@ class ProxmoxWriter:
     def write_marks(self, vm: Vm, marks: Marks) -> None:
         """A write replaces the whole tag list, so the digest makes it fail if somebody got in between."""
         for attempt in range(1, _EDIT_ATTEMPTS + 1):
-            guest, settings = self._guests.find(vm)
-            current = tags.split(settings.get("tags"))
-            wanted = tags.write(current, vm.marks, marks, vm.id, config.uid(settings))
-            if tags.split(wanted) == current:
+            guest, digest, change = self._tag_change(vm, marks)
+            if not change:
                 return
-            change = {"tags": wanted} if wanted else {"delete": "tags"}
             try:
-                self._guests.write("PUT", guest.path("config"), digest=settings.get("digest"), **change)
+                self._guests.write(
+                    "PUT", guest.path("config"), lambda: not self._tag_change(vm, marks)[2], digest=digest, **change
+                )
                 return
             except Refused as error:
                 edited = "checksum mismatch" in error.text or "modified configuration" in error.text
                 if not edited or attempt == _EDIT_ATTEMPTS:
                     raise
+
+    def _tag_change(self, vm: Vm, marks: Marks) -> tuple[Guest, str, Json]:
+        """The guest, its digest, and what has to be written to give it these marks."""
+        guest, settings = self._guests.find(vm)
+        current = tags.split(settings.get("tags"))
+        wanted = tags.write(current, vm.marks, marks, vm.id, config.uid(settings))
+        change = {"tags": wanted} if wanted else {"delete": "tags"}
+        return guest, settings["digest"], {} if tags.split(wanted) == current else change
 
     def claim_id(self, vm: Vm, avoid: Collection[str]) -> str:
         """Proxmox reserves nothing: the clone decides who gets an id."""
@@ -79,4 +89,4 @@ class ProxmoxWriter:
         self._guests.shut_down(self._guests.find(vm)[0])
 
     def start(self, vm: Vm) -> None:
-        self._guests.start(self._guests.find(vm)[0])
+        moving.start(self._guests, vm)

@@ -1,0 +1,105 @@
+"""What Berth relies on in each reply. One that lacks it is not from Proxmox, and must not pass for an empty cluster."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Callable, Mapping
+from typing import Any
+
+Shape = Callable[[Any], bool]
+
+_GUEST = r"/nodes/[^/]+/(?:qemu|lxc)/\d+"
+
+
+def _matches(pattern: str) -> Shape:
+    return lambda value: isinstance(value, str | int | float) and re.fullmatch(pattern, str(value)) is not None
+
+
+def _is_text(value: object) -> bool:
+    return isinstance(value, str)
+
+
+is_upid = _matches(r"UPID(:[^:]*){7,}")
+_is_number = _matches(r"-?\d+(\.\d+)?(e[+-]?\d+)?")
+_is_whole = _matches(r"-?\d+")
+
+
+def _one(*required: str, **nested: Shape) -> Shape:
+    """An object with the required keys, in which each key that Berth knows holds what it should."""
+    fields = {**_FIELDS, **nested}
+    return lambda row: (
+        isinstance(row, dict)
+        and all(key in row for key in required)
+        and all(fields[key](value) for key, value in row.items() if key in fields)
+    )
+
+
+def _rows(*required: str, by_type: Mapping[str, tuple[str, ...]] | None = None) -> Shape:
+    plain, typed = _one(*required), {kind: _one(*required, *keys) for kind, keys in (by_type or {}).items()}
+    return lambda rows: (
+        isinstance(rows, list)
+        and all(isinstance(row, dict) and typed.get(str(row.get("type")), plain)(row) for row in rows)
+    )
+
+
+def _with_a_node(rows: Shape) -> Shape:
+    return lambda data: rows(data) and any(row["type"] == "node" for row in data)
+
+
+def _objects(data: object) -> bool:
+    return isinstance(data, dict) and all(isinstance(value, dict) for value in data.values())
+
+
+# Proxmox is free with the difference between a number and its digits.
+_FIELDS: dict[str, Shape] = {
+    **dict.fromkeys(("type", "node", "status", "sid", "lock", "hastate", "comment", "path", "volid"), _is_text),
+    **dict.fromkeys(("name", "poolid", "storage", "iface", "target", "group", "rule"), _matches("(?s).*")),
+    **dict.fromkeys(("vmid", "nodeid", "quorum_votes", "cores", "sockets", "balloon"), _is_whole),
+    **dict.fromkeys(("maxcpu", "cpus", "maxmem", "mem", "avail", "total", "used", "uptime"), _is_number),
+    "upid": is_upid,
+}
+_RESOURCES = _rows(
+    "type",
+    by_type={"node": ("node",), "qemu": ("vmid", "node"), "lxc": ("vmid", "node"), "storage": ("storage", "node")},
+)
+_SHAPES: dict[str, Shape] = {
+    "POST /access/ticket": _one("ticket", ticket=_matches("[ -~]+"), CSRFPreventionToken=_matches("[!-~]+")),
+    "GET /access/permissions": _objects,
+    "GET /access/acl": _rows("path"),
+    "GET /version": _one("version", version=_matches(r"\d.*")),
+    "GET /pools": _rows("poolid"),
+    "GET /nodes": _rows("node"),
+    "GET /cluster/status": _with_a_node(_rows("type", by_type={"cluster": ("name",), "node": ("name",)})),
+    "GET /cluster/resources": _RESOURCES,
+    "GET /cluster/nextid": _is_whole,
+    "GET /cluster/(options|config/qdevice)": lambda data: data is None or isinstance(data, dict),
+    "GET /cluster/config/nodes": _rows("node"),
+    "GET /cluster/replication": _rows("guest", "target"),
+    "GET /cluster/ceph/flags": _rows("name", "value"),
+    "GET /cluster/ha/resources": _rows("sid"),
+    "GET /cluster/ha/groups": _rows("group"),
+    "GET /cluster/ha/rules": _rows("rule", by_type={"resource-affinity": ("affinity",)}),
+    "GET /cluster/ha/status/current": _rows("type", by_type={"lrm": ("node", "status")}),
+    "GET /nodes/[^/]+/status": _one("uptime", "cpuinfo", "memory", cpuinfo=_one("cpus"), memory=_one("total", "used")),
+    "GET /nodes/[^/]+/(qemu|lxc)": _rows("vmid"),
+    "GET /nodes/[^/]+/network": _rows("iface"),
+    "GET /nodes/[^/]+/storage": _rows("storage"),
+    "GET /nodes/[^/]+/ceph/(status|osd)": lambda data: isinstance(data, dict),
+    "GET /nodes/[^/]+/tasks": _rows("upid"),
+    "GET /nodes/[^/]+/tasks/[^/]+/status": _one("status"),
+    "GET /nodes/[^/]+/tasks/[^/]+/log": _rows(),
+    f"GET {_GUEST}/config": _one("digest"),
+    f"GET {_GUEST}/pending": _rows("key"),
+    f"GET {_GUEST}/rrddata": lambda data: isinstance(data, list) and all(isinstance(row, dict) for row in data),
+    f"GET {_GUEST}/status/current": _one("status"),
+    f"GET {_GUEST}/migrate": _one("local_disks", local_disks=_rows("volid"), not_allowed_nodes=_objects),
+    rf"POST {_GUEST}/(clone|migrate|status/\w+)|DELETE {_GUEST}": is_upid,
+    f"PUT {_GUEST}/resize": is_upid,
+    f"(POST|PUT|DELETE) /pools|PUT {_GUEST}/config": lambda data: data is None,
+}
+
+
+def fits(request: str, params: Mapping[str, object], data: object) -> bool:
+    if request == "GET /cluster/resources" and not params:
+        return _with_a_node(_RESOURCES)(data)
+    return all(shape(data) for pattern, shape in _SHAPES.items() if re.fullmatch(pattern, request))

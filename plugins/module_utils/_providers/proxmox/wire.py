@@ -1,0 +1,93 @@
+"""One request to one node, logged in. Nothing here tries twice, except with a new ticket."""
+
+from __future__ import annotations
+
+import re
+import threading
+import time
+from collections.abc import Mapping
+from typing import Any
+from urllib.parse import quote, quote_plus
+
+from ..._engine.errors import BerthError
+from ..transport import open_session
+from . import replies
+from .login import Login
+
+try:
+    import requests
+    import urllib3
+
+    HAS_REQUESTS = True
+except ImportError:
+    HAS_REQUESTS = False
+
+_TICKET_RENEWAL = 3600  # a ticket lasts two hours
+# While another node could be asked, a dead one must be given up before the lease runs out.
+_PROMPT_SECONDS = 15
+_PROMPT_PATHS = ("/pools", "/cluster/status", "/access/ticket")
+
+
+class Wire:
+    def __init__(self, login: Login) -> None:
+        if not HAS_REQUESTS:
+            raise BerthError(
+                "missing_library", "provider `proxmox` needs the Python library requests: pip install requests"
+            )
+        if login.verify is False:
+            urllib3.disable_warnings(urllib3.exceptions.InsecureRequestWarning)
+        self._login = login
+        self._session = open_session()
+        # With an `auth` of its own, requests leaves our headers alone whatever ~/.netrc says.
+        self._session.auth = lambda request: request
+        self._secrets: tuple[str, ...] = (login.secret,)
+        self._ticket: dict[str, str] = {}
+        self._ticket_time = 0.0
+        self._ticket_lock = threading.Lock()
+
+    def hide(self, text: str) -> str:
+        """A server's own words, less any secret that it echoes."""
+        forms = {form for one in self._secrets for form in (one, quote_plus(one), quote(one, safe=":@="))}
+        return re.sub("|".join(map(re.escape, sorted(forms, key=len, reverse=True))), "********", text)
+
+    def send(self, url: str, method: str, path: str, params: Mapping[str, object]) -> Any:
+        if self._login.token:
+            return self._send(url, method, path, params, {"Authorization": f"PVEAPIToken={self._login.token}"})
+        headers = self._ticket_headers(url)
+        try:
+            return self._send(url, method, path, params, headers)
+        except replies.Refused as error:
+            if error.status != 401:
+                raise
+            return self._send(url, method, path, params, self._ticket_headers(url, expired=headers))
+
+    def _ticket_headers(self, url: str, expired: dict[str, str] | None = None) -> dict[str, str]:
+        with self._ticket_lock:
+            if self._ticket in ({}, expired) or time.monotonic() - self._ticket_time > _TICKET_RENEWAL:
+                credentials = {"username": self._login.user, "password": self._login.password}
+                reply = self._send(url, "POST", "/access/ticket", credentials, {})
+                if reply.get("NeedTFA") or "CSRFPreventionToken" not in reply:
+                    raise BerthError("login_failed", f"{self._login.user} needs a second factor; use an API token")
+                self._secrets += (reply["ticket"], reply["CSRFPreventionToken"])
+                cookie = f"PVEAuthCookie={quote(reply['ticket'], safe=':@=')}"
+                self._ticket = {"Cookie": cookie, "CSRFPreventionToken": reply["CSRFPreventionToken"]}
+                self._ticket_time = time.monotonic()
+            return self._ticket
+
+    def _send(self, url: str, method: str, path: str, params: Mapping[str, object], headers: Mapping[str, str]) -> Any:
+        values = {key: str(int(v) if isinstance(v, bool) else v) for key, v in params.items() if v is not None}
+        in_body = method in ("POST", "PUT")  # Proxmox refuses a body on the others
+        prompt = path in _PROMPT_PATHS and len(self._login.urls) > 1
+        try:
+            response = self._session.request(
+                method,
+                url + path,
+                params=None if in_body else values,
+                data=values if in_body else None,
+                headers=headers,
+                timeout=min(self._login.timeout, _PROMPT_SECONDS) if prompt else self._login.timeout,
+                verify=self._login.verify,
+            )
+        except (requests.RequestException, urllib3.exceptions.HTTPError) as error:
+            raise replies.no_answer(url, f"{method} {path}", error) from None
+        return replies.data(response, f"{method} {path}", values, self.hide)

@@ -1,0 +1,157 @@
+"""One small job of each kind for the sweeps, the ways to kill a run, and the one check of what a job leaves."""
+
+import json
+from collections.abc import Callable
+from dataclasses import dataclass
+
+from lab.proxmox.sites import empty_site
+from support.modules import call, entry
+
+WRITES = ("POST", "PUT", "DELETE")
+GIB = 1024
+
+STAGED = entry("db", control_plane="prod", storage="local-lvm", only_hosts="pve3", disk=10)
+PROVISION = {"module": "vm", "vms": [STAGED]}
+DEPROVISION = {**PROVISION, "state": "absent"}
+DRAIN = {"module": "host_maintenance", "hosts": "pve1", "state": "drained", "allow": "restart,shutdown"}
+RESTORE = {"module": "host_maintenance", "hosts": "pve1", "state": "in_service"}
+
+
+def run(site, task, **options):
+    return call(**{**site.connection, "concurrency": 1, **task, **options})
+
+
+def intents(cluster):
+    return [name for name in cluster.pools if "intent" in name]
+
+
+def cut_off(cluster):
+    """From now on no request has any effect, which is all that the cluster sees of a run's death."""
+    for method in ("GET", *WRITES):
+        cluster.faults.reply(method, "", 401, "the run is dead", times=None)
+
+
+def bury(cluster):
+    """Lets requests through again, and spares the next run the minute that it would watch the dead lease for."""
+    cluster.faults.answers.clear()
+    cluster.faults.calls.clear()
+    for name, pool in cluster.pools.items():
+        if "lease" in name:
+            pool.comment = json.dumps({**json.loads(pool.comment), "lifetime": 0})
+
+
+def end_state(cluster):
+    """All that two runs of one job must agree on. Each guest is told apart by its id, so a double would show."""
+    cluster.settle()
+    records = {name: json.loads(pool.comment) for name, pool in cluster.pools.items() if name.startswith("berth/")}
+    return {
+        "guests": {
+            vmid: {
+                "name": guest.name,
+                "node": guest.node,
+                "running": guest.running,
+                "marks": {tag for tag in guest.tags if not tag.startswith(f"berth.v1.{vmid}.")},
+                "anchors": sum(tag.startswith("berth.v1.") for tag in guest.tags),
+                **{key: guest.config.get(key) for key in ("memory", "cores", "scsi0", "lock", "description")},
+            }
+            for vmid, guest in cluster.guests.items()
+        },
+        "records": {name: content for name, content in records.items() if "lease" not in name},
+        "overbooked": [node for node, peak in cluster.peak_memory.items() if peak > 128 * GIB],
+    }
+
+
+def lease_is_held(cluster):
+    """One that its run could not give up has no lifetime left, once it is buried."""
+    leases = {int(name.rpartition("-")[2]): pool for name, pool in cluster.pools.items() if "lease" in name}
+    latest = json.loads(leases[max(leases)].comment) if leases else {"released": True}
+    return not latest["released"] and latest["lifetime"] > 0
+
+
+@dataclass(frozen=True)
+class Job:
+    populate: Callable
+    task: dict
+    ends: dict  # each guest's node and whether it runs
+    first: dict | None = None  # the task that sets the scene
+    undo: dict | None = None
+
+    def staged(self, serve):
+        cluster = empty_site(task_seconds=0.005, ha_seconds=0.01)
+        self.populate(cluster)
+        site = serve(cluster)
+        assert not (self.first and run(site, self.first).get("failed"))
+        cluster.requests.clear()
+        return cluster, site
+
+
+def _nothing(cluster):
+    pass
+
+
+def _live(cluster):
+    cluster.add_vm(100, "vm", "pve1", tags="theirs")
+
+
+def _restart(cluster):
+    cluster.add_mapping("pci", "nic", nodes=["pve1", "pve2"])
+    cluster.add_vm(100, "vm", "pve1", hostpci0="mapping=nic")
+
+
+def _container(cluster):
+    cluster.add_container(100, "vm", "pve1", cores=1)
+
+
+def _shutdown(cluster):
+    cluster.add_vm(100, "vm", "pve1", hostpci0="0000:01:00.0")
+
+
+def _ha(cluster):
+    _live(cluster)
+    cluster.add_ha(100)
+
+
+def _ha_restart(cluster):
+    _restart(cluster)
+    cluster.add_ha(100)
+
+
+def _tight(cluster):
+    cluster.add_vm(100, "vm", "pve1", memory=64 * GIB)
+    cluster.add_vm(101, "large", "pve2", memory=60 * GIB)
+    cluster.add_vm(102, "larger", "pve3", memory=90 * GIB)
+    cluster.add_vm(103, "small", "pve2", memory=32 * GIB)
+
+
+_KINDS = {"live": _live, "restart": _restart, "container": _container, "ha": _ha, "ha-restart": _ha_restart}
+_ROOM_MADE = {"vm": ("pve2", True), "large": ("pve2", True), "larger": ("pve3", True), "small": ("pve3", True)}
+JOBS = {
+    "provision": Job(_nothing, PROVISION, {"db": ("pve3", True)}, undo=DEPROVISION),
+    "deprovision": Job(_nothing, DEPROVISION, {}, first=PROVISION),
+    **{f"drain-{kind}": Job(how, DRAIN, {"vm": ("pve2", True)}, undo=RESTORE) for kind, how in _KINDS.items()},
+    "drain-shutdown": Job(_shutdown, DRAIN, {"vm": ("pve1", False)}, undo=RESTORE),
+    "drain-making-room": Job(_tight, DRAIN, _ROOM_MADE),
+    **{
+        f"restore-{kind}": Job(how, RESTORE, {"vm": ("pve1", True)}, first=DRAIN)
+        for kind, how in {**_KINDS, "shutdown": _shutdown}.items()
+    },
+}
+_UNDISTURBED = {}
+
+
+def undisturbed(name, serve):
+    """The requests of a job that meets no trouble, and the state that it leaves."""
+    if name not in _UNDISTURBED:
+        cluster, site = JOBS[name].staged(serve)
+        assert run(site, JOBS[name].task).get("msg") is None
+        state = end_state(cluster)
+        guests = (guest for vmid, guest in state["guests"].items() if vmid != 9000)
+        assert {guest["name"]: (guest["node"], guest["running"]) for guest in guests} == JOBS[name].ends
+        assert (intents(cluster), state["overbooked"], lease_is_held(cluster)) == ([], [], False)
+        _UNDISTURBED[name] = list(cluster.requests), state
+    return _UNDISTURBED[name]
+
+
+def assert_ends_well(cluster, result, expected, case):
+    assert (case, result.get("msg") if result.get("failed") else None) == (case, None)
+    assert (case, end_state(cluster), lease_is_held(cluster)) == (case, expected, False)
