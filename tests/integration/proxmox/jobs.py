@@ -153,5 +153,6 @@ def undisturbed(name, serve):
 
 
 def assert_ends_well(cluster, result, expected, case):
-    assert (case, result.get("msg") if result.get("failed") else None) == (case, None)
-    assert (case, end_state(cluster), lease_is_held(cluster)) == (case, expected, False)
+    assert not result.get("failed"), f"{case}: {result['msg']}"
+    assert (state := end_state(cluster)) == expected, f"{case}: {state} is not {expected}"
+    assert not lease_is_held(cluster), case

@@ -75,7 +75,8 @@ def test_odd_text_stays_text_in_tags_and_records(cluster, site):
 
     fleet = site.call("fleet_info")["fleet"]
 
-    assert json.dumps(fleet).count(json.dumps(odd)) == 3
+    cordon = fleet["hosts"][2]["cordons"][0]
+    assert (cordon["owner"], cordon["reason"], fleet["vms"][0]["anti_affinity"]) == (odd, odd, [odd])
     assert "berth.move.never" not in cluster.guests[100].tags
     assert site.restore("pve3", owner=odd)["changed"]
 

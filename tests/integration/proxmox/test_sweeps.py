@@ -9,6 +9,7 @@ import pytest
 from integration.proxmox.jobs import JOBS, WRITES, assert_ends_well, bury, cut_off, end_state, run, undisturbed
 
 from lab.faults import SPOILED, RequestFault
+from lab.proxmox.model import Pool
 from lab.serving import Reply
 from support.soak import sample
 
@@ -123,9 +124,11 @@ class EveryOther(RequestFault):
 ALL_ROUND = ("provision", "deprovision", "drain-restart", "drain-ha", "restore-container")
 
 
-@pytest.mark.parametrize(("name", "kind"), sample(product(ALL_ROUND, [*NOT_HANDLED, *UNCLEAR]), 3, seed=2))
+@pytest.mark.parametrize(("name", "kind"), sample(product(ALL_ROUND, [*NOT_HANDLED, *UNCLEAR]), 3, seed=4))
 def test_a_run_rides_out_a_fault_at_every_request(serve, name, kind):
     cluster, site = JOBS[name].staged(serve)
+    # Only a refusal says that this pool is missing, and no reply to a write gets through here.
+    cluster.pools.setdefault("berth", Pool(""))
     reply = {**NOT_HANDLED, **UNCLEAR}[kind]
     for method in ("GET", *WRITES):
         if method in WRITES and kind in UNCLEAR:
