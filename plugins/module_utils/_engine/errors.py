@@ -19,12 +19,14 @@ class InputError(BerthError):
     """One or more faults in what the user wrote."""
 
     SHOWN = 20
+    GATHERED = 200  # the search for faults ends here, since each hint takes time
 
     def __init__(self, *faults: str) -> None:
         self.faults = tuple(dict.fromkeys(faults))
         lines = list(self.faults[: self.SHOWN])
         if len(self.faults) > self.SHOWN:
-            lines.append(f"and {len(self.faults) - self.SHOWN} more faults")
+            more = "many" if len(self.faults) >= self.GATHERED else len(self.faults) - self.SHOWN
+            lines.append(f"and {more} more faults")
         super().__init__("invalid_input", "\n".join(lines))
 
 

@@ -7,6 +7,8 @@ import re
 from fractions import Fraction
 from functools import lru_cache
 
+from .text import Unquoted
+
 CORE = 1000
 GIB = 1024
 
@@ -22,7 +24,9 @@ def split_quantity(value: object) -> tuple[Fraction, str] | None:
     """The number and the unit of `16 GB` or `0.25`, or None for anything else."""
     if isinstance(value, bool) or not isinstance(value, int | float | str):
         return None
-    found = _QUANTITY.fullmatch(str(value).strip())
+    found = _QUANTITY.fullmatch(" ".join(str(value).split()))  # which knows the non-breaking spaces too
+    if not found and isinstance(value, Unquoted):  # such as 16_384
+        return split_quantity(value.meant)
     return (Fraction(found[1]), found[2]) if found else None
 
 

@@ -2,12 +2,12 @@
 
 from __future__ import annotations
 
-import json
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
+from .._engine import unmatched
 from .._engine.errors import BerthError, InputError
 from .._engine.inputs.fleet import read_fleet
 from .._engine.model import Fleet, Image, Vm
@@ -15,19 +15,14 @@ from .._engine.plan import Draft, Step
 from .._engine.request import Request
 from .._engine.scope import Scope
 from .base import Claim, Records, Traits, Writer
-
-try:
-    import yaml
-
-    HAS_YAML = True
-except ImportError:
-    HAS_YAML = False
+from .file_loading import load
 
 
 class FileProvider:
     def __init__(self, path: str, warnings: list[str]) -> None:
         self._warnings = warnings
-        self._fleet = read_fleet(_load(Path(path)), "fleet_file")
+        self._fleet = read_fleet(load(Path(path), "fleet_file"), "fleet_file")
+        warnings += unmatched.in_fleet_file(self._fleet)
         self.traits = Traits(elastic=self._fleet.elastic, plans_only=True)
 
     def prepare(self, request: Request) -> Request:
@@ -78,23 +73,3 @@ class _NoRecords:
 
 def _read_only() -> BerthError:
     return BerthError("read_only", "provider `file` only plans; run this task in check mode (`--check`)")
-
-
-def _load(path: Path) -> object:
-    try:
-        content = path.read_bytes()
-    except OSError as error:
-        raise InputError(f"fleet_file: cannot read '{path}': {error.strerror}") from None
-    if not content.strip():
-        raise InputError(f"fleet_file: '{path}' is empty")
-    try:
-        # JSON first: it is many times faster, and YAML refuses the tabs that JSON permits.
-        return json.loads(content)
-    except ValueError:
-        pass
-    if not HAS_YAML:
-        raise BerthError("missing_library", "a fleet file in YAML needs PyYAML: pip install PyYAML")
-    try:
-        return yaml.load(content, Loader=getattr(yaml, "CSafeLoader", yaml.SafeLoader))
-    except (yaml.YAMLError, ValueError) as error:
-        raise InputError(f"fleet_file: '{path}' is neither YAML nor JSON: {' '.join(str(error).split())}") from None

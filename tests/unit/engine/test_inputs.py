@@ -163,3 +163,15 @@ def test_an_export_keeps_the_rules_of_a_fleet_that_no_policy_has_touched():
 )
 def test_a_bad_saved_plan(step, fault):
     assert faults(read_plan, {"version": 1, "site": "s", "steps": [{"id": 1, **step}]}) == [f"plan.steps[0].{fault}"]
+
+
+@pytest.mark.parametrize("name", ["cafe\u0301", "a\u00a0b", " a\x1b[0m"])
+def test_a_plan_keeps_a_vms_name_as_its_provider_spells_it(name):
+    step = {"id": 1, "action": "stop", "vm": name, "vm_id": "i-1", "host": "h"}
+
+    assert read_plan({"version": 1, "site": "s", "steps": [step]}).steps[0].vm == name
+
+
+def test_a_plan_with_too_many_steps():
+    with pytest.raises(InputError, match="steps: 500,001 entries are more than the limit of 500,000"):
+        read_plan({"version": 1, "site": "s", "steps": [{}] * 500_001})

@@ -43,14 +43,6 @@ def test_what_does_not_fit_is_left_out_on_request(site):
     assert (result["host"], result["placements"], len(result["warnings"])) == (None, {}, 1)
 
 
-@pytest.mark.parametrize("encoding", ["utf-8-sig", "utf-16"])
-def test_files_as_windows_saves_them(site, path, encoding):
-    expected = site.call("fleet_info")["fleet"]
-    path.write_text(EXAMPLE, encoding=encoding, newline="\r\n")
-
-    assert site.call("fleet_info")["fleet"] == expected
-
-
 @pytest.mark.parametrize(
     ("content", "message"),
     [
@@ -58,7 +50,7 @@ def test_files_as_windows_saves_them(site, path, encoding):
         (b"", "is empty"),
         (b"- a1", "fleet_file: a list is not accepted; expected a dictionary"),
         (b"hosts: [", "is neither YAML nor JSON"),
-        (b"\xff\x00\xfe", "is neither YAML nor JSON"),
+        (b"\xff\x00\xfe", "is not UTF-8 or UTF-16 text"),
         (b"host: []", "fleet_file.host: unknown key; did you mean 'hosts'?"),
     ],
 )

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import ipaddress
 import re
+import unicodedata
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from fractions import Fraction
@@ -12,6 +13,8 @@ from typing import Any, TypeVar
 from .. import sizes
 from ..errors import InputError, suggest
 from ..model import Names
+from ..text import STARRED_WHOLE, STARRING, STARS, brief, is_starred, stray_character
+from . import limits
 
 T = TypeVar("T")
 Reader = Callable[[object, str], T]
@@ -20,27 +23,37 @@ _BOOLEANS = dict.fromkeys(("true", "yes", "on", "1"), True) | dict.fromkeys(("fa
 
 
 def refuse(value: object, path: str, expected: str) -> InputError:
-    # A list or a dictionary in the wrong place may hold anything, secrets included, so it is not echoed.
-    shown = "a dictionary" if isinstance(value, Mapping) else "a list" if isinstance(value, list) else repr(value)
-    shown = "null" if value is None else shown if len(shown) <= 80 else shown[:77] + "..."
-    return InputError(f"{path}: {shown} is not accepted; expected {expected}")
+    if is_starred(value):
+        return InputError(f"{path}: comes from a damaged result. {STARRING}")
+    return InputError(f"{path}: {_shown(value)} is not accepted; expected {expected}")
+
+
+def _shown(value: object) -> str:
+    # A list, a dictionary or a document in the wrong place may hold anything, secrets included, so it is not echoed.
+    if isinstance(value, Mapping | list | tuple):
+        return "a dictionary" if isinstance(value, Mapping) else "a list"
+    if isinstance(value, str) and (": " in value or "user_data" in value or value.startswith("#")):
+        return "this text"
+    return "null" if value is None else brief(repr(value))
 
 
 class Faults:
     """Gathers input errors, so that one run reports them all."""
 
     def __init__(self) -> None:
-        self._found: list[str] = []
+        self._found: dict[str, None] = {}
 
     def add(self, *faults: str) -> None:
-        self._found += faults
+        self._found |= dict.fromkeys(faults)
+        if len(self._found) >= InputError.GATHERED:
+            self.report()
 
     @contextmanager
     def gather(self) -> Iterator[None]:
         try:
             yield
         except InputError as error:
-            self._found += error.faults
+            self.add(*error.faults)
 
     def report(self) -> None:
         if self._found:
@@ -56,9 +69,14 @@ def text(value: object, path: str) -> str:
 
 def name(value: object, path: str) -> str:
     result = text(value, path)
-    if not result or not result.isprintable():
+    if len(result) > limits.NAME_LENGTH:
+        limits.require(len(result), limits.NAME_LENGTH, "characters", path)
+    if not result or STARS in result or result == STARRED_WHOLE:
         raise refuse(value, path, "a name on one line")
-    return result
+    if not result.isprintable() and (stray := stray_character(result)):
+        raise refuse(value, path, f"a name on one line, without {stray}")
+    # An accent may be typed as part of its letter or after it, and the two look the same.
+    return result if result.isascii() else unicodedata.normalize("NFC", result)
 
 
 def secret(value: object, path: str) -> str:
@@ -68,7 +86,7 @@ def secret(value: object, path: str) -> str:
 
 
 def boolean(value: object, path: str) -> bool:
-    result = _BOOLEANS.get(str(value).strip().lower())
+    result = _BOOLEANS.get(str(value).strip().lower()) if isinstance(value, str | int) else None
     if result is None:
         raise refuse(value, path, "true or false")
     return result
@@ -131,7 +149,7 @@ def choice(choices: Sequence[str]) -> Reader[str]:
         word = value.strip().lower() if isinstance(value, str) else None
         if word is not None and word in choices:
             return str(word)
-        hint = suggest(word, choices) if word else ""
+        hint = suggest(brief(word), choices) if word else ""
         raise refuse(value, path, f"one of: {', '.join(choices)}" + (f"; {hint}" if hint.endswith("?") else ""))
 
     return read
@@ -154,14 +172,16 @@ def ip_interface(value: object, path: str) -> str:
     raise refuse(value, path, "an IP address with its prefix length, such as 192.0.2.11/24")
 
 
-def items(reader: Reader[T], separator: str = r"[,\n]") -> Reader[tuple[T, ...]]:
+def items(reader: Reader[T], separator: str = r"[,\n]", most: int = limits.ITEMS) -> Reader[tuple[T, ...]]:
     """A list. One value alone, or text with commas or line breaks between the values, is a list too."""
 
     def read(value: object, path: str) -> tuple[T, ...]:
         if isinstance(value, str):
             value = [part for part in re.split(separator, value) if part.strip()]
+        entries = value if isinstance(value, list | tuple) else [value]
+        limits.require(len(entries), most, "entries", path)
         faults, result = Faults(), []
-        for index, item in enumerate(value if isinstance(value, list | tuple) else [value]):
+        for index, item in enumerate(entries):
             try:
                 result.append(reader(item, f"{path}[{index}]"))
             except InputError as error:
@@ -185,7 +205,11 @@ def by_name(reader: Reader[T]) -> Reader[dict[str, T]]:
     def read(value: object, path: str) -> dict[str, T]:
         if not isinstance(value, Mapping):
             raise refuse(value, path, "a dictionary")
-        return {name(key, path): reader(item, f"{path}.{key}") for key, item in value.items()}
+        limits.require(len(value), limits.ITEMS, "entries", path)
+        result = {name(key, path): reader(item, f"{path}.{key}") for key, item in value.items()}
+        if len(result) < len(value):
+            refuse_repeats(((name(key, path), f"{path}[{key!a}]") for key in value), "key")
+        return result
 
     return read
 
@@ -199,7 +223,8 @@ def record(
     faults, result = Faults(), {}
     for key, item in value.items():
         if key not in readers:
-            faults.add(f"{path}.{key}: unknown key; {suggest(str(key), readers)}")
+            word = brief(str(key) if str(key).isprintable() else ascii(key))
+            faults.add(f"{path}.{word}: unknown key; {suggest(word, readers)}")
         elif item not in (None, ""):
             try:  # not `gather`, whose cost shows in a fleet of 15,000 VMs
                 result[str(key)] = readers[key](item, f"{path}.{key}")
@@ -226,6 +251,13 @@ def refuse_repeats(entries: Iterable[tuple[str, str]], what: str) -> None:
             faults.add(f"{path}: the {what} '{value}' is already used by {first[value]}; each must be different")
         first.setdefault(value, path)
     faults.report()
+
+
+def unwrapped(document: object, key: str) -> object:
+    """What a module's result holds under this key, if the result was given whole."""
+    if isinstance(document, Mapping) and key in document and ("changed" in document or len(document) == 1):
+        return document[key]
+    return document
 
 
 def require_version(document: object, path: str, known: int) -> None:

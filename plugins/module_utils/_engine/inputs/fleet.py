@@ -31,7 +31,7 @@ from ..model import (
 )
 from ..plan import MODES
 from ..speed import without_collection
-from . import fields, sizing
+from . import fields, limits, sizing
 from .fields import Reader
 from .shared_keys import HOST_KEYS, RULE_KEYS, consents, read_rules, record_with_rules, require_size, tags, take_rules
 
@@ -45,12 +45,13 @@ _MOBILITY_KINDS = ("live", "restart", "rebuild", "none", "unknown")
 
 @without_collection()
 def read_fleet(value: object, path: str = "fleet") -> Fleet:
+    value = fields.unwrapped(value, "fleet")
     fields.require_version(value, path, FLEET_VERSION)
     keys = {
         "version": fields.integer(),
         "site": fields.name,
-        "hosts": fields.items(_host),
-        "vms": fields.items(_vm),
+        "hosts": fields.items(_host, most=limits.HOSTS),
+        "vms": fields.items(_vm, most=limits.VMS),
         "storages": fields.items(_storage),
         "images": fields.items(_image),
         "elastic": fields.boolean,
@@ -284,5 +285,8 @@ def _check_host_names(values: Mapping[str, Any], known: set[str], path: str) -> 
     mentions += [(f"images[{i}].host", image.host) for i, image in enumerate(values.get("images", ()))]
     for index, storage in enumerate(values.get("storages", ())):
         mentions += [(f"storages[{index}].hosts", host) for host in sorted(storage.hosts)]
-    if unknown := [(where, host) for where, host in mentions if host not in known]:
-        raise InputError(*(f"{path}.{at}: no host is named '{host}'; {suggest(host, known)}" for at, host in unknown))
+    faults = fields.Faults()
+    for count, (at, host) in enumerate((at, host) for at, host in mentions if host not in known):
+        hint = f"; {suggest(host, known)}" if count < InputError.SHOWN else ""  # each one searches all the hosts
+        faults.add(f"{path}.{at}: no host is named '{host}'{hint}")
+    faults.report()

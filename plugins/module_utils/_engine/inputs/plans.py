@@ -6,7 +6,14 @@ from typing import Any
 
 from ..errors import InputError
 from ..plan import ACTIONS, HOST_ACTIONS, MODES, PLAN_VERSION, RESIZE_MODES, Blocker, Plan, Step
+from ..text import is_starred
 from . import fields, sizing
+
+
+def _vm_name(value: object, path: str) -> str:
+    """As its provider spells it, which need not be a name that Berth would accept from a user."""
+    return str(value) if isinstance(value, str) and not is_starred(value) else fields.name(value, path)
+
 
 _STEP_KEYS = {
     "id": fields.integer(1),
@@ -14,11 +21,15 @@ _STEP_KEYS = {
     "mode": fields.choice(RESIZE_MODES),
     "size": sizing.size,
     "after": fields.items(fields.integer(1)),
-    **dict.fromkeys(("vm", "vm_id", "vm_uid", "host", "from", "to", "offer", "zone", "reason"), fields.name),
+    "vm": _vm_name,
+    **dict.fromkeys(("vm_id", "vm_uid", "host", "from", "to", "offer", "zone", "reason"), fields.name),
 }
-_BLOCKER_KEYS: dict[str, fields.Reader[Any]] = dict.fromkeys(
-    ("vm", "vm_id", "host", "reason", "message"), fields.text
-) | {"impossible": fields.boolean}
+_BLOCKER_KEYS: dict[str, fields.Reader[Any]] = {
+    "vm": _vm_name,
+    **dict.fromkeys(("vm_id", "host"), fields.name),
+    **dict.fromkeys(("reason", "message"), fields.text),
+    "impossible": fields.boolean,
+}
 
 # The keys that each action needs, beside `id` and `action`.
 _NEEDS = {
@@ -32,6 +43,7 @@ _NEEDS_OTHERWISE = {"vm", "vm_id", "host"}
 
 
 def read_plan(value: object, path: str = "plan") -> Plan:
+    value = fields.unwrapped(value, "plan")
     fields.require_version(value, path, PLAN_VERSION)
     keys = {
         "version": fields.integer(),

@@ -13,12 +13,11 @@ from ..market import merged, tag_key
 from ..model import NO_NAMES, Names
 from ..request import Request
 from ..speed import altered, without_collection
-from . import fields
+from . import fields, limits
 from .fields import Reader
 from .shared_keys import RULE_KEYS, record_with_rules, require_size, tags, take_rules
 
 _BLANK = Request("")
-MOST_MEMBERS = 100_000
 _LEAST_BARE_MEMORY = 64
 
 # For each provider, the reader of the block that is named after it.
@@ -31,8 +30,11 @@ def read_requests(
 ) -> list[Request]:
     """One request for each VM. Only VMs that may have to be created need be `sized`."""
     keys = _keys(blocks)
-    entries = fields.items(lambda entry, where: _entry(entry, where, keys, blocks, sized))(value, path)
-    requests = [_tagged(request, run_tags) for entry in entries for request in entry]
+    entries = fields.items(lambda entry, where: (_entry(entry, where, keys, sized), where), most=limits.VMS)(
+        value, path
+    )
+    limits.require(sum(values.get("count", 1) for values, _ in entries), limits.VMS, "VMs", path)
+    requests = [_tagged(one, run_tags) for values, where in entries for one in _members(values, where, blocks)]
     fields.refuse_repeats(((one.name, one.path) for one in requests if one.name), "name")
     fields.refuse_repeats(((one.id, one.path) for one in requests if one.id), "id")
     fields.refuse_repeats(((one.ip, one.path) for one in requests if one.ip), "address")
@@ -41,7 +43,7 @@ def read_requests(
 
 def read_request(value: object, blocks: Blocks, path: str) -> Request:
     """An entry that has no `count`."""
-    return _entry(value, path, _keys(blocks), blocks, sized=True)[0]
+    return _members(_entry(value, path, _keys(blocks), sized=True), path, blocks)[0]
 
 
 def _tagged(request: Request, run_tags: Names) -> Request:
@@ -53,19 +55,25 @@ def _tagged(request: Request, run_tags: Names) -> Request:
     return replace(request, tags=merged(run_tags, request.tags), own_host=own_host)
 
 
-def _entry(value: object, path: str, keys: Mapping[str, Reader[Any]], blocks: Blocks, sized: bool) -> list[Request]:
+def _entry(value: object, path: str, keys: Mapping[str, Reader[Any]], sized: bool) -> dict[str, Any]:
     if not sized and isinstance(value, str):
         value = {"name": value}
+    elif isinstance(value, str):  # a piece of entries that were given as text, and perhaps of their user data
+        raise InputError(f"{path}: text is not accepted; expected a dictionary, or the whole list as JSON")
     values = record_with_rules(value, path, keys, required=["name"] if sized else [])
     if sized:
         _check_new(values, path)
     elif "name" not in values and "id" not in values:
         raise InputError(f"{path}: needs `name` or `id`")
-    name, count, addresses = values.pop("name", ""), values.pop("count", None), values.pop("addresses", ())
-    if count is not None and ("id" in values or not name):
+    if "count" in values and ("id" in values or "name" not in values):
         raise InputError(f"{path}.count: goes with `name`, not with `id`")
+    _check_addresses(values.get("addresses", ()), values.get("gateway"), values.get("count", 1), path)
+    return values
+
+
+def _members(values: dict[str, Any], path: str, blocks: Blocks) -> list[Request]:
+    name, count, addresses = values.pop("name", ""), values.pop("count", None), values.pop("addresses", ())
     members = [name] if count is None else [f"{name}-{number}" for number in range(1, count + 1)]
-    _check_addresses(addresses, values.get("gateway"), len(members), path)
     common = {"rules": take_rules(values), "blocks": fields.take(values, blocks), **values}
     return [
         altered(
@@ -84,7 +92,7 @@ def _keys(blocks: Blocks) -> dict[str, Reader[Any]]:
     return {
         "name": fields.name,
         "id": fields.name,
-        "count": fields.integer(1, MOST_MEMBERS),
+        "count": fields.integer(1, limits.VMS),
         "cpu": fields.above_zero(fields.cpu),
         "memory": _memory,
         "instance_type": fields.name,

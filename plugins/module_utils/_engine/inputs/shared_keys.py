@@ -2,13 +2,15 @@
 
 from __future__ import annotations
 
+import unicodedata
 from collections.abc import Iterable, Mapping
 from typing import Any
 
 from ..errors import InputError
 from ..model import CONSENTS, DEFAULT_SLOT, NO_RULES, Names, Rules
 from ..sizes import parse_mib
-from . import fields, sizing
+from ..text import Unquoted
+from . import fields, limits, sizing
 from .fields import Reader
 
 consents = fields.set_of(fields.choice(CONSENTS))
@@ -73,13 +75,19 @@ def require_size(values: Mapping[str, Any], alternative: str, path: str) -> None
 
 def tags(value: object, path: str) -> Names:
     """A list, or a dictionary whose entries become `key=value`."""
-    if not isinstance(value, Mapping):
-        return fields.names(value, path)
-    pairs = fields.by_name(_tag_value)(value, path)
-    return frozenset(f"{key}={text}" if text else key for key, text in pairs.items())
+    if isinstance(value, Mapping):
+        pairs = fields.by_name(_tag_value)(value, path)
+        found = frozenset(f"{key}={text}" if text else key for key, text in pairs.items())
+    else:
+        found = fields.names(value, path)
+    limits.require(len(found), limits.TAGS, "tags", path)
+    return found
 
 
 def _tag_value(value: object, path: str) -> str:
-    if isinstance(value, bool):
-        return str(value).lower()
-    return "" if value is None else fields.text(value, path)
+    # A playbook's `yes` arrives as a boolean, and a fleet file's must give the same tag.
+    if isinstance(meant := value.meant if isinstance(value, Unquoted) else value, bool):
+        return str(meant).lower()
+    text = "" if value is None else fields.text(value, path)
+    limits.require(len(text), limits.NAME_LENGTH, "characters", path)
+    return unicodedata.normalize("NFC", text)
