@@ -86,6 +86,7 @@ options:
   fleet_file:
     description:
       - For O(provider=file), a fleet as YAML or JSON. M(berth.placement.fleet_info) exports one.
+      - It is a regular file of at most 64 MiB, in UTF-8 or UTF-16.
       - A relative path, here or in O(ca_path), is looked for beside the playbook and then where Ansible was started.
     type: path
   policy:

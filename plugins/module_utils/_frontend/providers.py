@@ -15,8 +15,6 @@ from .._engine.inputs import fields
 from .._engine.inputs.requests import Blocks
 from .._providers.base import Provider
 
-_AWS_OPTIONS = ("region", "profile", "access_key", "secret_key", "session_token", "endpoint_url")
-
 
 def _block(module: str) -> fields.Reader[dict[str, Any]]:
     return lambda value, path: fields.record(
@@ -40,12 +38,13 @@ def connect(
         return FileProvider(locate(fleet_file), warnings)
     if fleet_file:  # whoever meant a what-if must not get the real thing
         raise InputError(f"fleet_file: goes with provider `file`, not with `{name}`")
+    from .._providers.aws import login as aws
+
     if name == "aws":
-        from .._providers.aws.login import read_login as aws_login
         from .._providers.aws.provider import AwsProvider
 
-        return AwsProvider(aws_login(options, environment, locate), warnings)
-    if stray := [key for key in _AWS_OPTIONS if options.get(key)]:
+        return AwsProvider(aws.read_login(options, environment, locate), warnings)
+    if stray := [key for key in aws.OPTIONS if options.get(key)]:
         raise InputError(*(f"{key}: goes with provider `aws`, not with `{name}`" for key in stray))
     if name == "maas":
         from .._providers.maas.login import read_login as maas_login

@@ -3,8 +3,8 @@
 from __future__ import annotations
 
 import gc
-import json
 import os
+import traceback
 from collections.abc import Callable, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import replace
@@ -12,11 +12,11 @@ from functools import cached_property
 from pathlib import Path
 from typing import Any, NoReturn
 
-from ansible.module_utils.basic import AnsibleModule
-
+from .._engine import unmatched
 from .._engine.decide import Decision, Saved
 from .._engine.errors import BerthError, InputError
 from .._engine.inputs import fields
+from .._engine.inputs.json_text import read_json
 from .._engine.inputs.offers import read_offers
 from .._engine.inputs.plans import read_plan
 from .._engine.inputs.policy import read_policy, write_policy
@@ -27,9 +27,11 @@ from .._engine.model import Fleet, Names
 from .._engine.planners.goal import Goal
 from .._engine.policy import Policy
 from .._engine.request import Request
+from .._engine.text import harmless
 from .._execution.run import Run, Task
 from .._providers.base import HostSeller, Provider
-from . import reporting
+from . import reporting, secrecy
+from .module import Module
 from .options import COMMON, PROGRESS_VARIABLE, START_FOLDER_VARIABLE, Spec
 from .providers import BLOCKS, connect
 
@@ -37,6 +39,7 @@ Result = dict[str, Any]
 
 # At Python's default of 700, a large batch spends a quarter of its time in the collector.
 _OBJECTS_BETWEEN_COLLECTIONS = 500_000
+_FRAMES_SHOWN = 4
 
 
 class Call:
@@ -118,7 +121,7 @@ class Call:
         run = Run(self.provider, policy, task, self.say)
         try:
             fleet = run.carry_out()
-        except BerthError:
+        except Exception:
             self.result |= reporting.of_run(run, succeeded=False)
             raise
         decision = run.journal.decision
@@ -126,13 +129,16 @@ class Call:
         self.result |= reporting.of_run(run, succeeded=True)
         self.warnings += [*decision.draft.warnings, *(blocker.message for blocker in decision.draft.blockers)]
         self.warnings += run.shopping.refusals
+        self.check_names(decision.draft.fleet, requests)
         return run, decision, fleet
+
+    def check_names(self, fleet: Fleet, requests: Sequence[Request] = ()) -> None:
+        self.warnings += unmatched.in_task(self.policy, fleet, requests)
 
     def _saved(self) -> Saved | None:
         plan, only_steps = self.options["plan"], self.options["only_steps"]
         if isinstance(plan, str):  # a survey's answer, or `-e` on the command line
-            with suppress(ValueError):
-                plan = json.loads(plan or "null")
+            plan = read_json(plan.strip() or "null", "plan")
         if plan in (None, {}):
             if only_steps is not None:
                 raise InputError("only_steps: needs `plan`, whose step ids it names")
@@ -141,14 +147,23 @@ class Call:
 
     def _located(self, path: str) -> str:
         """A relative path is looked for beside the playbook, and then where Ansible was started."""
-        return path if Path(path).exists() else str(Path(self._environment.get(START_FOLDER_VARIABLE, ""), path))
+        beside = os.path.exists(path)  # noqa: PTH110  (pathlib's raises on a name that is too long)
+        return path if beside else str(Path(self._environment.get(START_FOLDER_VARIABLE, ""), path))
+
+    def presentable(self, text: str) -> str:
+        """For people to read. A provider's words may quote a secret, or hold escape sequences."""
+        return harmless(secrecy.scrubbed(text, self._secrets))
+
+    @cached_property
+    def _secrets(self) -> list[str]:
+        return secrecy.secrets_of(self.options, self._environment)
 
     def say(self, line: str) -> None:
         if path := self._environment.get(PROGRESS_VARIABLE):
             # Opened without creating it: a module that runs on another machine has nobody to tell.
             with suppress(OSError), Path(path).open("r+", encoding="utf-8") as progress:
                 progress.seek(0, os.SEEK_END)
-                progress.write(line + "\n")
+                progress.write(self.presentable(line).replace("\n", " ") + "\n")
 
 
 Job = Callable[[Call], None]
@@ -159,17 +174,44 @@ def answer(job: Job, call: Call) -> Result:
     try:
         job(call)
     except BerthError as error:
-        failure = {"failed": True, "msg": str(error), "error": {"code": error.code}}
-        return {"summary": str(error), **call.result, **failure}
-    return call.result
+        return _finished(call, error)
+    return _finished(call)
+
+
+def _finished(call: Call, error: BerthError | None = None) -> Result:
+    result = call.result
+    if error:
+        result = {"summary": str(error), **result, "failed": True, "msg": str(error), "error": {"code": error.code}}
+    texts = [(result, "summary"), (result, "msg"), *((step, "error") for step in result.get("steps", ()))]
+    for holder, key in texts:
+        if key in holder:
+            holder[key] = call.presentable(holder[key])
+    warnings = [*secrecy.starring_warnings(call.options, result), *dict.fromkeys(call.warnings)]
+    call.warnings[:] = map(call.presentable, reporting.shortened(warnings))
+    return result
+
+
+def _unforeseen(error: Exception) -> BerthError:
+    """Says where, and leaves out the exception's own text, which may quote anything."""
+    frames = traceback.extract_tb(error.__traceback__)[-_FRAMES_SHOWN:]
+    places = " > ".join(f"{Path(frame.filename).name}:{frame.lineno}" for frame in frames)
+    return BerthError(
+        "internal_error",
+        f"Berth met an unforeseen {type(error).__name__} at {places}. This is a bug; please report it. "
+        "Run again with `--check` to see what is left to do",
+    )
 
 
 def run_module(job: Job, spec: Spec, **constraints: Any) -> NoReturn:
     gc.set_threshold(_OBJECTS_BETWEEN_COLLECTIONS)
-    module = AnsibleModule(argument_spec={**COMMON, **spec}, supports_check_mode=True, **constraints)
-    call = Call(module.params, module.check_mode, os.environ)
-    result = answer(job, call)
-    for warning in dict.fromkeys(call.warnings):
+    module = Module({**COMMON, **spec}, **constraints)
+    call = Call(module.options, module.check_mode, os.environ)
+    call.warnings += module.doubts
+    try:
+        result = _finished(call, InputError(*module.faults)) if module.faults else answer(job, call)
+    except Exception as error:
+        result = _finished(call, _unforeseen(error))
+    for warning in call.warnings:
         module.warn(warning)
     if not module._diff:
         result.pop("diff", None)
