@@ -6,9 +6,8 @@ argument_specs:
     author: Berth contributors
     options:
       berth_vms:
-        description: The VMs, as entries like those that provisioned them, or as names.
-        type: list
-        elements: raw
+        description: The VMs, as entries like those that provisioned them, or as names. A list, or the same as JSON text.
+        type: raw
         required: true
       berth_allow:
         description: V(lose_quorum) permits deleting so many members of a control plane that the rest lose their majority.

@@ -2,7 +2,7 @@
 # The options of each call of dedicated_host.
 __berth_releases: >-
   {{ ([{'host_ids': __berth_result.emptied_hosts}] if __berth_result.emptied_hosts else []) + berth_host_pools
-     if berth_release_hosts | bool else [] }}
+     if berth_release_hosts is truthy(convert_bool=true) else [] }}
 
 # Registered results outlive a role, so __berth_release may be an earlier run's unless there were calls to make.
 __berth_released: >-
@@ -11,5 +11,5 @@ __berth_released: >-
      if __berth_releases else [] }}
 
 __berth_bill_notes: >-
-  {{ [] if berth_release_hosts | bool else __berth_result.emptied_hosts
+  {{ [] if berth_release_hosts is truthy(convert_bool=true) else __berth_result.emptied_hosts
      | map('regex_replace', '$', ' is left empty and still billed; berth_release_hosts releases it') | list }}

@@ -19,8 +19,7 @@ argument_specs:
         description:
           - The VMs that V(replace) may rebuild, as the option C(vms) of M(berth.placement.vm). B(Their disks are lost.)
           - The default is C(berth_vms) if O(berth_allow) has V(replace). Otherwise there are none, and C(berth_vms) is not read.
-        type: list
-        elements: dict
+        type: raw
       berth_owner:
         description: Whose cordon this is. A restore lifts only its owner's.
         type: str

@@ -1,4 +1,11 @@
 ---
+- name: Check the names
+  ansible.builtin.import_tasks: ../../common/tasks/intact.yml
+  vars:
+    __berth_handed_on:
+      - "{{ __berth_preview.plan.steps if __berth_move_hooks else [] }}"
+      - "{{ __berth_preview.hosts | map(attribute='name') | list if __berth_names_hosts else [] }}"
+
 - name: Run the hook berth_before_drain
   ansible.builtin.import_tasks: ../../common/tasks/hook.yml
   vars:

@@ -12,7 +12,7 @@
       vars:
         __berth_title: Check that the provider releases hosts
         __berth_host_ids: []
-      when: berth_release_hosts | bool and __berth_has_work
+      when: berth_release_hosts is truthy(convert_bool=true) and __berth_has_work
 
     - name: Drain the hosts
       ansible.builtin.include_tasks: drain.yml
@@ -29,7 +29,7 @@
       ansible.builtin.debug:
         msg: "{{ __berth_release_notes }}"
       changed_when: __berth_dry_run and __berth_to_release is truthy
-      when: berth_release_hosts | bool and __berth_release_notes is truthy
+      when: berth_release_hosts is truthy(convert_bool=true) and __berth_release_notes is truthy
 
     - name: Keep the result in berth_drain_result
       ansible.builtin.set_fact:

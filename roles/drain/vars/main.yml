@@ -6,12 +6,12 @@ __berth_maintenance:
   reason: "{{ berth_reason }}"
   allow: "{{ berth_allow }}"
   vms: "{{ berth_replacements }}"
-  make_room: "{{ berth_make_room | bool }}"
+  make_room: "{{ berth_make_room is truthy(convert_bool=true) }}"
   tags: "{{ berth_tags }}"
   host_offers: "{{ berth_host_offers }}"
   checks_readiness: "{{ berth_after_move is truthy }}"
-  all_or_nothing: "{{ berth_all_or_nothing | bool }}"
-  native_maintenance: "{{ berth_ha_maintenance | bool }}"
+  all_or_nothing: "{{ berth_all_or_nothing is truthy(convert_bool=true) }}"
+  native_maintenance: "{{ berth_ha_maintenance is truthy(convert_bool=true) }}"
 
 # As the module reads them: from a list or from text, in any letter case.
 __berth_consents: "{{ [berth_allow] | flatten | join(',') | lower | regex_findall('[a-z_]+') }}"
@@ -27,11 +27,15 @@ __berth_hooks:
   berth_before_move: "{{ berth_before_move }}"
   berth_after_move: "{{ berth_after_move }}"
 
+# Whether the hosts' names go from a result to something else. A plain drain takes them from berth_hosts alone.
+__berth_names_hosts: >-
+  {{ berth_before_drain is truthy or __berth_ha_hosts is truthy or berth_release_hosts is truthy(convert_bool=true) }}
+
 __berth_host_of_vm: "{{ berth_vm.host }}"
 
 __berth_not_in_ha_mode: >-
   {{ __berth_preview.hosts | rejectattr('native_maintenance') | map(attribute='name') | list
-     if berth_ha_maintenance | bool else [] }}
+     if berth_ha_maintenance is truthy(convert_bool=true) else [] }}
 
 # After a partial drain HA would move the very guests that Berth may not, so its mode stays off.
 __berth_ha_hosts: "{{ [] if __berth_preview.plan.blockers else __berth_not_in_ha_mode }}"
@@ -50,7 +54,7 @@ __berth_has_work: "{{ __berth_preview.stages is truthy or __berth_ha_hosts is tr
 # The hosts as the drain leaves them. That holds in a dry run too, and after an earlier run that did all the moves.
 __berth_to_release: >-
   {{ __berth_outcome.hosts | selectattr('state', 'eq', 'drained') | rejectattr('vms') | map(attribute='name') | list
-     if berth_release_hosts | bool else [] }}
+     if berth_release_hosts is truthy(convert_bool=true) else [] }}
 __berth_release_notes: >-
   {{ __berth_to_release | map('regex_replace', '$', ': then release it' if __berth_dry_run else ' is released') | list
      + __berth_outcome.hosts | selectattr('vms') | map(attribute='name')

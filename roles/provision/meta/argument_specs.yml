@@ -6,9 +6,8 @@ argument_specs:
     author: Berth contributors
     options:
       berth_vms:
-        description: The VMs, as the option C(vms) of M(berth.placement.vm).
-        type: list
-        elements: dict
+        description: The VMs, as the option C(vms) of M(berth.placement.vm). A list, or the same as JSON text.
+        type: raw
         required: true
       berth_all_or_nothing:
         description: Create nothing unless every VM fits.

@@ -5,7 +5,7 @@
     vms: "{{ berth_vms }}"
     tags: "{{ berth_tags }}"
     host_offers: "{{ berth_host_offers }}"
-    all_or_nothing: "{{ berth_all_or_nothing | bool }}"
+    all_or_nothing: "{{ berth_all_or_nothing is truthy(convert_bool=true) }}"
   check_mode: true
   register: __berth_advice
   changed_when: false

@@ -21,14 +21,14 @@
 
     - name: Look for advice before anything is marked
       ansible.builtin.include_tasks: advice.yml
-      when: berth_control_planes is truthy and berth_host_offers | selectattr('cpu', 'defined') | list is truthy
+      when: __berth_planes is truthy and berth_host_offers | selectattr('cpu', 'defined') | list is truthy
 
     # Before placement, so that it spreads the new members around them.
     - name: Mark existing VMs as control-plane members
       berth.placement.cp_tag:
         cluster: "{{ __berth_plane.key }}"
         vms: "{{ __berth_plane.value }}"
-      loop: "{{ berth_control_planes | dict2items }}"
+      loop: "{{ __berth_planes | dict2items }}"
       loop_control:
         loop_var: __berth_plane
         label: "{{ __berth_plane.key }}"
@@ -40,7 +40,7 @@
         vms: "{{ berth_vms }}"
         tags: "{{ berth_tags }}"
         host_offers: "{{ berth_host_offers }}"
-        all_or_nothing: "{{ berth_all_or_nothing | bool }}"
+        all_or_nothing: "{{ berth_all_or_nothing is truthy(convert_bool=true) }}"
       register: __berth_preview
       failed_when: false
       when: __berth_saved_plan is falsy and not __berth_awaits_pools
@@ -56,7 +56,7 @@
         vms: "{{ berth_vms }}"
         tags: "{{ berth_tags }}"
         host_offers: "{{ [] if __berth_awaits_pools else berth_host_offers }}"
-        all_or_nothing: "{{ berth_all_or_nothing | bool and not __berth_awaits_pools }}"
+        all_or_nothing: "{{ berth_all_or_nothing is truthy(convert_bool=true) and not __berth_awaits_pools }}"
         plan: "{{ {} if __berth_awaits_pools else __berth_saved_plan }}"
         stale_plan: "{{ berth_stale_plan }}"
       register: __berth_result

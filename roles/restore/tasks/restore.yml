@@ -1,4 +1,11 @@
 ---
+- name: Check the names
+  ansible.builtin.import_tasks: ../../common/tasks/intact.yml
+  vars:
+    __berth_handed_on:
+      - "{{ __berth_preview.plan.steps if __berth_move_hooks else [] }}"
+      - "{{ __berth_preview.hosts | map(attribute='name') | list if berth_after_restore else __berth_ha_hosts }}"
+
 - name: Bring the hosts back
   vars:
     # A saved plan has been checked by now. Made while HA kept the VMs away, it has none of their returns.

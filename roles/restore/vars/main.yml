@@ -4,7 +4,7 @@ __berth_maintenance:
   state: in_service
   owner: "{{ berth_owner }}"
   allow: "{{ berth_allow }}"
-  return_vms: "{{ berth_return_vms | bool }}"
+  return_vms: "{{ berth_return_vms is truthy(convert_bool=true) }}"
 
 __berth_hooks:
   berth_before_move: "{{ berth_before_move }}"
@@ -16,10 +16,10 @@ __berth_host_of_vm: "{{ berth_vm.to | default(berth_vm.host, true) }}"
 # Whoever else has cordoned a host counts on HA keeping away from it too.
 __berth_held_by_others: >-
   {{ __berth_preview.hosts | subelements('cordons') | rejectattr('1.native')
-     | rejectattr('1.owner', 'eq', berth_owner | string) | map(attribute='0.name') | list }}
+     | rejectattr('1.owner', 'eq', berth_owner | string | trim) | map(attribute='0.name') | list }}
 __berth_ha_hosts: >-
   {{ __berth_preview.hosts | selectattr('native_maintenance') | map(attribute='name')
-     | reject('in', __berth_held_by_others) | list if berth_ha_maintenance | bool else [] }}
+     | reject('in', __berth_held_by_others) | list if berth_ha_maintenance is truthy(convert_bool=true) else [] }}
 __berth_ha_notes: >-
   {{ __berth_ha_hosts
      | map('regex_replace', '$', ': first switch off HA maintenance mode; the returns are planned after that') | list }}

@@ -4,8 +4,8 @@
     hosts: "{{ __berth_to_do }}"
     max_hosts: "{{ berth_max_hosts | int }}"
     allow: "{{ berth_allow }}"
-    make_room: "{{ berth_make_room | bool }}"
-    native_maintenance: "{{ berth_ha_maintenance | bool }}"
+    make_room: "{{ berth_make_room is truthy(convert_bool=true) }}"
+    native_maintenance: "{{ berth_ha_maintenance is truthy(convert_bool=true) }}"
     # As in the role `drain`, berth_vms is not even evaluated unless `replace` is allowed.
     vms: >-
       {{ berth_replacements | default(lookup('ansible.builtin.vars', 'berth_vms')

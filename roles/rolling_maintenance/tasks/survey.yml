@@ -10,7 +10,7 @@
 
 - name: Check that the drains will keep the hosts
   ansible.builtin.assert:
-    that: not berth_release_hosts | default(false) | bool
+    that: not berth_release_hosts | default(false) is truthy(convert_bool=true)
     fail_msg: "berth_release_hosts: must be false, since a host that is released cannot be maintained"
     quiet: true
 
@@ -42,6 +42,11 @@
     __berth_resumed: "{{ __berth_left_drained }}"
     __berth_candidates: "{{ __berth_left_drained + __berth_wanted | reject('in', __berth_left_drained) | list }}"
     __berth_done: []
+
+- name: Check the names
+  ansible.builtin.import_tasks: ../../common/tasks/intact.yml
+  vars:
+    __berth_handed_on: "{{ __berth_known if __berth_candidates | reject('in', __berth_known) | list else __berth_candidates }}"
 
 - name: Check that the hosts exist
   ansible.builtin.assert:

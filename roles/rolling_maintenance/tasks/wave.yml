@@ -53,4 +53,4 @@
   vars:
     __berth_health_title: Clear noout
     __berth_health: {check_ceph: false, noout: false}
-  when: berth_ceph_noout | bool or __berth_wave[0] in __berth_resumed
+  when: berth_ceph_noout is truthy(convert_bool=true) or __berth_wave[0] in __berth_resumed

@@ -16,8 +16,10 @@ __berth_health_defaults:
 # A survey sends '' for no answer. An empty list is an answer: a group with no members must not mean every host.
 __berth_all_hosts: "{{ berth_hosts | default('') in ['', none] }}"
 __berth_named_hosts: >-
-  {{ [berth_hosts | default('')] | flatten | join(',') | replace(__berth_line_break, ',') | split(',')
+  {{ [berth_hosts | from_json if __berth_hosts_are_json else berth_hosts | default('')]
+     | flatten | join(',') | replace(__berth_line_break, ',') | split(',')
      | map('trim') | select | unique(true) | list }}
+__berth_hosts_are_json: "{{ berth_hosts | default('') is string and berth_hosts | default('') | trim | first | default('') == '[' }}"
 __berth_line_break: "\n"
 
 # Where the hosts stood when the run began.
@@ -30,7 +32,7 @@ __berth_wanted: "{{ __berth_usable | select('in', __berth_online) | list if __be
 __berth_online: "{{ __berth_fleet.hosts | selectattr('online') | map(attribute='name') | list }}"
 __berth_left_drained: >-
   {{ __berth_fleet.hosts | subelements('cordons', skip_missing=true) | rejectattr('1.native')
-     | selectattr('1.owner', 'eq', berth_owner | string) | map(attribute='0.name') | list }}
+     | selectattr('1.owner', 'eq', berth_owner | string | trim) | map(attribute='0.name') | list }}
 
 # A restore lifts the cordon first. If it then fails, only the marks of the VMs show that it has more to do.
 __berth_awaited: >-
@@ -49,5 +51,5 @@ __berth_unfinished: "{{ __berth_resumed | reject('in', __berth_done) | list }}"
 __berth_fit_to_begin: >-
   {{ {'hosts': __berth_wave | reject('in', __berth_resumed) | list,
       'excused_hosts': __berth_wave | select('in', __berth_resumed) | list,
-      'booted_after': 0 if berth_expect_reboot | bool else none,
-      'noout': true if berth_ceph_noout | bool else none} }}
+      'booted_after': 0 if berth_expect_reboot is truthy(convert_bool=true) else none,
+      'noout': true if berth_ceph_noout is truthy(convert_bool=true) else none} }}

@@ -1,0 +1,68 @@
+"""What the roles show, and what they make of text that looks like something else."""
+
+import base64
+import json
+
+import pytest
+
+from support.fleets import host, new, site, vm
+
+pytestmark = pytest.mark.playbook
+
+TEMPLATE = "x{{ 1234 * 1001 }}"
+EVALUATED = "1235234"
+
+
+def test_no_key_or_user_data_is_shown(maas_project, maas):
+    data = "#cloud-config\npassword: join-token-5f1c9a\n"
+    vms = [{"name": "web", "cpu": 1, "memory": "1GiB", "image": "ubuntu/noble", "user_data": data}]
+    maas_project.write("inventory/group_vars/all/vms.yml", {"berth_vms": json.dumps(vms)})
+
+    run = maas_project.run("provision", "-vvvv", "--diff")
+
+    assert [one.hostname for one in maas.vms] == ["web"]
+    assert '"user_data": "NOT_SHOWN"' in run.output
+    secrets = ["join-token", base64.b64encode(data.encode()).decode()[:40], *maas.api_key.split(":")]
+    assert [secret for secret in secrets if secret in run.output] == []
+
+
+def test_a_starred_name_stops_a_role_before_any_hook(project, site):
+    site.access.password = "pve3"
+    login = {**project.connection, "api_token": None, "api_user": site.user, "api_password": "pve3"}
+
+    run = project.run("drain", fails=True, berth_connection=login, berth_hosts="pve3", **project.hooks())
+
+    assert "This result is damaged" in run.output
+    assert "Ansible stars out a password" in run.output.rpartition("fatal:")[2]
+    assert project.hook_calls(run) == []
+    assert site.guest("db-1").node == "pve3"
+
+
+def test_names_stay_text_and_strings_are_read_as_meant(project):
+    """The answers are strings, as a survey gives them. `t` is true for Ansible's validation, and not for its filter."""
+    odd_host, stuck = f"h{TEMPLATE}", vm("stuck", "b", mobility="none")
+    hosts = [host(odd_host, cordons=[{"owner": TEMPLATE, "reason": TEMPLATE}]), host("b"), host("c")]
+    project.write("fleet.yml", site(hosts, [vm(TEMPLATE, odd_host, tags=[TEMPLATE]), stuck]))
+    (project.folder / "inventory/group_vars/all/odd.yml").write_text(
+        f"berth_vms: [{json.dumps(new('N')).replace(json.dumps('N'), f'!unsafe {TEMPLATE!r}')}]\n"
+        f"odd_host: !unsafe '{odd_host}'\nberth_reason: !unsafe '{TEMPLATE}'\n"
+    )
+    tell = {"debug": {"msg": "<hook {{ inventory_hostname }} {{ berth_vm_host }}>"}}
+    roles = [
+        {"role": "berth.placement.provision", "berth_control_planes": "{}"},
+        {"role": "berth.placement.drain", "berth_hosts": "{{ odd_host }}"},
+    ]
+    last = {"role": "berth.placement.drain", "berth_hosts": '["b"]', "berth_all_or_nothing": "t"}
+    plays = [
+        {"hosts": "localhost", "gather_facts": False, "roles": roles},
+        {"hosts": "berth_provisioned", "gather_facts": False, "tasks": [tell]},
+        {"hosts": "localhost", "gather_facts": False, "roles": [last]},
+    ]
+    connection = {"provider": "file", "fleet_file": "fleet.yml"}
+
+    run = project.run(plays, "--check", "--diff", fails=True, berth_connection=connection)
+
+    assert project.hook_calls(run) == [f"{TEMPLATE} {odd_host}"]
+    assert run.artifacts["berth_plan"]["steps"][-1]["vm"] == TEMPLATE
+    assert EVALUATED not in run.output
+    assert '"code": "blocked"' in run.output.rpartition("fatal:")[2]
