@@ -30,9 +30,8 @@ def read_requests(
 ) -> list[Request]:
     """One request for each VM. Only VMs that may have to be created need be `sized`."""
     keys = _keys(blocks)
-    entries = fields.items(lambda entry, where: (_entry(entry, where, keys, sized), where), most=limits.VMS)(
-        value, path
-    )
+    read = fields.items(lambda entry, where: (_entry(entry, where, keys, sized), where), most=limits.VMS)
+    entries = read(value, path)
     limits.require(sum(values.get("count", 1) for values, _ in entries), limits.VMS, "VMs", path)
     requests = [_tagged(one, run_tags) for values, where in entries for one in _members(values, where, blocks)]
     fields.refuse_repeats(((one.name, one.path) for one in requests if one.name), "name")
