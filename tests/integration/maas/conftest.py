@@ -3,10 +3,12 @@ from contextlib import ExitStack
 import pytest
 from integration.maas.helpers import quick_site
 
-from ansible_collections.berth.placement.plugins.module_utils._providers import waiting
-from ansible_collections.berth.placement.plugins.module_utils._providers.maas import api, composing
+from ansible_collections.berth.placement.plugins.module_utils._providers import transport, waiting
+from ansible_collections.berth.placement.plugins.module_utils._providers.maas import api, booting, composing, power
 from lab.maas import Server
 from support.modules import Site
+
+pytest.register_assert_rewrite("integration.maas.jobs")
 
 
 @pytest.fixture(autouse=True)
@@ -18,8 +20,17 @@ def _no_proxy(monkeypatch):
 @pytest.fixture(autouse=True)
 def _short_waits(monkeypatch):
     monkeypatch.setattr(waiting, "_FIRST_PAUSE", 0.002)
-    monkeypatch.setattr(api, "_RETRY_PAUSES", (0, 0, 0))
+    monkeypatch.setattr(transport, "_FIRST_PAUSE", 0.001)
     monkeypatch.setattr(composing, "_SECONDS_TO_APPEAR", 0)
+
+
+@pytest.fixture
+def impatient(monkeypatch):
+    """For a fault that does not pass: no run waits for it to."""
+    monkeypatch.setattr(api, "_PATIENCE", 0)
+    monkeypatch.setattr(api, "_PATIENCE_AT_FIRST", 0)
+    monkeypatch.setattr(booting, "_LONGEST_OUTAGE", 0)
+    monkeypatch.setattr(power, "_WAIT_AFTER_UNCLEAR", 0)
 
 
 @pytest.fixture

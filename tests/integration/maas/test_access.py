@@ -68,6 +68,21 @@ def test_certificates_are_verified_by_default(maas, serve, tmp_path):
     assert trusting["fleet"] == careless["fleet"]
 
 
+def test_an_address_without_a_scheme_is_never_tried_in_clear(maas, site):
+    bare = site.connection["api_url"].removeprefix("http://")
+
+    assert "start `api_url` with http://" in site.call("fleet_info", api_url=bare, fails="tls_error")["msg"]
+    assert maas.requests == []
+
+
+def test_a_pasted_address_with_blanks_and_no_scheme_reaches_the_api(maas, serve, tmp_path):
+    certificate, key, _ = make_cert(str(tmp_path), hosts=("127.0.0.1",))
+    site = serve(maas, tls=(certificate, key))
+    pasted = f" {site.connection['api_url'].removeprefix('https://')}/r/machines?status=new,ready&zone=az1\n"
+
+    assert len(site.call("fleet_info", api_url=pasted, ca_path=certificate)["fleet"]["hosts"]) == 3
+
+
 def test_the_key_does_not_follow_a_redirect(maas, site, serve):
     elsewhere = quick_site()
     target = serve(elsewhere).connection["api_url"] + "/api/2.0/version/"
@@ -77,6 +92,7 @@ def test_the_key_does_not_follow_a_redirect(maas, site, serve):
     assert elsewhere.requests == []
 
 
+@pytest.mark.usefixtures("impatient")
 def test_a_port_that_takes_no_connection_is_named(site):
     with socket.socket() as deaf:
         deaf.bind(("127.0.0.1", 0))
@@ -85,6 +101,7 @@ def test_a_port_that_takes_no_connection_is_named(site):
         assert f"cannot connect to {url}" in site.call("fleet_info", api_url=url, fails="unreachable")["msg"]
 
 
+@pytest.mark.usefixtures("impatient")
 def test_a_server_that_is_not_maas_is_told_apart(maas, site):
     maas.faults.reply("GET", "", 200, "<html>Welcome</html>", times=None)
 

@@ -84,7 +84,7 @@ def test_two_new_clusters_that_would_collide_are_refused(site):
 
 def test_a_change_of_tags_that_maas_ignores_is_noticed(maas, site):
     maas.add_vm("web", HOST_1)
-    maas.faults.reply("POST", "update_nodes", 200, '{"added": 1}', times=None)
+    maas.faults.reply("POST", "update_nodes", 200, '{"added": 1, "removed": 0}', times=None)
 
     assert "did not change the tags" in site.call("cp_tag", cluster="prod", vms="web", fails="task_failed")["msg"]
 

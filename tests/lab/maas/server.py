@@ -65,6 +65,8 @@ class Server(LoopbackServer):
             maas.requests.append(
                 Request(incoming.method, request.path, request.op, params, incoming.body, status, _count_machines(body))
             )
+        if fault and fault.instead:
+            return fault.instead
         return replace(_reply(status, body), headers=fault.headers if fault else {}) if status else None
 
     def _handle(self, incoming: Incoming, request: Decoded) -> tuple[int, Any]:

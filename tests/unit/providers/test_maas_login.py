@@ -8,10 +8,40 @@ from ansible_collections.berth.placement.plugins.module_utils._providers.maas.lo
 GIVEN = {"api_url": ["http://maas:5240"], "api_token": "consumer:token:s3cret"}
 
 
-@pytest.mark.parametrize("path", ["", "/", "/MAAS", "/MAAS/", "/MAAS/api/2.0", "/MAAS/api/2.0/", "/MAAS/r/machines"])
-@pytest.mark.parametrize("base", ["http://maas:5240", "https://[2001:db8::1]:5443", "https://example.com/proxy"])
-def test_any_address_of_a_maas_leads_to_its_api(base, path):
-    assert read_login(GIVEN | {"api_url": [base + path]}, {}).url == f"{base}/MAAS/api/2.0/"
+PATHS = [
+    "",
+    "/",
+    "/MAAS",
+    "/MAAS/",
+    "/MAAS//",
+    "/api/2.0",
+    "/MAAS/api/2.0",
+    "/MAAS/api/2.0/",
+    "/MAAS/api/2.0/machines/",
+]
+PAGES = ["/MAAS/r/", "/MAAS/r/machine/abc234/summary", "/MAAS/r/machines?zone=a,b", "/MAAS/#/machines", "/MAAS/l/kvm"]
+
+
+@pytest.mark.parametrize(
+    ("written", "base"),
+    [
+        ("http://maas:5240", "http://maas:5240"),
+        ("https://[2001:db8::1]:5443", "https://[2001:db8::1]:5443"),
+        ("https://example.com/proxy", "https://example.com/proxy"),
+        (" \tHTTP://192.0.2.1", "http://192.0.2.1"),
+        ("maas.example.com", "https://maas.example.com"),
+        ("maas:5443", "https://maas:5443"),
+        ("http-gateway:5443", "https://http-gateway:5443"),
+        ("[2001:db8::1]", "https://[2001:db8::1]"),
+    ],
+)
+def test_any_address_of_a_maas_leads_to_its_api(written, base):
+    given = [f"{written}{path}{blank}" for path in PATHS + PAGES for blank in ("", " \r\n")]
+
+    assert {read_login(GIVEN | {"api_url": url.split(",")}, {}).url for url in given} == {f"{base}/MAAS/api/2.0/"}
+    assert {read_login(GIVEN | {"api_url": None}, {"MAAS_API_URL": url}).url for url in given} == {
+        f"{base}/MAAS/api/2.0/"
+    }
 
 
 @pytest.mark.parametrize(
@@ -39,7 +69,12 @@ def test_a_login_does_not_show_its_key():
     ("options", "message"),
     [
         ({"api_url": None}, "api_url: missing"),
-        ({"api_url": ["maas:5240"]}, "one URL"),
+        ({"api_url": ["consumer:token:s3cret"]}, "one URL"),
+        ({"api_url": ["http//maas"]}, "one URL"),
+        ({"api_url": ["http://maas:99999"]}, "one URL"),
+        ({"api_url": ["http://maas..example.com"]}, "one URL"),
+        ({"api_url": ["http://my maas"]}, "one URL"),
+        ({"api_url": ["2001:db8::1"]}, "one URL"),
         ({"api_url": ["ftp://maas"]}, "one URL"),
         ({"api_url": ["http://maas:port"]}, "one URL"),
         ({"api_url": ["http://a", "http://b"]}, "one URL"),

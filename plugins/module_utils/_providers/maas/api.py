@@ -1,16 +1,16 @@
-"""The HTTP client: signing, retries, and MAAS's ways of saying no."""
+"""The HTTP client: signing, and when a request is sent again."""
 
 from __future__ import annotations
 
 import re
-import time
 from collections.abc import Callable, Mapping, Sequence
 from functools import cached_property
 from typing import Any
 
 from ..._engine.errors import BerthError
 from ..failures import Unclear, Unreachable
-from ..transport import cannot_connect, certificate_fault
+from ..transport import cannot_connect, certificate_fault, open_session, retrying
+from .answers import CHECK_THE_SERVER, Refused, content, lost, passing, quoted
 from .login import Login
 
 try:
@@ -25,29 +25,10 @@ except ImportError:
 Json = dict[str, Any]
 Guard = Callable[[], None] | None
 
-_RETRY_PAUSES = (0.2, 0.6, 2.0)
-_LONGEST_RETRY_AFTER = 10
-_LONGEST_TEXT = 500
-_ADVICE = {
-    401: "check the key, and that this machine's clock is within five minutes of MAAS's",
-    403: "the machine may be locked, or the key may not be an administrator's",
-}
-
-
-class Refused(BerthError):
-    """MAAS answered, and the answer was no."""
-
-    def __init__(self, status: int, request: str, text: str, retry_after: int | None = None) -> None:
-        code = {401: "login_failed", 403: "missing_privileges"}.get(status, "api_error")
-        super().__init__(code, "; ".join(filter(None, [f"{request}: {status} {text}", _ADVICE.get(status)])))
-        self.status = status
-        self.text = text
-        self.retry_after = retry_after
-
-    @property
-    def passing(self) -> bool:
-        """MAAS did nothing, and may well agree next time. Two writes to one row can collide in its database."""
-        return self.retry_after is not None or self.status == 429 or "could not serialize" in self.text
+# The seconds for which a request is tried again. A lease would not outlast much more.
+_PATIENCE = 30.0
+# Until the first answer, a wrong address is likelier than a restart.
+_PATIENCE_AT_FIRST = 3.0
 
 
 class Api:
@@ -59,7 +40,8 @@ class Api:
         if login.verify is False:
             urllib3.disable_warnings(urllib3.exceptions.InsecureRequestWarning)
         self._login = login
-        self._session = requests.Session()
+        self._patience = _PATIENCE_AT_FIRST
+        self._session = open_session()
         consumer, token, secret = login.key
         # It signs each request as it is sent, so a retry has a nonce of its own.
         self._session.auth = OAuth1(consumer, "", token, secret, signature_method="PLAINTEXT")
@@ -67,7 +49,7 @@ class Api:
     @cached_property
     def version(self) -> tuple[int, ...]:
         """Empty for a MAAS that runs from source."""
-        return tuple(int(part) for part in re.findall(r"\d+", str(self.get("version/").get("version", "")))[:2])
+        return tuple(int(part) for part in re.findall(r"\d{1,9}", str(self.get("version/").get("version", "")))[:2])
 
     @property
     def allocates_safely(self) -> bool:
@@ -80,7 +62,7 @@ class Api:
         return found
 
     def get(self, path: str, /, **params: object) -> Any:
-        return self._patiently(lambda: self._send("GET", path, params, {}), Unreachable)
+        return self._patiently(lambda: self._send("GET", path, params, {}))
 
     def find(self, path: str) -> Json | None:
         try:
@@ -92,28 +74,51 @@ class Api:
         return found
 
     def write(
-        self, method: str, path: str, guard: Guard, op: str | None = None, /, repeatable: bool = False, **form: object
+        self,
+        method: str,
+        path: str,
+        guard: Guard,
+        op: str | None = None,
+        took_effect: Callable[[], bool] | None = None,
+        **form: object,
     ) -> Any:
-        """After an unclear reply, only a write that does no harm twice is sent again."""
+        """After an unclear reply the write is sent again only if `took_effect` has read that it did not.
+
+        Give that only for a write that does no harm twice, since the first may merely be slow.
+        """
 
         def attempt() -> Any:
             if guard:
                 guard()
-            return self._send(method, path, {"op": op}, form)
-
-        return self._patiently(attempt, *((Unreachable, Unclear) if repeatable else (Unreachable,)))
-
-    def _patiently(self, attempt: Callable[[], Any], *harmless: type[BerthError]) -> Any:
-        for pause in _RETRY_PAUSES:
             try:
-                return attempt()
-            except harmless:
-                time.sleep(pause)
-            except Refused as error:
-                if not error.passing:
+                return self._send(method, path, {"op": op}, form)
+            except Unclear as error:
+                if took_effect is None:
                     raise
-                time.sleep(min(error.retry_after or pause, _LONGEST_RETRY_AFTER))
-        return attempt()
+                return _settle(error, took_effect)
+
+        return self._patiently(attempt)
+
+    def delete(self, path: str, guard: Guard) -> None:
+        """What is not there is no error."""
+        try:
+            self.write("DELETE", path, guard, took_effect=lambda: self.find(path) is None)
+        except Refused as error:
+            if error.status != 404:
+                raise
+
+    def quoted(self, text: str, secrets: Sequence[str] = ()) -> str:
+        """Text from outside, fit to be shown."""
+        return quoted(text, [*self._login.key, *secrets])
+
+    def _patiently(self, attempt: Callable[[], Any]) -> Any:
+        """Once one request has waited in vain, the others get one try each, until MAAS answers again."""
+        try:
+            return retrying(attempt, lambda error: self._patience > 0 and passing(error), self._patience)
+        except BerthError as error:
+            if passing(error):
+                self._patience = 0
+            raise
 
     def _send(self, method: str, path: str, query: Mapping[str, Any], form: Mapping[str, Any]) -> Any:
         request = f"{method} {path}" + (f"?op={query['op']}" if query.get("op") else "")
@@ -128,63 +133,31 @@ class Api:
                 verify=self._login.verify,
                 allow_redirects=False,
             )
-        except requests.RequestException as error:
+        except (requests.RequestException, urllib3.exceptions.HTTPError) as error:
             raise self._no_answer(request, error) from None
-        return _content(response, request, self._login.key)
+        answer = content(response, request, self._login.key)
+        self._patience = _PATIENCE
+        return answer
 
     def _no_answer(self, request: str, error: Exception) -> BerthError:
-        server = self._login.url.removesuffix("/api/2.0/")
+        server = self.quoted(self._login.url.removesuffix("/api/2.0/"))
         if reason := certificate_fault(error):
             advice = "Set `ca_path` to the certificate of its CA, or set `validate_certs: false`"
             return BerthError("tls_error", f"the certificate of {server} cannot be verified ({reason}). {advice}")
+        if request.startswith("GET") and re.search("WRONG_VERSION_NUMBER|RECORD_LAYER_FAILURE", str(error)):
+            advice = "MAAS has TLS on port 5443. To send the key in clear, start `api_url` with http://"
+            return BerthError("tls_error", f"{server} does not speak TLS. {advice}")
         if reason := cannot_connect(error):
-            return Unreachable(f"{request}: cannot connect to {server} ({reason})")
-        return _lost(request, f"no answer from {server} ({type(error).__name__})")
+            ports = "MAAS listens on port 5240 for http, and 5443 for https"
+            reason = self.quoted(reason)
+            return Unreachable(f"{request}: cannot connect to {server} ({reason}); {CHECK_THE_SERVER}. {ports}")
+        return lost(request, f"no answer from {server} ({type(error).__name__})")
 
 
-def _lost(request: str, problem: str) -> BerthError:
-    return (Unreachable if request.startswith("GET") else Unclear)(f"{request}: {problem}")
-
-
-def _content(response: requests.Response, request: str, key: Sequence[str]) -> Any:
-    status, retry_after = response.status_code, response.headers.get("Retry-After", "")
-    if status == 204:
-        return None
-    if status == 200:
-        try:
-            return response.json()
-        except ValueError:
-            raise _lost(request, "the answer is not from MAAS's API") from None
-    text = _without_secrets(_text(response), key)[:_LONGEST_TEXT]
-    if status == 410:
-        raise BerthError(
-            "unsupported_version",
-            f"this MAAS has removed VM hosts, so there is nothing for Berth to place VMs on (410: {text}). "
-            "Berth works with MAAS 3.2 to 3.8",
-        )
-    if 300 <= status < 400:
-        text = f"redirects to {response.headers.get('Location')}, where the key is not sent; correct `api_url`"
-    if retry_after.isdigit() and status in (409, 429):
-        raise Refused(status, request, text, int(retry_after))
-    # MAAS rolls its database back after a 5xx, and cannot roll back what a hypervisor has done.
-    if status >= 500:
-        raise _lost(request, f"{status} {text}")
-    raise Refused(status, request, text)
-
-
-def _text(response: requests.Response) -> str:
-    """MAAS's errors are plain text, a JSON list, or JSON lists by field."""
+def _settle(error: Unclear, took_effect: Callable[[], bool]) -> None:
     try:
-        body = response.json()
-    except ValueError:
-        body = "" if "html" in response.headers.get("Content-Type", "") and "<" in response.text else response.text
-    if isinstance(body, dict):
-        body = [f"{key}: {' '.join(map(str, said)) if isinstance(said, list) else said}" for key, said in body.items()]
-    text = " ".join(map(str, body)) if isinstance(body, list) else str(body)
-    return " ".join(text.split()) or response.reason
-
-
-def _without_secrets(text: str, key: Sequence[str]) -> str:
-    """A 401 quotes the token, or the signature that was expected, which is the secret itself."""
-    text = re.sub(r" ?Expected signature base string: [^\s'\"]*", "", text)
-    return re.sub(rf"(?<![A-Za-z])({'|'.join(map(re.escape, key))})\b", "********", text)
+        done = took_effect()
+    except BerthError as second:
+        raise Unclear(f"{error.problem}, and then {second}") from None
+    if not done:
+        raise Unreachable(f"{error.problem}, and it had no effect; {CHECK_THE_SERVER}") from None

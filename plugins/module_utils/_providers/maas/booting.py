@@ -7,7 +7,7 @@ from __future__ import annotations
 
 import base64
 from collections import Counter
-from collections.abc import Iterator, Mapping
+from collections.abc import Collection, Iterator, Mapping
 from typing import Any
 
 from ..._engine.errors import BerthError
@@ -16,11 +16,14 @@ from ..base import Booted
 from ..failures import Unclear, Unreachable
 from ..waiting import ticks, timed_out
 from . import machines
-from .api import Api, Json, Refused
-from .listing import machines_by
+from .answers import Refused, passing
+from .api import Api, Json
+from .hiding import hidden, in_user_data
+from .listing import Listing, machines_by
 
 _LONGEST_PAUSE = 10.0
-_TRIES = 5  # for one write, and for failed polls in a row
+_TRIES = 5  # for one write
+_LONGEST_OUTAGE = 300.0  # a deployment outlasts a restart of MAAS
 
 # What gives a VM a new start, if an earlier run left it in this status.
 _NEW_START = {
@@ -34,22 +37,15 @@ _IN_ITS_OWNERS_HANDS = ("Allocated", "Failed deployment")
 
 
 def boot(
-    api: Api, requests: Mapping[str, Request], planned_on: Mapping[str, Json], timeout: float, warnings: list[str]
+    api: Api, requests: Mapping[str, Request], listing: Listing, timeout: float, warnings: list[str]
 ) -> Iterator[Booted]:
-    """`planned_on` has the machines as the plan saw them. Only a failure that was there by then gets a new start."""
-    failed = {id for id, machine in planned_on.items() if machine["status_name"] in _NEW_START}
+    """Only a failure that was there when the plan was made gets a new start."""
+    failed = {id for id, machine in listing.machines.items() if machine["status_name"] in _NEW_START}
     waiting = {id: _Boot(api, id, request, id in failed, warnings) for id, request in requests.items()}
-    failed_polls = 0
-    for _ in ticks(timeout, _LONGEST_PAUSE):
-        try:
-            found, failed_polls = machines_by(api, "id", waiting), 0
-        except Unreachable:  # a deployment outlasts a restart of MAAS
-            if (failed_polls := failed_polls + 1) == _TRIES:
-                raise
-            continue
+    for found in _polls(api, waiting, timeout):
         for id, one in list(waiting.items()):
             try:
-                if one.advance(found.get(id)):
+                if one.advance(listing.same(id, found.get(id))):
                     yield waiting.pop(id).id, None
             except BerthError as error:
                 yield waiting.pop(id).id, error
@@ -59,21 +55,35 @@ def boot(
         yield id, timed_out(timeout, f"its deployment (MAAS says {one.status})")
 
 
+def _polls(api: Api, ids: Collection[str], timeout: float) -> Iterator[dict[str, Json]]:
+    answered = 0.0
+    for spent in ticks(timeout, _LONGEST_PAUSE):
+        try:
+            found, answered = machines_by(api, "id", ids), spent
+        except BerthError as error:
+            if not passing(error) or spent >= min(answered + _LONGEST_OUTAGE, timeout):
+                raise
+        else:
+            yield found
+
+
 class _Boot:
     def __init__(self, api: Api, id: str, request: Request, owed_a_start: bool, warnings: list[str]) -> None:
         self.id = id
-        self.status = "nothing"
+        self._status = "nothing"
         self._api = api
         self._request = request
         self._warnings = warnings
         self._owed_a_start = owed_a_start
         self._sent: Counter[str] = Counter()
 
-    def advance(self, machine: Json | None) -> bool:
+    @property
+    def status(self) -> str:
+        return self._api.quoted(self._status, in_user_data(self._request.user_data))
+
+    def advance(self, machine: Json) -> bool:
         """Does what the machine's status calls for. True once it is deployed."""
-        if machine is None:
-            raise BerthError("vm_changed", f"machine {self.id} was deleted while it was being made")
-        status, self.status = machine["status_name"], machines.status_of(machine)
+        status, self._status = machine["status_name"], machines.status_of(machine)
         if machines.is_deployed(machine):
             return True
         if machine["owner"] not in (None, self._api.user["username"]) and status in _IN_ITS_OWNERS_HANDS:
@@ -112,6 +122,6 @@ class _Boot:
             # Another run may have got there first. That is a 409, but for commission, which says it with a 400.
             final = isinstance(error, Refused) and error.status != (400 if op == "commission" else 409)
             if final or self._sent[op] >= _TRIES:
-                raise
+                raise BerthError(error.code, hidden(str(error), in_user_data(self._request.user_data))) from None
             return False
         return True

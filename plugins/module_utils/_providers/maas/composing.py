@@ -2,6 +2,9 @@
 
 from __future__ import annotations
 
+import re
+import time
+
 from ..._engine.errors import BerthError, InputError, suggest
 from ..._engine.model import ANY_STORAGE, Fleet, Vm
 from ..._engine.request import Request
@@ -10,18 +13,21 @@ from ..base import Claim
 from ..failures import NoEffect, Unclear, Unreachable
 from ..waiting import ticks
 from . import machines
-from .api import Api, Guard, Json, Refused
+from .answers import Refused
+from .api import Api, Guard, Json
 from .listing import Listing, machines_by, node_id
 
 # What a 503 says when the request was turned down before any VM was made.
 _TURNED_DOWN = ("overcommit ratio", "Not enough s", "Unable to connect to any rack controller")
-# After a lost reply, MAAS may still be at work. A rerun picks up a VM that takes longer than this.
-_SECONDS_TO_APPEAR = 5
+# What it says when MAAS has given up. After any other unclear reply, it may still be at work.
+_GIVEN_UP = "Unable to compose"
+# MAAS waits 120 s for a hypervisor.
+_SECONDS_TO_APPEAR = 130
 
 
 def proves(claim: Claim, machine: Json, listing: Listing) -> bool:
     """Compose takes no tags and no note, so all else about the machine must be as the claim says."""
-    if stored := listing.stored.get(machine["system_id"]):
+    if stored := listing.record_of(machine):
         return stored.composed and stored.marks.name == claim.name
     there = (machine.get("pod") or {}).get("name") == claim.host
     alike = machines.size_of(machine, listing) == (claim.cpu, claim.memory)
@@ -37,6 +43,10 @@ def name_taken(machine: Json) -> NoEffect:
     )
 
 
+def unrecorded(claim: Claim) -> str:
+    return f"MAAS has no record of {claim.vm_id}; if {claim.host} has the VM, delete it there"
+
+
 def domain_id(api: Api, request: Request) -> int | None:
     name = request.blocks.get("maas", {}).get("domain")
     known = {domain["name"]: domain["id"] for domain in api.get("domains/")} if name else {}
@@ -46,8 +56,9 @@ def domain_id(api: Api, request: Request) -> int | None:
 
 
 class Composer:
-    def __init__(self, api: Api, guard: Guard, listing: Listing) -> None:
+    def __init__(self, api: Api, guard: Guard, listing: Listing, timeout: float) -> None:
         self._api = api
+        self._seconds_to_appear = min(timeout, _SECONDS_TO_APPEAR)
         self._guard = guard
         self._listing = listing
 
@@ -59,33 +70,50 @@ class Composer:
             return str(machine["system_id"])
         return None
 
+    def left_earlier(self, claim: Claim) -> str | None:
+        """The machine that another run's request has made. For a claim of this run, any of that name is a stranger."""
+        if claim in self._listing.claims:
+            return self.find(claim)
+        for machine in machines_by(self._api, "hostname", [claim.vm_id]).values():
+            raise name_taken(machine)
+        return None
+
     def compose(self, claim: Claim, request: Request, vm: Vm, fleet: Fleet) -> str:
         host = self._listing.hosts_by_name[claim.host]
         form = self._form(claim, request, vm, fleet)
+        deadline = time.monotonic() + self._seconds_to_appear
         try:
             return str(self._api.write("POST", f"vm-hosts/{host['id']}/", self._guard, "compose", **form)["system_id"])
-        except (Refused, Unreachable) as error:
-            if found := self.find(claim):  # an earlier run's request has just got through
-                return found
-            taken = isinstance(error, Refused) and "already exists" in error.text
-            # MAAS looks at a wanted address only after the hypervisor has made the VM, and answers 404 if it is taken.
-            late = isinstance(error, Refused) and error.status == 404
-            note = f". If {claim.host} has the VM {claim.vm_id} all the same, delete it there" if late else ""
-            raise NoEffect("name_taken" if taken else error.code, f"{error}{note}") from None
         except Unclear as error:
-            return self._after_unclear(claim, error)
+            return self._after_unclear(claim, error.problem, deadline)
+        except (Refused, Unreachable) as error:
+            if isinstance(error, Refused) and error.collided:  # the hypervisor has no part in the rollback
+                return self._after_unclear(claim, str(error), time.monotonic())
+            return self._after_refusal(claim, error)
 
-    def _after_unclear(self, claim: Claim, error: Unclear) -> str:
-        """The request is never sent twice: the hypervisor may have made the VM, whatever MAAS has recorded."""
-        if any(text in str(error) for text in _TURNED_DOWN):
-            raise NoEffect("api_error", error.problem)
-        for _ in ticks(_SECONDS_TO_APPEAR):
-            if found := self.find(claim):
-                return found
+    def _after_refusal(self, claim: Claim, error: Refused | Unreachable) -> str:
+        if found := self.left_earlier(claim):  # its request has just got through
+            return found
+        taken = isinstance(error, Refused) and "already exists" in error.text
+        # MAAS looks at a wanted address only after the hypervisor has made the VM, and answers 404 if it is taken.
+        late = isinstance(error, Refused) and error.status == 404
+        note = f". If {claim.host} has the VM {claim.vm_id} all the same, delete it there" if late else ""
+        raise NoEffect("name_taken" if taken else error.code, f"{error}{note}") from None
+
+    def _after_unclear(self, claim: Claim, problem: str, deadline: float) -> str:
+        """The request is not sent again: the hypervisor may have made the VM, whatever MAAS has recorded."""
+        if any(text in problem for text in _TURNED_DOWN):
+            raise NoEffect("api_error", problem)
+        try:
+            for _ in ticks(0 if _GIVEN_UP in problem else deadline - time.monotonic()):
+                if found := self.find(claim):
+                    return found
+        except (Refused, Unreachable) as error:
+            raise Unclear(f"{problem}, and then {error}") from None
         raise BerthError(
             "unclear_reply",
-            f"{error.problem}. MAAS has no record of {claim.vm_id}, but {claim.host} may have the VM. "
-            "If it does, delete it there. A rerun tries that host again",
+            f"{problem}. MAAS has no record of {claim.vm_id}, but {claim.host} may have the VM. "
+            "If it does, delete it there. A rerun tries that host again, if it is in service",
         )
 
     def _form(self, claim: Claim, request: Request, vm: Vm, fleet: Fleet) -> Json:
@@ -93,6 +121,8 @@ class Composer:
         pool = fleet.storage(request.storage or ANY_STORAGE, claim.host)
         if pool is None:
             raise NoEffect("api_error", f"{claim.host} has no storage pool '{request.storage}'")
+        if re.search(r"[,()]", pool.name):  # it would be read as several pools, or as further disks
+            raise NoEffect("api_error", f"compose cannot name the storage pool '{pool.name}'; give another `storage`")
         return {
             "hostname": claim.vm_id,
             "cores": vm.cpu // CORE,

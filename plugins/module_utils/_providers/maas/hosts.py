@@ -32,9 +32,12 @@ def cordons_by_host(site_records: Mapping[str, Json]) -> dict[str, Cordons]:
     found: dict[str, Cordons] = defaultdict(Cordons)
     for name, content in site_records.items():
         if name.startswith("cordon-"):
-            host, cordon = records.read_cordon(content, f"the comment of tag {tags.PREFIX}{name}")
+            host, cordon = records.read_cordon(content, where := f"the comment of tag {tags.PREFIX}{name}")
+            added = content.get("tags", [])
+            if not (isinstance(added, list) and all(str(tag) in capi.CORDON_TAGS for tag in added)):
+                raise records.unreadable(where)
             found[host].by_owner[cordon.owner] = cordon
-            found[host].tags |= frozenset(content.get("tags", ()))
+            found[host].tags |= frozenset(added)
     return found
 
 
@@ -110,8 +113,8 @@ def _with_health(host: Host, listed: Json, node: Json | None) -> Host:
 def _why_down(node: Json) -> str | None:
     if node.get("power_state") == "off":
         return f"its machine {node['hostname']} is powered off"
-    if _is_machine(node) and node["status_name"] != "Deployed":
-        return f"its machine {node['hostname']} is {node['status_name']}, not Deployed"
+    if _is_machine(node) and (status := node.get("status_name")) != "Deployed":
+        return f"its machine {node['hostname']} is {status}, not Deployed"
     return None
 
 

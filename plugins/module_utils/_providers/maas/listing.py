@@ -10,9 +10,11 @@ import re
 from collections.abc import Iterable, Iterator, Sequence
 from functools import cached_property
 
+from ..._engine.errors import BerthError
 from ..._engine.model import Names
 from ..._engine.policy import Match
 from ..._engine.scope import Scope, Ties
+from ..base import Claim
 from . import capi, tags
 from .api import Api, Json
 
@@ -42,10 +44,12 @@ def _parts(key: str, values: Sequence[str]) -> Iterator[list[str]]:
 
 
 class Listing:
-    def __init__(self, api: Api, listed_tags: dict[str, Json]) -> None:
+    def __init__(self, api: Api, listed_tags: dict[str, Json], claims: Sequence[Claim]) -> None:
         self._api = api
+        self.claims = claims  # those of other runs
         self._sought: set[str] = set()
         self._whole = False
+        self._macs: dict[str, Names] = {}
         self.hosts: dict[int, Json] = {host["id"]: host for host in api.get("vm-hosts/")}
         self.tags = listed_tags
         self.stored = tags.stored_by_id(self.tags)
@@ -65,18 +69,36 @@ class Listing:
     @property
     def gone(self) -> list[str]:
         """The marked VMs that were asked for, and no longer exist."""
-        return sorted(id for id in self.stored if id not in self.machines and (self._whole or id in self._sought))
+        missing = (id for id in self.stored if id not in self.machines or not self.record_of(self.machines[id]))
+        return sorted(id for id in missing if self._whole or id in self._sought or id in self.machines)
+
+    def record_of(self, machine: Json) -> tags.Stored | None:
+        stored = self.stored.get(machine["system_id"])
+        return stored if stored and stored.is_about(machine) else None
+
+    def same(self, system_id: str, machine: Json | None) -> Json:
+        """A machine that was just read again, if it is the one that this run first saw under the id."""
+        if machine is None:
+            raise BerthError("vm_changed", f"machine {system_id} was deleted during the run")
+        before = self._macs.setdefault(system_id, tags.macs_of(self.machines.get(system_id, machine)))
+        if before and before.isdisjoint(tags.macs_of(machine)):
+            raise BerthError("vm_changed", f"the id {system_id} is another machine's by now, which was left alone")
+        return machine
+
+    def reread(self, system_id: str) -> Json:
+        return self.same(system_id, self._api.find(f"machines/{system_id}/"))
 
     def with_hostname(self, hostname: str) -> Json | None:
         return next((one for one in self.machines.values() if one["hostname"] == hostname), None)
 
-    def add_own(self, scope: Scope, hostnames: Names) -> None:
+    def add_own(self, scope: Scope) -> None:
         """The job's own VMs."""
         if scope.everything:
             self._add_all()
         for name in sorted(scope.hosts & self.hosts_by_name.keys()):
             self._add(pod=name)  # one at a time, as 3.2 takes it
         marked = [id for id, stored in self.stored.items() if scope.holds(id, stored.marks)]
+        hostnames = {claim.vm_id for claim in self.claims}
         self._add_named(scope.names_and_ids | hostnames, [*marked, *(self._in_replacement() if scope.hosts else ())])
 
     def add_tied(self, ties: Ties, overrides: Sequence[Match]) -> None:

@@ -2,10 +2,10 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
 from typing import Any
-from urllib.parse import urlsplit
 
 from ..._engine.errors import InputError
 from ..._engine.inputs import fields
@@ -18,6 +18,14 @@ _KEY_PART_VARIABLES = ("MAAS_CUSTOMER_KEY", "MAAS_TOKEN_KEY", "MAAS_TOKEN_SECRET
 
 _NOT_FOR_MAAS = ("api_host", "api_port", "api_user", "api_password", "api_token_id", "api_token_secret")
 _URL_FORM = "one URL, such as http://maas.example.com:5240/MAAS or https://maas.example.com:5443/MAAS"
+_URL = re.compile(
+    r"""(?:(?P<scheme>https?)://|(?!https?\b[:/]))
+    (?P<server>(?:(?:\w[\w-]{0,62}\.)*\w[\w-]{0,62}\.?|\[[0-9a-f:.]+(?:%\w+)?\])(?::(?P<port>[0-9]{1,5}))?)
+    (?P<path>(?:/[^\s,?\#]*)?)(?:[?\#]\S*)?""",
+    re.IGNORECASE | re.VERBOSE,
+)
+# Where a proxy's prefix ends, and the path of the API or of a page of the web interface begins.
+_OWN_PATH = re.compile(r"/MAAS/(?!MAAS/)|/api/")
 
 
 @dataclass(frozen=True)
@@ -44,19 +52,17 @@ def read_login(options: Mapping[str, Any], environment: Mapping[str, str], locat
 
 
 def _api_url(value: object) -> str:
-    """The scheme is never guessed, since over http the key's secret travels in clear."""
-    if "@" in str(value):  # not echoed, since it may hold a password
+    """Without a scheme it is https, since over http the key's secret travels in clear.
+
+    A refusal never shows the value, which may hold a password or be the key.
+    """
+    written = ",".join(map(str, value if isinstance(value, list | tuple) else [value])).strip(", \t\r\n")
+    if "@" in written:
         raise InputError("api_url: a URL may not hold credentials; give the API key in `api_token`")
-    urls = fields.items(fields.name)(value, "api_url")
-    try:
-        parts = urlsplit(urls[0] if len(urls) == 1 else "")
-        usable = parts.scheme in ("http", "https") and parts.hostname and parts.port != 0 and " " not in urls[0]
-    except ValueError:
-        usable = False
-    if not usable:
-        raise fields.refuse(", ".join(urls), "api_url", _URL_FORM)
-    prefix = (parts.path + "/").partition("/api/")[0].partition("/MAAS/r/")[0].rstrip("/").removesuffix("/MAAS")
-    return f"{parts.scheme}://{parts.netloc}{prefix}/MAAS/api/2.0/"
+    if (found := _URL.fullmatch(written)) is None or not 0 < int(found["port"] or 1) < 2**16:
+        raise InputError(f"api_url: not accepted; expected {_URL_FORM}")
+    prefix = _OWN_PATH.split(found["path"].rstrip("/") + "/")[0].rstrip("/")
+    return f"{(found['scheme'] or 'https').lower()}://{found['server']}{prefix}/MAAS/api/2.0/"
 
 
 def _key(token: str | None, environment: Mapping[str, str]) -> tuple[str, ...]:

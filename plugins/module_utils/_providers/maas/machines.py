@@ -58,7 +58,7 @@ def size_of(machine: Json, listing: Listing) -> tuple[int, int]:
 
 
 def to_vm(machine: Json, listing: Listing, spellings: Sequence[str]) -> Vm:
-    stored = listing.stored.get(machine["system_id"], tags.Stored())
+    stored = listing.record_of(machine) or tags.Stored()
     host, present = listing.hosts[machine["pod"]["id"]], tags_of(machine)
     # Membership is whatever the tags say, since other tools add and remove them too.
     plane = capi.cluster_of(present, [*filter(None, [stored.marks.rules.control_plane]), *spellings])

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import threading
 import time
+from itertools import chain
 from typing import Any
 
 from ..._engine.errors import BerthError
@@ -11,7 +12,7 @@ from ..._engine.model import Vm
 from ..failures import Unclear
 from ..waiting import pauses, timed_out
 from .api import Api, Guard, Json
-from .listing import machines_by
+from .listing import Listing, machines_by
 
 # MAAS gives up on a power change well within this, and leaves no sign of it but an event.
 _LONGEST_WAIT = 300
@@ -19,9 +20,10 @@ _WAIT_AFTER_UNCLEAR = 15
 
 
 class Power:
-    def __init__(self, api: Api, guard: Guard, timeout: float, warnings: list[str]) -> None:
+    def __init__(self, api: Api, guard: Guard, listing: Listing, timeout: float, warnings: list[str]) -> None:
         self._api = api
         self._guard = guard
+        self._listing = listing
         self._timeout = min(timeout, _LONGEST_WAIT)
         self._warnings = warnings
         self._lock = threading.Lock()
@@ -29,20 +31,17 @@ class Power:
         self._fresh: dict[str, Json | None] = {}
 
     def stop(self, vm: Vm) -> None:
-        before = self._now(vm)["power_state"]
+        before = self._listing.reread(vm.id)["power_state"]
         if before != "off":
             self._switch(vm, before, "off", stop_mode="soft")  # only a wish: the LXD and virsh drivers cut the power
 
     def start(self, vm: Vm) -> None:
-        machine = self._now(vm)
+        machine = self._listing.reread(vm.id)
         # MAAS refuses to power on a machine that has no owner, and would install an allocated one anew.
         if machine["owner"] is None or machine["status_name"] == "Allocated":
             self._warnings.append(f"{vm.name} is {machine['status_name']} in MAAS, so it was not started")
         elif machine["power_state"] != "on":
             self._switch(vm, machine["power_state"], "on")
-
-    def _now(self, vm: Vm) -> Json:
-        return _present(vm, self._api.find(f"machines/{vm.id}/"))
 
     def _switch(self, vm: Vm, before: str, state: str, **form: Any) -> None:
         try:
@@ -57,13 +56,14 @@ class Power:
     def _reaches(self, vm: Vm, before: str, state: str, seconds: float) -> bool:
         self._watched.add(vm.id)
         try:
-            for pause in pauses(seconds):
-                machine = _present(vm, self._next_read(vm.id, pause))
+            for pause in chain([0.0], pauses(seconds)):
+                machine = self._listing.same(vm.id, self._next_read(vm.id, pause))
                 if machine["power_state"] == state:
                     return True
                 # An `error` from the time when its host was down stays on record until the change is made.
                 if machine["power_state"] == "error" and before != "error":
-                    raise BerthError("task_failed", f"MAAS could not power it {state}: {machine.get('status_message')}")
+                    cause = self._api.quoted(str(machine.get("status_message")))
+                    raise BerthError("task_failed", f"MAAS could not power it {state}: {cause}")
         finally:
             with self._lock:
                 self._watched.remove(vm.id)
@@ -78,9 +78,3 @@ class Power:
                 watched = self._watched.copy()
                 self._fresh = {**dict.fromkeys(watched), **machines_by(self._api, "id", watched)}
             return self._fresh.pop(system_id)
-
-
-def _present(vm: Vm, machine: Json | None) -> Json:
-    if machine is None:
-        raise BerthError("vm_changed", f"machine {vm.id} was deleted during the run")
-    return machine

@@ -6,14 +6,14 @@ import re
 from collections.abc import Callable, Mapping, Sequence
 
 from ..._engine.errors import BerthError, InputError, suggest
-from ..._engine.inputs import fields
 from ..._engine.model import Fleet, Image, Names, Vm
 from ..._engine.plan import Draft, Step
 from ..._engine.request import Request
 from ..._engine.scope import Scope
 from ..base import Claim, Records, Traits, Writer
 from . import capi, composing, hosts, machines, specs, tags
-from .api import Api, Refused
+from .answers import Refused
+from .api import Api
 from .listing import SYSTEM_ID, Listing, node_id
 from .login import Login
 from .writer import MaasWriter, hostname_for
@@ -38,8 +38,8 @@ class MaasProvider:
 
     def read(self, scope: Scope, claims: Sequence[Claim]) -> Fleet:
         capi.refuse_collisions(scope.named_planes)
-        listing = self._listing = Listing(self._api, self._latest.tags)
-        listing.add_own(scope, frozenset(claim.vm_id for claim in claims))
+        listing = self._listing = Listing(self._api, self._latest.tags, claims)
+        listing.add_own(scope)
         ties = scope.ties(self._vms(scope))
         listing.add_tied(ties, scope.overrides_that_tie(ties))
         fleet = hosts.to_fleet(listing, self._vms(scope))
@@ -64,7 +64,10 @@ class MaasProvider:
         # A compose can outlive its run by minutes, or leave a VM that only the hypervisor knows. Tried again on the
         # same host, it collides with that VM. On another host it would make a second one.
         host = self._fleet.hosts[claim.host]
-        return None if host.cordons or host.closed else claim.stand_in
+        if not (host.cordons or host.closed):
+            return claim.stand_in
+        self._warnings.append(composing.unrecorded(claim))
+        return None
 
     def litter(self) -> list[str]:
         return [tags.vm_record(system_id) for system_id in self._listing.gone]
@@ -72,7 +75,8 @@ class MaasProvider:
     def id_in(self, url: str) -> str:
         if found := re.search(rf"/(?:machines?|nodes)/({SYSTEM_ID.pattern})(?:[/?#]|$)", url):
             return found[1]
-        raise fields.refuse(url, "url", "the address of a machine's page in the MAAS web interface, or its API path")
+        # Not shown, since it may hold a key.
+        raise InputError("url: expected the address of a machine's page in the MAAS web interface, or its API path")
 
     def authorize(self, draft: Draft, steps: Sequence[Step], requests: Mapping[str, Request]) -> None:
         creating = [requests[step.vm or ""] for step in steps if step.action == "create"]
@@ -98,7 +102,7 @@ class MaasProvider:
         stored = {one.marks.rules.control_plane or "" for one in listing.stored.values()} - {""}
         spellings = [*sorted(scope.named_planes), *sorted(stored)]
         for machine in listing.vms:
-            if problem := listing.stored.get(machine["system_id"], tags.Stored()).problem:
+            if problem := (listing.record_of(machine) or tags.Stored()).problem:
                 self._warnings.append(f"the marks of {machine['hostname']} cannot be read: {problem}")
         return [machines.to_vm(machine, listing, spellings) for machine in listing.vms]
 
@@ -142,7 +146,7 @@ def _require_version(api: Api) -> None:
 
 
 def _require_admin(api: Api) -> None:
-    if not api.user.get("is_superuser"):
+    if not api.user["is_superuser"]:
         raise BerthError(
             "missing_privileges",
             f"{api.user['username']} is not a MAAS administrator. MAAS hides other people's machines from such a "

@@ -8,15 +8,17 @@ from __future__ import annotations
 import re
 from collections.abc import Collection, Mapping
 from dataclasses import dataclass, field
+from functools import partial
 from typing import Any
 
 from ..._engine.errors import BerthError
 from ..._engine.export import write_marks
 from ..._engine.inputs import fields
 from ..._engine.inputs.fleet import read_marks
-from ..._engine.model import Marks
+from ..._engine.model import Marks, Names
 from .. import records
-from .api import Api, Guard, Json, Refused
+from .answers import Refused
+from .api import Api, Guard, Json
 
 PREFIX = "berth-"
 NAME = re.compile(r"[A-Za-z0-9_-]{1,256}")
@@ -29,11 +31,21 @@ class Stored:
 
     marks: Marks = field(default_factory=Marks)
     composed: bool = False  # by Berth, which may therefore deploy it
+    mac: str | None = None  # one of the machine that it was written for
     problem: str | None = None
 
     @property
     def content(self) -> Json:
-        return {"marks": write_marks(self.marks), "composed": self.composed}
+        return {"marks": write_marks(self.marks), "composed": self.composed, **({"mac": self.mac} if self.mac else {})}
+
+    def is_about(self, machine: Json) -> bool:
+        """A record outlives its machine, whose id MAAS may give out again. The new one has neither sign of it."""
+        tagged = PREFIX + vm_record(machine["system_id"]) in machine["tag_names"]
+        return tagged or self.mac is None or self.mac in macs_of(machine)
+
+
+def macs_of(machine: Json) -> Names:
+    return frozenset(filter(None, (one.get("mac_address") for one in machine.get("interface_set") or ())))
 
 
 def vm_record(system_id: str) -> str:
@@ -61,7 +73,7 @@ def _decoded(tag: Json) -> Json:
 
 def _stored(tag: Json) -> Stored:
     try:
-        keys: dict[str, fields.Reader[Any]] = {"marks": read_marks, "composed": fields.boolean}
+        keys: dict[str, fields.Reader[Any]] = {"marks": read_marks, "composed": fields.boolean, "mac": fields.name}
         return Stored(**fields.record(_decoded(tag), tag["name"], keys))
     except BerthError as error:
         # The name is kept if it can be, so that the VM is not made a second time.
@@ -86,21 +98,14 @@ class Tags:
         return site_records(self._latest.tags)
 
     def create(self, name: str, content: Mapping[str, Any]) -> bool:
-        comment = records.encode(content)
-        if self._create(PREFIX + name, comment):
-            return True
-        # The first try may have got through with its reply lost. No two callers write the same content.
-        return (self._api.find(f"tags/{PREFIX}{name}/") or {}).get("comment") == comment
+        return self._create(PREFIX + name, records.encode(content))
 
     def update(self, name: str, content: Mapping[str, Any]) -> None:
-        self._api.write("PUT", f"tags/{PREFIX}{name}/", self._guard, repeatable=True, comment=records.encode(content))
+        tag, comment = PREFIX + name, records.encode(content)
+        self._api.write("PUT", _path(tag), self._guard, took_effect=lambda: self._says(tag, comment), comment=comment)
 
     def delete(self, name: str) -> None:
-        try:
-            self._api.write("DELETE", f"tags/{PREFIX}{name}/", self._guard, repeatable=True)
-        except Refused as error:
-            if error.status != 404:
-                raise
+        self._api.delete(_path(PREFIX + name), self._guard)
 
     def put(self, name: str, content: Mapping[str, Any]) -> None:
         """For a record that only the holder of the lease writes, so that the last listing is right about it."""
@@ -108,24 +113,29 @@ class Tags:
             self.update(name, content)
 
     def stored(self, system_id: str) -> Stored:
-        tag = self._api.find(f"tags/{PREFIX}{vm_record(system_id)}/")
+        tag = self._api.find(_path(PREFIX + vm_record(system_id)))
         return _stored(tag) if tag else Stored()
 
     def attach(self, names: Collection[str], system_id: str) -> None:
         for name in sorted(names):
             exists = name in self._latest.tags or name.startswith(PREFIX)
-            if not (exists and self._update_nodes(name, add=system_id)):
+            if not (exists and self._update_nodes(name, "add", system_id)):
                 self._create(name, None)
-                self._update_nodes(name, add=system_id)
+                self._update_nodes(name, "add", system_id)
 
     def detach(self, names: Collection[str], system_id: str) -> None:
         for name in sorted(names):
-            self._update_nodes(name, remove=system_id)
+            self._update_nodes(name, "remove", system_id)
 
-    def _update_nodes(self, name: str, **change: str) -> bool:
+    def _update_nodes(self, name: str, change: str, system_id: str) -> bool:
         """False if there is no such tag."""
+
+        def took_effect() -> bool:
+            node = self._api.find(f"nodes/{system_id}/")
+            return (node is not None and name in node["tag_names"]) == (change == "add")
+
         try:
-            self._api.write("POST", f"tags/{name}/", self._guard, "update_nodes", repeatable=True, **change)
+            self._api.write("POST", _path(name), self._guard, "update_nodes", took_effect, **{change: system_id})
         except Refused as error:
             if error.status != 404:
                 raise
@@ -133,10 +143,23 @@ class Tags:
         return True
 
     def _create(self, name: str, comment: str | None) -> bool:
+        """Whether the tag is this caller's. No two callers write the same comment."""
+        took_effect = partial(self._says, name, comment or "")
         try:
-            self._api.write("POST", "tags/", self._guard, repeatable=True, name=name, comment=comment)
+            self._api.write("POST", "tags/", self._guard, took_effect=took_effect, name=name, comment=comment)
         except Refused as error:
             if "already exists" not in error.text:
                 raise
-            return False
+            return comment is not None and took_effect()  # a first try may have been slow, and not lost
         return True
+
+    def _says(self, name: str, comment: str) -> bool:
+        tag = self._api.find(_path(name))
+        return tag is not None and (tag["comment"] or "") == comment
+
+
+def _path(name: str) -> str:
+    """A name may come from a record that somebody has edited, and must not lead anywhere else."""
+    if not NAME.fullmatch(name):
+        raise records.unreadable(f"the record that names the tag {name!r}")
+    return f"tags/{name}/"

@@ -11,11 +11,11 @@ from ..._engine.errors import BerthError
 from ..._engine.model import NO_NAMES, Cordon, Fleet, Marks, Names, Vm
 from ..._engine.request import Request
 from ..base import Booted, Claim
-from ..failures import NoEffect, Unclear
+from ..failures import NoEffect
 from ..records import cordon_name, cordon_record
 from . import booting, capi, machines, specs, tags
-from .api import Api, Guard, Json, Refused
-from .composing import Composer
+from .api import Api, Guard, Json
+from .composing import Composer, unrecorded
 from .hosts import cordons_by_host
 from .listing import Listing, node_id
 from .power import Power
@@ -39,8 +39,8 @@ class MaasWriter:
         self._timeout = timeout
         self._warnings = warnings
         self._tags = tags.Tags(api, latest, guard)
-        self._composer = Composer(api, guard, listing)
-        self._power = Power(api, guard, timeout, warnings)
+        self._composer = Composer(api, guard, listing, timeout)
+        self._power = Power(api, guard, listing, timeout, warnings)
         # Two composes on one host collide in MAAS's database, which then asks the hypervisor a second time.
         self._composing = {name: threading.Lock() for name in listing.hosts_by_name}
 
@@ -52,7 +52,7 @@ class MaasWriter:
         self._tags.put(cordon_name(host_id, cordon.owner), {**cordon_record(host_id, cordon), "tags": sorted(ours)})
         if node:
             self._tags.attach(adding, node)
-            self._confirm(f"nodes/{node}/", adding, NO_NAMES)
+            _confirm(self._node(node), adding, NO_NAMES)
 
     def lift_cordon(self, host: str, owner: str) -> None:
         host_id, node, present = self._host(host)
@@ -63,7 +63,7 @@ class MaasWriter:
         # Where that project has begun a drain of its own, the tags are now its to remove.
         if node and not others and not (capi.in_operation(present) and present >= capi.CORDON_TAGS):
             self._tags.detach(ours.tags & present, node)
-            self._confirm(f"nodes/{node}/", NO_NAMES, ours.tags)
+            _confirm(self._node(node), NO_NAMES, ours.tags)
         self._tags.delete(cordon_name(host_id, owner))
 
     def write_marks(self, vm: Vm, marks: Marks) -> None:
@@ -76,13 +76,13 @@ class MaasWriter:
 
     def create(self, claim: Claim, request: Request, vm: Vm, host: str, fleet: Fleet) -> str:
         with self._composing[host]:
-            system_id = self._composer.find(claim) or self._composer.compose(claim, request, vm, fleet)
+            system_id = self._composer.left_earlier(claim) or self._composer.compose(claim, request, vm, fleet)
         earlier = _tags_for(self._tags.stored(system_id).marks)
         self._mark(system_id, earlier, _tags_for(vm.marks), tags.Stored(vm.marks, composed=True))
         return system_id
 
     def boot(self, requests: Mapping[str, Request]) -> Iterator[Booted]:
-        return booting.boot(self._api, requests, self._listing.machines, self._timeout, self._warnings)
+        return booting.boot(self._api, requests, self._listing, self._timeout, self._warnings)
 
     def discard(self, claim: Claim) -> None:
         try:
@@ -92,7 +92,7 @@ class MaasWriter:
         if system_id:
             self._delete(system_id)
         else:
-            self._warnings.append(f"MAAS has no record of {claim.vm_id}; if {claim.host} has the VM, delete it there")
+            self._warnings.append(unrecorded(claim))
 
     def delete(self, vm: Vm) -> None:
         self._delete(vm.id)
@@ -110,43 +110,42 @@ class MaasWriter:
         """A VM host's id, and the id and present tags of the node that it runs on."""
         host = self._listing.hosts_by_name[name]
         node = node_id(host)
-        return str(host["id"]), node, machines.tags_of(self._read(f"nodes/{node}/")) if node else NO_NAMES
+        return str(host["id"]), node, machines.tags_of(self._node(node)) if node else NO_NAMES
 
-    def _read(self, path: str) -> Json:
-        if found := self._api.find(path):
-            return found
-        raise BerthError("vm_changed", f"{path} was deleted during the run")
+    def _node(self, system_id: str) -> Json:
+        return self._listing.same(system_id, self._api.find(f"nodes/{system_id}/"))
 
     def _mark(self, system_id: str, old: Names, wanted: Names, new: tags.Stored) -> None:
         """Tags go before the record forgets them, and come after it names them, so that a rerun sees what is left."""
-        path, record = f"machines/{system_id}/", tags.vm_record(system_id)
-        present = machines.tags_of(self._read(path))
+        machine, record = self._listing.reread(system_id), tags.vm_record(system_id)
+        present = machines.tags_of(machine)
         unwanted = (old - wanted) & present
         self._tags.detach(unwanted, system_id)
         if new == tags.Stored():
             self._tags.delete(record)
         else:
-            self._tags.put(record, new.content)
+            self._tags.put(record, replace(new, mac=min(tags.macs_of(machine), default=None)).content)
             wanted |= {tags.PREFIX + record}  # or it would look unused, and be tidied away
         self._tags.attach(wanted - present, system_id)
         if unwanted or wanted - present:
-            self._confirm(path, wanted, unwanted)
-
-    def _confirm(self, path: str, wanted: Names, unwanted: Names) -> None:
-        """MAAS answers 200 to a change of tags whether or not it made it."""
-        present = machines.tags_of(self._read(path))
-        if wrong := (wanted - present) | (unwanted & present):
-            raise BerthError("task_failed", f"MAAS did not change the tags {', '.join(sorted(wrong))} of {path}")
+            _confirm(self._listing.reread(system_id), wanted, unwanted)
 
     def _delete(self, system_id: str) -> None:
         """A release would keep the VM, and its room."""
         path = f"machines/{system_id}/"
-        try:
-            self._api.write("DELETE", path, self._guard)
-        except (Refused, Unclear):
-            if self._api.find(path):
-                raise
+        if machine := self._api.find(path):
+            self._listing.same(system_id, machine)
+            self._api.delete(path, self._guard)
         self._tags.delete(tags.vm_record(system_id))
+
+
+def _confirm(node: Json, wanted: Names, unwanted: Names) -> None:
+    """MAAS answers 200 to a change of tags whether or not it made it."""
+    present = machines.tags_of(node)
+    if wrong := (wanted - present) | (unwanted & present):
+        raise BerthError(
+            "task_failed", f"MAAS did not change the tags {', '.join(sorted(wrong))} of {node['hostname']}"
+        )
 
 
 def _tags_for(marks: Marks) -> Names:
