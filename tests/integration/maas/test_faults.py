@@ -86,6 +86,17 @@ def test_a_compose_that_was_rolled_back_keeps_its_intent(maas, site):
     assert len(records(maas, "intent-")) == 1
 
 
+def test_a_rerun_that_is_turned_away_keeps_the_intent_of_a_compose_that_timed_out(maas, site):
+    maas.faults.compose_timeout()
+    site.provision(WEB, fails="unclear_reply")
+    intents = records(maas)
+    maas.faults.throttle("POST", "op=compose", 3600)
+
+    site.provision(WEB, fails="api_error")
+
+    assert (len(intents), records(maas)) == (1, intents)
+
+
 def lose_host_in_mid_compose(maas, site):
     gate = maas.faults.hold_stage("composing")
     maas.faults.compose_timeout()

@@ -13,7 +13,7 @@ from ..base import Claim
 from ..failures import NoEffect, Unclear, Unreachable
 from ..waiting import ticks
 from . import machines
-from .answers import Refused
+from .answers import Refused, passing
 from .api import Api, Guard, Json
 from .listing import Listing, machines_by, node_id
 
@@ -94,10 +94,13 @@ class Composer:
     def _after_refusal(self, claim: Claim, error: Refused | Unreachable) -> str:
         if found := self.left_earlier(claim):  # its request has just got through
             return found
+        inherited = claim in self._listing.claims  # so the host may have a VM, whatever became of this request
+        if inherited and passing(error):
+            raise error
         taken = isinstance(error, Refused) and "already exists" in error.text
         # MAAS looks at a wanted address only after the hypervisor has made the VM, and answers 404 if it is taken.
         late = isinstance(error, Refused) and error.status == 404
-        note = f". If {claim.host} has the VM {claim.vm_id} all the same, delete it there" if late else ""
+        note = f". {unrecorded(claim)}" if (late or inherited) and not taken else ""
         raise NoEffect("name_taken" if taken else error.code, f"{error}{note}") from None
 
     def _after_unclear(self, claim: Claim, problem: str, deadline: float) -> str:
