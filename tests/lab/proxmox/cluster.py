@@ -38,6 +38,9 @@ def _flags(**flags: bool) -> Json:
 class Cluster(State):
     """Every method is safe to call while a server is running."""
 
+    # The minute, since 1970, at which guests' histories end. It stands still, 29 minutes into a half hour.
+    history_minute = 29_000_000 - 29_000_000 % 10080 + 719
+
     # Building
 
     def add_node(

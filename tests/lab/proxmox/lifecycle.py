@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from typing import TYPE_CHECKING
 
+from lab.proxmox import hotplug
 from lab.proxmox.errors import ApiError
 from lab.proxmox.model import Guest, Node, is_on
 from lab.proxmox.tasks import Steps, Task, Wait
@@ -17,6 +18,8 @@ def check_can_run(cluster: State, guest: Guest, node: Node) -> None:
     """Free memory is left out on purpose: Proxmox does not look at it."""
     if guest.is_vm and guest.cores > node.cpus:
         raise ApiError(f"MAX {node.cpus} vcpus allowed per VM on this node")
+    if guest.is_vm:
+        hotplug.check_size(guest)
     for bridge in guest.bridges:
         if bridge not in node.bridges:
             raise ApiError(f"bridge '{bridge}' does not exist")
@@ -35,6 +38,7 @@ def start(cluster: State, kind: str, task: Task) -> Steps:
     guest.check_unlocked()
     if guest.running:
         raise ApiError(f"{guest.label} {guest.vmid} already running")
+    guest.apply_pending()
     check_can_run(cluster, guest, cluster.nodes[guest.node])
     yield Wait.WORK
     guest.running = True

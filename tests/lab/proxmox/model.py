@@ -2,8 +2,9 @@
 
 from __future__ import annotations
 
+import math
 import re
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
@@ -111,6 +112,14 @@ class Migration:
     ok: bool | None = None
 
 
+class Use(NamedTuple):
+    """What a guest used in one minute: busy cores, MiB, and the CPUs that it had then, if not as many as now."""
+
+    load: float
+    memory: int
+    cpus: int | None = None
+
+
 @dataclass(eq=False)
 class Guest:
     vmid: int
@@ -122,8 +131,14 @@ class Guest:
     paused: bool = False
     # Like a guest that does not listen to ACPI: a shutdown times out.
     ignores_shutdown: bool = False
-    # Changes to a running VM that wait for a power cycle.
+    # Changes to a running VM that wait for a power cycle. None deletes a key.
     pending: Json = field(default_factory=dict)
+    # How many more CPUs or DIMMs it takes, and gives up, while it runs.
+    plugs_left: float = math.inf
+    unplugs_left: float = math.inf
+    has_balloon_driver: bool = True
+    # Its use so many minutes ago, or None for a minute in which it did not run.
+    history: Callable[[int], Use | None] | None = None
     # Per config key, the bytes that a linked clone shares with its template.
     borrowed: dict[str, int] = field(default_factory=dict)
 
@@ -168,6 +183,14 @@ class Guest:
         return int(self.config.get("sockets", 1)) * int(self.config.get("cores", 1))
 
     @property
+    def vcpus(self) -> int:
+        return int(self.config.get("vcpus") or self.cores)
+
+    @property
+    def reports_memory(self) -> bool:
+        return not self.is_vm or (self.has_balloon_driver and self.config.get("balloon") != 0)
+
+    @property
     def bridges(self) -> list[str]:
         cards = (properties(value) for key, value in self.config.items() if re.fullmatch(r"net\d+", key))
         return [card["bridge"] for card in cards if "bridge" in card]
@@ -183,5 +206,14 @@ class Guest:
         if self.running:
             self.stops += 1
         self.running = self.paused = False
-        self.config.update(self.pending)
-        self.pending.clear()
+        self.apply_pending()
+
+    def apply_pending(self, keys: Iterable[str] | None = None) -> None:
+        for key in list(self.pending if keys is None else keys):
+            self.config[key] = self.pending.pop(key)
+            if self.config[key] is None:
+                del self.config[key]
+
+    def after_restart(self) -> Guest:
+        config = {key: value for key, value in (self.config | self.pending).items() if value is not None}
+        return Guest(self.vmid, self.kind, self.node, config)

@@ -95,6 +95,7 @@ _CONFIG = {
 }
 
 READ_CONFIG: Table = {"current": FLAG, "snapshot": SHORT}
+HISTORY: Table = {"timeframe": required(choice("hour day week month year")), "cf": choice("AVERAGE MAX")}
 VM_CONFIG: Table = {
     **_CONFIG,
     **_SKIPLOCK,

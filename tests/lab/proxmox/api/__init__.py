@@ -1,5 +1,17 @@
 """The handlers. Importing this package registers their routes."""
 
-from lab.proxmox.api import ceph, configs, datacenter, guests, ha, migrations, nodes, pools, resources, tasks
+from lab.proxmox.api import ceph, configs, datacenter, guests, ha, history, migrations, nodes, pools, resources, tasks
 
-__all__ = ["ceph", "configs", "datacenter", "guests", "ha", "migrations", "nodes", "pools", "resources", "tasks"]
+__all__ = [
+    "ceph",
+    "configs",
+    "datacenter",
+    "guests",
+    "ha",
+    "history",
+    "migrations",
+    "nodes",
+    "pools",
+    "resources",
+    "tasks",
+]

@@ -7,7 +7,7 @@ import re
 from functools import partial
 from urllib.parse import unquote
 
-from lab.proxmox import identity, tables
+from lab.proxmox import hotplug, identity, tables
 from lab.proxmox.api.guests import AUDIT, CT, VM
 from lab.proxmox.errors import ApiError, bad_parameters
 from lab.proxmox.model import GIB, Guest, Json, Storage, is_on, properties, split_list
@@ -17,7 +17,7 @@ from lab.proxmox.tasks import Steps, Task, Wait
 from lab.proxmox.volumes import DISK_KEY, disks, parse_disk, parse_size, volume_name, with_size
 
 NOT_SETTINGS = {"node", "vmid", "digest", "delete", "revert", "force", "skiplock", "background_delay"}
-NEEDS_POWER_CYCLE = {"memory", "cores", "sockets", "vcpus", "cpu", "numa", "bios", "machine"}
+MAY_WAIT = {"memory", "balloon", "cores", "sockets", "vcpus", "cpu", "numa", "hotplug", "bios", "machine"}
 PRIVILEGES = {
     r"cores|sockets|vcpus|smp|cpu|cpulimit|cpuunits|numa\d*": ("VM.Config.CPU",),
     r"memory|balloon|shares|swap": ("VM.Config.Memory",),
@@ -41,7 +41,11 @@ def read(call: Call) -> Json:
     guest = call.guest()
     if "snapshot" in call.params and call.params["snapshot"] != guest.config.get("parent"):
         raise ApiError(f"snapshot '{call.params['snapshot']}' does not exist")
-    config = guest.config | ({} if call.flag("current") else guest.pending) | {"digest": _digest(guest)}
+    return _shown(guest, (guest if call.flag("current") else guest.after_restart()).config)
+
+
+def _shown(guest: Guest, stored: Json) -> Json:
+    config = stored | {"digest": _digest(guest)}
     if guest.is_vm and "memory" in config:
         config["memory"] = str(config["memory"])
     if "cipassword" in config:
@@ -50,6 +54,17 @@ def read(call: Call) -> Json:
     if "description" in config:
         config["description"] = config["description"].rstrip() + ("" if guest.is_vm else "\n")
     return config
+
+
+@route(f"GET {VM}/pending", needs=AUDIT)
+@route(f"GET {CT}/pending", needs=AUDIT)
+def read_pending(call: Call) -> list[Json]:
+    guest = call.guest()
+    rows = {key: {"key": key, "value": value} for key, value in _shown(guest, guest.config).items()}
+    for key, value in guest.pending.items():
+        change = {"delete": 1} if value is None else {"pending": _shown(guest, {key: value})[key]}
+        rows[key] = rows.get(key, {"key": key}) | change
+    return list(rows.values())
 
 
 def _writable(call: Call) -> Guest:
@@ -92,6 +107,9 @@ def _requested(call: Call) -> tuple[Json, list[str]]:
             raise bad_parameters({"delete": f"you can't use '-{key}' and '-delete {key}' at the same time"})
         if look_up(tables.VM_CONFIG if call.kind == "qemu" else tables.CT_CONFIG, key) is None:
             raise bad_parameters({"delete": f"unknown option '{key}'"})
+    for key in split_list(call.params.get("revert", "")):
+        if key in settings or key in deleted:
+            raise bad_parameters({"revert": f"you can't use '-{key}' and '-revert {key}' at the same time"})
     for key, value in (dict.fromkeys(deleted, "") | settings).items():
         _check_privileges(call, key, value)
     for line in unquote(settings.get("sshkeys", "")).splitlines():
@@ -140,29 +158,39 @@ def _stored(call: Call, draft: Guest, key: str, value: object, needs: list[tuple
 
 def _apply(call: Call, settings: Json, deleted: list[str]) -> None:
     guest = _writable(call)
+    # To revert a key is to give it the value that it has.
+    reverted = {key: guest.config.get(key, "") for key in split_list(call.params.get("revert", ""))}
     # Work on a copy, so that a refusal halfway leaves nothing behind.
     draft = Guest(guest.vmid, guest.kind, guest.node, {k: v for k, v in guest.config.items() if k not in deleted})
     needs: list[tuple[Storage, int]] = []
     for key, value in settings.items():
         draft.config[key] = _stored(call, draft, key, value, needs)
-    # Proxmox compares with the stored value even when the same request deletes it.
-    if int(settings.get("balloon", guest.config.get("balloon", 0))) > draft.memory_mib:
-        raise ApiError("balloon value too large (must be smaller than assigned memory)")
+    changes = reverted | {key: draft.config.get(key, "") for key in [*deleted, *settings]}
+    _check_balloon(guest, {key: value for key, value in changes.items() if value != ""})
     with call.cluster.space.reserve(call.node, needs):
-        for key in [*deleted, *settings, *split_list(call.params.get("revert", ""))]:
-            guest.pending.pop(key, None)
-        for key in [*deleted, *settings]:
-            _commit(guest, key, draft.config.get(key, ""))
-    call.cluster.note_peaks()
+        for key, value in changes.items():
+            _commit(guest, key, None if value == "" else value)
+    try:
+        if guest.running:
+            hotplug.apply(guest, changes)
+        else:  # any write does this, whoever left them pending
+            guest.apply_pending()
+    finally:
+        call.cluster.note_peaks()
+
+
+def _check_balloon(guest: Guest, given: Json) -> None:
+    """Proxmox compares with the stored value even when the same request deletes it."""
+    stored = guest.config | {key: value for key, value in guest.pending.items() if value}
+    draft = Guest(guest.vmid, guest.kind, guest.node, stored | given)
+    if given.keys() & {"memory", "balloon"} and int(draft.config.get("balloon", 0)) > draft.memory_mib:
+        raise ApiError("balloon value too large (must be smaller than assigned memory)")
 
 
 def _commit(guest: Guest, key: str, value: object) -> None:
-    if value == "":
-        guest.config.pop(key, None)
-    elif guest.is_vm and guest.running and key in NEEDS_POWER_CYCLE and value != guest.config.get(key):
-        guest.pending[key] = value
-    else:
-        guest.config[key] = value
+    guest.pending[key] = value
+    if not (guest.is_vm and key in MAY_WAIT) or value == guest.config.get(key):
+        guest.apply_pending([key])
 
 
 @route(f"PUT {VM}/config", tables.VM_CONFIG)
@@ -182,7 +210,11 @@ def write_in_task(call: Call) -> str:
     def work(task: Task) -> Steps:
         task.log.append(f"update VM {call.vmid}: {' '.join(f'-{key}' for key in settings)}")
         yield Wait.WORK
-        _apply(call, settings, deleted)
+        try:
+            _apply(call, settings, deleted)
+        except ApiError as error:
+            details = (f"{key}: {text}" for key, text in (error.errors or {}).items())
+            raise ApiError(" ".join([error.text, *details])) from None
 
     return call.start_task("qmconfig", work)
 

@@ -31,6 +31,8 @@ def _live_row(call: Call, guest: Guest, full: bool) -> Json:
         row["type"] = "lxc"
     elif full:
         row["qmpstatus"] = row["status"]
+        if guest.running and guest.reports_memory:
+            row["freemem"] = row["maxmem"] - row["mem"]
     return row | {"status": "running" if guest.running else "stopped"}
 
 

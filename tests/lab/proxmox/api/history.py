@@ -1,0 +1,53 @@
+"""A guest's recorded use."""
+
+from __future__ import annotations
+
+from statistics import fmean
+
+from lab.proxmox import tables
+from lab.proxmox.api.guests import AUDIT, CT, VM
+from lab.proxmox.errors import ApiError
+from lab.proxmox.model import MIB, Guest, Json, Use
+from lab.proxmox.routing import Call, route
+from lab.proxmox.samples import guest_figures
+
+# The minutes that a point stands for, and the number of points.
+FRAMES = {
+    8: {"hour": (1, 70), "day": (30, 70), "week": (180, 70), "month": (720, 70), "year": (10080, 70)},
+    9: {"hour": (1, 60), "day": (1, 1440), "week": (30, 336), "month": (30, 1440), "year": (360, 1440)},
+}
+
+
+def _minute(guest: Guest, figures: Json, use: Use | None) -> Json:
+    """A guest that is stopped has its sizes recorded, and no use."""
+    cpus = use.cpus if use and use.cpus else figures["maxcpu"]
+    sizes = {"maxcpu": cpus, "maxmem": figures["maxmem"], "maxdisk": figures["maxdisk"]}
+    if use is None:
+        return sizes
+    return sizes | {"cpu": use.load / cpus, "mem": use.memory * MIB if guest.reports_memory else figures["maxmem"]}
+
+
+def _point(minutes: list[Json], cf: str) -> Json:
+    """A value is unknown if more than half of what it stands for is."""
+    columns = {
+        key: [one[key] for one in minutes if key in one] for key in ("maxcpu", "maxmem", "maxdisk", "cpu", "mem")
+    }
+    combine = max if cf == "MAX" else fmean
+    return {key: combine(values) for key, values in columns.items() if 2 * len(values) >= len(minutes)}
+
+
+@route(f"GET {VM}/rrddata", tables.HISTORY, AUDIT)
+@route(f"GET {CT}/rrddata", tables.HISTORY, AUDIT)
+def history(call: Call) -> list[Json]:
+    cluster, guest = call.cluster, call.cluster.guests.get(call.vmid)
+    if guest is None or guest.history is None:
+        file = f"/var/lib/rrdcached/db/{'pve2-vm' if cluster.version < 9 else 'pve-vm-9.0'}/{call.vmid}"
+        raise ApiError(f"RRD error: opening '{file}': No such file or directory")
+    step, count = FRAMES[cluster.version][call.params["timeframe"]]
+    now, figures = cluster.history_minute, guest_figures(cluster, guest)
+    end = now - now % step  # the point that is still being filled is not given
+    points = []
+    for start in range(end - step * count, end, step):
+        minutes = [_minute(guest, figures, guest.history(now - 1 - minute)) for minute in range(start, start + step)]
+        points.append({"time": (start + step) * 60, **_point(minutes, call.params.get("cf", "AVERAGE"))})
+    return points
