@@ -7,13 +7,15 @@ from collections.abc import Sequence
 from dataclasses import replace
 from functools import cached_property
 
-from ..._engine.model import Mobility, Names, Obstacle, Vm
+from ..._engine.errors import BerthError
+from ..._engine.model import Mobility, Names, Obstacle, Sizing, Vm
 from ..failures import Unreachable
 from . import config, tags, translate
 from .api import Api, Json, Refused, in_parallel, path
 from .listing import Guest, Listing
 from .mobility import Case, Cpu, local_snippets, mobility, storage_demand
 from .privileges import Privileges
+from .shapes import Shapes
 
 
 class Inspector:
@@ -28,6 +30,19 @@ class Inspector:
     def inspect(self, vms: Sequence[Vm]) -> list[Vm]:
         return in_parallel(self._one, vms)
 
+    def sizings(self, vms: Sequence[Vm]) -> dict[str, Sizing]:
+        return dict(zip((vm.id for vm in vms), in_parallel(self._sizing, vms), strict=True))
+
+    def _sizing(self, vm: Vm) -> Sizing:
+        guest, nodes = self._listing.guests[vm.id], self._listing.nodes
+        if not nodes[guest.node].online:
+            return Sizing(Obstacle("offline", f"its node {guest.node} is offline"))
+        try:
+            shapes = Shapes.read(self._api, guest, nodes[guest.node].cpus)
+        except (Refused, Unreachable) as error:
+            return Sizing(_hindrance(error))
+        return shapes.sizing(max(vm.memory, *(node.memory for node in nodes.values())))
+
     def _one(self, vm: Vm) -> Vm:
         guest = self._listing.guests[vm.id]
         if not self._listing.nodes[guest.node].online:
@@ -35,10 +50,7 @@ class Inspector:
         try:
             return self._detailed(vm, guest, self._api.get(guest.path("config"), current=1))
         except (Refused, Unreachable) as error:
-            if error.code in ("login_failed", "missing_privileges"):
-                raise
-            # It was locked, moved or deleted since the listing. That holds up this guest and no other.
-            held = Mobility("none", Obstacle("locked", f"it could not be inspected: {error}"))
+            held = Mobility("none", _hindrance(error))
             return vm if vm.mobility.busy else replace(vm, mobility=held)
 
     def _detailed(self, vm: Vm, guest: Guest, settings: Json) -> Vm:
@@ -48,6 +60,8 @@ class Inspector:
             vm = translate.unmarked(self._listing, guest)
         precondition = {} if vm.mobility.busy else self._precondition(guest)
         case = Case(self._listing, guest, settings, precondition, self._replicas.get(vm.id), lambda: self._cpus)
+        if vm.marks.resizing_to:
+            case = replace(case, next_cpus=config.cpu_count(self._api.get(guest.path("config"))))
         if snippets := local_snippets(settings, self._listing.nodes[guest.node]):
             self._warnings.append(f"{vm.name} can run only on nodes that have their own {', '.join(snippets)}")
         boot = config.boot_disk(settings)
@@ -89,3 +103,10 @@ class Inspector:
         flags = frozenset(str(info.get("flags", "")).split())
         # Each vendor has its own flag for virtualisation, and not every version reports the vendor by name.
         return Cpu(info.get("vendor") or ("amd" if "svm" in flags else "intel"), flags) if flags else None
+
+
+def _hindrance(error: BerthError) -> Obstacle:
+    """The guest was locked, moved or deleted since the listing. That holds up this guest and no other."""
+    if error.code in ("login_failed", "missing_privileges"):
+        raise error
+    return Obstacle("locked", f"it could not be inspected: {error}")

@@ -32,6 +32,7 @@ class Case:
     precondition: Json  # empty for a container, and for a caller who may not migrate
     replicas: Names | None  # the nodes that it is replicated to; None without a replication job
     cpus: Callable[[], Mapping[str, Cpu]]
+    next_cpus: int = 0  # the sockets times cores that a pending resize gives it
 
     def storage(self, disk: Disk) -> Json:
         rows = self.listing.nodes[self.guest.node].storages
@@ -145,7 +146,7 @@ def _only_when_stopped(case: Case) -> Iterator[Obstacle]:
 
 
 def _unreachable(case: Case, resource: ha.Resource) -> Iterator[tuple[str, Obstacle]]:
-    wanted = config.cpu_count(case.config) if case.guest.kind == "qemu" else 0
+    wanted = max(config.cpu_count(case.config), case.next_cpus) if case.guest.kind == "qemu" else 0
     media = {disk.storage for disk in case.disks if disk.medium and disk.storage}
     for name in case.others:
         node, refusal = case.listing.nodes[name], case.precondition.get("not_allowed_nodes", {}).get(name, {})

@@ -10,22 +10,24 @@ from urllib.parse import unquote
 
 from ..._engine.errors import BerthError, InputError, suggest
 from ..._engine.inputs import fields
-from ..._engine.model import Fleet, Image, Names, Vm
+from ..._engine.model import Fleet, Image, Names, Sizing, Usage, Vm
 from ..._engine.plan import Draft, Step
 from ..._engine.request import Request
 from ..._engine.scope import Scope
-from ..base import Claim, Records, Traits, Writer
+from ..base import Claim, Records, Resizer, Traits, Writer
 from ..health import Ceph, Pulse
 from . import config, creating, tags, templates
 from .api import Api, Json, Refused
 from .ceph import find_ceph
 from .guests import Guests
+from .history import History
 from .inspection import Inspector
 from .listing import Listing, read_listing
 from .login import Login
 from .pools import PoolRecords
 from .privileges import Privileges
 from .pulse import read_pulses
+from .resizing import ProxmoxResizer
 from .translate import to_fleet
 from .writer import ProxmoxWriter
 
@@ -58,10 +60,16 @@ class ProxmoxProvider:
     def read(self, scope: Scope, claims: Sequence[Claim]) -> Fleet:
         self._listing = read_listing(self._api, self._major, self._privileges.sees_bridges, self.warnings)
         self._inspector = Inspector(self._api, self._listing, self._privileges, self.warnings)
-        return to_fleet(self._listing, self.warnings)
+        return to_fleet(self._listing, scope.policy, self.warnings)
 
     def inspect(self, vms: Sequence[Vm]) -> list[Vm]:
         return self._inspector.inspect(vms)
+
+    def sizings(self, vms: Sequence[Vm]) -> dict[str, Sizing]:
+        return self._inspector.sizings(vms)
+
+    def usage(self, vms: Sequence[Vm], seconds: int) -> dict[str, Usage]:
+        return History(self._api, self._listing, self._major, self.warnings).usage(vms, seconds)
 
     def images(self, requests: Sequence[Request] | None, creating: bool = False) -> tuple[Image, ...]:
         found = templates.Templates(self._api, self._listing, self.warnings)
@@ -109,6 +117,9 @@ class ProxmoxProvider:
 
     def writer(self, guard: Callable[[], None], timeout: float) -> Writer:
         return ProxmoxWriter(Guests(self._api, guard, timeout, self.warnings))
+
+    def resizer(self, guard: Callable[[], None], timeout: float) -> Resizer:
+        return ProxmoxResizer(Guests(self._api, guard, timeout, self.warnings), self._listing.nodes)
 
     def pulses(self, hosts: Names) -> dict[str, Pulse]:
         return read_pulses(self._api, hosts)

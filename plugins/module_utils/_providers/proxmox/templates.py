@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 import re
 from collections import Counter
 from collections.abc import Mapping, Sequence
@@ -10,13 +11,14 @@ from typing import Any
 
 from ..._engine.errors import BerthError, InputError, suggest
 from ..._engine.inputs import fields
-from ..._engine.model import Image, Obstacle
+from ..._engine.model import Host, Image, Obstacle, Vm
 from ..._engine.request import Request
 from ..._engine.sizes import CORE, cores
 from . import config, tags
 from .api import Api, Json, in_parallel
 from .listing import Guest, Listing
 from .mobility import local_snippets, raw_devices
+from .shapes import Shape
 
 
 def _cicustom(value: object, path: str) -> str:
@@ -150,3 +152,15 @@ def _check_template(request: Request, settings: Json) -> None:
         raise InputError(f"{where} has no cloud-init drive, so keys, addresses and users would not reach the VM")
     if (request.address or "vlan" in block) and not request.network and "net0" not in settings:
         raise InputError(f"{where} has no network interface; name a bridge in `network`")
+    if fault := Shape({**settings, "sockets": 1, "memory": request.memory}).memory_fault:
+        raise InputError(f"{request.path}.memory: a clone of template '{request.image}' would not start: {fault}")
+
+
+def with_spare_cores(change: Json, template: Json, vm: Vm, host: Host) -> Json:
+    """A new VM's settings, with the cores that it may come to need. Only so can they be plugged in while it runs."""
+    bounds = vm.rules.bounds
+    most = min(math.ceil(bounds.max.cpu / CORE), host.cpu // CORE) if bounds else 0
+    if most <= change["cores"] or not Shape(template).plugs("cpu"):
+        return change
+    deleted = [key for key in (change["delete"] or "").split(",") if key != "vcpus"]
+    return change | {"cores": most, "vcpus": change["cores"], "delete": ",".join(deleted) or None}

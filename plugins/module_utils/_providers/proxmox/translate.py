@@ -9,6 +9,7 @@ from fractions import Fraction
 
 from ..._engine.inputs.fleet import fingerprint
 from ..._engine.model import UNKNOWN_MOBILITY, Cordon, Fleet, Host, Marks, Mobility, Obstacle, Storage, Vm
+from ..._engine.policy import Policy
 from ..._engine.sizes import CORE
 from . import ha, tags
 from .api import Json
@@ -20,7 +21,7 @@ _CPU_OVERCOMMIT = Fraction(4)
 _HA_MAINTENANCE = Cordon("proxmox-ha", "HA maintenance mode", drained=True, native=True)
 
 
-def to_fleet(listing: Listing, warnings: list[str]) -> Fleet:
+def to_fleet(listing: Listing, policy: Policy, warnings: list[str]) -> Fleet:
     cordons = cordons_in(listing.pools)
     for name in listing.in_maintenance:
         cordons[name].append(_HA_MAINTENANCE)
@@ -28,7 +29,7 @@ def to_fleet(listing: Listing, warnings: list[str]) -> Fleet:
     for guest in listing.guests.values():
         if not guest.is_template:
             stored = tags.read(guest.tags, guest.vmid)
-            vms[guest.vmid] = to_vm(listing, guest, stored)
+            vms[guest.vmid] = _counted(to_vm(listing, guest, stored), guest, listing.nodes[guest.node], policy)
             if stored.problem:
                 warnings.append(f"the marks of guest {guest.vmid} cannot be read: {stored.problem}")
     return Fleet(
@@ -64,7 +65,7 @@ def to_vm(listing: Listing, guest: Guest, stored: tags.Stored) -> Vm:
         id=guest.vmid,
         name=name or f"guest-{guest.vmid}",
         host=guest.node,
-        cpu=_cpu(guest, listing.nodes[guest.node]),
+        cpu=_cpu(guest),
         memory=math.ceil(int(figures.get("maxmem", 0)) / MIB),
         memory_used=int(figures.get("mem", 0)) // MIB if guest.running else None,
         running=guest.running,
@@ -78,13 +79,20 @@ def to_vm(listing: Listing, guest: Guest, stored: tags.Stored) -> Vm:
 
 
 def unmarked(listing: Listing, guest: Guest) -> Vm:
-    return to_vm(listing, guest, tags.Stored(Marks()))
+    return _counted(to_vm(listing, guest, tags.Stored(Marks())), guest, listing.nodes[guest.node], Policy())
 
 
-def _cpu(guest: Guest, node: Node) -> int:
-    count = Fraction(str(guest.figures.get("cpus") or guest.figures.get("maxcpu") or 0))
-    # A container with no limit reports all of its node's CPUs, which would fill the node on paper.
-    return CORE if guest.kind == "lxc" and count >= node.cpus else math.ceil(count * CORE)
+def _cpu(guest: Guest) -> int:
+    return math.ceil(Fraction(str(guest.figures.get("cpus") or guest.figures.get("maxcpu") or 0)) * CORE)
+
+
+def _counted(vm: Vm, guest: Guest, node: Node, policy: Policy) -> Vm:
+    """A container with no limit reports all of its node's CPUs, which would fill the node on paper.
+
+    One with bounds is taken at its word: it may have grown that far, and otherwise is about to get a limit.
+    """
+    unlimited = guest.kind == "lxc" and vm.cpu >= node.cpus * CORE and not policy.govern(vm).rules.bounds
+    return replace(vm, cpu=CORE) if unlimited else vm
 
 
 def _held(guest: Guest, stored: tags.Stored) -> Mobility | None:

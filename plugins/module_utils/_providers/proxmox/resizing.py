@@ -1,0 +1,189 @@
+"""Gives a guest another size. Proxmox says yes to a change that it only stores, and no to one that is half done, so
+what counts is the configuration afterwards.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Mapping
+from contextlib import suppress
+from dataclasses import replace
+
+from ..._engine.errors import BerthError
+from ..._engine.model import Size, Vm
+from ..failures import NoEffect, Unclear
+from ..waiting import ticks, timed_out
+from . import moving
+from .api import Json, Refused, path
+from .guests import Guests, TaskFailed
+from .listing import Guest, Node
+from .shapes import Shapes
+
+_ATTEMPTS = 3
+_SIZE_KEYS = ("sockets", "cores", "vcpus", "cpulimit", "memory", "balloon")
+
+
+class ProxmoxResizer:
+    def __init__(self, guests: Guests, nodes: Mapping[str, Node]) -> None:
+        self._guests = guests
+        self._nodes = nodes
+
+    def resize(self, vm: Vm, size: Size, target: str, mode: str) -> bool:
+        return _Resize(self._guests, self._nodes, vm, size).run(target, mode)
+
+
+class _Resize:
+    def __init__(self, guests: Guests, nodes: Mapping[str, Node], vm: Vm, size: Size) -> None:
+        self.guests = guests
+        self.nodes = nodes
+        self.vm = vm
+        self.size = size
+        self.guest, _ = guests.find(vm)
+        self.before = self._read()
+
+    def run(self, target: str, mode: str) -> bool:
+        if self.guest.node not in (self.vm.host, target):
+            raise NoEffect("vm_changed", f"it has moved to {self.guest.node} since the plan was made")
+        if mode == "offline" and self.guests.is_running(self.guest):
+            raise NoEffect("vm_changed", "it has been started since the plan was made")
+        self._check_that_it_will_start(target)
+        if self.guest.node != target:
+            return self._resize_on(target, mode)
+        after = self._store(mode)
+        if mode != "restart":
+            return after.now.size == self.size
+        if after.now.size != self.size:
+            self._shut_down()
+        return self._start()
+
+    def _check_that_it_will_start(self, target: str) -> None:
+        cpus = self.nodes[target].cpus
+        there = Shapes(replace(self.before.now, node_cpus=cpus), replace(self.before.next, node_cpus=cpus))
+        settings = there.next.settings | there.settings_for(self.size)
+        wanted = replace(there.next, settings={key: value for key, value in settings.items() if value is not None})
+        if wanted.fault:
+            raise NoEffect("task_failed", f"it would not start again: {wanted.fault}")
+
+    def _resize_on(self, target: str, mode: str) -> bool:
+        """It moves first, since its old node may be unable to start it at the new size."""
+        moving.move(self.guests, self.vm, target, mode)
+        self.guest, _ = self.guests.find(self.vm)
+        try:
+            return self.run(target, mode)
+        except NoEffect as error:
+            raise BerthError(error.code, f"it has moved to {target}, and kept its size: {error}") from error
+
+    def _store(self, mode: str) -> Shapes:
+        """Returns once the size is in force or pending."""
+        after, error = self._write(lambda shapes: shapes.settings_for(self.size))
+        if after.next.size != self.size or (error and mode != "restart" and self._failed_to_grow(after)):
+            raise self._withdrawn(error or TaskFailed(f"Proxmox stored {after.next.size} instead"))
+        if error and mode != "restart" and not self.size.holds(after.now.size):
+            self.guests.warnings.append(f"{self.vm.name} keeps {after.now.size} until its next restart: {error}")
+        return after
+
+    def _failed_to_grow(self, after: Shapes) -> bool:
+        """More `vcpus` than there are slots are an error too, but one that leaves them pending, as is meant."""
+        now = after.now.size
+        cpu = now.cpu < self.size.cpu and after.plugs_in("vcpus", after.next.settings.get("vcpus") or after.next.slots)
+        return cpu or (now.memory < self.size.memory and after.plugs_in("memory", self.size.memory))
+
+    def _withdrawn(self, error: BerthError) -> BerthError:
+        """Takes back what is only pending. What was plugged in stays: the guest wanted it, and may be using it."""
+        old, old_next = self.before.now.settings, self.before.next.settings
+
+        def earlier(shapes: Shapes) -> Json:
+            kept = {key: shapes.now.settings.get(key) for key in _SIZE_KEYS}
+            if shapes.now.size.memory >= self.before.now.size.memory:
+                kept["balloon"] = old.get("balloon")
+            return kept | {key: old_next.get(key) for key in _SIZE_KEYS if old_next.get(key) != old.get(key)}
+
+        after, _ = self._write(earlier)
+        if after.sizes == self.before.sizes and not isinstance(error, Unclear):
+            return NoEffect(error.code, f"it still has {after.now.size}: {error}")
+        pending = f", with {after.next.size} pending" if after.next.size != after.now.size else ""
+        return BerthError(error.code, f"it now has {after.now.size}{pending}: {error}")
+
+    def _shut_down(self) -> None:
+        try:
+            self._switch(self.guests.shut_down)
+        except BerthError as error:
+            with suppress(BerthError):  # the first error is the one to tell
+                self._switch(self.guests.start)
+            # Never NoEffect: it may yet power off, and then its intent has the next run start it.
+            raise BerthError(error.code, f"{self.size} is stored, but its shutdown failed: {error}") from error
+
+    def _start(self) -> bool:
+        try:
+            self._switch(self.guests.start)
+        except (Refused, TaskFailed) as error:
+            raise self._started_as_before(error) from error
+        self.guest, _ = self.guests.find(self.vm)  # HA may pick another node to start it on
+        return self._read().now.size == self.size
+
+    def _started_as_before(self, error: BerthError) -> BerthError:
+        try:
+            after, _ = self._write(lambda _: {key: self.before.now.settings.get(key) for key in _SIZE_KEYS})
+            self._switch(self.guests.start)
+        except BerthError as second:
+            return TaskFailed(f"it is stopped: {error}; and starting it at its old size failed: {second}")
+        kind = NoEffect if after.sizes == self.before.sizes else BerthError
+        return kind(error.code, f"it does not start with {self.size}, and runs with {after.now.size} again: {error}")
+
+    def _switch(self, switch: Callable[[Guest], None]) -> None:
+        """A switch looks at the guest first, so one whose reply was lost can be repeated."""
+        try:
+            switch(self.guest)
+        except Unclear:
+            switch(self.guests.find(self.vm)[0])
+
+    def _read(self) -> Shapes:
+        return Shapes.read(self.guests.api, self.guest, self.nodes[self.guest.node].cpus)
+
+    def _write(self, wanted: Callable[[Shapes], Json]) -> tuple[Shapes, BerthError | None]:
+        """The outcome, and Proxmox's objection. The digest makes it safe to send a write again."""
+        shapes, running, error = self._read(), self.guests.is_running(self.guest), None
+        for _ in range(_ATTEMPTS):
+            if not (change := _change(shapes, wanted(shapes), running)):
+                return shapes, None
+            error = self._send(shapes, change)
+            shapes = self._read()
+            if not (error and _is_passing(error)):
+                break
+        return shapes, error
+
+    def _send(self, shapes: Shapes, change: Json) -> BerthError | None:
+        # Each DIMM takes 3 s to unplug, which is too long for one request. A POST does it in a task.
+        method = "POST" if "memory" in change and shapes.now.plugs("memory") else "PUT"
+        try:
+            self.guests.run(method, self.guest.path("config"), digest=shapes.now.settings.get("digest"), **change)
+        except (Refused, TaskFailed, Unclear) as error:
+            if method == "POST" and _is_passing(error):
+                self._await_config_tasks()
+            return error
+        return None
+
+    def _await_config_tasks(self) -> None:
+        tasks = path("nodes", self.guest.node, "tasks")
+        for _ in ticks(self.guests.timeout):
+            if not self.guests.api.get(tasks, source="active", vmid=self.guest.vmid, typefilter="qmconfig"):
+                return
+        raise timed_out(self.guests.timeout, f"the change to the memory of guest {self.guest.vmid}")
+
+
+def _is_passing(error: BerthError) -> bool:
+    return isinstance(error, Unclear) or "checksum mismatch" in str(error) or "modified configuration" in str(error)
+
+
+def _change(shapes: Shapes, wanted: Json, running: bool) -> Json:
+    """The parameters that lead there. A value that is pending already is sent again only if it could apply now."""
+    values: Json = {}
+    lists: dict[str, list[str]] = {"revert": [], "delete": []}
+    for key, value in wanted.items():
+        in_force, stored = (str(shape.settings.get(key)) == str(value) for shape in (shapes.now, shapes.next))
+        if stored and (in_force or (running and not shapes.plugs_in(key, value))):
+            continue
+        if in_force or value is None:
+            lists["revert" if in_force else "delete"].append(key)
+        else:
+            values[key] = value
+    return values | {name: ",".join(keys) for name, keys in lists.items() if keys}
