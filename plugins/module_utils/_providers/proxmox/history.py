@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import math
 from collections.abc import Sequence
+from dataclasses import replace
 from fractions import Fraction
 from itertools import pairwise
 from typing import NamedTuple
@@ -64,9 +65,10 @@ class History:
     def _usage(self, vm: Vm, guest: Guest, seconds: int) -> Usage | None:
         frame = self._frame(seconds)
         averages = self._points(guest, frame, "AVERAGE", seconds)
+        if not (loads := _loads(averages)):  # it may have started since the last point
+            recent = self._usage(vm, guest, frame.step) if frame.step > _MINUTE else None
+            return recent and replace(recent, partial=True)
         peaks = self._peaks(guest, frame, seconds)
-        if not (loads := _loads(averages)):
-            return None
         memory = tuple(math.ceil(float(point["mem"]) / MIB) for point in peaks if "mem" in point)
         return Usage(
             load=loads,

@@ -12,10 +12,10 @@ from ..._engine.model import Mobility, Names, Obstacle, Sizing, Vm
 from ..failures import Unreachable
 from . import config, tags, translate
 from .api import Api, Json, Refused, in_parallel, path
+from .layouts import Layouts
 from .listing import Guest, Listing
 from .mobility import Case, Cpu, local_snippets, mobility, storage_demand
 from .privileges import Privileges
-from .shapes import Shapes
 
 
 class Inspector:
@@ -36,12 +36,12 @@ class Inspector:
     def _sizing(self, vm: Vm) -> Sizing:
         guest, nodes = self._listing.guests[vm.id], self._listing.nodes
         if not nodes[guest.node].online:
-            return Sizing(Obstacle("offline", f"its node {guest.node} is offline"))
+            return Sizing(Obstacle("host_offline", f"its node {guest.node} is offline"))
         try:
-            shapes = Shapes.read(self._api, guest, nodes[guest.node].cpus)
+            layouts = Layouts.read(self._api, guest, nodes[guest.node].cpus)
         except (Refused, Unreachable) as error:
             return Sizing(_hindrance(error))
-        return shapes.sizing(max(vm.memory, *(node.memory for node in nodes.values())))
+        return layouts.sizing(max(vm.memory, *(node.memory for node in nodes.values())))
 
     def _one(self, vm: Vm) -> Vm:
         guest = self._listing.guests[vm.id]

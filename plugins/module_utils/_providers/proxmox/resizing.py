@@ -4,7 +4,7 @@ what counts is the configuration afterwards.
 
 from __future__ import annotations
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import replace
 
@@ -15,11 +15,12 @@ from ..waiting import ticks, timed_out
 from . import moving
 from .api import Json, Refused, path
 from .guests import Guests, TaskFailed
+from .layouts import Layouts
 from .listing import Guest, Node
-from .shapes import Shapes
 
 _ATTEMPTS = 3
-_SIZE_KEYS = ("sockets", "cores", "vcpus", "cpulimit", "memory", "balloon")
+_KEYS = {"cpu": ("sockets", "cores", "vcpus", "cpulimit"), "memory": ("memory", "balloon")}
+_SIZE_KEYS = (*_KEYS["cpu"], *_KEYS["memory"])
 
 
 class ProxmoxResizer:
@@ -45,7 +46,7 @@ class _Resize:
             raise NoEffect("vm_changed", f"it has moved to {self.guest.node} since the plan was made")
         if mode == "offline" and self.guests.is_running(self.guest):
             raise NoEffect("vm_changed", "it has been started since the plan was made")
-        self._check_that_it_will_start(target)
+        self._check_that_it_will_start(target, mode)
         if self.guest.node != target:
             return self._resize_on(target, mode)
         after = self._store(mode)
@@ -55,12 +56,12 @@ class _Resize:
             self._shut_down()
         return self._start()
 
-    def _check_that_it_will_start(self, target: str) -> None:
+    def _check_that_it_will_start(self, target: str, mode: str) -> None:
         cpus = self.nodes[target].cpus
-        there = Shapes(replace(self.before.now, node_cpus=cpus), replace(self.before.next, node_cpus=cpus))
+        there = Layouts(replace(self.before.now, node_cpus=cpus), replace(self.before.next, node_cpus=cpus))
         settings = there.next.settings | there.settings_for(self.size)
         wanted = replace(there.next, settings={key: value for key, value in settings.items() if value is not None})
-        if wanted.fault:
+        if wanted.fault and (mode == "restart" or not self.before.next.fault):
             raise NoEffect("task_failed", f"it would not start again: {wanted.fault}")
 
     def _resize_on(self, target: str, mode: str) -> bool:
@@ -72,16 +73,27 @@ class _Resize:
         except NoEffect as error:
             raise BerthError(error.code, f"it has moved to {target}, and kept its size: {error}") from error
 
-    def _store(self, mode: str) -> Shapes:
+    def _store(self, mode: str) -> Layouts:
         """Returns once the size is in force or pending."""
-        after, error = self._write(lambda shapes: shapes.settings_for(self.size))
-        if after.next.size != self.size or (error and mode != "restart" and self._failed_to_grow(after)):
+        theirs = self._pending_for_others() if mode == "live" else {}
+        spared = [key for resource in theirs for key in _KEYS[resource]]
+        after, error = self._write(lambda layouts: _without(layouts.settings_for(self.size), spared))
+        if after.next.size != replace(self.size, **theirs) or (
+            error and mode != "restart" and self._failed_to_grow(after)
+        ):
             raise self._withdrawn(error or TaskFailed(f"Proxmox stored {after.next.size} instead"))
         if error and mode != "restart" and not self.size.holds(after.now.size):
             self.guests.warnings.append(f"{self.vm.name} keeps {after.now.size} until its next restart: {error}")
         return after
 
-    def _failed_to_grow(self, after: Shapes) -> bool:
+    def _pending_for_others(self) -> Json:
+        """What somebody else has stored for the cpu while only the memory changes, or the other way round."""
+        now, later = self.before.sizes
+        if self.size == now or later == self.vm.marks.resizing_to:
+            return {}
+        return {key: getattr(later, key) for key in _KEYS if getattr(self.size, key) == getattr(now, key)}
+
+    def _failed_to_grow(self, after: Layouts) -> bool:
         """More `vcpus` than there are slots are an error too, but one that leaves them pending, as is meant."""
         now = after.now.size
         cpu = now.cpu < self.size.cpu and after.plugs_in("vcpus", after.next.settings.get("vcpus") or after.next.slots)
@@ -91,11 +103,12 @@ class _Resize:
         """Takes back what is only pending. What was plugged in stays: the guest wanted it, and may be using it."""
         old, old_next = self.before.now.settings, self.before.next.settings
 
-        def earlier(shapes: Shapes) -> Json:
-            kept = {key: shapes.now.settings.get(key) for key in _SIZE_KEYS}
-            if shapes.now.size.memory >= self.before.now.size.memory:
+        def earlier(layouts: Layouts) -> Json:
+            kept = {key: layouts.now.settings.get(key) for key in _SIZE_KEYS}
+            if layouts.now.size.memory >= self.before.now.size.memory:
                 kept["balloon"] = old.get("balloon")
-            return kept | {key: old_next.get(key) for key in _SIZE_KEYS if old_next.get(key) != old.get(key)}
+            waiting = {key: old_next.get(key) for key in _SIZE_KEYS if old_next.get(key) != old.get(key)}
+            return kept | {key: value for key, value in waiting.items() if not layouts.plugs_in(key, value)}
 
         after, _ = self._write(earlier)
         if after.sizes == self.before.sizes and not isinstance(error, Unclear):
@@ -136,26 +149,26 @@ class _Resize:
         except Unclear:
             switch(self.guests.find(self.vm)[0])
 
-    def _read(self) -> Shapes:
-        return Shapes.read(self.guests.api, self.guest, self.nodes[self.guest.node].cpus)
+    def _read(self) -> Layouts:
+        return Layouts.read(self.guests.api, self.guest, self.nodes[self.guest.node].cpus)
 
-    def _write(self, wanted: Callable[[Shapes], Json]) -> tuple[Shapes, BerthError | None]:
+    def _write(self, wanted: Callable[[Layouts], Json]) -> tuple[Layouts, BerthError | None]:
         """The outcome, and Proxmox's objection. The digest makes it safe to send a write again."""
-        shapes, running, error = self._read(), self.guests.is_running(self.guest), None
+        layouts, running, error = self._read(), self.guests.is_running(self.guest), None
         for _ in range(_ATTEMPTS):
-            if not (change := _change(shapes, wanted(shapes), running)):
-                return shapes, None
-            error = self._send(shapes, change)
-            shapes = self._read()
+            if not (change := _change(layouts, wanted(layouts), running)):
+                return layouts, None
+            error = self._send(layouts, change)
+            layouts = self._read()
             if not (error and _is_passing(error)):
                 break
-        return shapes, error
+        return layouts, error
 
-    def _send(self, shapes: Shapes, change: Json) -> BerthError | None:
+    def _send(self, layouts: Layouts, change: Json) -> BerthError | None:
         # Each DIMM takes 3 s to unplug, which is too long for one request. A POST does it in a task.
-        method = "POST" if "memory" in change and shapes.now.plugs("memory") else "PUT"
+        method = "POST" if "memory" in change and layouts.now.plugs("memory") else "PUT"
         try:
-            self.guests.run(method, self.guest.path("config"), digest=shapes.now.settings.get("digest"), **change)
+            self.guests.run(method, self.guest.path("config"), digest=layouts.now.settings.get("digest"), **change)
         except (Refused, TaskFailed, Unclear) as error:
             if method == "POST" and _is_passing(error):
                 self._await_config_tasks()
@@ -170,17 +183,21 @@ class _Resize:
         raise timed_out(self.guests.timeout, f"the change to the memory of guest {self.guest.vmid}")
 
 
+def _without(settings: Json, keys: Sequence[str]) -> Json:
+    return {key: value for key, value in settings.items() if key not in keys}
+
+
 def _is_passing(error: BerthError) -> bool:
     return isinstance(error, Unclear) or "checksum mismatch" in str(error) or "modified configuration" in str(error)
 
 
-def _change(shapes: Shapes, wanted: Json, running: bool) -> Json:
+def _change(layouts: Layouts, wanted: Json, running: bool) -> Json:
     """The parameters that lead there. A value that is pending already is sent again only if it could apply now."""
     values: Json = {}
     lists: dict[str, list[str]] = {"revert": [], "delete": []}
     for key, value in wanted.items():
-        in_force, stored = (str(shape.settings.get(key)) == str(value) for shape in (shapes.now, shapes.next))
-        if stored and (in_force or (running and not shapes.plugs_in(key, value))):
+        in_force, stored = (str(layout.settings.get(key)) == str(value) for layout in (layouts.now, layouts.next))
+        if stored and (in_force or (running and not layouts.plugs_in(key, value))):
             continue
         if in_force or value is None:
             lists["revert" if in_force else "delete"].append(key)

@@ -16,9 +16,9 @@ from ..._engine.request import Request
 from ..._engine.sizes import CORE, cores
 from . import config, tags
 from .api import Api, Json, in_parallel
+from .layouts import Layout
 from .listing import Guest, Listing
 from .mobility import local_snippets, raw_devices
-from .shapes import Shape
 
 
 def _cicustom(value: object, path: str) -> str:
@@ -152,7 +152,7 @@ def _check_template(request: Request, settings: Json) -> None:
         raise InputError(f"{where} has no cloud-init drive, so keys, addresses and users would not reach the VM")
     if (request.address or "vlan" in block) and not request.network and "net0" not in settings:
         raise InputError(f"{where} has no network interface; name a bridge in `network`")
-    if fault := Shape({**settings, "sockets": 1, "memory": request.memory}).memory_fault:
+    if fault := Layout({**settings, "sockets": 1, "memory": request.memory}).memory_fault:
         raise InputError(f"{request.path}.memory: a clone of template '{request.image}' would not start: {fault}")
 
 
@@ -160,7 +160,7 @@ def with_spare_cores(change: Json, template: Json, vm: Vm, host: Host) -> Json:
     """A new VM's settings, with the cores that it may come to need. Only so can they be plugged in while it runs."""
     bounds = vm.rules.bounds
     most = min(math.ceil(bounds.max.cpu / CORE), host.cpu // CORE) if bounds else 0
-    if most <= change["cores"] or not Shape(template).plugs("cpu"):
+    if most <= change["cores"] or not Layout(template).plugs("cpu"):
         return change
     deleted = [key for key in (change["delete"] or "").split(",") if key != "vcpus"]
     return change | {"cores": most, "vcpus": change["cores"], "delete": ",".join(deleted) or None}

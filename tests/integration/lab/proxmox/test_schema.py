@@ -69,6 +69,8 @@ def test_every_reply_has_the_published_shape(site, api, version):
     site.add_ha_group("g", nodes="pve1")
     site.add_replication(102, "pve1")
     site.guests[100].config["scsi1"] = "local-lvm:vm-100-disk-1,size=1G"
+    site.guests[100].pending = {"cores": 4, "memory": 8192, "ostype": None}
+    site.guests[100].history = site.guests[200].history = lambda _: None
     if version == 9:
         site.add_ha_rule("r", type="resource-affinity", affinity="negative", resources="vm:100,vm:101")
     upid = api.send("POST", "/nodes/pve1/qemu/9000/clone", newid=300).data
@@ -76,7 +78,8 @@ def test_every_reply_has_the_published_shape(site, api, version):
     problems = []
     for route in (route for route in ROUTES if route.method == "GET" and version in route.versions):
         path = route.template.format(node="pve1", vmid=100 if route.kind == "qemu" else 200, upid=upid)
-        problems += misfits(schema.operation("GET", path, version)[0]["returns"], api.get(path), path)
+        required = {name: param.enum[0] for name, param in route.table.items() if param.required}
+        problems += misfits(schema.operation("GET", path, version)[0]["returns"], api.get(path, **required), path)
     # The schema says integer, but Proxmox sends a string.
     assert problems == ["/cluster/nextid is '103'"]
     assert schema.violations(site.requests, version) == []

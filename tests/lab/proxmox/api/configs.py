@@ -64,7 +64,9 @@ def read_pending(call: Call) -> list[Json]:
     for key, value in guest.pending.items():
         change = {"delete": 1} if value is None else {"pending": _shown(guest, {key: value})[key]}
         rows[key] = rows.get(key, {"key": key}) | change
-    return list(rows.values())
+    # A container's schema has text here.
+    as_text = ({name: v if name == "delete" else str(v) for name, v in row.items()} for row in rows.values())
+    return list(rows.values() if guest.is_vm else as_text)
 
 
 def _writable(call: Call) -> Guest:

@@ -22,7 +22,7 @@ _USUAL_REACH, _WIDEST_REACH = 512 * GIB, 4096 * GIB
 
 
 @dataclass(frozen=True)
-class Shape:
+class Layout:
     """One configuration."""
 
     settings: Json
@@ -88,18 +88,18 @@ class Shape:
 
 
 @dataclass(frozen=True)
-class Shapes:
+class Layouts:
     """A guest's configuration as it is in force, and as it will be after a restart."""
 
-    now: Shape
-    next: Shape
+    now: Layout
+    next: Layout
 
     @classmethod
-    def read(cls, api: Api, guest: Guest, node_cpus: int) -> Shapes:
+    def read(cls, api: Api, guest: Guest, node_cpus: int) -> Layouts:
         rows = api.get(guest.path("pending"))
         now = {row["key"]: row["value"] for row in rows if "value" in row}
         later = {row["key"]: row.get("pending", row.get("value")) for row in rows if not row.get("delete")}
-        return cls(*(Shape(settings, guest.kind == "lxc", node_cpus) for settings in (now, later)))
+        return cls(*(Layout(settings, guest.kind == "lxc", node_cpus) for settings in (now, later)))
 
     @property
     def sizes(self) -> tuple[Size, Size]:
@@ -151,17 +151,17 @@ class Shapes:
         now, later = self.now, self.next
         if now.size.cpu == later.size.cpu == count * CORE:
             return {}
-        layout = {key: now.settings.get(key) for key in ("sockets", "cores", "vcpus")}
+        topology = {key: now.settings.get(key) for key in ("sockets", "cores", "vcpus")}
         if now.size.cpu == count * CORE:
-            return layout
+            return topology
         counts_vcpus = now.plugs("cpu") or "vcpus" in now.settings
         if counts_vcpus and count <= now.slots:
             # Somebody may have stored more slots and kept the size, to let it grow later.
             spare = later.size.cpu == now.size.cpu and later.slots >= count
-            return ({} if spare else layout) | {"vcpus": count}
+            return ({} if spare else topology) | {"vcpus": count}
         per_socket = math.ceil(count / now.sockets)
         if per_socket * now.sockets > now.node_cpus:
             return {"sockets": 1, "cores": count, "vcpus": count if "vcpus" in now.settings else None}
         # To delete `vcpus` would plug in every free slot at once.
         exact = per_socket * now.sockets == count and "vcpus" not in now.settings
-        return layout | {"cores": per_socket, "vcpus": None if exact else count}
+        return topology | {"cores": per_socket, "vcpus": None if exact else count}
