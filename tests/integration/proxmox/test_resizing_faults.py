@@ -101,7 +101,7 @@ def test_a_vm_is_not_shut_down_if_somebody_elses_change_would_keep_it_from_start
 
 def test_a_vm_that_was_started_meanwhile_is_left_as_it_is(cluster, site):
     web = add_web(cluster, running=False)
-    cluster.faults.call("GET", "/status/current", lambda: setattr(web, "running", True))
+    cluster.faults.call("GET", "100/status/current", lambda: setattr(web, "running", True))
 
     resize(site, 4, 8, fails="vm_changed")
 
@@ -146,6 +146,7 @@ SCENES = {
     "pending": (add_web, None, []),
     "pending anew": (add_web, (8, 32), []),
     "pending withdrawn": (lambda cluster: add_web(cluster, cores=4, memory=16384), (8, 32), []),
+    "pending overtaken": (lambda cluster: add_web(cluster, cores=8, vcpus=2, memory=16384, hotplug="cpu"), (2, 32), []),
     "restart": (add_web, None, ["restart"]),
     "restart under HA": (lambda cluster: (add_web(cluster), cluster.add_ha(100)), None, ["restart"]),
     "a neighbour moves": (lambda cluster: (add_web(cluster, **PLUGGABLE), crowd(cluster)), None, []),

@@ -166,11 +166,12 @@ class _Resize:
 
     def _send(self, layouts: Layouts, change: Json) -> BerthError | None:
         # Each DIMM takes 3 s to unplug, which is too long for one request. A POST does it in a task.
-        method = "POST" if "memory" in change and layouts.now.plugs("memory") else "PUT"
+        slow = "memory" in change and layouts.now.plugs("memory")
+        send, method = (self.guests.run, "POST") if slow else (self.guests.write, "PUT")
         try:
-            self.guests.run(method, self.guest.path("config"), digest=layouts.now.settings.get("digest"), **change)
+            send(method, self.guest.path("config"), digest=layouts.now.settings.get("digest"), **change)
         except (Refused, TaskFailed, Unclear) as error:
-            if method == "POST" and _is_passing(error):
+            if slow and _is_passing(error):
                 self._await_config_tasks()
             return error
         return None

@@ -60,13 +60,11 @@ def _shown(guest: Guest, stored: Json) -> Json:
 @route(f"GET {CT}/pending", needs=AUDIT)
 def read_pending(call: Call) -> list[Json]:
     guest = call.guest()
-    rows = {key: {"key": key, "value": value} for key, value in _shown(guest, guest.config).items()}
+    rows = {key: {"key": key, "value": str(value)} for key, value in _shown(guest, guest.config).items()}
     for key, value in guest.pending.items():
-        change = {"delete": 1} if value is None else {"pending": _shown(guest, {key: value})[key]}
+        change = {"delete": 1} if value is None else {"pending": str(value)}
         rows[key] = rows.get(key, {"key": key}) | change
-    # A container's schema has text here.
-    as_text = ({name: v if name == "delete" else str(v) for name, v in row.items()} for row in rows.values())
-    return list(rows.values() if guest.is_vm else as_text)
+    return list(rows.values())
 
 
 def _writable(call: Call) -> Guest:
