@@ -11,7 +11,7 @@ from ..._engine.sizes import CORE
 from ..base import Claim
 from ..failures import IdTaken, NoEffect
 from ..waiting import ticks
-from . import config, tags
+from . import config, tags, templates
 from .api import Json, Refused, path
 from .guests import Guests, TaskFailed
 from .listing import Guest
@@ -56,6 +56,7 @@ class Creation:
                 self._bring_over(guest, settings)
                 guest, settings = self._look()
             changes = {"digest": settings["digest"], **self._settings(settings)}
+            changes = templates.with_spare_cores(changes, settings, self.vm, self.fleet.hosts[self.host])
             self.guests.write("PUT", guest.path("config"), lambda: _is_marked(self.claim, self._look()[1]), **changes)
         boot = config.boot_disk(settings)
         if boot and self.vm.boot_disk and self.vm.boot_disk > boot.size:

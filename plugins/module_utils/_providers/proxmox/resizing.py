@@ -11,12 +11,11 @@ from dataclasses import replace
 from ..._engine.errors import BerthError
 from ..._engine.model import Size, Vm
 from ..failures import NoEffect, Unclear
-from ..waiting import ticks, timed_out
 from . import moving
-from .api import Json, Refused, path
+from .api import Json, Refused
 from .guests import Guests, TaskFailed
 from .layouts import Layouts
-from .listing import Guest, Node
+from .listing import Node
 
 _ATTEMPTS = 3
 _KEYS = {"cpu": ("sockets", "cores", "vcpus", "cpulimit"), "memory": ("memory", "balloon")}
@@ -118,16 +117,16 @@ class _Resize:
 
     def _shut_down(self) -> None:
         try:
-            self._switch(self.guests.shut_down)
+            self.guests.shut_down(self.guest)
         except BerthError as error:
             with suppress(BerthError):  # the first error is the one to tell
-                self._switch(self.guests.start)
+                self.guests.start(self.guest)
             # Never NoEffect: it may yet power off, and then its intent has the next run start it.
             raise BerthError(error.code, f"{self.size} is stored, but its shutdown failed: {error}") from error
 
     def _start(self) -> bool:
         try:
-            self._switch(self.guests.start)
+            self.guests.start(self.guest)
         except (Refused, TaskFailed) as error:
             raise self._started_as_before(error) from error
         self.guest, _ = self.guests.find(self.vm)  # HA may pick another node to start it on
@@ -136,18 +135,11 @@ class _Resize:
     def _started_as_before(self, error: BerthError) -> BerthError:
         try:
             after, _ = self._write(lambda _: {key: self.before.now.settings.get(key) for key in _SIZE_KEYS})
-            self._switch(self.guests.start)
+            self.guests.start(self.guest)
         except BerthError as second:
             return TaskFailed(f"it is stopped: {error}; and starting it at its old size failed: {second}")
         kind = NoEffect if after.sizes == self.before.sizes else BerthError
         return kind(error.code, f"it does not start with {self.size}, and runs with {after.now.size} again: {error}")
-
-    def _switch(self, switch: Callable[[Guest], None]) -> None:
-        """A switch looks at the guest first, so one whose reply was lost can be repeated."""
-        try:
-            switch(self.guest)
-        except Unclear:
-            switch(self.guests.find(self.vm)[0])
 
     def _read(self) -> Layouts:
         return Layouts.read(self.guests.api, self.guest, self.nodes[self.guest.node].cpus)
@@ -166,22 +158,12 @@ class _Resize:
 
     def _send(self, layouts: Layouts, change: Json) -> BerthError | None:
         # Each DIMM takes 3 s to unplug, which is too long for one request. A POST does it in a task.
-        slow = "memory" in change and layouts.now.plugs("memory")
-        send, method = (self.guests.run, "POST") if slow else (self.guests.write, "PUT")
+        method = "POST" if "memory" in change and layouts.now.plugs("memory") else "PUT"
         try:
-            send(method, self.guest.path("config"), digest=layouts.now.settings.get("digest"), **change)
+            self.guests.run(method, self.guest.path("config"), digest=layouts.now.settings.get("digest"), **change)
         except (Refused, TaskFailed, Unclear) as error:
-            if slow and _is_passing(error):
-                self._await_config_tasks()
             return error
         return None
-
-    def _await_config_tasks(self) -> None:
-        tasks = path("nodes", self.guest.node, "tasks")
-        for _ in ticks(self.guests.timeout):
-            if not self.guests.api.get(tasks, source="active", vmid=self.guest.vmid, typefilter="qmconfig"):
-                return
-        raise timed_out(self.guests.timeout, f"the change to the memory of guest {self.guest.vmid}")
 
 
 def _without(settings: Json, keys: Sequence[str]) -> Json:
