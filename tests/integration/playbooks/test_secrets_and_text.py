@@ -6,6 +6,7 @@ import json
 import pytest
 
 from support.fleets import host, new, site, vm
+from support.soak import SOAK
 
 pytestmark = pytest.mark.playbook
 
@@ -38,6 +39,8 @@ def test_a_starred_name_stops_a_role_before_any_hook(project, site):
     assert site.guest("db-1").node == "pve3"
 
 
+@pytest.mark.soak
+@pytest.mark.skipif(not SOAK, reason="three runs of a role take too long for `make test`")
 def test_names_stay_text_and_strings_are_read_as_meant(project):
     """The answers are strings, as a survey gives them. `t` is true for Ansible's validation, and not for its filter."""
     odd_host, stuck = f"h{TEMPLATE}", vm("stuck", "b", mobility="none")

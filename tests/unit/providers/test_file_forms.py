@@ -198,6 +198,7 @@ def test_a_path_that_cannot_be_one(name):
     assert "cannot read" in Site({"provider": "file"}).call("fleet_info", fleet_file=name, fails="invalid_input")["msg"]
 
 
+@pytest.mark.soak
 def test_spoilt_bytes_give_a_fleet_or_a_refusal(file):
     pieces = [*(bytes([byte]) for byte in b"[]{}:,&*!|>'\"#?-\n\t\0\xff"), b"<<: ", b"&a ", b"*a", b"---\n", b"!!int "]
     codes = set()
