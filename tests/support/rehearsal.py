@@ -29,10 +29,16 @@ def rehearse(decision, rng):
     return len(decision.to_run)
 
 
+def _without_stale_mark(vm, draft):
+    """A size that is not pending any more takes no room, whether or not the mark has been cleared yet."""
+    stale = draft.optional_moves == "resize" and vm.id in draft.new_marks and vm.marks.resizing_to != vm.sizing.pending
+    return replace(vm, marks=replace(vm.marks, resizing_to=None)) if stale else vm
+
+
 class _Stage:
     def __init__(self, draft):
         self.draft, self.fleet, self.policy = draft, draft.fleet, draft.policy
-        self.vms = dict(self.fleet.vms)
+        self.vms = {id: _without_stale_mark(vm, draft) for id, vm in self.fleet.vms.items()}
         self.present = {(vm.id, host) for vm in self.vms.values() for host in vm.hosts}
         self.cordons = {name: list(host.cordons) for name, host in self.fleet.hosts.items()}
         self.used = Counter()
@@ -66,13 +72,19 @@ class _Stage:
         if slots is not None:
             return {("slots", host): Fraction(1, slots[vm.instance_type])} if slots[vm.instance_type] else {}
         idle = not (vm.running or self.counts_stopped(host) or vm.unfinished)
-        return {} if idle else {("cpu", host): vm.cpu, ("memory", host): vm.memory}
+        return {} if idle else {(key, host): self.kept_for(vm, key) for key in ("cpu", "memory")}
+
+    def kept_for(self, vm, key):
+        most = vm.rules.bounds.max if vm.rules.bounds and self.policy.reserve_for == "max" else None
+        return max(getattr(size, key) for size in (vm, most, vm.marks.resizing_to) if size)
 
     def held_at_first(self, vm, host):
         if vm.half_made or host != vm.host:
             return self.compute(vm, host) | self.disks(vm.disks, host, "" if vm.half_made else vm.host)
         reported = {"slots", "memory"} if self.is_measured(host) else {"slots"}
-        return {key: amount for key, amount in self.compute(vm, host).items() if key[0] not in reported}
+        held = self.compute(vm, host)
+        unused = {("memory", host): held["memory", host] - vm.memory} if ("memory", host) in held else {}
+        return unused | {key: amount for key, amount in held.items() if key[0] not in reported}
 
     def limit(self, resource, where):
         if resource in ("disk", "slots"):
@@ -107,13 +119,58 @@ class _Stage:
             assert step.action == "delete" or not vm.mobility.erases or "erase_local_disks" in allow
             if not self.goes_as_a_whole(vm.rules.control_plane):
                 self.check_majority(vm, allow)
-        if vm.rules.control_plane and step.action in ("move", "stop", "start"):
-            others = [self.vms[other.vm_id] for other in running if other.action in ("move", "stop", "start")]
-            assert vm.rules.control_plane not in [other.rules.control_plane for other in others]
+        self.check_one_at_a_time(step, vm, running)
         if step.reason == "make_room":
             self.check_giving_way(step, vm)
+        if step.action == "resize":
+            self.begin_resize(step, vm, allow)
+        assert step.reason not in ("resize", "rebalance") or vm.rules.move == "auto"
         if step.action in ("move", "create") and step.reason != "resume":
             self.arrive(step, vm, self.fleet.hosts[step.target or step.host], allow)
+
+    def check_one_at_a_time(self, step, vm, running):
+        disturbing = ("move", "resize", "stop", "start")
+        if vm.rules.control_plane and step.action in disturbing:
+            others = [self.vms[other.vm_id] for other in running if other.action in disturbing]
+            assert vm.rules.control_plane not in [other.rules.control_plane for other in others]
+
+    def resized(self, step, vm):
+        if step.mode == "pending":  # at worst, all of it waits
+            return replace(vm, marks=replace(vm.marks, resizing_to=step.size))
+        return replace(vm, **vars(step.size), marks=replace(vm.marks, resizing_to=None))
+
+    def size_change(self, step, vm):
+        new, old = self.compute(self.resized(step, vm), vm.host), self.compute(vm, vm.host)
+        if self.fleet.hosts[vm.host].slots is not None:
+            return new if step.size.cpu > vm.cpu else {}
+        return {key: new[key] - old[key] for key in new}
+
+    def begin_resize(self, step, vm, allow):
+        assert vm.rules.autoscale.enabled
+        assert not vm.sizing.fixed
+        assert (step.mode == "offline") != vm.running
+        assert step.mode != "restart" or not vm.mobility.unstoppable
+        if step.mode == "live":
+            assert step.size.memory == vm.memory or vm.sizing.live_memory
+            assert step.size.cpu == vm.cpu or vm.sizing.live_cpu is None or step.size.cpu <= vm.sizing.live_cpu
+        if step.target:
+            assert vm.rules.move == "auto"
+            self.arrive(step, self.resized(step, vm), self.fleet.hosts[step.target], allow)
+            return
+        host = self.fleet.hosts[vm.host]
+        for key in ("cpu", "memory") if host.slots is None else ():
+            assert getattr(step.size, key) <= max(getattr(host, key), getattr(vm, key))
+        self.take({key: more for key, more in self.size_change(step, vm).items() if more > 0}, step)
+
+    def end_resize(self, step, vm):
+        if step.target:
+            self.leave(vm, step.target)
+        else:
+            change = self.size_change(step, vm)
+            if self.is_measured(vm.host) and ("memory", vm.host) in change:  # what it never used was free already
+                change["memory", vm.host] += max(vm.memory - self.resized(step, vm).memory, 0)
+            self.used.update({key: less for key, less in change.items() if less < 0})
+        self.vms[vm.id] = replace(self.resized(step, vm), host=step.target or vm.host)
 
     def check_giving_way(self, step, vm):
         assert self.draft.optional_moves == "make_room"
@@ -237,6 +294,8 @@ class _Stage:
             self.cordons[step.host] = [one for one in self.cordons[step.host] if one.owner != self.draft.cordon.owner]
         elif step.vm is None:
             self.ready.add(step.host)
+        elif step.action == "resize":
+            self.end_resize(step, self.vms[step.vm_id])
         elif step.action == "delete":
             self.leave(self.vms.pop(step.vm_id), "")
         else:
@@ -259,7 +318,7 @@ class _Stage:
         self.present.remove((vm.id, vm.host))
         freed = {} if self.fleet.hosts[vm.host].slots else self.compute(vm, vm.host)
         if freed and self.is_measured(vm.host):
-            freed["memory", vm.host] = vm.memory_used or 0
+            freed["memory", vm.host] += (vm.memory_used or 0) - vm.memory
         self.used.subtract(freed | self.disks(vm.disks, vm.host, target))
 
     def check_affinity(self):

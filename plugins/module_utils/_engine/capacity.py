@@ -70,7 +70,8 @@ def growth(fleet: Fleet, policy: Policy, old: Vm, new: Vm) -> Amounts:
     before = _compute(policy, old, host)
     amounts = {account: amount - before.get(account, 0) for account, amount in _compute(policy, new, host).items()}
     if amounts and _measured(policy, host):  # memory that it did not use was free already
-        amounts["memory", host.name] = max(amounts["memory", host.name], 0)
+        more, unused = amounts["memory", host.name], max(old.memory - new.memory, 0)
+        amounts["memory", host.name] = min(more + unused, max(more, 0))
     return amounts
 
 

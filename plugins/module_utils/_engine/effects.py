@@ -128,7 +128,8 @@ def _account_for(draft: Draft, before: Vm, after: Vm | None, taken: Counter[capa
         arriving = before if after.size == before.size else altered(after, host=before.host)
         taken.update(capacity.claim(fleet, policy, arriving, fleet.hosts[after.host]))
     elif after and after.size != before.size:
-        taken.update(capacity.growth(fleet, policy, before, after))
+        amounts = capacity.growth(fleet, policy, before, after)
+        taken.update(amounts | {key: max(after.memory - before.memory, 0) for key in amounts if key[0] == "memory"})
     elif after and after.running and not before.running:
         taken["memory", after.host] += after.memory
 

@@ -119,7 +119,7 @@ class Numbers:
             (vm.running, "restart" in allow, vm.marks.home, vm.marks.own_host and vm.name),
             NO_NAMES if vm.host else rules.affinity,
             (vm.instance_type, not vm.memory, bisect_left(self._cpus, vm.cpu), bisect_left(self._memories, vm.memory)),
-            tuple(vm.disks),
+            (tuple(vm.disks), vm.marks.resizing_to),
         )
         if (allowed := self._allowed.get(key)) is None:
             allowed = self._allowed[key] = bytes(self._admits(vm, host, allow) for host in self.hosts)

@@ -108,11 +108,12 @@ def physical_size(ledger: Ledger, vm: Vm, host: Host, allow: Names) -> Refusal |
         return None if offered else Refusal("instance_type", f"runs only {runs}")
     if vm.instance_type and not vm.memory:
         return Refusal("instance_type", "needs cpu and memory, not an instance type")
-    if vm.cpu > host.cpu:
-        return Refusal("host_cpu", f"{show_cpu(host.cpu)} in all, {show_cpu(vm.cpu)} wanted", vm.cpu, host.cpu)
-    if vm.memory > host.memory:
-        detail = f"{show_mib(host.memory)} in all, {show_mib(vm.memory)} wanted"
-        return Refusal("host_memory", detail, vm.memory, host.memory)
+    size = vm.size.at_least(vm.marks.resizing_to) if vm.marks.resizing_to else vm
+    if size.cpu > host.cpu:
+        return Refusal("host_cpu", f"{show_cpu(host.cpu)} in all, {show_cpu(size.cpu)} wanted", size.cpu, host.cpu)
+    if size.memory > host.memory:
+        detail = f"{show_mib(host.memory)} in all, {show_mib(size.memory)} wanted"
+        return Refusal("host_memory", detail, size.memory, host.memory)
     return None
 
 
@@ -168,11 +169,11 @@ def room(ledger: Ledger, vm: Vm, host: Host, allow: Names) -> Refusal | None:
 
 def resize_refusal(ledger: Ledger, old: Vm, new: Vm) -> Refusal | None:
     """Why a VM cannot change its size where it is. Only its size is judged, and only as far as it grows."""
-    host, size = ledger.fleet.hosts[old.host], new.sizing.pending or new.size
-    more = replace(new, cpu=size.cpu * (size.cpu > old.cpu), memory=max(size.memory * (size.memory > old.memory), 1))
-    if refusal := physical_size(ledger, more, host, NO_NAMES):
+    host = ledger.fleet.hosts[old.host]
+    large_enough = replace(host, cpu=max(host.cpu, old.cpu), memory=max(host.memory, old.memory))
+    if refusal := physical_size(ledger, new, large_enough, NO_NAMES):
         return refusal
-    if host.slots is not None and not (host.slots[new.instance_type or ""] or old.size.holds(size)):
+    if host.slots is not None and not (host.slots[new.instance_type or ""] or old.size.holds(new.size)):
         return _short_of(("slots", host.name), new, 1, 0)
     taken, _ = capacity.change(ledger.fleet, ledger.policy, old, new)
     short = (account for account in sorted(taken, key=_memory_first) if taken[account] > ledger.free[account])

@@ -12,6 +12,7 @@ from .model import Fleet, Host, Vm
 from .plan import Draft, Plan, Step
 from .planned import Catalogue, bought_for
 from .planners.host_steps import idle_hosts
+from .right_size import configured
 from .verifier import faults
 
 
@@ -100,7 +101,7 @@ def _can_be_spared(step: Step, fresh: Draft) -> bool:
     if step.action == "add_host":
         purchase = fresh.fleet.hosts[step.host or ""].purchase
         return not (purchase and purchase.pool)
-    return step.action in ("await_host", "release_host") or step.is_optional_move or step.action == "resize"
+    return step.action in ("await_host", "release_host", "resize") or step.is_optional_move or step.reason == "settled"
 
 
 def _blocked_as(step: Step, fresh: Draft) -> tuple[str | None, ...]:
@@ -155,6 +156,9 @@ class _Now:
         self._routes: dict[str | None, list[Step]] = defaultdict(list)
         for step in (step for step in saved.steps if step.is_optional_move):
             self._routes[step.vm_id].append(step)
+        self._resizes: dict[str | None, list[Step]] = defaultdict(list)
+        for step in (step for step in saved.steps if step.action == "resize"):
+            self._resizes[step.vm_id].append(step)
         self._optional_moves = fresh.optional_moves
         self._new_sizes = fresh.new_sizes
         self._asked = {(step.subject, step.action) for step in fresh.steps}
@@ -187,13 +191,21 @@ class _Now:
         if step.action == "move":
             return self._has_moved(vm, step)
         if step.action == "resize":
-            return step.size == (vm.sizing.pending or vm.size if step.mode == "pending" else vm.size)
+            return self._is_resized(vm, step)
+        if step.reason == "settled":
+            return (step.subject, "tag") not in self._asked
         if step.action == "stop" and self._draining and not vm.running:
             # A hook may have stopped it, and it is the mark that starts it again.
             return vm.marks.stopped_for == vm.host
         if (step.subject, step.action) in self._asked or step.subject in self._blocked:
             return False
         return {"stop": not vm.running, "start": vm.running, "tag": True, "delete": False}[step.action]
+
+    def _is_resized(self, vm: Vm, step: Step) -> bool:
+        """A VM that has to wait for room may be resized twice."""
+        own = self._resizes[vm.id]
+        own = own[[one.id for one in own].index(step.id) :]
+        return any(one.size == configured(vm) and (one.mode == "pending" or one.size == vm.size) for one in own)
 
     def _has_moved(self, vm: Vm, step: Step) -> bool:
         if not step.is_optional_move:

@@ -18,6 +18,9 @@ from ..rules import Refusal, resize_refusal
 from ..sizes import show_cpu, show_mib
 from .growth_moves import GrowthMoves
 
+_MOST_ROUNDS = 5
+_LATER = "the next run will find room for more"
+
 
 class Growing:
     """One plan's working state. `steps` are safe in the order listed, and are booked in the ledger."""
@@ -31,15 +34,26 @@ class Growing:
         self._draft = draft
         self._goals = draft.new_sizes
         self._planes = ControlPlanes(draft.fleet)
+        self._take(draft.steps)
 
     def plan(self) -> None:
         waiting = [id for id in sorted(self._goals, key=self._urgency) if self._has_a_way(self._vm(id))]
+        # What one round moves or shrinks may help in the next, and a rerun must find nothing left to do.
+        for _ in range(_MOST_ROUNDS):
+            steps_before = len(self.steps)
+            waiting = self._round(waiting)
+            if len(self.steps) == steps_before:
+                break
+        self.blockers += [self._shortfall(self._vm(id)) for id in waiting]
+
+    def _round(self, waiting: list[str]) -> list[str]:
+        """Returns those that are still short."""
+        self.moves.moved.clear()
         for attempt in (self._in_place, self._by_moves, self._on_a_new_host):
             waiting = self._while_it_helps(attempt, waiting)
         # One that shrinks in cpu and grows in memory, or the other way round, leaves something for the rest.
-        for id in sorted(waiting, key=lambda id: self._goals[id].holds(self._vm(id).size)):
-            if not self._by_moves(self._vm(id)):
-                self._in_part(self._vm(id))
+        in_turn = sorted(waiting, key=lambda id: self._goals[id].holds(self._vm(id).size))
+        return [id for id in in_turn if not self._as_far_as_it_fits(self._vm(id))]
 
     def _vm(self, id: str) -> Vm:
         return self.moves.vms[id]
@@ -122,20 +136,24 @@ class Growing:
         on_offer = self._draft.fleet.offers or vm.marks.own_host
         return bool(on_offer) and (self._by_moves(vm) or self._by_moves(vm, buying=True))
 
-    def _in_part(self, vm: Vm) -> None:
-        goal = self._goals[vm.id]
-        granted = self._most_that_fits(vm, goal)
+    def _as_far_as_it_fits(self, vm: Vm) -> bool:
+        if self._by_moves(vm):
+            return True
+        granted = self._most_that_fits(vm, self._goals[vm.id])
         self._take(self.moves.of_neighbours(vm, self._at(vm, granted)))
-        refusal = self._refusal(vm, goal)
-        assert refusal
+        if not self._refusal(vm, granted):  # its host may be too small even for the size that is pending
+            self._resize(vm, granted)
+        return False
+
+    def _shortfall(self, vm: Vm) -> Blocker:
+        goal, granted = self._goals[vm.id], configured(vm)
         gaps = ((show_cpu, goal.cpu - granted.cpu), (show_mib, goal.memory - granted.memory))
         missing = [show(gap) for show, gap in gaps if gap > 0]
-        outcome = f"{'keeps' if granted == configured(vm) else 'gets'} {granted}"
+        outcome = f"{'keeps' if granted == configured(self._draft.fleet.vms[vm.id]) else 'gets'} {granted}"
         outcome += f", which is {' and '.join(missing)} short" if missing else ""
         no_move = self.moves.objection(vm, self._at(vm, goal), not self._no_restart(vm))
-        why = f"{vm.host} {_as_predicate(refusal)}; {no_move}"
-        self.blockers.append(Blocker.on(vm, Obstacle("no_room", f"should have {goal}, and {outcome}: {why}")))
-        self._resize(vm, granted)
+        why = f"{vm.host} {_as_predicate(refusal)}; {no_move}" if (refusal := self._refusal(vm, goal)) else _LATER
+        return Blocker.on(vm, Obstacle("no_room", f"should have {goal}, and {outcome}: {why}"))
 
     def _most_that_fits(self, vm: Vm, goal: Size) -> Size:
         assert vm.rules.bounds

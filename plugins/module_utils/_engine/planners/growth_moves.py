@@ -28,6 +28,7 @@ _MOST_SEARCHES = 8
 class GrowthMoves:
     def __init__(self, ledger: Ledger) -> None:
         self.vms = dict(ledger.fleet.vms)  # as the plan has them so far
+        self.moved: set[str] = set()  # these are left where they have just been put
         self.to_inspect: set[str] = set()
         self._ledger = ledger
         self._guests: dict[str, list[str]] = defaultdict(list)
@@ -38,6 +39,7 @@ class GrowthMoves:
         self._ledger.change(old, new)
         self.vms[new.id] = new
         if new.host != old.host:
+            self.moved.add(new.id)
             self._guests[old.host].remove(new.id)
             self._guests[new.host].append(new.id)
 
@@ -88,7 +90,7 @@ class GrowthMoves:
 
     def _may_move(self, bundle: Bundle, grower: Vm) -> bool:
         fleet = self._ledger.fleet
-        if any(vm.rules.move != "auto" or vm.host != fleet.vms[vm.id].host for vm in bundle):  # once a plan is enough
+        if any(vm.rules.move != "auto" or vm.id in self.moved for vm in bundle):
             return False
         if any(vm.rules.control_plane and vm.id != grower.id for vm in bundle):
             return False

@@ -76,7 +76,7 @@ class Resize:
             for host in growing.ledger.fleet.hosts.values()
         ]
         serving = frozenset(vm.name for vm in fleet.vms.values() if self.selects(vm))
-        return with_host_steps(draft, [*draft.steps, *growing.steps], hosts, serving)
+        return with_host_steps(draft, growing.steps, hosts, serving)
 
     def _tidies(self, vm: Vm) -> bool:
         """A VM that has opted out since its last resize still has to be rid of what that left."""

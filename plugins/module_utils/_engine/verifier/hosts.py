@@ -50,7 +50,7 @@ def releases(replay: Replay) -> Iterator[str]:
 
 
 def _left_on(replay: Replay, host: str, release: Step) -> Vm | None:
-    leaving = (event for event in replay.events if event.step.action in ("move", "delete"))
+    leaving = (event for event in replay.events if event.step.source or event.step.action == "delete")
     gone = {event.vm.id for event in leaving if replay.precedes(event.step, release)}
     there = [vm for vm in replay.fleet.vms.values() if host in vm.hosts and vm.id not in gone]
     return next(iter(there + [event.vm for event in replay.events if event.step.arrives_on == host]), None)
