@@ -3,9 +3,12 @@
 from __future__ import annotations
 
 from collections import defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
+from fractions import Fraction
+from functools import cache
 from itertools import combinations, islice
+from typing import NamedTuple
 
 from .. import capacity
 from ..explain import judge
@@ -47,7 +50,8 @@ class GrowthMoves:
         """The moves, or none if none help. They are not booked, but the hosts that they need are in the ledger."""
         consents = _restarting(vm) if may_restart else no_consents
         own = self._leaving(vm, grown)
-        ways = [self._tried([own], consents, buying)] if own and self._may_move(own, vm) else []
+        may_fit = buying or vm.instance_type or self._not_too_large([own])
+        ways = [self._tried([own], consents, buying)] if own and self._may_move(own, vm) and may_fit else []
         ways.append(self._neighbours_away(vm, grown, buying))
         if not (found := [landed for landed in ways if landed]):
             return []
@@ -112,30 +116,20 @@ class GrowthMoves:
         lacking = {key: amount - ledger.free[key] for key, amount in taken.items() if amount > ledger.free[key]}
         others = (one for one in self._bundles_on(vm.host) if all(other.id != vm.id for other in one))
         willing = [_away(one) for one in others if self._may_move(one, vm)]
-        if not self._frees(willing, lacking):
-            return []
-        able = [one for one in willing if self._tried([one], no_consents, buying)]
-        attempts = (self._tried(some, no_consents, buying) for some in self._enough_of(able, lacking))
-        return next(filter(None, islice(attempts, _MOST_SEARCHES)), [])
+        willing = willing if buying else self._not_too_large(willing)
+        has_a_host = cache(lambda index: bool(self._tried([willing[index]], no_consents, buying)))
+        enough = _enough_of([self._leaver(one, lacking) for one in willing], list(lacking.values()), has_a_host)
+        attempts = (self._tried([willing[index] for index in some], no_consents, buying) for some in enough)
+        return next(filter(None, attempts), [])
 
-    def _enough_of(self, able: list[Bundle], lacking: capacity.Amounts) -> Iterator[Sequence[Bundle]]:
-        """Sets of neighbours whose going would do, those with the fewest VMs and the least memory first."""
-        able = sorted(able, key=lambda one: (-self._share(one, lacking), one[0].name, one[0].id))
-        sets = (some for count in range(1, _MOST_COMBINED + 1) for some in combinations(able, count))
-        enough = [some for some in islice(sets, _MOST_COMBINATIONS) if self._frees(some, lacking)]
-        yield from sorted(enough, key=lambda some: _bulk([vm for one in some for vm in one]))
-        longer = (able[:count] for count in range(_MOST_COMBINED + 1, len(able) + 1))
-        yield from islice((some for some in longer if self._frees(some, lacking)), 1)
+    def _not_too_large(self, leaving: list[Bundle]) -> list[Bundle]:
+        """On a full site this spares nearly every search."""
+        most = max((left for (resource, _), left in self._ledger.free.items() if resource == "memory"), default=0)
+        return [one for one in leaving if sum(vm.held.memory for vm in one if vm.running) <= max(most, 0)]
 
-    def _freed(self, leaving: Sequence[Bundle], account: capacity.Account) -> float:
-        fleet, policy = self._ledger.fleet, self._ledger.policy
-        return sum(int(capacity.credit(fleet, policy, vm).get(account, 0)) for one in leaving for vm in one)
-
-    def _frees(self, leaving: Sequence[Bundle], lacking: capacity.Amounts) -> bool:
-        return all(self._freed(leaving, account) >= amount for account, amount in lacking.items())
-
-    def _share(self, bundle: Bundle, lacking: capacity.Amounts) -> float:
-        return sum(min(self._freed([bundle], account) / amount, 1) for account, amount in lacking.items())
+    def _leaver(self, bundle: Bundle, lacking: capacity.Amounts) -> _Leaver:
+        credits = [capacity.credit(self._ledger.fleet, self._ledger.policy, vm) for vm in bundle]
+        return _Leaver([sum(one.get(account, 0) for one in credits) for account in lacking], _bulk(bundle))
 
     def _steps(self, landed: Landed) -> list[Step]:
         return [Step.move(self.vms[vm.id], host.name, "resize") for bundle, host in landed for vm in bundle]
@@ -144,6 +138,33 @@ class GrowthMoves:
         added = {host.name for _, host in landed} - self._ledger.fleet.hosts.keys()
         restarts = any(step.mode == "restart" for step in self._steps(landed))
         return len(added), restarts, _bulk([self.vms[vm.id] for bundle, _ in landed for vm in bundle])
+
+
+class _Leaver(NamedTuple):
+    frees: Sequence[int | Fraction]  # of each resource that is lacking
+    bulk: tuple[int, int]
+
+
+def _enough_of(
+    leavers: Sequence[_Leaver], lacking: Sequence[int | Fraction], has_a_host: Callable[[int], bool]
+) -> Iterator[Sequence[int]]:
+    """Sets of neighbours, by index, whose going would do. Those with the fewest VMs and least memory come first."""
+
+    def is_enough(some: Sequence[int]) -> bool:
+        return all(sum(leavers[one].frees[axis] for one in some) >= amount for axis, amount in enumerate(lacking))
+
+    def help_of(one: int) -> float:
+        return sum(min(float(freed / amount), 1) for freed, amount in zip(leavers[one].frees, lacking, strict=True))
+
+    by_help = sorted(range(len(leavers)), key=help_of, reverse=True)
+    if not is_enough(by_help):
+        return
+    sets = (some for count in range(1, _MOST_COMBINED + 1) for some in combinations(by_help, count))
+    enough = list(filter(is_enough, islice(sets, _MOST_COMBINATIONS)))
+    enough.sort(key=lambda some: [sum(leavers[one].bulk[part] for one in some) for part in (0, 1)])
+    yield from islice((some for some in enough if all(map(has_a_host, some))), _MOST_SEARCHES)
+    able = list(filter(has_a_host, by_help))
+    yield from islice(filter(is_enough, (able[:count] for count in range(_MOST_COMBINED + 1, len(able) + 1))), 1)
 
 
 def _restarting(grower: Vm) -> Consents:
