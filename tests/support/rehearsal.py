@@ -120,11 +120,11 @@ class _Stage:
             if not self.goes_as_a_whole(vm.rules.control_plane):
                 self.check_majority(vm, allow)
         self.check_one_at_a_time(step, vm, running)
-        if step.reason == "make_room":
+        if (step.action, step.reason) == ("move", "make_room"):
             self.check_giving_way(step, vm)
         if step.action == "resize":
             self.begin_resize(step, vm, allow)
-        assert step.reason not in ("resize", "rebalance") or vm.rules.move == "auto"
+        assert not (step.target and step.reason in ("resize", "rebalance")) or vm.rules.move == "auto"
         if step.action in ("move", "create") and step.reason != "resume":
             self.arrive(step, vm, self.fleet.hosts[step.target or step.host], allow)
 

@@ -27,13 +27,16 @@ WORDS = {
 def tasks(seed):
     """Tasks as a fleet, a goal, the same goal with more freedom, and which steps the first one may ever take."""
     case, metrics = resize_case(seed) if seed % 3 else (rebuild_case(seed), {})
-    fleet, hosts, names = case.fleet, case.hosts, [vm["name"] for vm in case.fleet["vms"]]
+    everyone = [vm["name"] for vm in case.fleet["vms"]]  # one that has a replacement is there twice
+    fleet, hosts, names = case.fleet, case.hosts, [name for name in everyone if everyone.count(name) == 1]
     stored = {storage["name"] for storage in fleet.get("storages", ())} | {None}
     entries = [entry for entry in case.requests if entry.get("storage") in stored and "own_host" not in entry]
     other_hosts = [host["name"] for host in fleet["hosts"]][-2:]
 
+    rebuildable = [spec["name"] for spec in case.specs] + [name for name in everyone if everyone.count(name) > 1]
+
     def on_own_hosts(step):
-        rebuilt = step.action in ("create", "delete") and step.vm in [spec["name"] for spec in case.specs]
+        rebuilt = step.action in ("create", "delete") and step.vm in rebuildable
         return rebuilt or step.action in ("move", "await_host") or (step.action, step.host in hosts) in OWN
 
     draining = drain(*hosts, allow=case.allow, specs=case.specs)
@@ -87,6 +90,8 @@ def outcomes(seed):
                 decision = run(fleet, goal, Saved(read_plan(plan)), policy=case.policy)
             except BerthError as error:
                 yield error.code
+                continue
+            if not all(blocker.vm for blocker in decision.plan.blockers):  # a blocked host stops the whole plan
                 continue
             assert [
                 step.describe() for step in decision.to_run if step.reason != "resume" and not permitted(step)

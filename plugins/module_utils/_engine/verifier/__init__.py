@@ -11,13 +11,13 @@ from collections.abc import Collection, Iterator, Sequence
 from ..plan import Draft, Step
 from .actions import actions
 from .arrivals import arrivals
-from .hosts import purchases, readiness, releases
+from .hosts import cordons, purchases, readiness, releases
 from .neighbours import separation, togetherness
 from .quorums import quorums
 from .replay import Replay, fault
 from .room import room
 
-_CHECKS = (actions, arrivals, room, separation, togetherness, quorums, readiness, purchases, releases)
+_CHECKS = (actions, arrivals, room, separation, togetherness, quorums, readiness, cordons, purchases, releases)
 
 
 def faults(draft: Draft, steps: Sequence[Step], done: Collection[int] = ()) -> list[str]:

@@ -1,4 +1,4 @@
-"""Whether hosts are ready before they are used, needed when they are added, and empty when they are released."""
+"""Whether hosts are ready when used, cordoned when emptied, needed when added, and empty when released."""
 
 from __future__ import annotations
 
@@ -29,6 +29,16 @@ def _getting(replay: Replay) -> list[Step]:
     return [step for step in replay.market_steps if step.action in ("add_host", "await_host")]
 
 
+def cordons(replay: Replay) -> Iterator[str]:
+    """Until its cordon is set, other runs take a host for one in service, and its VMs for ones that stay."""
+    setting = {name: step for name, step in replay.cordon_steps.items() if step.action == "cordon"}
+    for event in replay.events if setting else ():
+        step, old = event.step, replay.draft.replaced_by(event.step)
+        hosts = setting if step.is_optional_move else {(old or event.vm).host} & setting.keys()
+        if not all(replay.precedes(setting[name], step) for name in hosts):
+            yield fault(step, "it can start before the host is cordoned")
+
+
 def purchases(replay: Replay) -> Iterator[str]:
     adding = {step.host: step for step in replay.market_steps if step.action == "add_host"}
     used = {event.arrives_on for event in replay.events}
@@ -44,9 +54,14 @@ def purchases(replay: Replay) -> Iterator[str]:
 
 
 def releases(replay: Replay) -> Iterator[str]:
-    for step in replay.market_steps:
-        if step.action == "release_host" and (vm := _left_on(replay, step.host or "", step)):
+    steps = [step for step in replay.market_steps if step.action == "release_host"]
+    for step in steps:
+        if vm := _left_on(replay, step.host or "", step):
             yield fault(step, f"{vm.name} can still be on it")
+        if (change := replay.cordon_steps.get(step.host or "")) and not replay.precedes(change, step):
+            yield fault(step, f"it can start before step {change.id}, on the same host")
+    if len({step.host for step in steps}) < len(steps):
+        yield "a host is released twice"
 
 
 def _left_on(replay: Replay, host: str, release: Step) -> Vm | None:
