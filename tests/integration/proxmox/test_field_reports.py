@@ -19,6 +19,9 @@ def test_an_ha_move_ends_on_arrival_and_concurrency_holds(cluster, site):
     for vmid in range(100, 105):
         cluster.add_vm(vmid, f"app-{vmid}", "pve1")
         cluster.add_ha(vmid)
+    # The first migration lasts until a second one is under way.
+    first = cluster.faults.hold_task("qmigrate")
+    cluster.faults.call("GET", "/resources", lambda: len(cluster.in_flight) > 1 and first.release(), times=None)
 
     site.drain("pve1", concurrency=2)
 

@@ -8,6 +8,7 @@ from pathlib import Path
 
 import pytest
 
+from ansible_collections.berth.placement.plugins.module_utils._providers.proxmox.expected import fits
 from ansible_collections.berth.placement.plugins.module_utils._providers.proxmox.listing import Guest
 from lab.proxmox import schema
 from lab.proxmox.sites import ceph_site
@@ -88,3 +89,19 @@ def test_recorded_guest_rows_are_understood():
         ("111", "lxc", False, False, {"tag1", "test"}),
         ("1002", "qemu", False, False, set()),
     ]
+
+
+@needs_data
+@pytest.mark.parametrize(
+    ("name", "path"),
+    [
+        ("cluster-resources-8.4.json", "/cluster/resources"),
+        ("version-8.4.json", "/version"),
+        ("task-status-warnings.json", "/nodes/pve1/tasks/UPID/status"),
+    ],
+)
+def test_recorded_replies_have_the_shape_that_berth_expects(name, path):
+    reply = json.loads(schema.data_file(name).read_text())
+
+    assert fits(f"GET {path}", {}, reply.get("data", reply))
+    assert not fits(f"GET {path}", {}, [reply])

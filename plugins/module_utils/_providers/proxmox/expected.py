@@ -12,7 +12,8 @@ _GUEST = r"/nodes/[^/]+/(?:qemu|lxc)/\d+"
 
 
 def _matches(pattern: str) -> Shape:
-    return lambda value: isinstance(value, str | int | float) and re.fullmatch(pattern, str(value)) is not None
+    match = re.compile(pattern).fullmatch
+    return lambda value: isinstance(value, str | int | float) and match(str(value)) is not None
 
 
 def _is_text(value: object) -> bool:
@@ -22,6 +23,7 @@ def _is_text(value: object) -> bool:
 is_upid = _matches(r"UPID(:[^:]*){7,}")
 _is_number = _matches(r"-?\d+(\.\d+)?(e[+-]?\d+)?")
 _is_whole = _matches(r"-?\d+")
+_is_name = _matches("(?s).*")  # one made of digits may come as a number
 
 
 def _one(*required: str, **nested: Shape) -> Shape:
@@ -53,7 +55,7 @@ def _objects(data: object) -> bool:
 # Proxmox is free with the difference between a number and its digits.
 _FIELDS: dict[str, Shape] = {
     **dict.fromkeys(("type", "node", "status", "sid", "lock", "hastate", "comment", "path", "volid"), _is_text),
-    **dict.fromkeys(("name", "poolid", "storage", "iface", "target", "group", "rule"), _matches("(?s).*")),
+    **dict.fromkeys(("name", "poolid", "storage", "iface", "target", "group", "rule"), _is_name),
     **dict.fromkeys(("vmid", "nodeid", "quorum_votes", "cores", "sockets", "balloon"), _is_whole),
     **dict.fromkeys(("maxcpu", "cpus", "maxmem", "mem", "avail", "total", "used", "uptime"), _is_number),
     "upid": is_upid,
