@@ -6,6 +6,7 @@ import pytest
 from integration.proxmox.jobs import bury, cut_off, intents
 
 from support.modules import blockers, call, entry
+from support.proxmox_resizing import add_web, size_of, wanting
 
 RESTORE = {"hosts": "pve1", "state": "in_service"}
 
@@ -139,6 +140,22 @@ def test_a_shutdown_that_outlives_its_run_does_not_leave_the_vm_off(cluster, sit
     cluster.settle()
 
     assert (vm.node, vm.running, vm.tags, intents(cluster)) == ("pve1", True, set(), [])
+
+
+def test_a_resize_that_is_killed_during_its_shutdown_does_not_leave_the_vm_off(cluster, site):
+    web = add_web(cluster)
+    resize = {"metrics": wanting(4, 8), "allow": "restart"}
+    gate = cluster.faults.hold_task("qmshutdown")
+    killed_at(cluster, "/shutdown")
+    site.call("vm_autoscale", **resize, fails="login_failed")
+    bury(cluster)
+
+    cluster.faults.call("GET", "/pve1/tasks$", gate.release, skip=4)
+    site.call("vm_autoscale", **resize)
+    gate.release()
+    cluster.settle()
+
+    assert (web.running, size_of(web), intents(cluster)) == (True, (4, 8), [])
 
 
 @pytest.fixture
