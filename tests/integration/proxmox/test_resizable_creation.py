@@ -3,7 +3,13 @@
 import pytest
 
 from support.modules import entry
-from support.proxmox_resizing import HOTPLUG
+from support.proxmox_resizing import HOTPLUG, quick_site
+
+
+@pytest.fixture
+def cluster():
+    return quick_site()
+
 
 BOUNDED = {"bounds": {"min": {"cpu": 1, "memory": "2GiB"}, "max": {"cpu": 8, "memory": "16GiB"}}, "autoscale": True}
 

@@ -6,9 +6,16 @@ import pytest
 
 from support.modules import Site, blockers, entry, moves
 from support.proxmox_resizing import HOTPLUG, OPTED_IN, add_web, leftovers, mark, quick_site, size_of, steps, wanting
+from support.soak import SOAK
 
 PLUGGABLE = {"cores": 8, "vcpus": 2, **HOTPLUG}
 AUTO = f"{OPTED_IN};berth.move.auto"
+
+
+@pytest.fixture(params=[8, 9] if SOAK else [9], ids="pve{}".format)
+def version(request):
+    """The two resize alike, and the sweep and the history's tests use both."""
+    return request.param
 
 
 @pytest.fixture
@@ -20,6 +27,7 @@ def resize(site, cpu, gib, **options):
     return site.call("vm_autoscale", metrics=wanting(cpu, gib), **options)
 
 
+@pytest.mark.parametrize("version", [8, 9], ids="pve{}".format)
 def test_a_vm_grows_and_shrinks_while_it_runs(cluster, site):
     web = add_web(cluster, **PLUGGABLE, balloon=3072)
 

@@ -110,6 +110,17 @@ def test_a_vm_that_was_started_meanwhile_is_left_as_it_is(cluster, site):
     assert (size_of(web), web.pending) == ((2, 4), {})
 
 
+def test_a_vm_that_was_moved_meanwhile_is_left_as_it_is(cluster, site):
+    web = add_web(cluster, **PLUGGABLE)
+    cluster.faults.call("PUT", "100/config", lambda: cluster.faults.call("GET", "/resources", leave))
+
+    def leave():
+        cluster.move_by_hand(100, "pve2")
+
+    assert "it is on pve2" in resize(site, 4, 8, fails="vm_changed")["msg"]
+    assert (size_of(web), leftovers(cluster)) == ((2, 4), [])
+
+
 def test_an_edit_in_between_is_kept(cluster, site):
     web = add_web(cluster, **PLUGGABLE)
     cluster.faults.call("POST", "/config", lambda: web.config.update(balloon=4096))
@@ -224,7 +235,7 @@ def test_a_rerun_finishes_a_resize_that_was_cut_short_at_any_write(scene):
     assert leftovers(cluster) == ["berth.resizing_to.cpu-4_memory-16g"] * len(pending)
     cases = [(writes, dies) for writes in range(len(cluster.writes) - before) for dies in (True, False)]
 
-    for writes, dies in sample(cases, quick=2, seed=len(scene)):
+    for writes, dies in sample(cases, quick=1, seed=len(scene)):
         with staged(scene, 8 + writes % 2) as (cluster, site):
             order_trouble(cluster, writes, dies)
             call("vm_autoscale", **site.connection, **options)

@@ -92,9 +92,7 @@ class Privileges:
         yield from ((guest, privilege) for privilege in _BY_ACTION.get(step.action, ()))
         if step.mode == "restart":
             yield guest, "VM.PowerMgmt"
-        if step.action == "resize" and step.target:
-            yield guest, "VM.Migrate"
-        if step.target and not self.sees_bridges:
+        if step.action == "move" and not self.sees_bridges:
             yield "/sdn/zones/", "SDN.Audit"
 
     def _to_create(self, draft: Draft, step: Step, request: Request) -> Iterator[Need]:

@@ -1,5 +1,6 @@
-"""Gives a guest another size. Proxmox says yes to a change that it only stores, and no to one that is half done, so
-what counts is the configuration afterwards.
+"""Gives a guest another size.
+
+Proxmox says yes to a change that it only stores, and no to one that is half done. So the outcome is read.
 """
 
 from __future__ import annotations
@@ -11,7 +12,6 @@ from dataclasses import replace
 from ..._engine.errors import BerthError
 from ..._engine.model import Size, Vm
 from ..failures import NoEffect, Unclear
-from . import moving
 from .api import Json, Refused
 from .guests import Guests, TaskFailed
 from .layouts import Layouts
@@ -41,13 +41,11 @@ class _Resize:
         self.before = self._read()
 
     def run(self, target: str, mode: str) -> bool:
-        if self.guest.node not in (self.vm.host, target):
-            raise NoEffect("vm_changed", f"it has moved to {self.guest.node} since the plan was made")
+        if self.guest.node != target:  # on Proxmox, a move is always a step of its own
+            raise NoEffect("vm_changed", f"it is on {self.guest.node}, and the room for its new size is on {target}")
         if mode == "offline" and self.guests.is_running(self.guest):
             raise NoEffect("vm_changed", "it has been started since the plan was made")
-        self._check_that_it_will_start(target, mode)
-        if self.guest.node != target:
-            return self._resize_on(target, mode)
+        self._check_that_it_will_start(mode)
         after = self._store(mode)
         if mode != "restart":
             return after.now.size == self.size
@@ -55,22 +53,13 @@ class _Resize:
             self._shut_down()
         return self._start()
 
-    def _check_that_it_will_start(self, target: str, mode: str) -> None:
-        cpus = self.nodes[target].cpus
-        there = Layouts(replace(self.before.now, node_cpus=cpus), replace(self.before.next, node_cpus=cpus))
-        settings = there.next.settings | there.settings_for(self.size)
-        wanted = replace(there.next, settings={key: value for key, value in settings.items() if value is not None})
-        if wanted.fault and (mode == "restart" or not self.before.next.fault):
+    def _check_that_it_will_start(self, mode: str) -> None:
+        """A fault that somebody else has stored matters only to a restart."""
+        stored = self.before.next
+        settings = stored.settings | self.before.settings_for(self.size)
+        wanted = replace(stored, settings={key: value for key, value in settings.items() if value is not None})
+        if wanted.fault and (mode == "restart" or not stored.fault):
             raise NoEffect("task_failed", f"it would not start again: {wanted.fault}")
-
-    def _resize_on(self, target: str, mode: str) -> bool:
-        """It moves first, since its old node may be unable to start it at the new size."""
-        moving.move(self.guests, self.vm, target, mode)
-        self.guest, _ = self.guests.find(self.vm)
-        try:
-            return self.run(target, mode)
-        except NoEffect as error:
-            raise BerthError(error.code, f"it has moved to {target}, and kept its size: {error}") from error
 
     def _store(self, mode: str) -> Layouts:
         """Returns once the size is in force or pending."""

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from functools import cache, partial
 from statistics import fmean
 
 from lab.proxmox import tables
@@ -46,8 +47,8 @@ def history(call: Call) -> list[Json]:
     step, count = FRAMES[cluster.version][call.params["timeframe"]]
     now, figures = cluster.history_minute, guest_figures(cluster, guest)
     end = now - now % step  # the point that is still being filled is not given
-    points = []
+    points, minute = [], cache(partial(_minute, guest, figures))
     for start in range(end - step * count, end, step):
-        minutes = [_minute(guest, figures, guest.history(now - 1 - minute)) for minute in range(start, start + step)]
+        minutes = [minute(guest.history(now - 1 - then)) for then in range(start, start + step)]
         points.append({"time": (start + step) * 60, **_point(minutes, call.params.get("cf", "AVERAGE"))})
     return points
