@@ -172,7 +172,9 @@ SCENES = {
 
 
 # A run that dies after replacing `resizing_to` leaves the size that it had stored to pass for somebody else's.
-ORPHANS_A_PENDING_SIZE = pytest.mark.xfail(reason="the mark is replaced before the pending size is withdrawn")
+ORPHANS_A_PENDING_SIZE = pytest.mark.xfail(
+    reason="the mark is replaced before the pending size is withdrawn", strict=True
+)
 
 
 @contextmanager
@@ -233,9 +235,12 @@ def test_a_rerun_finishes_a_resize_that_was_cut_short_at_any_write(scene):
         expected = outcome(cluster)
     assert expected[:2] == ((4, 16), [])
     assert leftovers(cluster) == ["berth.resizing_to.cpu-4_memory-16g"] * len(pending)
-    cases = [(writes, dies) for writes in range(len(cluster.writes) - before) for dies in (True, False)]
+    sent = [str(write.params) for write in cluster.writes[before:]]
+    cases = sample([(writes, dies) for writes in range(len(sent)) for dies in (True, False)], quick=1, seed=len(scene))
+    if SCENES[scene][1]:  # the moment at which the mark and the pending size disagree
+        cases.append((next(count for count, params in enumerate(sent, 1) if "resizing_to" in params), True))
 
-    for writes, dies in sample(cases, quick=1, seed=len(scene)):
+    for writes, dies in cases:
         with staged(scene, 8 + writes % 2) as (cluster, site):
             order_trouble(cluster, writes, dies)
             call("vm_autoscale", **site.connection, **options)
