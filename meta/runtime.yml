@@ -8,6 +8,7 @@ action_groups:
     - fleet_info
     - host_maintenance
     - maintenance_waves
+    - rebalance
     - site_health
     - vm
     - vm_autoscale
@@ -25,6 +26,8 @@ plugin_routing:
     host_maintenance:
       action_plugin: berth.placement.relay
     maintenance_waves:
+      action_plugin: berth.placement.relay
+    rebalance:
       action_plugin: berth.placement.relay
     site_health:
       action_plugin: berth.placement.relay

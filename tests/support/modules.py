@@ -13,6 +13,7 @@ from ansible_collections.berth.placement.plugins.module_utils._frontend import (
     host_jobs,
     options,
     pool_jobs,
+    rebalance_jobs,
     runner,
     vm_jobs,
 )
@@ -22,6 +23,7 @@ JOBS = {
     "dedicated_host": pool_jobs.ensure_hosts,
     "fleet_info": fleet_jobs.describe_fleet,
     "host_maintenance": host_jobs.maintain,
+    "rebalance": rebalance_jobs.rebalance,
     "site_health": health_jobs.await_health,
     "maintenance_waves": fleet_jobs.split_into_waves,
     "vm": vm_jobs.ensure,

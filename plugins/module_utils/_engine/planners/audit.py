@@ -2,14 +2,14 @@
 
 from __future__ import annotations
 
-from collections import defaultdict
-from collections.abc import Iterator
+from collections import Counter, defaultdict
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 
 from ..explain import describe
 from ..groups import Group
 from ..ledger import Ledger
-from ..model import NO_NAMES, Fleet, Vm
+from ..model import NO_NAMES, Fleet, Host, Vm
 from ..policy import Policy
 from ..rules import STANDING_RULES
 from ..sizes import show_cpu, show_mib
@@ -27,6 +27,25 @@ class Violation:
 def violations(fleet: Fleet, policy: Policy) -> list[Violation]:
     ledger = Ledger(fleet, policy)
     return [*_overfull(ledger), *_misplaced(ledger), *_broken_groups(ledger)]
+
+
+def uneven_zones(fleet: Fleet, hosts: Iterable[Host]) -> Iterator[Violation]:
+    """The control planes with two members more in one zone than in another, where one of these hosts is."""
+    zones = sorted({host.zone for host in hosts}, key=str)
+    planes: dict[str, list[Vm]] = defaultdict(list)
+    for vm in fleet.vms.values():
+        if vm.rules.control_plane:
+            planes[vm.rules.control_plane].append(vm)
+    for name, vms in sorted(planes.items()) if zones else ():
+        counts = Counter(fleet.hosts[vm.host].zone for vm in vms)
+        most, fewest = max(counts, key=counts.__getitem__), min(zones, key=counts.__getitem__)
+        if counts[most] - counts[fewest] > 1:
+            figures = f"{counts[most]} members in {_zone(most)} and {counts[fewest]} in {_zone(fewest)}"
+            yield _about("control_plane_zones", f"control plane {name} has {figures}", vms)
+
+
+def _zone(zone: str | None) -> str:
+    return f"zone {zone}" if zone else "no zone"
 
 
 def _about(rule: str, message: str, vms: list[Vm]) -> Violation:

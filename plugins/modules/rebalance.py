@@ -1,0 +1,158 @@
+#!/usr/bin/python
+# Copyright (c) Berth contributors
+# GNU General Public License v3.0+ (see LICENSE or https://www.gnu.org/licenses/gpl-3.0.txt)
+
+from __future__ import annotations
+
+DOCUMENTATION = r"""
+module: rebalance
+short_description: Move VMs to even out load, repair rules or empty hosts
+description:
+  - "Moves only the VMs that have the rule C(move: auto), each together with its affinity group."
+  - No move breaks a rule or overfills a host. Members of a control plane move one at a time, and keep their majority.
+  - A second run moves nothing, unless O(max_moves) cut the first one short or O(must_move) is given.
+  - MAAS cannot move a VM, so there this only reports the load and the broken rules.
+options:
+  goal:
+    description:
+      - V(balance) evens out the hosts' shares of memory and cpu or, with O(watermark), only relieves hosts above it.
+      - V(rules) repairs broken rules, overfull hosts and the spread of control planes, with the fewest moves.
+      - V(pack) empties as many hosts as it can, and moves nothing off a host that it cannot empty.
+    type: str
+    default: balance
+    choices: [rules, balance, pack]
+  max_moves:
+    description: The most VMs to move, those of O(must_move) included. Without it there is no limit.
+    type: raw
+  watermark:
+    description:
+      - For O(goal=balance). A share of a host's memory, cpu or slots, such as V(0.85) or V(85%).
+      - Hosts above it are brought down to it with the fewest moves, and no move takes a host above it.
+    type: raw
+  min_gain:
+    description:
+      - For O(goal=balance) without O(watermark). A share, such as V(0.05) or V(5%).
+      - A VM moves only if its new host, with the VM, is less loaded by this much than its old host was.
+    type: raw
+    default: 0.05
+  must_move:
+    description:
+      - The names or ids of VMs to move to another host whether or not that helps, as a migration drill.
+      - "They need C(move: auto) too. If one cannot move, the task fails and nothing moves."
+    type: list
+    elements: raw
+  allow:
+    description:
+      - Consents. V(restart) permits stopping a VM, moving it and starting it again. Containers and EC2 need it.
+      - V(erase_local_disks) permits a restart that wipes instance storage, and V(lose_quorum) one that leaves a
+        control plane without a majority.
+      - The other consents of M(berth.placement.host_maintenance) permit nothing here.
+    type: list
+    elements: raw
+version_added: 0.1.0
+author:
+  - Berth contributors (!UNKNOWN)
+extends_documentation_fragment:
+  - berth.placement.common
+  - berth.placement.changing
+"""
+
+EXAMPLES = r"""
+- name: Even out the load, by moving up to five of the VMs that have the tag `movable`
+  berth.placement.rebalance:
+    provider: proxmox
+    api_url: [pve2.example.com, pve3.example.com]
+    api_token: "{{ proxmox_token }}"
+    max_moves: 5
+    policy:
+      vm_overrides:
+        - {tag: movable, move: auto}
+
+- name: Relieve only the hosts that are more than 85% full
+  berth.placement.rebalance:
+    watermark: 85%
+
+- name: Repair the rules, restarting containers where that takes it
+  berth.placement.rebalance:
+    goal: rules
+    allow: [restart]
+"""
+
+RETURN = r"""
+before:
+  description:
+    - The load before the run, over the hosts that take VMs. Shares are in percent of what the policy lets a host hold.
+    - C(memory), C(cpu) and, for hosts with slots, C(slots) each have C(lowest), C(highest) and C(deviation).
+    - C(hosts_in_use) counts those with a VM, and C(hosts) has each one's shares and its number of C(vms), by name.
+  returned: success
+  type: dict
+after:
+  description: The same afterwards or, in check mode, as it would be.
+  returned: success
+  type: dict
+violations:
+  description:
+    - What is still wrong afterwards, each with C(rule), C(message), C(hosts) and C(vms), and C(why) it was not mended.
+    - Besides those of M(berth.placement.fleet_info), C(rule) can be V(watermark) or V(control_plane_zones).
+  returned: success
+  type: list
+  elements: dict
+emptied:
+  description:
+    - For O(goal=pack), the hosts that the plan empties. M(berth.placement.dedicated_host) can release them.
+    - A host that Berth added from an offer is listed until it is released, whichever run emptied it.
+  returned: success
+  type: list
+  elements: str
+stages:
+  description:
+    - The steps still to run, cut where other tasks may run between them. Each has C(steps), for O(only_steps),
+      and the C(vms) that they disturb, with C(name), C(id), C(host), C(to), C(action) and C(mode).
+  returned: success
+  type: list
+  elements: dict
+plan:
+  description: The verified plan, with C(version), C(site), C(steps) and C(blockers). It holds no secrets.
+  returned: whenever one was made, on failure too
+  type: dict
+steps:
+  description: The plan's steps, each with a C(state) of V(done), V(failed), V(pending) or V(skipped) (done earlier).
+  returned: whenever a plan was made
+  type: list
+  elements: dict
+summary:
+  description: What was found or done, for a person to read.
+  returned: always
+  type: str
+policy:
+  description: The policy in force, with its defaults filled in.
+  returned: unless the input was refused
+  type: dict
+error:
+  description: Holds a C(code) for playbooks to act on.
+  returned: failure
+  type: dict
+"""
+
+from ..module_utils._engine.planners.rebalance import GOALS, MIN_GAIN
+from ..module_utils._frontend.options import CHANGING, LIST, Spec
+from ..module_utils._frontend.rebalance_jobs import rebalance
+from ..module_utils._frontend.runner import run_module
+
+SPEC: Spec = {
+    **CHANGING,
+    "goal": {"type": "str", "default": "balance", "choices": list(GOALS)},
+    "max_moves": {"type": "raw"},
+    "watermark": {"type": "raw"},
+    "min_gain": {"type": "raw", "default": float(MIN_GAIN)},
+    "must_move": LIST,
+    "allow": LIST,
+}
+
+
+def main() -> None:
+    run_module(rebalance, SPEC)
+
+
+if __name__ == "__main__":
+    main()
