@@ -1,0 +1,5 @@
+---
+# The settings are in .config/molecule/config.yml.
+scenario:
+  name: rebalance
+  test_sequence: [create, converge, idempotence, verify, destroy]
