@@ -52,6 +52,10 @@ class Case:
     def draining(self, hosts) -> Case:
         return replace(self, drained=frozenset(hosts))
 
+    def after(self, moves: list[Move]) -> Case:
+        ends = dict(moves)
+        return replace(self, vms={name: replace(vm, host=ends.get(name, vm.host)) for name, vm in self.vms.items()})
+
     def only(self, hosts) -> Case:
         """These hosts and their VMs. Every hard rule is about one host, so what holds here holds in the whole."""
         vms = {name: vm for host in hosts for name, vm in self.guests[host].items()}

@@ -1,7 +1,7 @@
 """Judges any planner's moves, one after the other. It imports nothing from Berth or from a peer."""
 
 from collections import Counter, defaultdict
-from dataclasses import replace
+from statistics import pstdev
 
 from .case import Case, Move
 
@@ -29,8 +29,7 @@ def left_over(case: Case, moves: list[Move]) -> list[str]:
 
 def ends_well(case: Case, moves: list[Move]) -> bool:
     """Whether the last state keeps the rules, whatever happened on the way."""
-    ends = dict(moves)
-    after = replace(case, vms={name: replace(vm, host=ends.get(name, vm.host)) for name, vm in case.vms.items()})
+    ends, after = dict(moves), case.after(moves)
     return all(
         host in case.hosts and not any(_host_faults(case, host, after.guests[host].values()))
         for host in set(ends.values())
@@ -45,6 +44,13 @@ def uneven_groups(case: Case, moves: list[Move]) -> int:
         if vm.spread and (host := case.hosts.get(ends.get(name, vm.host))):
             groups[vm.spread][host.zone] += 1
     return sum(max(counts.values()) - min(counts.values()) > 1 for counts in groups.values())
+
+
+def deviations(case: Case, moves: list[Move]) -> tuple[float, float]:
+    """The standard deviation of the hosts' shares of memory after the moves, and that of cpu, in points."""
+    after = case.after(moves)
+    free = [[100 * after.free(name)[axis] / host.size[axis] for name, host in case.hosts.items()] for axis in (1, 0)]
+    return pstdev(free[0]), pstdev(free[1])
 
 
 def _host_faults(case, host, guests):

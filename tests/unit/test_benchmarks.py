@@ -11,7 +11,7 @@ from benchmarks.batches import MIXES, STRATEGIES, batch
 from benchmarks.case import Case, Host, Vm
 from benchmarks.measure import Result
 from benchmarks.planners import baseline, berth, ganeti, proxlb
-from benchmarks.suites import waves
+from benchmarks.suites import balance, waves
 
 CASE = Case(
     {name: Host((8, 8192)) for name in "abc"},
@@ -73,7 +73,7 @@ def test_the_replay_counts_groups_that_are_not_spread():
 def test_the_replay_imports_no_planner():
     nodes = ast.walk(ast.parse(Path(replay.__file__).read_text()))
 
-    assert {node.module for node in nodes if isinstance(node, ast.ImportFrom)} == {"collections", "dataclasses", "case"}
+    assert {node.module for node in nodes if isinstance(node, ast.ImportFrom)} == {"collections", "statistics", "case"}
 
 
 def test_berths_verifier_judges_a_peers_moves():
@@ -118,6 +118,29 @@ def test_berth_packs_by_every_storage_and_takes_sizes_of_zero():
     result = measure.replayed(berth.pack, case, 30)
 
     assert (result.status, result.hosts) == (measure.GOOD, 2)
+
+
+def test_the_replay_measures_memory_and_cpu_apart():
+    case = Case({name: Host((10, 100)) for name in "ab"}, {"x": Vm((2, 40), "a"), "y": Vm((6, 40), "a")})
+
+    assert (replay.deviations(case, []), replay.deviations(case, [("y", "b")])) == ((40, 40), (0, 20))
+
+
+@pytest.mark.parametrize(("moves", "holds"), [([("x", "b")], False), ([("y", "b")], True)])
+def test_balance_holds_only_if_no_peer_is_more_even_with_as_many_moves(moves, holds):
+    case = Case(
+        {name: Host((10, 100)) for name in "ab"},
+        {n: Vm((s, 10 * s), "a") for n, s in zip("xyz", (1, 4, 3), strict=True)},
+    )
+    outcome = balance.against(lambda _: lambda: [("y", "b")], case, ours=lambda *_, **__: lambda: moves)
+
+    assert balance.holds([outcome]) is holds
+
+
+def test_berth_balances_with_no_more_moves_than_the_peer_made():
+    outcome = balance.against(lambda _: lambda: [("web1", "c")], ROOMY.draining([]))
+
+    assert [(match.moves, match.sound) for match in outcome.answer] == [(1, True)]
 
 
 def test_a_slow_peer_is_stopped():

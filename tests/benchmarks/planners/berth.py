@@ -11,6 +11,7 @@ from ansible_collections.berth.placement.plugins.module_utils._engine.plan impor
 from ansible_collections.berth.placement.plugins.module_utils._engine.planners import failover
 from ansible_collections.berth.placement.plugins.module_utils._engine.planners.drain import Drain
 from ansible_collections.berth.placement.plugins.module_utils._engine.planners.place import Place
+from ansible_collections.berth.placement.plugins.module_utils._engine.planners.rebalance import Rebalance
 from ansible_collections.berth.placement.plugins.module_utils._engine.planners.waves import plan_waves
 from ansible_collections.berth.placement.plugins.module_utils._engine.request import Request
 from ansible_collections.berth.placement.plugins.module_utils._engine.sizes import CORE
@@ -31,6 +32,10 @@ def pack(case):
 
 def drain(case, **options):
     return _planning(case, Drain(case.drained, _CORDON, **options))
+
+
+def balance(case, **options):
+    return _planning(case, Rebalance("balance", **options), move="auto")
 
 
 def hosts_at_risk(case):
@@ -79,8 +84,8 @@ class _PlaceWithDisks(Place):
         return super()._place(draft, [replace(vm, disks=self.disks[vm.name]) for vm in newcomers])
 
 
-def _planning(case, goal):
-    fleet, policy = _read(case)
+def _planning(case, goal, **rules):
+    fleet, policy = _read(case, **rules)
 
     def call():
         steps = decide(policy.apply(fleet), policy, goal).plan.steps
@@ -89,8 +94,11 @@ def _planning(case, goal):
     return call
 
 
-def _read(case):
-    return read_fleet(fleet_file(case)), read_policy({"strategy": case.strategy})
+def _read(case, **rules):
+    """Every VM gets these rules."""
+    fleet = fleet_file(case)
+    fleet["vms"] = [vm | rules for vm in fleet["vms"]]
+    return read_fleet(fleet), read_policy({"strategy": case.strategy})
 
 
 def _record(name, vm):

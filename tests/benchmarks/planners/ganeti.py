@@ -45,6 +45,11 @@ def drain(case):
     return call
 
 
+def balance(case):
+    hbal = _tool("hbal", case)
+    return lambda: read_moves(hbal("--ignore-dynu"))
+
+
 def check_failover(case):
     """Whether N+1 holds. It names no hosts."""
     hcheck = _tool("hcheck", case)

@@ -6,6 +6,8 @@ The imports are inside the functions, so that only the processes that run ProxLB
 import logging
 
 SOLVER_SECONDS = 2
+_BALANCINESS = 5  # points between the fullest node and the emptiest
+_MOST_RUNS = 20
 _MIB = 2**20
 _CALM = {f"pressure_{kind}_percent": 0 for kind in ("some", "full", "some_spikes", "full_spikes")} | {
     "pressure_hot": False
@@ -13,10 +15,27 @@ _CALM = {f"pressure_{kind}_percent": 0 for kind in ("some", "full", "some_spikes
 
 
 def drain(case):
-    """The calls of its main loop, in that order. A balanciness of 100 asks for no balancing beyond the drain."""
-    from proxlb.models.calculations import Calculations
+    """A balanciness of 100 asks for no balancing beyond the drain."""
+    return _one_run(_data(case, balanciness=100))
 
-    data = _data(case, balanciness=100)
+
+def balance(case):
+    """It is a daemon, and one run moves little, so it runs until it rests or comes round to an earlier state."""
+
+    def call():
+        now, moves, seen = case, [], []
+        while now not in seen and len(seen) < _MOST_RUNS:
+            seen.append(now)
+            moves += (more := _one_run(_data(now, _BALANCINESS, mode="used"))())
+            now = now.after(more)
+        return moves
+
+    return call
+
+
+def _one_run(data):
+    """The calls of its main loop, in that order."""
+    from proxlb.models.calculations import Calculations
 
     def call():
         Calculations.set_node_assignments(data)
@@ -43,9 +62,9 @@ def drain_with_solver(case):
     return call
 
 
-def records(case, balanciness):
+def records(case, balanciness, mode="assigned"):
     """The fields of `ProxLbData`, but for its groups. A VM uses all that it is given."""
-    balancing = {"enable": True, "method": "memory", "mode": "assigned", "cpu_overcommit": 1}
+    balancing = {"enable": True, "method": "memory", "mode": mode, "cpu_overcommit": 1}
     return {
         "meta": {
             "proxmox_api": {"hosts": [], "user": ""},
@@ -59,13 +78,13 @@ def records(case, balanciness):
     }
 
 
-def _data(case, balanciness):
+def _data(case, balanciness, mode="assigned"):
     from proxlb.models.groups import Groups
     from proxlb.utils.proxlb_data import ProxLbData
 
     # It logs to standard output, where the table goes.
     logging.getLogger("ProxLB").disabled = True
-    data = ProxLbData(groups={}, **records(case, balanciness))
+    data = ProxLbData(groups={}, **records(case, balanciness, mode))
     data.groups = Groups.get_groups(data.guests, data.nodes)
     return data
 
