@@ -4,7 +4,9 @@ from __future__ import annotations
 
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import replace
+from functools import partial
 
+from .._engine.errors import BerthError
 from .._engine.plan import Draft, Step
 from .._engine.request import Request
 from .._providers.base import HostSeller, Provider, Resizable, Resizer
@@ -16,6 +18,9 @@ from .host_actions import MARKET_ACTIONS, HostActions
 from .intents import Intent
 from .outcome import Repeats
 from .survey import Survey
+
+# What a step meets if another run has taken over, and changed the site under it.
+_SURPRISES = ("api_error", "task_failed", "vm_changed")
 
 
 class Session:
@@ -58,7 +63,7 @@ class Session:
         writer = self._provider.writer(self._guard, self._timeout)
         actions = Actions(writer, self._records, draft, self._requests, found.pending.by_vm, self._resizer())
         if not isinstance(self._provider, HostSeller):
-            return execute(steps, actions.run, self._concurrency, progress)
+            return execute(steps, partial(self._attempt, actions.run), self._concurrency, progress)
         market = self._provider.market(self._guard, self._timeout)
         on_hosts = HostActions(market, self._records, draft, found.pending.unanswered)
         self._host_names = on_hosts.names
@@ -66,7 +71,7 @@ class Session:
         def run(step: Step) -> str | None:
             return (on_hosts if step.action in MARKET_ACTIONS else actions).run(step)
 
-        return execute(steps, run, self._concurrency, progress)
+        return execute(steps, partial(self._attempt, run), self._concurrency, progress)
 
     def run(self, found: Survey, draft: Draft, steps: Sequence[Step], say: Callable[[str], None]) -> list[Report]:
         """Executes steps that create no VM, and reports on each. A host that was added is given its real name."""
@@ -74,6 +79,21 @@ class Session:
         self.execute(found, draft, steps, progress)
         reports = (progress.reports.get(step.id) or Report(step) for step in steps)
         return [replace(one, step=replace(one.step, host=self._real_name(one.step))) for one in reports]
+
+    def _attempt(self, run: Callable[[Step], str | None], step: Step) -> str | None:
+        try:
+            return run(step)
+        except BerthError as error:
+            if error.code in _SURPRISES and (loss := self._loss_of_lease()):
+                raise BerthError(loss.code, f"{error}; {loss}") from None
+            raise
+
+    def _loss_of_lease(self) -> BerthError | None:
+        try:
+            self._guard()
+        except BerthError as error:
+            return error if error.code == "lease_lost" else None
+        return None
 
     def _resizer(self) -> Resizer | None:
         def guard() -> None:

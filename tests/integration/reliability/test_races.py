@@ -1,0 +1,134 @@
+"""Runs in real processes that want the same room."""
+
+import random
+import signal
+
+import pytest
+
+from support.arenas import ARENAS, SLOTS
+from support.soak import SOAK, rounds
+from support.workers import until
+
+pytestmark = pytest.mark.soak
+
+FATES = ("lives", "dies", "stalls")
+CROWDS = [(provider, fate) for provider in ARENAS for fate in FATES] if SOAK else zip(ARENAS, FATES[::-1], strict=True)
+# Plain names overlap between batches. Only so many of the group fit as there are hosts in service.
+BATCHES = (
+    ("shared-1", "shared-2"),
+    ("shared-2", "shared-1"),
+    ("shared-2", "own-1"),
+    ("own-2",),
+    ("own-3", "own-4"),
+    ("apart-1", "apart-2"),
+    ("apart-2", "apart-3"),
+    ("apart-4", "own-5"),
+)
+
+
+def provision(arena, *names, **options):
+    return "vm", {"vms": [arena.entry(name) for name in names], **options}
+
+
+def fill(arena, counts):
+    names = [(f"old-{index}-{number}", index) for index, count in enumerate(counts) for number in range(count)]
+    for name, index in names:
+        arena.add(name, arena.hosts[index])
+    return {name for name, _ in names}
+
+
+def any_clock(chance):
+    """Any two are within a third of each other's rate, and within the five minutes of MAAS's clock that it demands."""
+    return {"clock_offset": chance.uniform(-240, 240), "clock_rate": chance.uniform(0.87, 1.15)}
+
+
+def struck_holder(arena, job, write, fate):
+    """A run that dies or stalls with one of its writes on the way."""
+    module, options = job
+    holder = arena.start(module, {**options, "concurrency": 1}, hold=write, stated_lifetime=0.3)
+    assert holder.door.holding
+    holder.send(signal.SIGKILL if fate == "dies" else signal.SIGSTOP)
+    judged = arena.writes_judged
+    holder.door.open()
+    until(lambda: arena.writes_judged > judged)
+    return holder
+
+
+@pytest.mark.parametrize("seed", rounds(1, 3))
+@pytest.mark.parametrize(("provider", "fate"), list(CROWDS))
+def test_eight_runs_provision_a_nearly_full_site_while_another_drains(provider, fate, seed):
+    chance = random.Random(f"{provider} {fate} {seed}")
+    with ARENAS[provider](hosts=4) as arena:
+        old = fill(arena, (2, 2, 2, 3))  # which leaves room for 7, of the 11 that are wanted
+        offers = [() if "apart" in batch[0] else arena.offers for batch in BATCHES]
+        jobs = [provision(arena, *batch, host_offers=list(some)) for batch, some in zip(BATCHES, offers, strict=True)]
+        jobs.append(("host_maintenance", {"hosts": arena.hosts[:1], "state": "drained", **arena.emptying}))
+        write = chance.randrange(3)
+        struck = None if fate == "lives" else struck_holder(arena, jobs[0], write, fate)
+
+        started = {index: arena.start(*jobs[index], **any_clock(chance)) for index in chance.sample(range(9), 9)}
+        *makers, drainer = (started[index] for index in range(9))
+        for worker in started.values():
+            assert worker.finish() in (None, "no_fit", "blocked"), worker.result["msg"]
+        if fate == "stalls":
+            struck.send(signal.SIGCONT)
+            assert (struck.finish(), len(struck.door.writes)) == ("lease_lost", write + 1)
+
+        guests = arena.settled()
+        made = {name for worker, batch in zip(makers, BATCHES, strict=True) if not worker.finish() for name in batch}
+        assert arena.faults == []
+        assert len(made) >= 3
+        assert {one.name for one in guests} - {BATCHES[0][0]} == (old | made) - {BATCHES[0][0]}
+        assert all(one.running for one in guests if one.name in old | made and one.host != arena.hosts[0])
+        assert drainer.finish() or not any(one.running for one in guests if one.host == arena.hosts[0])
+        assert (arena.lease["released"], arena.records("intent")) == (True, {})
+
+
+# What is on the hosts, what each of two runs asks for, and where that can go wrong.
+DUELS = {
+    "overbooked": ((SLOTS, SLOTS, SLOTS - 1), "a", "b", ("proxmox", "maas")),
+    "rule broken": ((0, 1, 1), "apart-1", "apart-2", ARENAS),
+    "name doubled": ((), "a", "a", ("proxmox", "aws")),
+    "host bought twice": ((SLOTS,) * 3, "a", "b", ("aws",)),
+}
+QUICK_DUELS = [("proxmox", "overbooked"), ("maas", "rule broken"), ("aws", "host bought twice")]
+ALL_DUELS = [(provider, fault) for fault, (*_, providers) in DUELS.items() for provider in providers]
+
+
+@pytest.mark.parametrize("lease", [True, False], ids=["lease", "no lease"])
+@pytest.mark.parametrize(("provider", "fault"), ALL_DUELS if SOAK else QUICK_DUELS)
+def test_it_is_the_lease_that_prevents_each_fault(provider, fault, lease):
+    """The second run gets as far as it can while the first is held at its first write."""
+    counts, *names, _ = DUELS[fault]
+    with ARENAS[provider]() as arena:
+        fill(arena, counts)
+        jobs = [provision(arena, name, host_offers=list(arena.offers)) for name in names]
+        for worker in [arena.start(*job, hold=0, leased=lease) for job in jobs]:
+            worker.door.open()
+            assert worker.finish() in (None, "no_fit"), worker.result["msg"]
+
+        arena.settled()
+        assert {found.split(",")[0].split(":")[0] for found in arena.faults} == (set() if lease else {fault})
+
+
+@pytest.mark.parametrize("provider", ARENAS if SOAK else ["proxmox"])
+@pytest.mark.parametrize("rates", [(0.87, 1.15), (1.15, 0.87), (1, 20)] if SOAK else [(1, 20)], ids=str)
+def test_a_holder_that_cannot_be_heard_writes_no_more_once_it_is_counted_out(provider, rates):
+    """Here the lifetime is really short, and the waiter's clock may be wrong by far more than the margin."""
+    with ARENAS[provider]() as arena:
+        fill(arena, (SLOTS, SLOTS, SLOTS - 1))
+        holder = arena.start(*provision(arena, "a"), hold=0, lifetime=8, clock_rate=rates[0], clock_offset=-100)
+        holder.send(signal.SIGSTOP)
+        waiter = arena.start(
+            *provision(arena, "b", api_timeout=600, lease_wait=6000), lifetime=6000, clock_rate=rates[1]
+        )
+        assert waiter.finish() is None, waiter.result["msg"]
+
+        holder.door.open()
+        holder.send(signal.SIGCONT)
+        assert (holder.finish(), len(holder.door.writes)) == ("lease_lost", 1)
+        assert "Steps done: 0, failed: 1, not started: 0." in holder.result["msg"]
+        # The write that was on its way is only an intent, and a rerun must not take it for room that it holds.
+        assert arena.attempt(*provision(arena, "a"))["error"]["code"] == "no_fit"
+        arena.settled()
+        assert arena.faults == []

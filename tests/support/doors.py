@@ -1,0 +1,55 @@
+"""One run's own way into a lab, so that its writes can be told from another's, judged, and held."""
+
+import re
+import threading
+from urllib.parse import unquote_plus, urlsplit
+
+from lab.serving import LoopbackServer
+from support.workers import PATIENCE
+
+# MAAS is taken through a VM's boot without the lease.
+BOOTING = re.compile(r"op[=-](allocate|deploy|commission)")
+
+
+def _write_in(incoming):
+    """A request as one line, if it asks for a change to anything but the lease."""
+    action = incoming.headers.get("X-Amz-Target", "")
+    line = unquote_plus(f"{incoming.method} {incoming.target} {action} {incoming.body.decode(errors='replace')}")
+    reads = incoming.method == "GET" or re.search(r"(Action=|AmazonSSM\.)(Describe|Get)", line)
+    return None if reads or re.search(r"berth[-/]lease-|poolid=berth&", line) else line
+
+
+class Door(LoopbackServer):
+    """`hold` picks the write to keep waiting until `open`: by its number from 0, or by a pattern."""
+
+    def __init__(self, server, judge, hold=None):
+        super().__init__()
+        self.writes = []
+        self.holding = False
+        self.pid = None
+        self._server = server
+        self._judge = judge
+        self._hold = hold
+        self._opened = threading.Event()
+
+    @property
+    def address(self):
+        return self.url + urlsplit(self._server.url).path
+
+    def open(self):
+        self._opened.set()
+
+    def answer(self, incoming):
+        if (write := _write_in(incoming)) is None:
+            return self._server.answer(incoming)
+        self.writes.append(write)
+        self._judge.before(write, self.pid)
+        if self._is_to_be_held(write):
+            self.holding = True
+            assert self._opened.wait(PATIENCE)
+        reply = self._server.answer(incoming)
+        self._judge.after(write)
+        return reply
+
+    def _is_to_be_held(self, write):
+        return re.search(self._hold, write) if isinstance(self._hold, str) else len(self.writes) - 1 == self._hold
