@@ -13,6 +13,7 @@ from integration.maas.helpers import add_made
 import lab.aws
 import lab.maas
 import lab.proxmox
+from lab.aws.hardware import vcpus_of
 from lab.proxmox.sites import empty_site
 from support.doors import BOOTING, Door
 from support.workers import Quirks, Worker, until
@@ -25,6 +26,7 @@ class Guest(NamedTuple):
     name: str
     host: str
     running: bool
+    cores: int
 
 
 class Arena(ExitStack):
@@ -123,7 +125,7 @@ class Proxmox(Arena):
     def guests(self):
         """A clone is on its template's node until it is finished, and takes no room there."""
         made = (one for one in self.state.guests.values() if not one.is_template and (one.tags or one.running))
-        return [Guest(one.name, one.node, one.running) for one in made]
+        return [Guest(one.name, one.node, one.running, one.cores) for one in made]
 
     def _overbooked(self, guests):
         peaks = self.state.peak_memory  # which counts a migrating guest at both ends
@@ -148,7 +150,8 @@ class Maas(Arena):
         add_made(self.state, name, host, memory=MEMORY)
 
     def guests(self):
-        return [Guest(one.hostname, one.host, (one.power, one.status) == ("on", "Deployed")) for one in self.state.vms]
+        up = ("on", "Deployed")
+        return [Guest(one.hostname, one.host, (one.power, one.status) == up, one.cores) for one in self.state.vms]
 
     def _records(self):
         return ((name.removeprefix("berth-"), tag.comment) for name, tag in self.state.tags.items())
@@ -173,7 +176,8 @@ class Aws(Arena):
         self.state.add_instance(name, host, "m5.large")
 
     def guests(self):
-        return [Guest(one.name, one.host, one.state == "running") for one in self.state.instances]
+        alive = self.state.instances
+        return [Guest(one.name, one.host, one.state == "running", vcpus_of(one.instance_type)) for one in alive]
 
     def _overbooked(self, guests):
         """AWS itself refuses, so the attempt counts."""
