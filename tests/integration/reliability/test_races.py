@@ -86,10 +86,10 @@ def test_eight_runs_provision_a_nearly_full_site_while_another_drains(provider, 
 
 # What is on the hosts, what each of two runs asks for, and where that can go wrong.
 DUELS = {
-    "overbooked": ((SLOTS, SLOTS, SLOTS - 1), "a", "b", ("proxmox", "maas")),
+    "overbooked": ((SLOTS, SLOTS, SLOTS - 1), "one", "two", ("proxmox", "maas")),
     "rule broken": ((0, 1, 1), "apart-1", "apart-2", ARENAS),
-    "name doubled": ((), "a", "a", ("proxmox", "aws")),
-    "host bought twice": ((SLOTS,) * 3, "a", "b", ("aws",)),
+    "name doubled": ((), "one", "one", ("proxmox", "aws")),
+    "host bought twice": ((SLOTS,) * 3, "one", "two", ("aws",)),
 }
 QUICK_DUELS = [("proxmox", "overbooked"), ("maas", "rule broken"), ("aws", "host bought twice")]
 ALL_DUELS = [(provider, fault) for fault, (*_, providers) in DUELS.items() for provider in providers]
@@ -117,10 +117,10 @@ def test_a_holder_that_cannot_be_heard_writes_no_more_once_it_is_counted_out(pro
     """Here the lifetime is really short, and the waiter's clock may be wrong by far more than the margin."""
     with ARENAS[provider]() as arena:
         fill(arena, (SLOTS, SLOTS, SLOTS - 1))
-        holder = arena.start(*provision(arena, "a"), hold=0, lifetime=8, clock_rate=rates[0], clock_offset=-100)
+        holder = arena.start(*provision(arena, "one"), hold=0, lifetime=8, clock_rate=rates[0], clock_offset=-100)
         holder.send(signal.SIGSTOP)
         waiter = arena.start(
-            *provision(arena, "b", api_timeout=600, lease_wait=6000), lifetime=6000, clock_rate=rates[1]
+            *provision(arena, "two", api_timeout=600, lease_wait=6000), lifetime=6000, clock_rate=rates[1]
         )
         assert waiter.finish() is None, waiter.result["msg"]
 
@@ -129,6 +129,6 @@ def test_a_holder_that_cannot_be_heard_writes_no_more_once_it_is_counted_out(pro
         assert (holder.finish(), len(holder.door.writes)) == ("lease_lost", 1)
         assert "Steps done: 0, failed: 1, not started: 0." in holder.result["msg"]
         # The write that was on its way is only an intent, and a rerun must not take it for room that it holds.
-        assert arena.attempt(*provision(arena, "a"))["error"]["code"] == "no_fit"
+        assert arena.attempt(*provision(arena, "one"))["error"]["code"] == "no_fit"
         arena.settled()
         assert arena.faults == []

@@ -2,7 +2,7 @@
 
 import random
 import re
-from itertools import count
+from itertools import count, product
 from signal import SIGHUP, SIGINT, SIGKILL, SIGTERM
 
 import pytest
@@ -36,21 +36,34 @@ def restore(arena):
     return "host_maintenance", {"hosts": arena.hosts[:1], "state": "in_service"}
 
 
+def resize(arena):
+    """Two VMs go from two cores to four, by a restart."""
+    mixed = arena.connection["provider"] == "aws" and arena.state.add_host(instance_family="m5").id
+    for name in "cd":
+        arena.add(name, mixed or arena.hosts[0])
+    bounds = {"min": {"cpu": 2, "memory": "4GiB"}, "max": {"cpu": 4, "memory": "32GiB"}}
+    opted_in = [{"name": "?", "bounds": bounds, "autoscale": {"shrink": False}}]
+    policy = {**arena.connection.get("policy", {}), "vm_overrides": opted_in}
+    return "vm_autoscale", {"policy": policy, "metrics": {name: {"load": 3} for name in "cd"}, "allow": "restart"}
+
+
 def outcome(arena):
-    """What a job must come to. AWS's hosts are alike but for their random names, so only the first is told apart."""
-    guests = [(one.name, one.running, one.name in "ab" and one.host == arena.hosts[0]) for one in arena.settled()]
-    return guests, arena.records("intent"), arena.lease["released"], arena.faults
+    """Of a VM's host, all that counts is whether `a` and `b` are on the one that is drained."""
+    home = arena.hosts[0]
+    guests = [(one.name, one.running, one.cores, one.name in "ab" and one.host == home) for one in arena.settled()]
+    return guests, arena.records("intent"), arena.faults
 
 
 def expected(provider, job):
     stays = provider == "maas"
     guests = {
-        provision: [("web-1", True, False), ("web-2", True, False)],
+        provision: [(name, True, 2, False) for name in ("web-1", "web-2")],
         deprovision: [],
-        drain: [(name, not stays, stays) for name in "ab"],
-        restore: [(name, True, True) for name in "ab"],
+        drain: [(name, not stays, 2, stays) for name in "ab"],
+        restore: [(name, True, 2, True) for name in "ab"],
+        resize: [(name, True, 4, False) for name in "cd"],
     }
-    return guests[job], {}, True, []
+    return guests[job], {}, []
 
 
 def cancel(worker, signal=SIGTERM):
@@ -63,10 +76,12 @@ def cancel(worker, signal=SIGTERM):
 
 
 def rest_of_restart(writes, held):
-    """The writes after the held one that belong to a restart which had begun by then."""
-    stops = [index for index, write in enumerate(writes[: held + 1]) if "StopInstances" in write]
-    ends = (index for index, write in enumerate(writes) if stops and index > stops[-1] and "DeleteParameter" in write)
-    return writes[held + 1 : next(ends, held) + 1]
+    """The writes after the held one that belong to a restart which had begun by then. Its intent brackets it."""
+    brackets = [index for index, write in enumerate(writes) if "intent-" in write]
+    for first, last in zip(brackets[::2], brackets[1::2], strict=False):
+        if first < held < last and "restart" in writes[first]:
+            return writes[held + 1 : last + 1]
+    return []
 
 
 def strike(provider, job, signal, write):
@@ -88,23 +103,24 @@ def strike(provider, job, signal, write):
             # A round of booting that has begun goes through all of its VMs.
             later = [one for one in writes[write + 1 :] if not (BOOTING.search(one) and BOOTING.search(writes[write]))]
             assert (later, arena.lease["released"]) == (rest_of_restart(writes, write), True)
-            assert provider != "aws" or all(one.running for one in arena.settled())
+            assert provider == "maas" or job in (provision, deprovision) or all(one.running for one in arena.settled())
 
-        arena.run(module, {**options, "lease_wait": 60 if signal == SIGKILL else 0})
+        rerun = arena.run(module, {**options, "lease_wait": 60 if signal == SIGKILL else 0})
 
         assert outcome(arena) == expected(provider, job)
+        assert arena.lease["released"] or not rerun["changed"]  # a run with nothing to do leaves a dead lease alone
     return True
 
 
-JOBS = (provision, drain, restore, deprovision)
-CASES = [(provider, job, signal) for provider in ARENAS for job in JOBS for signal in (SIGTERM, SIGKILL)]
+JOBS = (provision, drain, restore, deprovision, resize)
+CASES = [case for case in product(ARENAS, JOBS, (SIGTERM, SIGKILL)) if case[:2] != ("maas", resize)]
 
 
 @pytest.mark.parametrize(("provider", "job", "signal"), sample(CASES, 6), ids=lambda one: getattr(one, "name", None))
 def test_a_rerun_finishes_a_run_that_was_struck_at_any_write(provider, job, signal):
     if SOAK:
         struck = next(write for write in count() if not strike(provider, job, signal, write))
-        print(f"struck at {struck} writes")
+        print(f"struck at {struck} writes")  # for docs/reliability.md
         assert struck >= 2
     else:
         assert strike(provider, job, signal, random.Random(f"{provider} {job.__name__}").randrange(2))
