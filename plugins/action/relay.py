@@ -42,7 +42,12 @@ def _in_background(work: Callable[[threading.Event], None]) -> Iterator[None]:
     """`work` is told when the block has finished."""
     finished = threading.Event()
     thread = threading.Thread(target=work, args=(finished,), daemon=True)
-    thread.start()
+    # The thread inherits this mask. If it took a signal, the main thread would not wake to run Ansible's handler.
+    mask = signal.pthread_sigmask(signal.SIG_BLOCK, (signal.SIGINT, signal.SIGTERM))
+    try:
+        thread.start()
+    finally:
+        signal.pthread_sigmask(signal.SIG_SETMASK, mask)
     try:
         yield
     finally:

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import time
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Collection, Iterator, Sequence
 from concurrent.futures import FIRST_COMPLETED, Future, ThreadPoolExecutor, wait
 from contextvars import Context
 from dataclasses import dataclass
@@ -14,6 +14,8 @@ from .._engine.plan import Step
 from .._providers.base import Booted
 from .._providers.failures import SoldOut
 from .cancelling import cancellation, check
+
+_LONGEST_SLEEP = 0.2
 
 
 @dataclass(frozen=True)
@@ -76,7 +78,7 @@ def execute(
                 running[pool.submit(Context().run, _attempt, run, waiting.pop(step.id))] = step
             if not running:
                 return booting
-            finished = wait(running, return_when=FIRST_COMPLETED).done
+            finished = _first_to_finish(running)
             running = {future: step for future, step in running.items() if future not in finished}
             for outcome in sorted((future.result() for future in finished), key=lambda outcome: outcome.step.id):
                 if isinstance(outcome, Booting):
@@ -86,6 +88,13 @@ def execute(
                     # A host that cannot be released is no reason to go on paying for the others.
                     failed = failed or (outcome.state == "failed" and outcome.step.action != "release_host")
                     progress.add(outcome)
+
+
+def _first_to_finish(running: Collection[Future[Report | Booting]]) -> set[Future[Report | Booting]]:
+    """A signal may reach any thread, and its handler runs only when this one wakes. Steps have their own deadlines."""
+    while not (finished := wait(running, _LONGEST_SLEEP, FIRST_COMPLETED).done):
+        pass
+    return finished
 
 
 def _only_waits(step: Step) -> bool:

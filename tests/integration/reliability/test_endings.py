@@ -5,6 +5,7 @@ import signal
 
 import pytest
 
+from ansible_collections.berth.placement.plugins.action import relay
 from lab.proxmox.model import Pool
 from support.arenas import Proxmox
 from support.modules import Site
@@ -81,6 +82,29 @@ def test_an_intent_that_will_not_go_away(arena, site, vm_id, work):
 
     assert work in result["msg"].partition("after 3 tries, this is still to do: ")[2]
     assert arena.lease["released"]
+
+
+def test_a_signal_that_reaches_another_thread_cancels_the_run_all_the_same(arena, site):
+    """The kernel picks another when two come close together, as they do on Ctrl-C."""
+    arena.state.faults.hold_task("qmigrate")
+    arena.state.faults.call("GET", "/tasks/.*/status", lambda: signal.raise_signal(signal.SIGTERM))
+
+    result = site.drain("pve1", wait_timeout=60, fails="cancelled")
+
+    assert result["steps"][1]["error"] == "the run was cancelled by SIGTERM"
+
+
+def test_the_action_plugins_threads_leave_signals_to_ansible():
+    masks = []
+
+    def note_mask(_=None):
+        masks.append(signal.pthread_sigmask(signal.SIG_BLOCK, ()))
+
+    with relay._in_background(note_mask):
+        pass
+    note_mask()
+
+    assert masks == [{signal.SIGINT, signal.SIGTERM}, set()]
 
 
 def test_a_run_puts_back_the_signal_handlers_that_it_found_and_leaves_an_ignored_signal_ignored(arena, site):
