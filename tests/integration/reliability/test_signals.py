@@ -113,7 +113,8 @@ def strike(provider, job, signal, write):
 
 
 JOBS = (provision, drain, restore, deprovision, resize)
-CASES = [case for case in product(ARENAS, JOBS, (SIGTERM, SIGKILL)) if case[:2] != ("maas", resize)]
+RESIZING = ("proxmox",)
+CASES = [case for case in product(ARENAS, JOBS, (SIGTERM, SIGKILL)) if case[1] is not resize or case[0] in RESIZING]
 
 
 @pytest.mark.parametrize(("provider", "job", "signal"), sample(CASES, 6), ids=lambda one: getattr(one, "name", None))
