@@ -9,7 +9,8 @@ from dataclasses import dataclass, field
 from lab.aws.errors import ApiError
 from lab.aws.hardware import family_of
 from lab.aws.model import Host, Instance, Json
-from lab.faults import Counted, Gate
+from lab.faults import SPOILED, Counted, Gate
+from lab.serving import Reply
 
 Predicate = Callable[[Json], object]
 
@@ -22,6 +23,8 @@ class CallFault(Counted):
     after_effect: bool = False
     when: Predicate | None = None
     fn: Callable[[], object] | None = None
+    # Sent as it is, in place of an error.
+    instead: Reply | None = None
 
     def hits(self, action: str, params: Json) -> bool:
         return bool(re.fullmatch(self.action, action) and (self.when is None or self.when(params)) and self.fires())
@@ -46,6 +49,13 @@ def _throttled(service: str) -> ApiError:
     if service == "ec2":
         return ApiError("RequestLimitExceeded", "Request limit exceeded.", 503)
     return ApiError("ThrottlingException" if service == "ssm" else "Throttling", "Rate exceeded")
+
+
+def _expired(service: str) -> ApiError:
+    if service == "ec2":
+        return ApiError("RequestExpired", "Request has expired.")
+    code, status = ("ExpiredTokenException", 400) if service == "ssm" else ("ExpiredToken", 403)
+    return ApiError(code, "The security token included in the request is expired", status)
 
 
 class Faults:
@@ -79,6 +89,17 @@ class Faults:
     def drop(self, action: str, times: int | None = 1, skip: int = 0, after_effect: bool = False) -> None:
         """Close the connection with no reply."""
         self._answers.append(CallFault(action, after_effect=after_effect, times=times, skip=skip))
+
+    def spoil(
+        self, action: str, how: str | Reply, times: int | None = 1, skip: int = 0, after_effect: bool = False
+    ) -> None:
+        """Send a reply of the test's own, or the one that `how` names in SPOILED."""
+        reply = SPOILED[how] if isinstance(how, str) else how
+        self._answers.append(CallFault(action, after_effect=after_effect, instead=reply, times=times, skip=skip))
+
+    def expire_credentials(self, skip: int = 0) -> None:
+        """Refuse every call after the next `skip`."""
+        self._answers.append(CallFault(".*", _expired, times=None, skip=skip))
 
     def call(self, action: str, fn: Callable[[], object], times: int | None = 1, skip: int = 0) -> None:
         """Run `fn` just before the call is handled, outside the account's lock."""

@@ -99,6 +99,10 @@ class Instance(Resource):
         return self.record.state
 
     @property
+    def hibernates(self) -> bool:
+        return bool((self.record.hibernation_options or {}).get("Configured"))
+
+    @property
     def user_data(self) -> str | None:
         return self.record.user_data and self.record.user_data.decode()
 

@@ -35,7 +35,8 @@ def test_a_tasks_login_is_never_mixed_with_the_environments(options, environment
         ({**KEYS, "profile": "p"}, "and not both"),
         ({**KEYS, "session_token": "hush\nhush"}, "session_token: holds a blank"),
         ({"api_token": "hush"}, "api_token: AWS takes"),
-        ({"endpoint_url": "127.0.0.1"}, "starts with https://"),
+        *(({"endpoint_url": url}, "expected an address") for url in ("ftp://a", "https://", "a b", "a:x", "a:99999")),
+        ({"endpoint_url": "me:hush@127.0.0.1"}, "holds no login"),
         ({"endpoint_url": "http://me:hush@127.0.0.1"}, "holds no login"),
         ({"api_timeout": 0}, "api_timeout"),
     ],
@@ -45,6 +46,19 @@ def test_a_bad_login_is_refused_without_showing_a_secret(options, message):
         read_login(options, ENVIRONMENT)
 
     assert "hush" not in str(caught.value)
+
+
+@pytest.mark.parametrize(
+    ("given", "expected"),
+    [
+        ("127.0.0.1", "https://127.0.0.1"),
+        ("localhost:8443/", "https://localhost:8443"),
+        (" HTTP://127.0.0.1:1//\n", "http://127.0.0.1:1"),
+        ("https://[::1]:1/aws/", "https://[::1]:1/aws"),
+    ],
+)
+def test_an_endpoint_may_lack_its_scheme_or_end_in_a_slash(given, expected):
+    assert read_login({"endpoint_url": given}, {}).endpoint_url == expected
 
 
 def test_a_login_does_not_print_its_secrets():

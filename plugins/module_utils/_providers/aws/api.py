@@ -1,38 +1,46 @@
 """Calls to AWS: paging, retries, and the difference between a refusal and an unclear reply.
 
 boto3's own retries are off. They would hide an unclear reply, and spend minutes on InsufficientHostCapacity, which
-is an HTTP 500. Every write that Berth makes has a client token or does no harm twice, so it is repeated here.
+is an HTTP 500. Here a write whose reply was unclear is repeated under its client token, or once a read has shown that
+it had no effect.
 """
 
 from __future__ import annotations
 
 import random
 import re
+import threading
 import time
 from collections.abc import Callable, Iterator
+from concurrent.futures import Future
+from functools import partial
 from typing import Any
 
 from ..._engine.errors import BerthError, InputError
 from ..failures import Unclear, Unreachable
 from ..transport import certificate_fault
 from .login import Login
+from .redaction import Redactor
+from .replies import Foreign, vet_replies_to
 
 Json = dict[str, Any]
 Guard = Callable[[], None] | None
+# Reads whether a write has taken effect.
+Check = Callable[[], bool]
 
 _PAUSES = (0.2, 0.6, 2.0)
 _THROTTLED_PAUSES = (0.1, 0.2, 0.4, 0.8, 1.6, 3.0, 5.0, 5.0, 10.0, 10.0, 10.0)
 _THROTTLED = ("RequestLimitExceeded", "Throttling", "ThrottlingException", "TooManyUpdates", "RequestThrottled")
+_EXPIRED = ("ExpiredToken", "ExpiredTokenException", "RequestExpired")
 _BAD_LOGIN = (
+    *_EXPIRED,
     "AuthFailure",
     "InvalidClientTokenId",
     "SignatureDoesNotMatch",
-    "ExpiredToken",
-    "RequestExpired",
     "UnrecognizedClientException",
-    "ExpiredTokenException",
     "InvalidSignatureException",
 )
+_RENEW = "Renew the credentials, and run it again"
 _DENIED = ("UnauthorizedOperation", "AccessDenied", "AccessDeniedException")
 # What follows these is of no use to a reader, and the canonical string holds the session token.
 _DETAILS = re.compile(r"\s*(Encoded authorization|The Canonical String)")
@@ -44,7 +52,9 @@ class Refused(BerthError):
     def __init__(self, action: str, reason: str, text: str, after_unclear: bool = False) -> None:
         self.reason = reason.removeprefix("Client.")
         code = "login_failed" if reason in _BAD_LOGIN else "missing_privileges" if reason in _DENIED else "api_error"
-        super().__init__(code, f"{action}: {self.reason}: {_DETAILS.split(text)[0]}")
+        text = _DETAILS.split(text)[0]
+        advised = f"{text.rstrip('.')}. {_RENEW}" if reason in _EXPIRED else text
+        super().__init__(code, f"{action}: {self.reason}: {advised}")
         self.after_unclear = after_unclear  # an earlier try of the same call may have taken effect
 
     @property
@@ -52,53 +62,116 @@ class Refused(BerthError):
         return self.reason.endswith("NotFound")
 
 
+class _Setback(Exception):
+    """A try that failed in a way that may pass."""
+
+    def __init__(self, problem: str, throttled: bool = False, sent: bool = True) -> None:
+        super().__init__(problem)
+        self.throttled = throttled
+        self.unclear = sent and not throttled
+
+
 class Service:
-    def __init__(self, client: Any) -> None:
+    def __init__(self, client: Any, redactor: Redactor, timeout: float) -> None:
         self._client = client
-        self._name = client.meta.service_model.service_name
+        self._redactor = redactor
+        self._longest_try = 2 * timeout  # to connect, and to answer
+        vet_replies_to(client)
+        client.meta.events.register("before-send", self._note_the_token)
 
     def read(self, operation: str, **params: Any) -> Json:
-        return self._call(operation, params, None, Unreachable)
+        return self._call(operation, params, None, None, writing=False)
 
-    def write(self, operation: str, guard: Guard, **params: Any) -> Json:
-        return self._call(operation, params, guard, Unclear)
+    def write(self, operation: str, guard: Guard, took_effect: Check | None, **params: Any) -> Json:
+        """Only a call with a client token can do without `took_effect`. If that settles it, the result is empty."""
+        assert took_effect or params.get("ClientToken")
+        self._redactor.add(params.get("UserData"))
+        return self._call(operation, params, guard, took_effect, writing=True)
 
     def pages(self, operation: str, key: str, **params: Any) -> Iterator[Json]:
         """The items of every page. A page may be empty and still have a successor."""
+        tokens = set()
         while True:
             page = self.read(operation, **params)
             yield from page.get(key, ())
-            if not page.get("NextToken"):
+            if not (token := page.get("NextToken")):
                 return
-            params["NextToken"] = page["NextToken"]
+            if token in tokens:
+                raise BerthError("api_error", f"{self._action(operation)}: its pages go round in a circle")
+            tokens.add(token)
+            params["NextToken"] = token
 
-    def _call(self, operation: str, params: Json, guard: Guard, lost: Callable[[str], BerthError]) -> Json:
-        from botocore.exceptions import BotoCoreError, ClientError
-
-        action = f"{self._name}:{self._client.meta.method_to_api_mapping[operation]}"
+    def _call(self, operation: str, params: Json, guard: Guard, took_effect: Check | None, writing: bool) -> Json:
+        action, params = self._action(operation), {key: value for key, value in params.items() if value is not None}
         pauses, throttled_pauses, unclear = iter(_PAUSES), iter(_THROTTLED_PAUSES), False
         while True:
             if guard:
                 guard()
             try:
-                reply: Json = getattr(self._client, operation)(**{k: v for k, v in params.items() if v is not None})
+                return self._try(operation, params, unclear)
+            except _Setback as error:
+                setback, unclear = error, unclear or (writing and error.unclear)
+            problem = f"{action}: {self._redactor.cleaned(str(setback))}"
+            pause = next(throttled_pauses if setback.throttled else pauses, None)
+            # Spread out, or the threads that were throttled together return together.
+            time.sleep((pause or 0) * random.uniform(0.7, 1.3))
+            if unclear and took_effect and _found_done(took_effect, problem):
+                return {}
+            if pause is None:
+                raise (
+                    Unclear(problem)
+                    if unclear
+                    else Unreachable(f"{problem.rstrip('.')}. Run it again once AWS answers")
+                )
+
+    def _try(self, operation: str, params: Json, after_unclear: bool) -> Json:
+        from botocore.exceptions import ClientError
+
+        try:
+            reply = _within(self._longest_try, partial(getattr(self._client, operation), **params))
+        except ClientError as error:
+            failure, status = error.response["Error"], error.response["ResponseMetadata"]["HTTPStatusCode"]
+        except Exception as error:
+            raise _setback(self._action(operation), error, self._redactor) from None
+        else:
+            if not reply.get("Unsuccessful"):  # where the host calls report a failure, inside an HTTP 200
                 return reply
-            except ClientError as error:
-                reason, text = (str(error.response.get("Error", {}).get(key, "")) for key in ("Code", "Message"))
-                status = error.response["ResponseMetadata"]["HTTPStatusCode"]
-                throttled = reason in _THROTTLED or status == 429
-                if not throttled and _is_definite(reason, status):
-                    raise Refused(action, reason, text, unclear) from None
-                problem, unclear = f"{reason}: {text[:200]}", unclear or not throttled
-            except BotoCoreError as error:
-                throttled, problem, unclear = False, str(error), _may_have_arrived(error) or unclear
-            except Exception as error:
-                if type(error).__name__ != "ResponseParserError":  # botocore does not count it among its errors
-                    raise
-                throttled, problem, unclear = False, "the answer is not from AWS's API", True
-            if (pause := next(throttled_pauses if throttled else pauses, None)) is None:
-                raise (lost if unclear else Unreachable)(f"{action}: {problem}")
-            time.sleep(pause * random.uniform(0.7, 1.3))  # or the threads that were throttled together return together
+            failure, status = reply["Unsuccessful"][0].get("Error", {}), 400
+        reason, text = str(failure.get("Code", "Unknown")), str(failure.get("Message") or "")
+        throttled = reason in _THROTTLED or status == 429
+        if throttled or not _is_definite(reason, status):
+            raise _Setback(f"{reason}: {text[:200]}", throttled)
+        raise Refused(self._action(operation), reason, self._redactor.cleaned(text), after_unclear)
+
+    def _action(self, operation: str) -> str:
+        meta = self._client.meta
+        return f"{meta.service_model.service_name}:{meta.method_to_api_mapping[operation]}"
+
+    def _note_the_token(self, request: Any, **_: Any) -> None:
+        """A profile's session token is known only to botocore, which may renew it at any time."""
+        token = request.headers.get("X-Amz-Security-Token")
+        self._redactor.add(token.decode() if isinstance(token, bytes) else token)
+
+
+def _within(seconds: float, call: Callable[[], Json]) -> Json:
+    """botocore's timeouts bound a silence, and not a reply that trickles or a credential process that hangs."""
+    outcome: Future[Json] = Future()
+
+    def run() -> None:
+        try:
+            outcome.set_result(call())
+        except Exception as error:
+            outcome.set_exception(error)
+
+    threading.Thread(target=run, daemon=True).start()
+    return outcome.result(seconds)
+
+
+def _found_done(took_effect: Check, problem: str) -> bool:
+    try:
+        return took_effect()
+    except BerthError:
+        raise Unclear(problem) from None
 
 
 def _is_definite(reason: str, status: int) -> bool:
@@ -106,19 +179,27 @@ def _is_definite(reason: str, status: int) -> bool:
     return (status < 500 and not timed_out) or reason.startswith("Insufficient")
 
 
-def _may_have_arrived(error: Exception) -> bool:
-    """Raises for the faults that no retry cures."""
+def _setback(action: str, error: Exception, redactor: Redactor) -> Exception:
+    """What to raise for a try that AWS did not answer: a `BerthError` if no retry cures it."""
     from botocore import exceptions
 
+    text = redactor.cleaned(" ".join(str(error).split()))
+    if isinstance(error, Foreign):
+        moved = f"{action}: the answer is a redirect, which credentials never follow. Correct `endpoint_url`"
+        return BerthError("api_error", moved) if 300 <= error.status < 400 else _Setback(text, error.status == 429)
     if reason := certificate_fault(error):
-        raise BerthError("tls_error", f"AWS's certificate cannot be verified ({reason}). Set `ca_path`")
+        return BerthError("tls_error", f"AWS's certificate cannot be verified ({reason}). Set `ca_path`")
     if isinstance(error, exceptions.ParamValidationError):
-        raise InputError(" ".join(str(error).split()))
-    if isinstance(error, exceptions.EndpointConnectionError | exceptions.ConnectTimeoutError):
-        return False
-    if not isinstance(error, exceptions.ConnectionError | exceptions.HTTPClientError | exceptions.IncompleteReadError):
-        raise BerthError("login_failed", f"{error}. Give `profile`, or `access_key` and `secret_key`")
-    return True
+        return InputError(text)
+    if isinstance(error, exceptions.ConnectionError | exceptions.HTTPClientError | exceptions.IncompleteReadError):
+        unsent = exceptions.EndpointConnectionError | exceptions.ConnectTimeoutError
+        return _Setback(text, sent=not isinstance(error, unsent))
+    if isinstance(error, exceptions.BotoCoreError):
+        return BerthError("login_failed", f"{text}. Give `profile`, or `access_key` and `secret_key`")
+    if isinstance(error, RuntimeError) and "expired" in text:  # a profile's source has no fresh ones
+        return BerthError("login_failed", f"{text} {_RENEW}")
+    # botocore's parsers raise whatever they run into, and quote the reply.
+    return _Setback("the answer does not end" if isinstance(error, TimeoutError) else "the answer cannot be read")
 
 
 class Api:
@@ -132,6 +213,8 @@ class Api:
             raise BerthError(
                 "missing_library", "provider `aws` needs the Python library boto3: pip install boto3"
             ) from None
+        self.redactor = Redactor()
+        self.redactor.add(login.secret_key)
         config = Config(
             retries={"total_max_attempts": 1, "mode": "standard"},
             connect_timeout=login.timeout,
@@ -145,9 +228,9 @@ class Api:
             if not session.region_name:
                 raise InputError("region: missing; give one such as us-east-1, or set AWS_REGION")
             self.region: str = session.region_name
+            connect = partial(session.client, endpoint_url=login.endpoint_url, verify=login.verify, config=config)
             self.ec2, self.ssm, self.sts = (
-                Service(session.client(name, endpoint_url=login.endpoint_url, verify=login.verify, config=config))
-                for name in ("ec2", "ssm", "sts")
+                Service(connect(name), self.redactor, login.timeout) for name in ("ec2", "ssm", "sts")
             )
         except (BotoCoreError, ValueError) as error:
             raise InputError(f"the connection to AWS cannot be set up: {error}") from None

@@ -109,7 +109,8 @@ class Slots:
     def filled_in(self, host: Host, on_it: Sequence[Json]) -> Host:
         listed, hardware = self._listing.hosts[host.name], host.hardware or Hardware()
         whole, known = slots_when_empty(hardware, self._types, self._seen)
-        # A missing row means none.
+        # A missing row means that none is free. A type that the host is known not to run gets no row at all.
+        whole = {name: count for name, count in whole.items() if count}
         free = dict(whole) if host.pending else dict.fromkeys(whole, 0) | free_slots(listed)
         counted = set() if host.pending else {guest["InstanceId"] for guest in listed.get("Instances") or ()}
         # The slot of a terminated instance stays taken for a while. A launch waits for it, which beats buying a host.

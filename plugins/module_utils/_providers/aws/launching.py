@@ -12,10 +12,9 @@ from ..failures import IdTaken, NoEffect
 from ..waiting import ticks, timed_out
 from . import instances, room, tags
 from .api import Api, Guard, Json, Refused
-from .listing import GONE, await_reading, instances_by_id, read_instances, state_of
+from .listing import GONE, SECONDS_TO_APPEAR, await_reading, instances_by_id, read_instance, read_instances, state_of
 from .specs import Specs
 
-_SECONDS_TO_APPEAR = 120
 _NOT_YET = ("InsufficientCapacityOnHost", "InvalidHostState", "InvalidHostID.NotFound", "InvalidHostId.NotFound")
 
 
@@ -45,9 +44,9 @@ class Launcher:
         """Returns once a listing shows the instance, since only then may its intent be forgotten."""
         instance_id = self._when_there_is_room(claim, self._parameters(claim, request, vm, zone))
         instance = await_reading(
-            lambda: instances_by_id(self._api, [instance_id]).get(instance_id),
+            lambda: read_instance(self._api, instance_id),
             bool,
-            min(self._timeout, _SECONDS_TO_APPEAR),
+            min(self._timeout, SECONDS_TO_APPEAR),
             f"AWS to list {instance_id}",
         )
         return str(instance["InstanceId"])
@@ -70,9 +69,8 @@ class Launcher:
             if not (last or room.has_slot(host, parameters["InstanceType"])):
                 continue
             try:
-                return str(
-                    self._api.ec2.write("run_instances", self._guard, **parameters)["Instances"][0]["InstanceId"]
-                )
+                reply = self._api.ec2.write("run_instances", self._guard, None, **parameters)
+                return str(reply["Instances"][0]["InstanceId"])
             except Refused as error:
                 unclear = unclear or error.after_unclear
                 if last or error.reason not in _NOT_YET:
@@ -95,13 +93,13 @@ def boot(api: Api, ids: Collection[str], timeout: float) -> Iterator[Booted]:
         for id, instance in sorted(instances_by_id(api, waiting).items()):
             if state_of(instance) != "pending":
                 waiting.remove(id)
-                yield id, None if state_of(instance) == "running" else did_not_start(instance)
+                yield id, None if state_of(instance) == "running" else did_not_start(api, instance)
         if not waiting:
             return
     yield from ((id, timed_out(timeout, f"{id} to start")) for id in sorted(waiting))
 
 
-def did_not_start(instance: Json) -> BerthError:
+def did_not_start(api: Api, instance: Json) -> BerthError:
     state = "terminated" if state_of(instance) in GONE else "stopped"
     reason = instance.get("StateReason", {}).get("Message") or "no reason given"
-    return BerthError("task_failed", f"AWS {state} it as it started: {reason}")
+    return BerthError("task_failed", f"AWS {state} it as it started: {api.redactor.cleaned(reason)}")

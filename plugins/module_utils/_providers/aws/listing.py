@@ -2,19 +2,22 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Callable, Collection, Iterable
 from dataclasses import dataclass
 
 from ..._engine.errors import InputError
 from ..._engine.sizes import GIB
 from ..waiting import ticks, timed_out
-from .api import Api, Json, Refused
+from .api import Api, Check, Json, Refused
 
 GONE = ("shutting-down", "terminated")
 RELEASED = ("released", "released-permanent-failure")
 
 # For this long, a read that lacks a change may only be late.
 LONGEST_LAG = 15.0
+# How long a change that AWS has agreed to is waited for, before it is an error that no read shows it.
+SECONDS_TO_APPEAR = 120
 
 _MOST_FILTER_VALUES = 200
 _MOST_TYPES = 100
@@ -46,6 +49,11 @@ def read_host(api: Api, host_id: str) -> Json | None:
         return None
 
 
+def literal(text: str) -> str:
+    """As the value of a filter, in which `*` and `?` are wildcards."""
+    return re.sub(r"[\\*?]", r"\\\g<0>", text)
+
+
 def read_instances(api: Api, **filters: Collection[str]) -> dict[str, Json]:
     """No filter is known to find a stopped instance by its host, so a survey lists them all."""
     named = [{"Name": name.replace("_", "-"), "Values": sorted(values)} for name, values in filters.items()]
@@ -59,6 +67,19 @@ def instances_by_id(api: Api, ids: Iterable[str]) -> dict[str, Json]:
     for part in _parts(ids, _MOST_FILTER_VALUES):
         found |= read_instances(api, instance_id=part)
     return found
+
+
+def read_instance(api: Api, id: str) -> Json | None:
+    return instances_by_id(api, [id]).get(id)
+
+
+def read_one(api: Api, id: str) -> Json | None:
+    return read_host(api, id) if id.startswith("h-") else read_instance(api, id)
+
+
+def shows(api: Api, id: str, holds: Callable[[Json], bool]) -> Check:
+    """A check that a host or an instance is listed, and is as `holds` says."""
+    return lambda: (found := read_one(api, id)) is not None and holds(found)
 
 
 def root_sizes(api: Api, instances: Iterable[Json]) -> dict[str, int]:
@@ -82,6 +103,10 @@ def host_of(instance: Json) -> str | None:
     return instance.get("Placement", {}).get("HostId") or None
 
 
+def family_of(instance_type: str) -> str:
+    return instance_type.partition(".")[0]
+
+
 def free_slots(host: Json, key: str = "AvailableCapacity") -> dict[str, int]:
     rows = host.get("AvailableCapacity", {}).get("AvailableInstanceCapacity", ())
     return {row["InstanceType"]: row.get(key, 0) for row in rows}
@@ -98,11 +123,23 @@ class InstanceTypes:
     def __init__(self, api: Api) -> None:
         self._api = api
         self.known: dict[str, Json] = {}
+        self._families: dict[str, frozenset[str]] = {}
 
     def learn(self, names: Iterable[str]) -> None:
         for part in _parts(set(names) - self.known.keys(), _MOST_TYPES):
             found = self._api.ec2.pages("describe_instance_types", "InstanceTypes", InstanceTypes=part)
             self.known |= {one["InstanceType"]: one for one in found}
+
+    def sizes_in(self, family: str) -> frozenset[str]:
+        """The virtual types of a family that Dedicated Hosts support. From then on they are `known`."""
+        if family not in self._families:
+            filters = [{"Name": "instance-type", "Values": [f"{literal(family)}.*"]}]
+            found = self._api.ec2.pages("describe_instance_types", "InstanceTypes", Filters=filters)
+            usable = (one for one in found if one.get("DedicatedHostsSupported") and not one.get("BareMetal"))
+            sizes = {one["InstanceType"]: one for one in usable}
+            self.known |= sizes
+            self._families[family] = frozenset(sizes)
+        return self._families[family]
 
     def require(self, name: str, path: str) -> Json:
         try:

@@ -22,6 +22,9 @@ _ENVIRONMENT = {
     "ca_path": ("AWS_CA_BUNDLE",),
 }
 _KEYS = ("access_key", "secret_key", "session_token")
+_ENDPOINT = re.compile(
+    r"((?P<scheme>https?)://)?(?P<rest>([\w.-]+|\[[\da-f:.]+\])(:(?P<port>\d{1,5}))?(/[^\s@?#]*)?)", re.IGNORECASE
+)
 OPTIONS = ("region", "profile", *_KEYS, "endpoint_url")
 
 
@@ -49,13 +52,20 @@ def read_login(options: Mapping[str, Any], environment: Mapping[str, str], locat
     # botocore would quote these in its errors.
     if broken := [key for key in _KEYS if not re.fullmatch(r"\s*[!-~]*\s*", str(values.get(key, "")))]:
         raise InputError(*(f"{key}: holds a blank, a line break or a character that is not ASCII" for key in broken))
-    if not re.fullmatch(r"https?://[^@]+", values.get("endpoint_url", "https://aws")):
-        raise InputError("endpoint_url: expected a URL that starts with https:// or http://, and holds no login")
+    if "endpoint_url" in values:
+        values["endpoint_url"] = _endpoint(str(values["endpoint_url"]))
     return Login(
         **{key: str(values[key]).strip() for key in OPTIONS if key in values},
         verify=trust(values, locate),
         timeout=fields.integer(1, 3600)(values.get("api_timeout", Login.timeout), "api_timeout"),
     )
+
+
+def _endpoint(text: str) -> str:
+    """The message leaves the text out, since it may hold a password."""
+    if not (found := _ENDPOINT.fullmatch(text.strip())) or int(found["port"] or 0) > 65535:
+        raise InputError("endpoint_url: expected an address such as https://ec2.example.com:8443, which holds no login")
+    return f"{(found['scheme'] or 'https').lower()}://{found['rest'].rstrip('/')}"
 
 
 def _with_fallbacks(given: Mapping[str, Any], environment: Mapping[str, str]) -> dict[str, Any]:

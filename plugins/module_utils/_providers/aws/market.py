@@ -13,11 +13,10 @@ from ..failures import IdTaken, NoEffect, SoldOut, Unclear, Unreachable
 from ..waiting import ticks
 from . import hosts, room, tags
 from .api import Api, Guard, Json, Refused
-from .listing import RELEASED, await_reading, read_host, read_hosts
+from .listing import RELEASED, SECONDS_TO_APPEAR, await_reading, read_host, read_hosts, shows
 from .memory import Memory
 from .tagging import Tagger
 
-_SECONDS_TO_APPEAR = 120
 _SECONDS_AFTER_UNCLEAR = 10
 _LEAST_MAC_TENURE = timedelta(hours=24)
 
@@ -32,7 +31,7 @@ class AwsMarket:
 
     def allocate(self, host: Host, token: str) -> str:
         try:
-            host_id = self._api.ec2.write("allocate_hosts", self._guard, **_order(host, token))["HostIds"][0]
+            host_id = self._api.ec2.write("allocate_hosts", self._guard, None, **_order(host, token))["HostIds"][0]
         except Refused as error:
             if error.after_unclear or error.reason == "IdempotentParameterMismatch":
                 host_id = self._found_after(token, Unclear(str(error)))
@@ -56,10 +55,14 @@ class AwsMarket:
 
     def update(self, host: Host, wanted: Host) -> None:
         if changed := {name: on for name, on in wanted.settings.items() if host.settings.get(name) != on}:
-            reply = self._api.ec2.write("modify_hosts", self._guard, HostIds=[host.name], **_switches(changed))
-            if refusal := _unsuccessful("ec2:ModifyHosts", reply):
-                raise refusal
-            self._memory.expect(host.name, "settings", lambda one: one.items() >= _switches(changed).items())
+            switches = _switches(changed)
+
+            def switched(one: Json) -> bool:
+                return one.items() >= switches.items()
+
+            done = shows(self._api, host.name, switched)
+            self._api.ec2.write("modify_hosts", self._guard, done, HostIds=[host.name], **switches)
+            self._memory.expect(host.name, "settings", switched)
         if (host.tags, host.purchase) != (wanted.tags, wanted.purchase):
             record = hosts.purchase_record(wanted.purchase) if wanted.purchase else {}
             # The fleet's tags include the policy's, so only the difference is known to be real.
@@ -82,21 +85,24 @@ class AwsMarket:
                 now = read_host(self._api, host.name)
                 if _is_released(now) or (now is None and refusal.not_found):
                     return
-                raise BerthError("release_refused", f"{refusal}{_outlook(listed, refusal)}. It is still billed")
+                problem = str(refusal).rstrip(".") + _outlook(listed, refusal)
+                raise BerthError("release_refused", f"{problem}. It is still billed")
 
     def _try_release(self, host_id: str) -> Refused | None:
         try:
-            reply = self._api.ec2.write("release_hosts", self._guard, HostIds=[host_id])
+            self._api.ec2.write(
+                "release_hosts", self._guard, shows(self._api, host_id, _is_released), HostIds=[host_id]
+            )
         except Refused as error:
             return error
-        return _unsuccessful("ec2:ReleaseHosts", reply)
+        return None
 
     def _await_release(self, host_id: str) -> None:
         """AWS has agreed, so a host that is no longer listed is gone."""
         await_reading(
             lambda: read_host(self._api, host_id) or {"State": "released"},
             _is_released,
-            min(self._timeout, _SECONDS_TO_APPEAR),
+            min(self._timeout, SECONDS_TO_APPEAR),
             f"{host_id} to be listed as released",
         )
 
@@ -108,7 +114,7 @@ class AwsMarket:
         raise BerthError(error.code, f"{error}. No other host was tried. A rerun finds this one, if it was allocated")
 
     def _await(
-        self, host_id: str, holds: Callable[[Json], bool], what: str, seconds: float = _SECONDS_TO_APPEAR
+        self, host_id: str, holds: Callable[[Json], bool], what: str, seconds: float = SECONDS_TO_APPEAR
     ) -> Json:
         seconds = min(seconds, self._timeout)
         return await_reading(lambda: read_host(self._api, host_id), holds, seconds, f"{host_id} to {what}")
@@ -137,14 +143,6 @@ def _order(host: Host, token: str) -> Json:
 
 def _switches(settings: dict[str, bool]) -> Json:
     return {hosts.SETTINGS[name]: "on" if on else "off" for name, on in settings.items()}
-
-
-def _unsuccessful(action: str, reply: Json) -> Refused | None:
-    """These calls report a failure inside an HTTP 200."""
-    errors = [item.get("Error", {}) for item in reply.get("Unsuccessful") or ()]
-    return (
-        Refused(action, errors[0].get("Code", "Unknown"), errors[0].get("Message", "").rstrip(".")) if errors else None
-    )
 
 
 def _is_released(host: Json | None) -> bool:

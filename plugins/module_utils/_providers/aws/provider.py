@@ -11,24 +11,35 @@ from dataclasses import replace
 from ..._engine.errors import InputError
 from ..._engine.inputs import fields
 from ..._engine.inputs.fleet import fingerprint
-from ..._engine.model import Fleet, Host, Image, Vm
+from ..._engine.model import Fleet, Host, Image, Sizing, Vm
 from ..._engine.plan import Draft, Step
 from ..._engine.request import Request
 from ..._engine.scope import Scope
-from ..base import Claim, Market, Records, Traits, Writer
+from ..base import Claim, Market, Records, Traits
 from ..waiting import ticks, timed_out
-from . import hosts, instances, launching, tags
+from . import hosts, instances, launching, origins, tags
 from .api import Api, Json
-from .listing import GONE, RELEASED, InstanceTypes, Listing, host_of, read_hosts, read_instances, root_sizes, state_of
+from .listing import (
+    GONE,
+    RELEASED,
+    SECONDS_TO_APPEAR,
+    InstanceTypes,
+    Listing,
+    host_of,
+    read_hosts,
+    read_instances,
+    root_sizes,
+    state_of,
+)
 from .login import Login
 from .market import AwsMarket
 from .memory import Memory
 from .parameters import ParameterRecords
+from .sizing import sizing_of
 from .specs import Specs
 from .writer import AwsWriter
 
 _PARALLEL_READS = 8
-_SECONDS_TO_APPEAR = 120
 
 
 class AwsProvider:
@@ -57,6 +68,9 @@ class AwsProvider:
             on_host[host_of(instance)].append(instance)
         vms = self._vms(live)
         bare = [hosts.to_host(host, on_host[id]) for id, host in live.items()]
+        for host in bare if scope.resizing else ():  # AWS may leave out the row of a size that is not free
+            if host.hardware and not host.hardware.instance_type:
+                self._types.sizes_in(host.hardware.kind)
         slots = hosts.Slots(listing, bare, self._types.known.keys(), scope.policy.count_stopped)
         found = {vm.host: hosts.vanished(vm.host, min(vm.zones)) for vm in vms if vm.zones and vm.host not in live}
         self._fleet = Fleet(
@@ -82,6 +96,10 @@ class AwsProvider:
         with ThreadPoolExecutor(_PARALLEL_READS) as pool:
             return list(pool.map(one, vms))
 
+    def sizings(self, vms: Sequence[Vm]) -> dict[str, Sizing]:
+        listed = self._listing.instances
+        return {vm.id: sizing_of(vm, listed[vm.id], self._types) for vm in vms if vm.id in listed}
+
     def images(self, requests: Sequence[Request] | None, creating: bool = False) -> tuple[Image, ...]:
         """An AMI serves the whole region, so it has no bearing on placement."""
         return ()
@@ -95,7 +113,7 @@ class AwsProvider:
         return None if host.cordons or host.closed else claim.stand_in
 
     def litter(self) -> list[str]:
-        return []
+        return origins.spent(ParameterRecords(self._api, self._memory).last_seen())
 
     def id_in(self, url: str) -> str:
         if found := re.search(r"\bi-[0-9a-f]{8,17}\b", url):
@@ -116,20 +134,23 @@ class AwsProvider:
     def records(self, guard: Callable[[], None] | None = None) -> Records:
         return ParameterRecords(self._api, self._memory, guard)
 
-    def writer(self, guard: Callable[[], None], timeout: float) -> Writer:
+    def writer(self, guard: Callable[[], None], timeout: float) -> AwsWriter:
         return AwsWriter(self._api, self._specs, self._memory, self._fleet, guard, timeout, self._warnings)
+
+    def resizer(self, guard: Callable[[], None], timeout: float) -> AwsWriter:
+        return self.writer(guard, timeout)
 
     def market(self, guard: Callable[[], None], timeout: float) -> Market:
         return AwsMarket(self._api, self._memory, guard, timeout)
 
     def _caught_up(self) -> Listing:
-        for spent in ticks(_SECONDS_TO_APPEAR):
+        for spent in ticks(SECONDS_TO_APPEAR):
             listing = Listing(self._account, read_hosts(self._api), read_instances(self._api))
             missing = self._memory.missing_from(listing)
             if not missing and (spent >= self.traits.lag or not self._memory.is_ahead_of(listing)):
                 self._memory.accept(listing)
                 return listing
-        raise timed_out(_SECONDS_TO_APPEAR, f"AWS to list {', '.join(sorted(missing))}")
+        raise timed_out(SECONDS_TO_APPEAR, f"AWS to list {', '.join(sorted(missing))}")
 
     def _vms(self, live: Mapping[str, Json]) -> list[Vm]:
         """Every instance on a Dedicated Host, and Berth's own wherever they are, so that none is made twice."""

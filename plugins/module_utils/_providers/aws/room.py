@@ -15,8 +15,12 @@ _PATIENCE = 20.0
 _PATIENCE_WITH_LEAVERS = 600.0
 
 
+def is_open(host: Json | None) -> bool:
+    return host is not None and host["State"] == "available"
+
+
 def has_slot(host: Json | None, instance_type: str) -> bool:
-    return host is not None and host["State"] == "available" and free_slots(host).get(instance_type, 0) > 0
+    return is_open(host) and free_slots(host or {}).get(instance_type, 0) > 0
 
 
 def looks(api: Api, host_id: str, timeout: float) -> Iterator[tuple[Json | None, bool]]:

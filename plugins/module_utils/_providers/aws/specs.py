@@ -16,7 +16,7 @@ from ..._engine.sizes import GIB, show_mib
 from .. import cloud_init
 from . import instances, tags
 from .api import Api, Json, Refused
-from .listing import InstanceTypes
+from .listing import InstanceTypes, literal
 
 # The `aws` block of an entry of `vms`.
 BLOCK_KEYS: Mapping[str, fields.Reader[Any]] = {
@@ -128,7 +128,7 @@ class Specs:
 
     def _find_image(self, name: str, path: str) -> Json:
         # Anybody can publish an image under any name, so a name is looked for in this account alone.
-        by_name = {"Owners": ["self"], "Filters": [{"Name": "name", "Values": [name]}]}
+        by_name = {"Owners": ["self"], "Filters": [{"Name": "name", "Values": [literal(name)]}]}
         try:
             query = {"ImageIds": [name]} if name.startswith("ami-") else by_name
             found = list(self._api.ec2.pages("describe_images", "Images", **query))

@@ -6,10 +6,8 @@ from collections.abc import Callable, Collection, Mapping
 
 from . import tags
 from .api import Api, Guard, Json
-from .listing import await_reading, instances_by_id, read_host
+from .listing import SECONDS_TO_APPEAR, await_reading, read_one, shows
 from .memory import Memory
-
-_SECONDS_TO_SHOW = 120
 
 
 class Tagger:
@@ -17,7 +15,7 @@ class Tagger:
         self._api = api
         self._memory = memory
         self._guard = guard
-        self._timeout = min(timeout, _SECONDS_TO_SHOW)
+        self._timeout = min(timeout, SECONDS_TO_APPEAR)
 
     def change(self, id: str, wanted: Mapping[str, str], ours: Collection[str] = (), record: str = "") -> None:
         """Sets `wanted`, and removes what it lacks of the keys in `ours` and of the record's pieces."""
@@ -27,7 +25,7 @@ class Tagger:
         # Plain tags go while the record still names them, and pieces only once the record no longer needs them.
         self._remove(id, dropped)
         if changed := {key: value for key, value in wanted.items() if present.get(key) != value}:
-            self._api.ec2.write("create_tags", self._guard, Resources=[id], Tags=tags.listed(changed))
+            self.put(id, changed)
         self._remove(id, spare_pieces)
         gone = dropped | spare_pieces
 
@@ -38,12 +36,16 @@ class Tagger:
             self._await(id, shown)
             self._memory.expect(id, record, shown)
 
+    def put(self, id: str, wanted: Mapping[str, str]) -> None:
+        """Sets tags, and does not wait for them to show."""
+        done = shows(self._api, id, lambda found: tags.of(found).items() >= wanted.items())
+        self._api.ec2.write("create_tags", self._guard, done, Resources=[id], Tags=tags.listed(wanted))
+
     def _remove(self, id: str, keys: Collection[str]) -> None:
         if keys:  # without any, AWS removes every tag
-            self._api.ec2.write("delete_tags", self._guard, Resources=[id], Tags=[{"Key": key} for key in sorted(keys)])
+            done = shows(self._api, id, lambda found: tags.of(found).keys().isdisjoint(keys))
+            named = [{"Key": key} for key in sorted(keys)]
+            self._api.ec2.write("delete_tags", self._guard, done, Resources=[id], Tags=named)
 
     def _await(self, id: str, holds: Callable[[Json], bool]) -> Json:
-        def read() -> Json | None:
-            return read_host(self._api, id) if id.startswith("h-") else instances_by_id(self._api, [id]).get(id)
-
-        return await_reading(read, holds, self._timeout, f"the tags of {id}")
+        return await_reading(lambda: read_one(self._api, id), holds, self._timeout, f"the tags of {id}")

@@ -5,16 +5,19 @@ from __future__ import annotations
 from collections.abc import Collection, Iterator, Mapping
 from contextlib import suppress
 
-from ..._engine.model import Cordon, Fleet, Marks, Vm
+from ..._engine.model import Cordon, Fleet, Marks, Size, Vm
 from ..._engine.request import Request
 from ..base import Booted, Claim
 from ..records import cordon_record
 from ..waiting import ticks, timed_out
 from . import hosts, instances, launching, listing, tags
 from .api import Api, Guard, Refused
-from .listing import instances_by_id, state_of
+from .controls import Controls
+from .listing import GONE, read_instance, shows, state_of
 from .memory import Memory
 from .moving import Mover
+from .origins import Origins
+from .parameters import ParameterRecords
 from .specs import Specs
 from .tagging import Tagger
 
@@ -30,7 +33,8 @@ class AwsWriter:
         self._timeout = timeout
         self._tagger = Tagger(api, memory, guard, timeout)
         self._launcher = launching.Launcher(api, specs, guard, timeout)
-        self._mover = Mover(api, memory, guard, timeout, warnings)
+        origins = Origins(ParameterRecords(api, memory, guard))
+        self._mover = Mover(api, Controls(api, memory, guard, timeout), origins, timeout, warnings)
 
     def set_cordon(self, host: str, cordon: Cordon) -> None:
         if host in self._fleet.released:  # it takes no tags, and its stopped instances still need a way out
@@ -74,6 +78,12 @@ class AwsWriter:
         self._note_leaving(vm)
         self._mover.move(vm, target, mode)
 
+    def resize(self, vm: Vm, size: Size, target: str, mode: str) -> bool:
+        if target != vm.host:
+            self._note_leaving(vm)
+        self._mover.resize(vm, size, target, mode)
+        return True
+
     def stop(self, vm: Vm) -> None:
         self._mover.stop(vm)
 
@@ -85,8 +95,7 @@ class AwsWriter:
         purchase = self._fleet.hosts[vm.host].purchase
         if purchase and not purchase.pool and vm.name not in purchase.bought_for:
             with suppress(Refused):
-                label = tags.listed({tags.LEFT_BY: vm.name})
-                self._api.ec2.write("create_tags", self._guard, Resources=[vm.host], Tags=label)
+                self._tagger.put(vm.host, {tags.LEFT_BY: vm.name})
 
     def _terminate(self, instance_id: str) -> None:
         """A terminated instance stays listed for a while, so one that AWS does not know may only be new."""
@@ -95,7 +104,7 @@ class AwsWriter:
             caught_up = spent > listing.LONGEST_LAG
             refusal = None if accepted else self._try_terminate(instance_id)
             accepted = refusal is None
-            instance = instances_by_id(self._api, [instance_id]).get(instance_id)
+            instance = read_instance(self._api, instance_id)
             if state_of(instance) == "terminated" if instance else caught_up:
                 self._memory.expect(instance_id, "state", lambda one: state_of(one) == "terminated")
                 return
@@ -104,8 +113,9 @@ class AwsWriter:
         raise timed_out(self._timeout, f"{instance_id} to terminate")
 
     def _try_terminate(self, instance_id: str) -> Refused | None:
+        began = shows(self._api, instance_id, lambda one: state_of(one) in GONE)
         try:
-            self._api.ec2.write("terminate_instances", self._guard, InstanceIds=[instance_id])
+            self._api.ec2.write("terminate_instances", self._guard, began, InstanceIds=[instance_id])
         except Refused as error:
             if not error.not_found:
                 raise

@@ -27,6 +27,7 @@ HANDLERS: dict[str, Callable[[Aws, Json], Any]] = {
     "ec2:RebootInstances": instances.reboot,
     "ec2:TerminateInstances": instances.terminate,
     "ec2:ModifyInstancePlacement": instances.modify_placement,
+    "ec2:ModifyInstanceAttribute": instances.modify_attribute,
     "ec2:DescribeInstances": instance_listing.describe,
     "ec2:DescribeInstanceStatus": instance_listing.describe_status,
     "ec2:DescribeInstanceAttribute": instance_listing.describe_attribute,

@@ -1,8 +1,9 @@
-"""Starting, stopping, moving and terminating instances."""
+"""Starting, stopping, moving, resizing and terminating instances."""
 
 from __future__ import annotations
 
 from collections.abc import Callable
+from typing import Any
 
 from lab.aws import lifecycle, placement
 from lab.aws.account import Aws
@@ -73,8 +74,7 @@ def modify_placement(aws: Aws, params: Json) -> Json:
     [instance] = lookup.instances(aws, [params.get("InstanceId", "")])
     if not params.keys() & {"Affinity", "HostId", "Tenancy"}:
         raise missing("Affinity, HostId or Tenancy")
-    if instance.state != "stopped":
-        raise ApiError("IncorrectInstanceState", f"The instance '{instance.id}' is not in the 'stopped' state.")
+    _check_stopped(instance)
     tenancy = params.get("Tenancy", instance.tenancy)
     if tenancy != "host" and params.keys() & {"Affinity", "HostId"}:
         raise bad_combination("A host ID or an affinity cannot be used without a tenancy of 'host'")
@@ -90,6 +90,21 @@ def modify_placement(aws: Aws, params: Json) -> Json:
     instance.host = params.get("HostId", instance.host) if on_host else None
     instance.affinity = params.get("Affinity", instance.affinity or "default") if on_host else None
     return {"Return": True}
+
+
+def modify_attribute(aws: Aws, params: Json) -> Any:
+    """Only the type is the lab's. Whether the instance's host runs it shows at the start."""
+    [instance] = lookup.instances(aws, [params.get("InstanceId", "")])
+    by_name = params.get("Value") if params.get("Attribute") == "instanceType" else None
+    if (wanted := params.get("InstanceType", {}).get("Value", by_name)) is None:
+        return aws.moto.invoke("ModifyInstanceAttribute", params)
+    _check_stopped(instance)
+    if not any(known["InstanceType"] == wanted for known in aws.moto.ec2.instance_types):
+        raise ApiError("InvalidInstanceAttributeValue", f"'{wanted}' is not a valid value for instanceType.")
+    if instance.hibernates:
+        raise ApiError("UnsupportedOperation", "The type of an instance that is enabled for hibernation cannot change.")
+    instance.instance_type = wanted
+    return {}
 
 
 def _named(aws: Aws, params: Json) -> list[Instance]:
@@ -113,6 +128,11 @@ def _check_state(instance: Instance, refused: set[str], verb: str) -> None:
         raise ApiError(
             "IncorrectInstanceState", f"The instance '{instance.id}' is not in a state from which it can be {verb}."
         )
+
+
+def _check_stopped(instance: Instance) -> None:
+    if instance.state != "stopped":
+        raise ApiError("IncorrectInstanceState", f"The instance '{instance.id}' is not in the 'stopped' state.")
 
 
 def _check_has_ebs_root(instance: Instance, verb: str) -> None:
