@@ -60,6 +60,13 @@ def serve():
         yield start
 
 
+@pytest.fixture(scope="session")
+def server():
+    """One endpoint for the many accounts of a sweep."""
+    with Server(empty_site()) as server:
+        yield server
+
+
 @pytest.fixture
 def aws():
     """An account with a default VPC and an image, and no hosts."""

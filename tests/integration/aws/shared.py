@@ -1,7 +1,6 @@
 """What the AWS tests ask for, and how they read an account."""
 
 import json
-from itertools import count
 
 from support.modules import call
 
@@ -10,6 +9,7 @@ ANY_HOST = {"host_overrides": [{"name": "*"}]}
 WRITES = "(?!Describe|Get).*"
 # An M5 host holds two of the first, and one of the second.
 HALF, WHOLE = "m5.12xlarge", "m5.24xlarge"
+BOUNDS = {"min": {"cpu": 2, "memory": "4GiB"}, "max": {"cpu": 96, "memory": "384GiB"}}
 
 
 def entry(name, instance_type="m5.large", **keys):
@@ -19,6 +19,13 @@ def entry(name, instance_type="m5.large", **keys):
 def offer(name="m5", zones=(A,), **keys):
     kind = {} if "instance_type" in keys else {"instance_family": "m5"}
     return {"name": name, "zones": list(zones), "max": 5, **kind, **keys}
+
+
+def scaling(rules=None, **options):
+    """The options of a `vm_autoscale` in which every VM has opted in, and by default `web` wants four cores."""
+    opted_in = {"name": "*", "bounds": BOUNDS, "autoscale": {"shrink": True}, "move": "auto", **(rules or {})}
+    policy = {**ANY_HOST, "vm_overrides": [opted_in]}
+    return {"policy": policy, "metrics": {"web": {"load": 3}}, "allow": "restart", **options}
 
 
 def pool(site, name="pool", **options):
@@ -44,7 +51,8 @@ def billed(aws):
 
 
 def intents(aws):
-    return [name for name in aws.parameters if "intent" in name]
+    """With the records that go with them."""
+    return [name for name in aws.parameters if "intent" in name or "origin" in name]
 
 
 def where(aws):
@@ -78,19 +86,12 @@ def die_before(action, aws, site, module, skip=0, **options):
     bury(aws)
 
 
-def die_after(writes, aws, site, module, **options):
-    """Returns whether the run had more writes to make."""
-    seen = count()
-    aws.faults.call(WRITES, lambda: next(seen) == writes and cut_off(aws), times=None)
-    call(module, **site.connection, concurrency=1, **options)
-    bury(aws)
-    return next(seen) > writes
+def die_after(writes, aws):
+    """Nothing gets through after that many writes, and what the last one began is still under way."""
 
+    def look():
+        if len(aws.writes) == writes:
+            aws.faults.error(".*", "InternalError", 500, times=None)
 
-def lose_reply(writes, aws, site, module, **options):
-    """Loses the reply to one write. The run must succeed all the same. Returns whether it made that write."""
-    before = len(aws.calls)
-    aws.faults.drop(WRITES, skip=writes, after_effect=True)
-    site.call(module, concurrency=1, **options)
-    aws.faults.clear()
-    return any(one.status == 0 for one in aws.calls[before:])
+    aws.faults.call(WRITES, lambda: setattr(aws, "state_seconds", 3600), skip=writes - 1)
+    aws.faults.call(".*", look, times=None)

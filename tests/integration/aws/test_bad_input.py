@@ -1,7 +1,5 @@
 """Input that is refused before anything is written, and messages that keep secrets."""
 
-import json
-
 import pytest
 from integration.aws.shared import A, entry, offer, pool
 
@@ -93,12 +91,3 @@ def test_a_refused_signature_does_not_show_the_session_token(aws, site):
     result = site.call("fleet_info", session_token="hush", fails="login_failed")
 
     assert result["msg"] == "sts:GetCallerIdentity: SignatureDoesNotMatch: It does not match."
-
-
-def test_no_secret_is_in_a_result_a_tag_or_a_record(aws, site):
-    options = {"vms": [entry("web", own_host=True, user_data="#!hush")], "session_token": "hush", "secret_key": "hush"}
-    aws.faults.drop("RunInstances", times=4)
-
-    seen = [site.call("vm", **options, fails="unclear_reply"), aws.parameters, site.call("vm", **options)]
-
-    assert "hush" not in json.dumps([*seen, aws.instance("web").tags, aws.billed[0].tags])

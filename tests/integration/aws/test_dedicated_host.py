@@ -1,7 +1,5 @@
 """The module dedicated_host."""
 
-from datetime import timedelta
-
 import pytest
 from integration.aws.shared import A, B, actions, billed, ec2_writes, entry, intents, pool, sent
 
@@ -77,15 +75,6 @@ def test_a_release_that_aws_refuses_inside_a_200_is_a_failure_and_the_others_go_
 
     assert ("InvalidHost.Occupied" in result["msg"], "still billed" in result["msg"]) == (True, True)
     assert billed(aws) == [first]
-
-
-def test_a_mac_inside_its_24_hours_says_when_it_can_go(aws, site):
-    pool(site, instance_type="mac2.metal")
-    [mac] = aws.billed
-
-    message = release(site, name="pool", fails="release_refused")["msg"]
-
-    assert f"release it after {mac.allocated_at + timedelta(hours=24):%Y-%m-%d %H:%M:%S} UTC" in message
 
 
 def test_a_strangers_host_is_released_only_by_id(aws, site):

@@ -6,7 +6,7 @@ from pathlib import Path
 
 from botocore import xform_name
 from botocore.session import Session
-from integration.aws.shared import billed, entry, offer, pool
+from integration.aws.shared import billed, entry, offer, pool, scaling
 
 ROOT = Path(__file__).parents[3]
 SOURCE = ROOT / "plugins" / "module_utils" / "_providers" / "aws"
@@ -37,6 +37,7 @@ def test_a_whole_life_cycle_is_allowed_by_it_and_uses_all_of_it(aws, site):
     [host] = pool(site)["host_ids"]
     pool(site, host_recovery=True, tags={"team": "a"})
     site.provision(vms)
+    site.call("vm_autoscale", **scaling())
     site.drain(host, allow="restart", host_offers=[offer()])
     site.restore(host)
     site.delete(vms)

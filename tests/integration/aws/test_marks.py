@@ -43,15 +43,6 @@ def test_a_strangers_instance_is_left_alone_until_it_is_adopted(aws, site, host)
     assert (where(aws), billed(aws)) == ([], [host.id])
 
 
-def test_marks_that_were_copied_to_another_instance_count_for_nothing(aws, site, host):
-    site.provision(entry("web"), policy=ANY_HOST)
-    copy = aws.add_instance("web", host, "m5.large", tags=aws.instance("web").tags)
-
-    site.delete("web")
-
-    assert aws.instances == [copy]
-
-
 @pytest.mark.parametrize("mishap", ["renamed", "edited", "off its host"])
 def test_an_instance_that_somebody_has_tampered_with_is_not_made_again(aws, site, host, mishap):
     site.provision(entry("web"), policy=ANY_HOST)

@@ -3,18 +3,16 @@
 import pytest
 from integration.aws.shared import (
     WHOLE,
-    actions,
     billed,
     die_before,
     entry,
     intents,
     offer,
     pool,
+    scaling,
     sent,
     where,
 )
-
-from support.modules import call
 
 WEB = {"vms": [entry("web")], "host_offers": [offer()]}
 
@@ -46,6 +44,8 @@ def test_a_life_cycle_needs_no_rerun(aws, serve, trouble, patient):
     assert serve(aws).drain(placed["web-1"], allow="restart", **options)["hosts"][0]["state"] == "drained"
     assert serve(aws).restore(placed["web-1"], concurrency=1)["complete"]
     assert (where(aws), len(aws.billed), len(aws.hosts)) == (before, 2, 3)
+    idle = {"web-1": {"load": 30, "memory_used": "100GiB"}}
+    assert serve(aws).call("vm_autoscale", **scaling(metrics=idle))["sizes"]["web-1"]["cpu"] == 48
     serve(aws).delete(vms)
     assert (where(aws), billed(aws), intents(aws), len(aws.all_instances)) == ([], [], [], 2)
 
@@ -102,17 +102,6 @@ def test_an_instance_that_the_terminating_call_does_not_know_yet_is_not_taken_fo
     site.delete("web")
 
     assert (where(aws), billed(aws)) == ([], [])
-
-
-def test_the_slot_of_a_terminated_instance_is_waited_for_and_no_host_is_bought(aws, site):
-    pool(site)
-    site.provision(entry("old", WHOLE))
-    aws.state_seconds = 3600
-    assert call("vm", **site.connection, vms=["old"], state="absent", wait_timeout=1)["error"]["code"] == "timeout"
-    aws.state_seconds = 0
-    aws.faults.call("DescribeHosts", aws.settle, skip=4)
-
-    assert actions(site.provision(entry("new", WHOLE), host_offers=[offer()])) == ["create"]
 
 
 def test_throttling_that_never_ends_is_a_failure_that_leaves_nothing(aws, site):

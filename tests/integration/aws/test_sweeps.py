@@ -1,144 +1,71 @@
 """Runs that die after each of their writes, or lose each write's reply."""
 
-from itertools import count
-
 import pytest
-from integration.aws.shared import ANY_HOST, A, billed, die_after, entry, intents, lose_reply, offer, where
+from integration.aws import stories
+from integration.aws.shared import WRITES, bury, die_after
+from integration.aws.stories import begin, calls_of
 
-from lab.aws import Server
-from lab.aws.sites import empty_site
-from support.modules import Site
+from support.soak import sample
 
 pytestmark = pytest.mark.sweep
 
-PROVISIONING = {
-    "scale-up": {"vms": [entry("web")], "host_offers": [offer()]},
-    "own host": {"vms": [entry("web", own_host=True)]},
-}
-each_mishap = pytest.mark.parametrize("mishap", [die_after, lose_reply])
+TELLERS = [
+    stories.provision,
+    stories.provision_an_own_host,
+    stories.deprovision,
+    stories.drain,
+    stories.restore,
+    stories.resize_in_place,
+    stories.resize_onto_a_new_host,
+    stories.resize_off_an_own_host,
+    stories.resize_a_stopped_instance,
+    stories.allocate_a_pool,
+    stories.release_a_pool,
+]
 
 
-@pytest.fixture
-def fresh():
-    """Makes a new account behind the same endpoint."""
-    with Server(empty_site()) as server:
-
-        def account():
-            server.aws = empty_site(state_seconds=0)
-            return server.aws, Site({"provider": "aws", **server.aws.connection(server.url)})
-
-        yield account
+def writes_of(server, teller):
+    writes = [one for one in calls_of(server, teller) if one.is_write]
+    assert len(writes) >= 4
+    return writes
 
 
-def with_a_guest(fresh):
-    aws, site = fresh()
-    home = aws.add_host().id
-    aws.add_instance("web", home, "m5.large")
-    return aws, site, home
+def killed(server, teller, quick):
+    """The story after each death. The last write gives up the lease, and a run that made it is not dead."""
+    for count in sample(range(1, len(writes_of(server, teller))), quick, seed=teller.__name__):
+        story = begin(server, teller)
+        print(f"{teller.__name__}: dies after write {count}")
+        die_after(count, story.aws)
+        story.attempt()
+        assert sum(one.status == 200 for one in story.aws.writes) == count
+        bury(story.aws)
+        story.aws.state_seconds = 0
+        story.aws.faults.call("DescribeInstances", story.aws.settle, skip=4)
+        yield story
 
 
-def draining(home):
-    return {"hosts": home, "state": "drained", "allow": "restart", "host_offers": [offer()], "policy": ANY_HOST}
+@pytest.mark.parametrize("teller", TELLERS)
+def test_a_run_that_dies_is_finished_by_the_next(server, teller):
+    for story in killed(server, teller, quick=2):
+        story.finish()
 
 
-@each_mishap
-def test_a_pool_ends_with_exactly_its_hosts(fresh, mishap):
-    options = {"name": "pool", "count": 2, "zone": A, "instance_family": "m5"}
-    for writes in count():
-        aws, site = fresh()
-        if not mishap(writes, aws, site, "dedicated_host", **options):
-            break
-        result = site.call("dedicated_host", **options)
-
-        assert (len(aws.hosts), result["host_ids"], intents(aws)) == (2, billed(aws), [])
-    assert writes >= 8
+@pytest.mark.parametrize("teller", [stories.provision, stories.provision_an_own_host, stories.drain])
+def test_a_run_that_dies_is_undone_by_its_opposite(server, teller):
+    for story in killed(server, teller, quick=1):
+        story.undo.finish()
 
 
-@each_mishap
-def test_a_pool_ends_released(fresh, mishap):
-    for writes in count():
-        aws, site = fresh()
-        site.call("dedicated_host", name="pool", count=2, zone=A, instance_family="m5")
-        if not mishap(writes, aws, site, "dedicated_host", name="pool", state="absent"):
-            break
-        site.call("dedicated_host", name="pool", state="absent")
+@pytest.mark.parametrize("teller", TELLERS)
+def test_a_write_whose_reply_is_lost_is_repeated_only_under_its_token(server, teller):
+    for index in sample(range(len(writes_of(server, teller))), 1, seed=teller.__name__):
+        story = begin(server, teller)
+        print(f"{teller.__name__}: loses the reply to write {index + 1}")
+        story.aws.faults.drop(WRITES, skip=index, after_effect=True)
 
-        assert billed(aws) == []
-    assert writes >= 4
+        story.run()
 
-
-@each_mishap
-@pytest.mark.parametrize("way", PROVISIONING)
-def test_provisioning_ends_with_one_host_and_one_instance(fresh, way, mishap):
-    for writes in count():
-        aws, site = fresh()
-        if not mishap(writes, aws, site, "vm", **PROVISIONING[way]):
-            break
-        site.call("vm", **PROVISIONING[way])
-
-        [host] = aws.hosts
-        assert (where(aws), len(aws.all_instances), intents(aws)) == ([("web", host, "running")], 1, [])
-    assert writes >= 8
-
-
-@pytest.mark.parametrize("way", PROVISIONING)
-def test_provisioning_that_dies_is_undone_by_deprovisioning(fresh, way):
-    for writes in count():
-        aws, site = fresh()
-        if not die_after(writes, aws, site, "vm", **PROVISIONING[way]):
-            break
-        site.delete("web")
-
-        assert (billed(aws), where(aws), intents(aws)) == ([], [], [])
-    assert writes >= 8
-
-
-@each_mishap
-def test_deprovisioning_ends_with_nothing(fresh, mishap):
-    for writes in count():
-        aws, site = fresh()
-        site.call("vm", **PROVISIONING["scale-up"])
-        if not mishap(writes, aws, site, "vm", vms=["web"], state="absent"):
-            break
-        site.delete("web")
-
-        assert (billed(aws), where(aws), intents(aws)) == ([], [], [])
-    assert writes >= 4
-
-
-@each_mishap
-def test_a_drain_ends_with_one_more_host_and_the_instance_running_on_it(fresh, mishap):
-    for writes in count():
-        aws, site, home = with_a_guest(fresh)
-        if not mishap(writes, aws, site, "host_maintenance", **draining(home)):
-            break
-        site.call("host_maintenance", **draining(home))
-
-        [added] = aws.hosts.keys() - {home}
-        assert (where(aws), aws.instance("web").stops, intents(aws)) == ([("web", added, "running")], 1, [])
-    assert writes >= 12
-
-
-def test_a_drain_that_dies_is_undone_by_a_restore(fresh):
-    for writes in count():
-        aws, site, home = with_a_guest(fresh)
-        if not die_after(writes, aws, site, "host_maintenance", **draining(home)):
-            break
-        site.restore(home, policy=ANY_HOST)
-
-        assert (where(aws), billed(aws), intents(aws)) == ([("web", home, "running")], [home], [])
-    assert writes >= 12
-
-
-@each_mishap
-def test_a_restore_ends_with_the_instance_home_and_the_added_host_released(fresh, mishap):
-    for writes in count():
-        aws, site, home = with_a_guest(fresh)
-        site.call("host_maintenance", **draining(home))
-        if not mishap(writes, aws, site, "host_maintenance", hosts=home, state="in_service", policy=ANY_HOST):
-            break
-        site.restore(home, policy=ANY_HOST)
-
-        assert (where(aws), billed(aws), intents(aws)) == ([("web", home, "running")], [home], [])
-        assert (aws.instance("web").tags, aws.hosts[home].tags) == ({"Name": "web"}, {})
-    assert writes >= 10
+        lost, *later = story.aws.writes[index:]
+        repeated = [(one.action, one.params) for one in later[:1]] == [(lost.action, lost.params)]
+        assert (lost.status, repeated) == (0, lost.action in ("AllocateHosts", "RunInstances"))
+        story.check()

@@ -58,7 +58,7 @@ class Server(LoopbackServer):
         if fault.after_effect:
             self._outcome(exchange, region)
         if fault.error is None:
-            return fault.instead, None
+            return fault.instead, fault.instead and "spoiled"
         error = fault.error(exchange.service)
         return error.reply(exchange.service), error.code
 

@@ -105,3 +105,19 @@ def test_states_also_change_with_the_clock(aws, launch):
     while instance.state == "pending" and time.monotonic() < deadline:
         time.sleep(0.005)
     assert instance.state == "running"
+
+
+def test_the_type_changes_only_while_stopped_and_the_host_has_its_say_at_the_start(aws, ec2, described, refusal):
+    web = aws.add_instance("web", aws.add_host(), "m5.large")
+
+    def retype(name):
+        return refusal(ec2.modify_instance_attribute, InstanceId=web.id, InstanceType={"Value": name})
+
+    assert retype("m5.xlarge") == "IncorrectInstanceState"
+    ec2.stop_instances(InstanceIds=[web.id])
+    aws.settle()
+    assert (retype("m5.huge"), retype("m5.xlarge")) == ("InvalidInstanceAttributeValue", None)
+    assert described(web)["InstanceType"] == "m5.xlarge"
+    assert refusal(ec2.start_instances, InstanceIds=[web.id]) == "UnsupportedInstanceTypeOnHost"
+    web.record.hibernation_options = {"Configured": True}
+    assert retype("m5.large") == "UnsupportedOperation"
