@@ -6,13 +6,12 @@ import sys
 
 import pytest
 from integration.aws import stories
-from integration.aws.shared import ANY_HOST, bury, entry, intents, offer, pool, sent, where
+from integration.aws.shared import ANY_HOST, bury, intents, sent, where
 from integration.aws.stories import begin, calls_of
 
 from ansible_collections.berth.placement.plugins.module_utils._providers.aws import api
 from lab.faults import SPOILED
 from lab.serving import Reply
-from support.modules import call
 from support.soak import sample
 
 TELLERS = (stories.provision, stories.deprovision, stories.drain, stories.restore, stories.resize_onto_a_new_host)
@@ -118,6 +117,15 @@ def test_a_write_is_not_repeated_while_its_outcome_cannot_be_read(aws, site):
     assert len(sent(aws, "CreateTags")) == 1
 
 
+def test_an_order_whose_reply_is_lost_keeps_its_intent_if_the_lease_cannot_be_read_before_the_next_try(aws, site):
+    aws.faults.drop("AllocateHosts")
+    aws.faults.call("AllocateHosts", lambda: aws.faults.error("GetParametersByPath", "ExpiredTokenException"))
+
+    site.provision(entry("web", own_host=True), fails="unclear_reply")
+
+    assert len(intents(aws)) == 1
+
+
 def test_a_profile_whose_credentials_cannot_be_renewed_is_a_failed_login(aws, site, tmp_path, monkeypatch):
     stale = {"Version": 1, "AccessKeyId": "id", "SecretAccessKey": "hush", "Expiration": "2001-01-01T00:00:00Z"}
     (tmp_path / "keys.py").write_text(f"print({json.dumps(stale)!r})")
@@ -153,13 +161,16 @@ def test_a_host_that_fails_in_the_middle_of_a_move_leaves_the_instance_running_o
     assert end == "source" or f"is running on {source.id} again" in result["msg"]
 
 
-def test_an_instance_that_loses_both_hosts_is_said_to_be_stopped_and_is_started_on_a_third(aws, site):
-    hosts = [aws.hosts[id] for id in pool(site, count=2)["host_ids"]]
-    source = site.provision(entry("web"))["placements"]["web"]
+def test_an_instance_that_loses_both_hosts_is_said_to_be_stopped_until_it_is_given_a_third(aws, site):
+    hosts = [aws.add_host(), aws.add_host()]
+    web = aws.add_instance("web", hosts[0], "m5.large")
     aws.faults.call("StartInstances", lambda: [setattr(host, "state", "permanent-failure") for host in hosts])
-    options = {"hosts": source, "state": "drained", "allow": "restart", "host_offers": [offer()]}
+    options = {"allow": "restart", "policy": ANY_HOST}
 
-    assert "It is STOPPED" in site.call("host_maintenance", **options, fails="task_failed")["msg"]
-    result = call("host_maintenance", **site.connection, **options)
+    for _ in range(2):
+        assert "It is STOPPED" in site.drain(hosts[0].id, **options, fails="task_failed")["msg"]
+    third = aws.add_host().id
+    aws.client("ec2", site.connection["endpoint_url"]).modify_instance_placement(InstanceId=web.id, HostId=third)
+    site.drain(hosts[0].id, **options)
 
-    assert (aws.instance("web").state, intents(aws)) == ("running", []), result["summary"]
+    assert (where(aws), intents(aws)) == ([("web", third, "running")], [])

@@ -71,7 +71,7 @@ def test_a_smaller_type_that_the_host_is_known_not_to_run_is_not_tried(aws, site
     aws.add_host(instance_family="c5", zone="us-east-1b")
     web = aws.add_instance("web", aws.add_host(instance_family="c5"), "c5.18xlarge")
 
-    result = scale(site, metrics={"web": {"load": 40, "memory_used": "10GiB"}})
+    result = scale(site, metrics={"web": {"load": 33, "memory_used": "10GiB"}})
 
     assert (result["recommendations"]["web"]["instance_type"], web.stops) == ("c5.12xlarge", 0)
 

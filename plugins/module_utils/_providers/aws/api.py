@@ -18,10 +18,10 @@ from typing import Any
 
 from ..._engine.errors import BerthError, InputError
 from ..failures import Unclear, Unreachable
-from ..transport import certificate_fault
 from .login import Login
 from .redaction import Redactor
-from .replies import Foreign, vet_replies_to
+from .replies import vet_replies_to
+from .setbacks import RENEW, Setback, setback_for
 
 Json = dict[str, Any]
 Guard = Callable[[], None] | None
@@ -40,7 +40,6 @@ _BAD_LOGIN = (
     "UnrecognizedClientException",
     "InvalidSignatureException",
 )
-_RENEW = "Renew the credentials, and run it again"
 _DENIED = ("UnauthorizedOperation", "AccessDenied", "AccessDeniedException")
 # What follows these is of no use to a reader, and the canonical string holds the session token.
 _DETAILS = re.compile(r"\s*(Encoded authorization|The Canonical String)")
@@ -53,22 +52,13 @@ class Refused(BerthError):
         self.reason = reason.removeprefix("Client.")
         code = "login_failed" if reason in _BAD_LOGIN else "missing_privileges" if reason in _DENIED else "api_error"
         text = _DETAILS.split(text)[0]
-        advised = f"{text.rstrip('.')}. {_RENEW}" if reason in _EXPIRED else text
+        advised = f"{text.rstrip('.')}. {RENEW}" if reason in _EXPIRED else text
         super().__init__(code, f"{action}: {self.reason}: {advised}")
         self.after_unclear = after_unclear  # an earlier try of the same call may have taken effect
 
     @property
     def not_found(self) -> bool:
         return self.reason.endswith("NotFound")
-
-
-class _Setback(Exception):
-    """A try that failed in a way that may pass."""
-
-    def __init__(self, problem: str, throttled: bool = False, sent: bool = True) -> None:
-        super().__init__(problem)
-        self.throttled = throttled
-        self.unclear = sent and not throttled
 
 
 class Service:
@@ -104,25 +94,26 @@ class Service:
     def _call(self, operation: str, params: Json, guard: Guard, took_effect: Check | None, writing: bool) -> Json:
         action, params = self._action(operation), {key: value for key, value in params.items() if value is not None}
         pauses, throttled_pauses, unclear = iter(_PAUSES), iter(_THROTTLED_PAUSES), False
+        if guard:
+            guard()
         while True:
-            if guard:
-                guard()
             try:
                 return self._try(operation, params, unclear)
-            except _Setback as error:
+            except Setback as error:
                 setback, unclear = error, unclear or (writing and error.unclear)
-            problem = f"{action}: {self._redactor.cleaned(str(setback))}"
+            problem = f"{action}: {self._redactor.cleaned(str(setback))}".rstrip(".")
             pause = next(throttled_pauses if setback.throttled else pauses, None)
             # Spread out, or the threads that were throttled together return together.
             time.sleep((pause or 0) * random.uniform(0.7, 1.3))
-            if unclear and took_effect and _found_done(took_effect, problem):
-                return {}
+            try:
+                if unclear and took_effect and took_effect():
+                    return {}
+                if guard and pause is not None:
+                    guard()
+            except (Refused, Unreachable) as error:  # both read, and a read that fails says nothing of the write
+                raise (Unclear(problem) if unclear else error) from None
             if pause is None:
-                raise (
-                    Unclear(problem)
-                    if unclear
-                    else Unreachable(f"{problem.rstrip('.')}. Run it again once AWS answers")
-                )
+                raise Unclear(problem) if unclear else Unreachable(f"{problem}. Run it again once AWS answers")
 
     def _try(self, operation: str, params: Json, after_unclear: bool) -> Json:
         from botocore.exceptions import ClientError
@@ -132,7 +123,7 @@ class Service:
         except ClientError as error:
             failure, status = error.response["Error"], error.response["ResponseMetadata"]["HTTPStatusCode"]
         except Exception as error:
-            raise _setback(self._action(operation), error, self._redactor) from None
+            raise setback_for(self._action(operation), error, self._redactor) from None
         else:
             if not reply.get("Unsuccessful"):  # where the host calls report a failure, inside an HTTP 200
                 return reply
@@ -140,7 +131,7 @@ class Service:
         reason, text = str(failure.get("Code", "Unknown")), str(failure.get("Message") or "")
         throttled = reason in _THROTTLED or status == 429
         if throttled or not _is_definite(reason, status):
-            raise _Setback(f"{reason}: {text[:200]}", throttled)
+            raise Setback(f"{reason}: {text[:200]}", throttled)
         raise Refused(self._action(operation), reason, self._redactor.cleaned(text), after_unclear)
 
     def _action(self, operation: str) -> str:
@@ -167,39 +158,9 @@ def _within(seconds: float, call: Callable[[], Json]) -> Json:
     return outcome.result(seconds)
 
 
-def _found_done(took_effect: Check, problem: str) -> bool:
-    try:
-        return took_effect()
-    except BerthError:
-        raise Unclear(problem) from None
-
-
 def _is_definite(reason: str, status: int) -> bool:
     timed_out = status == 408 or reason.startswith("RequestTimeout")
     return (status < 500 and not timed_out) or reason.startswith("Insufficient")
-
-
-def _setback(action: str, error: Exception, redactor: Redactor) -> Exception:
-    """What to raise for a try that AWS did not answer: a `BerthError` if no retry cures it."""
-    from botocore import exceptions
-
-    text = redactor.cleaned(" ".join(str(error).split()))
-    if isinstance(error, Foreign):
-        moved = f"{action}: the answer is a redirect, which credentials never follow. Correct `endpoint_url`"
-        return BerthError("api_error", moved) if 300 <= error.status < 400 else _Setback(text, error.status == 429)
-    if reason := certificate_fault(error):
-        return BerthError("tls_error", f"AWS's certificate cannot be verified ({reason}). Set `ca_path`")
-    if isinstance(error, exceptions.ParamValidationError):
-        return InputError(text)
-    if isinstance(error, exceptions.ConnectionError | exceptions.HTTPClientError | exceptions.IncompleteReadError):
-        unsent = exceptions.EndpointConnectionError | exceptions.ConnectTimeoutError
-        return _Setback(text, sent=not isinstance(error, unsent))
-    if isinstance(error, exceptions.BotoCoreError):
-        return BerthError("login_failed", f"{text}. Give `profile`, or `access_key` and `secret_key`")
-    if isinstance(error, RuntimeError) and "expired" in text:  # a profile's source has no fresh ones
-        return BerthError("login_failed", f"{text} {_RENEW}")
-    # botocore's parsers raise whatever they run into, and quote the reply.
-    return _Setback("the answer does not end" if isinstance(error, TimeoutError) else "the answer cannot be read")
 
 
 class Api:
