@@ -6,7 +6,7 @@ import sys
 
 import pytest
 from integration.aws import stories
-from integration.aws.shared import ANY_HOST, bury, intents, sent, where
+from integration.aws.shared import ANY_HOST, bury, entry, intents, sent, where
 from integration.aws.stories import begin, calls_of
 
 from ansible_collections.berth.placement.plugins.module_utils._providers.aws import api

@@ -10,7 +10,6 @@ from __future__ import annotations
 import random
 import re
 import threading
-import time
 from collections.abc import Callable, Iterator
 from concurrent.futures import Future
 from functools import partial
@@ -18,6 +17,7 @@ from typing import Any
 
 from ..._engine.errors import BerthError, InputError
 from ..failures import Unclear, Unreachable
+from ..waiting import sleep
 from .login import Login
 from .redaction import Redactor
 from .replies import vet_replies_to
@@ -104,7 +104,7 @@ class Service:
             problem = f"{action}: {self._redactor.cleaned(str(setback))}".rstrip(".")
             pause = next(throttled_pauses if setback.throttled else pauses, None)
             # Spread out, or the threads that were throttled together return together.
-            time.sleep((pause or 0) * random.uniform(0.7, 1.3))
+            sleep((pause or 0) * random.uniform(0.7, 1.3))
             try:
                 if unclear and took_effect and took_effect():
                     return {}
