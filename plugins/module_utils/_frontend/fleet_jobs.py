@@ -33,6 +33,7 @@ def describe_fleet(call: Call) -> None:
         return list(fleet.vms.values()) if inspect else []
 
     fleet = survey(call.provider, policy, Scope(everything=True, resizing=True), to_inspect).fleet
+    call.check_names(fleet)
     if inspect:
         fleet = replace(fleet, images=call.provider.images(None))
     broken, at_risk = violations(fleet, policy), hosts_at_risk(fleet, policy)
@@ -90,6 +91,7 @@ def split_into_waves(call: Call) -> None:
         return [vm for vm in fleet.vms.values() if fleet.hosts[vm.host].online]
 
     fleet = survey(call.provider, policy, Scope(everything=True), to_inspect).fleet
+    call.check_names(fleet)
     hosts = named or _usable_hosts(fleet, owner, call.warnings)
     cordon, native = Cordon(owner, drained=True), options["native_maintenance"]
     drain = Drain(hosts, cordon, call.allow, native, call.requests(), make_room=options["make_room"])

@@ -45,6 +45,7 @@ def select(call: Call) -> None:
     if error := refusal(decision.plan, call.options["all_or_nothing"]):
         raise error
     call.warnings += [*draft.warnings, *(blocker.message for blocker in draft.blockers)]
+    call.check_names(draft.fleet, requests)
     landed = {step.vm: step.host or "" for step in draft.steps if step.action == "create" and not step.vm_id}
     new = {name: altered(vm, host=landed[name]) for name, vm in draft.new_vms.items() if name in landed}
     found = [(one, vm) for one in requests if (vm := new.get(one.name) or existing(draft.fleet, one))]

@@ -14,7 +14,7 @@
         metrics: "{{ berth_metrics | default({}, true) }}"
         allow: "{{ berth_allow }}"
         host_offers: "{{ berth_host_offers | default([], true) }}"
-        all_or_nothing: "{{ berth_all_or_nothing | bool }}"
+        all_or_nothing: "{{ berth_all_or_nothing is truthy(convert_bool=true) }}"
         plan: "{{ __berth_saved_plan }}"
         stale_plan: "{{ berth_stale_plan }}"
       module_defaults:

@@ -1,11 +1,13 @@
 """Every loop of a run ends, and a run that fails between steps says how far it got."""
 
 import json
+import os
 import signal
 
 import pytest
 
 from ansible_collections.berth.placement.plugins.action import relay
+from ansible_collections.berth.placement.plugins.module_utils._execution import cancelling
 from lab.proxmox.model import Pool
 from support.arenas import Proxmox
 from support.modules import Site
@@ -92,6 +94,20 @@ def test_a_signal_that_reaches_another_thread_cancels_the_run_all_the_same(arena
     result = site.drain("pve1", wait_timeout=60, fails="cancelled")
 
     assert result["steps"][1]["error"] == "the run was cancelled by SIGTERM"
+
+
+def test_a_run_whose_result_nobody_would_read_is_cancelled(arena, site, monkeypatch):
+    """That is all that a module learns of a worker that ends without passing a signal on."""
+    reading, writing = os.pipe()
+    arena.callback(os.close, writing)
+    monkeypatch.setattr(cancelling, "_STDOUT", writing)
+    arena.state.faults.hold_task("qmigrate")
+    arena.state.faults.call("GET", "/tasks/.*/status", lambda: os.close(reading))
+
+    result = site.drain("pve1", wait_timeout=60, fails="cancelled")
+
+    assert result["steps"][1]["error"] == "the run was cancelled because its controller is gone"
+    assert arena.lease["released"]
 
 
 def test_the_action_plugins_threads_leave_signals_to_ansible():

@@ -6,6 +6,7 @@ from collections import defaultdict
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, replace
 from functools import cached_property
+from itertools import zip_longest
 
 from ..errors import BerthError, InputError, suggest
 from ..market import PLANNED, Offer
@@ -147,7 +148,9 @@ class Fleet:
 
     def require_hosts(self, names: Iterable[str], path: str) -> None:
         if unknown := sorted(name for name in names if name not in self.hosts):
-            raise InputError(*(f"{path}: no host is named '{name}'; {suggest(name, self.hosts)}" for name in unknown))
+            hints = (f"; {suggest(name, self.hosts)}" for name in unknown[: InputError.SHOWN])  # each reads every host
+            pairs = zip_longest(unknown, hints, fillvalue="")
+            raise InputError(*(f"{path}: no host is named '{name}'{hint}" for name, hint in pairs))
 
     @cached_property
     def _successors(self) -> dict[str, Vm]:
