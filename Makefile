@@ -5,6 +5,8 @@ PIP := "$(VENV)/bin/python" -m pip install --quiet --disable-pip-version-check
 # Stealing keeps the slow playbook tests from piling up on one of them.
 PYTEST := pytest -n 4 --dist worksteal
 PROVIDER ?= proxmox
+# awx.awx is taken from the community package, which dropped it in version 14.
+ANSIBLE_WITH_AWX := 12.3.0
 SCENARIOS := $(patsubst extensions/molecule/%/molecule.yml,molecule-%,$(wildcard extensions/molecule/*/molecule.yml))
 
 export PATH := $(VENV)/bin:$(PATH)
@@ -39,7 +41,7 @@ lint: .venv/.tools ## ruff, mypy and ansible-lint
 	mypy
 	ansible-lint --offline
 
-pytest: .venv/.tools ## Every Python test
+pytest: .venv/.tools browser ## Every Python test
 	$(PYTEST)
 
 molecule: .venv/.tools ## Every scenario, two at a time; `make molecule-drain` runs one
@@ -75,7 +77,15 @@ clean: ## Remove the virtual environment and the caches
 
 .venv/.tools: .venv/.runtime
 	$(PIP) --requirement tests/requirements.txt
+	$(PIP:install=download) --no-deps --dest .venv/wheels ansible==$(ANSIBLE_WITH_AWX)
+	"$(VENV)/bin/python" tests/support/unpack_awx.py .venv/wheels/ansible-$(ANSIBLE_WITH_AWX)-*.whl
 	@touch $@
+
+# The report's tests look at it in a browser.
+.PHONY: browser
+browser:
+	@command -v chromium >/dev/null || { apt-get update -qq && apt-get install -qq --yes --no-install-recommends chromium; } \
+		|| { echo "The tests need Chromium on the PATH as chromium: install it, and run make again"; exit 1; }
 
 .PHONY: bench
 bench: .venv/.bench ## Measure Berth beside its peers; ONLY="packing drains" picks rows, QUICK=1 shrinks them

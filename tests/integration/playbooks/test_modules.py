@@ -22,6 +22,8 @@ MODULES = [
     "dedicated_host",
     "maintenance_waves",
     "site_health",
+    "rebalance",
+    "vm_autoscale",
 ]
 
 
