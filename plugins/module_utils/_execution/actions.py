@@ -12,6 +12,7 @@ from .._engine.errors import BerthError
 from .._engine.model import Vm
 from .._engine.plan import Draft, Step
 from .._engine.request import Request
+from .._engine.right_size import configured
 from .._providers.base import Records, Resizer, Writer
 from .._providers.failures import IdTaken, NoEffect
 from .cancelling import see_step_through
@@ -158,6 +159,8 @@ class Actions:
     def _resize(self, vm: Vm, step: Step) -> None:
         assert self._resizer
         size, target, mode = step.size or vm.size, step.target or vm.host, step.mode or ""
+        if vm.running and configured(vm) not in (vm.size, size):
+            vm = self._with_pending_size_withdrawn(vm, target)
         if vm.running and vm.sizing.defers:  # first, since a size that is left pending must hold its room
             self._writer.write_marks(vm, replace(vm.marks, resizing_to=size))
         if mode == "restart" or step.target:
@@ -175,6 +178,12 @@ class Actions:
         counted_on = any(step.id in later.after for later in self._draft.steps) and not size.holds(vm.size)
         if counted_on and not applied and mode != "pending":
             raise BerthError("task_failed", "it stays larger until its next restart, and later steps may need the room")
+
+    def _with_pending_size_withdrawn(self, vm: Vm, host: str) -> Vm:
+        """Before its mark is replaced, or a run that died in between would leave it to pass for somebody else's."""
+        assert self._resizer
+        self._resizer.resize(vm, vm.size, host, "pending")
+        return replace(vm, marks=replace(vm.marks, resizing_to=None))
 
     def _set_out(self, vm: Vm, step: Step) -> None:
         # The mark comes first: a later run that finishes the intent does not know where the VM belongs.

@@ -13,6 +13,7 @@ from typing import TYPE_CHECKING, Any, TypeVar
 
 from .._engine.errors import BerthError
 from .._engine.inputs import fields
+from .waiting import sleep
 
 with suppress(ImportError):  # each provider names the libraries that it misses
     from urllib3.exceptions import ConnectTimeoutError
@@ -49,7 +50,7 @@ def retrying(attempt: Callable[[], T], passing: Callable[[BerthError], bool], se
             if not passing(error) or asked >= left:
                 raise
         # Runs that were turned away together should not come back together.
-        time.sleep(max(asked, min(pause * random.uniform(0.75, 1), left)))
+        sleep(max(asked, min(pause * random.uniform(0.75, 1), left)))
         pause = min(pause * _GROWTH, _LONGEST_PAUSE)
 
 

@@ -211,3 +211,11 @@ def test_an_instance_that_a_dead_run_retyped_goes_back_if_its_target_is_lost(aws
     scale(site, allow=[], fails="task_failed" if (fate, moment[0]) == ("does not start it", "M") else None)
 
     assert (state(aws), intents(aws)) == ((small, "m5.large", "running"), [])
+
+
+def test_room_cannot_be_reserved_on_a_host_with_slots_and_a_warning_says_so(aws, site):
+    aws.add_host(instance_family="m5")
+
+    [warning] = site.call("fleet_info", policy={"reserve_for": "max"})["warnings"]
+
+    assert warning.startswith("policy.reserve_for: on a host with slots")

@@ -105,6 +105,15 @@ def test_names_and_tags_stay_text(aws, site):
     assert (where(aws), billed(aws)) == ([("*", other, "running"), ("web", host, "running")], sorted([host, other]))
 
 
+def test_a_strangers_name_tag_is_found_in_either_unicode_form_and_cannot_steer_a_terminal(aws, site):
+    host = aws.add_host(instance_family="m5")
+    accented = aws.add_instance("cafe\u0301", host, "m5.large")
+    aws.add_instance("a\u202eb", host, "m5.large")
+
+    assert [vm["id"] for vm in site.call("vm_info", name="caf\u00e9")["vms"]] == [accented.id]
+    assert sorted(vm["name"] for vm in site.call("fleet_info")["fleet"]["vms"]) == ["a\\u202eb", "caf\u00e9"]
+
+
 @pytest.mark.parametrize("marked", ["at its launch", "later"])
 def test_an_instance_with_copied_tags_is_never_taken_for_ours_and_is_terminated_only_by_id(aws, site, marked):
     host = aws.add_host(instance_family="m5")

@@ -20,7 +20,8 @@ WEB = entry("web")
 
 def test_reads_back_off_and_wait_as_long_as_they_are_asked_to(maas, site, monkeypatch):
     pauses = []
-    monkeypatch.setattr(transport, "time", SimpleNamespace(sleep=pauses.append, monotonic=lambda: sum(pauses)))
+    monkeypatch.setattr(transport, "time", SimpleNamespace(monotonic=lambda: sum(pauses)))
+    monkeypatch.setattr(transport, "sleep", pauses.append)
     maas.faults.reply("GET", "vm-hosts", 502, times=4)
     maas.faults.throttle("GET", "vm-hosts", 7)
 
@@ -36,7 +37,8 @@ def test_a_run_waits_for_an_outage_once_and_not_for_each_request(maas, site, mon
             maas.faults.reply(method, "", 502, times=None)
 
     pauses = []
-    monkeypatch.setattr(transport, "time", SimpleNamespace(sleep=pauses.append, monotonic=lambda: 1 + sum(pauses)))
+    monkeypatch.setattr(transport, "time", SimpleNamespace(monotonic=lambda: 1 + sum(pauses)))
+    monkeypatch.setattr(transport, "sleep", pauses.append)
     maas.faults.call("GET", path, go_down, skip=skip)
 
     site.provision(WEB, fails="unreachable")

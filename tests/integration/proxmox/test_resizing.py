@@ -11,6 +11,8 @@ from support.soak import SOAK
 PLUGGABLE = {"cores": 8, "vcpus": 2, **HOTPLUG}
 AUTO = f"{OPTED_IN};berth.move.auto"
 
+pytestmark = pytest.mark.soak
+
 
 @pytest.fixture(params=[8, 9] if SOAK else [9], ids="pve{}".format)
 def version(request):

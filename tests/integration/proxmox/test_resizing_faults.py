@@ -171,12 +171,6 @@ SCENES = {
 }
 
 
-# A run that dies after replacing `resizing_to` leaves the size that it had stored to pass for somebody else's.
-ORPHANS_A_PENDING_SIZE = pytest.mark.xfail(
-    reason="the mark is replaced before the pending size is withdrawn", strict=True
-)
-
-
 @contextmanager
 def staged(scene, version):
     """Each server ends with its case, since a running one keeps a core busy."""
@@ -223,10 +217,7 @@ def outcome(cluster):
 
 
 @pytest.mark.sweep
-@pytest.mark.parametrize(
-    "scene",
-    [pytest.param(one, marks=[ORPHANS_A_PENDING_SIZE] if one.endswith(("drawn", "taken")) else []) for one in SCENES],
-)
+@pytest.mark.parametrize("scene", SCENES)
 def test_a_rerun_finishes_a_resize_that_was_cut_short_at_any_write(scene):
     options = {"metrics": wanting(4, 16), "allow": SCENES[scene][2], "concurrency": 1}
     with staged(scene, 9) as (cluster, site):

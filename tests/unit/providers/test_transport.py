@@ -5,7 +5,7 @@ from types import SimpleNamespace
 import pytest
 import requests
 
-from ansible_collections.berth.placement.plugins.module_utils._providers import http_session, transport
+from ansible_collections.berth.placement.plugins.module_utils._providers import http_session, transport, waiting
 from ansible_collections.berth.placement.plugins.module_utils._providers.failures import Unreachable
 from lab.faults import SPOILED
 from lab.serving import LoopbackServer, Reply
@@ -25,7 +25,8 @@ class Fixed(LoopbackServer):
 def pauses(monkeypatch):
     """Time passes only by sleeping, and at once."""
     taken = []
-    monkeypatch.setattr(transport, "time", SimpleNamespace(sleep=taken.append, monotonic=lambda: sum(taken)))
+    monkeypatch.setattr(transport, "time", SimpleNamespace(monotonic=lambda: sum(taken)))
+    monkeypatch.setattr(transport, "sleep", taken.append)
     return taken
 
 
@@ -86,3 +87,11 @@ def test_retry_after_is_honoured_or_else_the_failure_stands(pauses):
 )
 def test_retry_after_is_a_number_or_a_date(text, seconds):
     assert transport.retry_after({"Retry-After": text, "Date": "Sun, 06 Nov 1994 08:49:37 GMT"}) == seconds
+
+
+def test_a_cancelled_run_does_not_sit_out_an_outage():
+    def cancel():
+        raise KeyboardInterrupt
+
+    with waiting.interrupted_by(cancel), pytest.raises(KeyboardInterrupt):
+        transport.retrying(failing(Unreachable("down")), lambda _: True, 60)

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import unicodedata
 from collections.abc import Mapping
 from dataclasses import replace
 
@@ -10,6 +11,7 @@ from ..._engine.export import write_marks
 from ..._engine.inputs.fleet import read_marks
 from ..._engine.model import UNKNOWN_MOBILITY, Marks, Mobility, Obstacle, Vm
 from ..._engine.sizes import CORE
+from ..._engine.text import harmless
 from .. import records
 from . import tags
 from .api import Api, Json
@@ -42,6 +44,11 @@ def size_of(instance_type: Json) -> tuple[int, int]:
     return vcpus * CORE, instance_type.get("MemoryInfo", {}).get("SizeInMiB", 0)
 
 
+def _as_name(tag: str) -> str:
+    """A tag may hold any text. Names are compared in one Unicode form, and are shown on terminals."""
+    return harmless(unicodedata.normalize("NFC", tag)).replace("\n", " ")
+
+
 def to_vm(instance: Json, types: Mapping[str, Json]) -> Vm:
     marks, problem = marks_of(instance)
     present = tags.of(instance)
@@ -50,7 +57,7 @@ def to_vm(instance: Json, types: Mapping[str, Json]) -> Vm:
     return Vm(
         id=instance["InstanceId"],
         uid=instance["InstanceId"],
-        name=marks.name or present.get("Name") or instance["InstanceId"],
+        name=marks.name or _as_name(present.get("Name", "")) or instance["InstanceId"],
         host=host_of(instance) or NO_HOST,
         cpu=cpu,
         memory=memory,

@@ -80,6 +80,7 @@ class AwsProvider:
             released=frozenset(listing.hosts.keys() - live.keys() | found.keys()),
             elastic=True,
         )
+        self._warnings += scope.policy.unmet(self._fleet)
         return self._fleet
 
     def inspect(self, vms: Sequence[Vm]) -> list[Vm]:
