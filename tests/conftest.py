@@ -1,6 +1,28 @@
-"""Keeps the caller's logins away from every test, and from every program that a test starts."""
+"""Keeps the caller's logins away from every test and every program that one starts, and counts the soak's cases."""
+
+from collections import Counter
+
+import pytest
 
 from lab.aws.environment import seal_this_process
+from support import soak
 
 # Not a fixture: it has to happen before a test module imports boto3.
 seal_this_process()
+
+
+@pytest.fixture(autouse=soak.SOAK)
+def counted(record_property):
+    soak.tried.clear()
+    yield
+    record_property("cases", sum(soak.tried) or 1)
+
+
+def pytest_terminal_summary(terminalreporter):
+    """The figures of docs/reliability.md."""
+    cases = Counter()
+    for report in terminalreporter.stats.get("", ()):
+        if report.when == "teardown":
+            cases[report.nodeid.partition("[")[0]] += dict(report.user_properties).get("cases", 0)
+    for test, count in sorted((+cases).items()):
+        terminalreporter.write_line(f"{count:>6}  {test}")

@@ -44,7 +44,7 @@ class Project:
         self.add_hosts()
         (folder / "ansible.cfg").write_text(SETTINGS)
         foreign = ("PROXMOX_", "MAAS_", "BERTH_", "ANSIBLE_")
-        self._environment = {key: value for key, value in os.environ.items() if not key.startswith(foreign)} | {
+        self.environment = {key: value for key, value in os.environ.items() if not key.startswith(foreign)} | {
             "ANSIBLE_CONFIG": str(folder / "ansible.cfg"),
             "ANSIBLE_HOME": str(folder / ".ansible"),
             "BERTH_LAB_URL": connection.get("api_url", ""),
@@ -83,7 +83,7 @@ class Project:
         with subprocess.Popen(
             [Path(sys.executable).with_name("ansible-playbook"), name, "-e", json.dumps(variables), *flags],
             cwd=self.folder,
-            env=self._environment,
+            env=self.environment,
             stdin=subprocess.DEVNULL,
             stdout=subprocess.PIPE,
             stderr=subprocess.STDOUT,

@@ -28,7 +28,7 @@ def arena():
 def launch(arena, project, playbook, **variables):
     """In a process group of its own, as under a terminal or ansible-runner."""
     command = [Path(sys.executable).with_name("ansible-playbook"), playbook, "-e", json.dumps(variables)]
-    options = {"cwd": project.folder, "env": project._environment, "stdin": subprocess.DEVNULL}
+    options = {"cwd": project.folder, "env": project.environment, "stdin": subprocess.DEVNULL}
     process = arena.enter_context(subprocess.Popen(command, start_new_session=True, **options))
     arena.callback(process.kill)
     return process

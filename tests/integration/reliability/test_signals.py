@@ -9,7 +9,7 @@ import pytest
 
 from support.arenas import ARENAS
 from support.doors import BOOTING
-from support.soak import SOAK, sample
+from support.soak import SOAK, sample, tried
 from support.workers import until
 
 pytestmark = pytest.mark.soak
@@ -113,15 +113,14 @@ def strike(provider, job, signal, write):
 
 
 JOBS = (provision, drain, restore, deprovision, resize)
-RESIZING = ("proxmox",)
-CASES = [case for case in product(ARENAS, JOBS, (SIGTERM, SIGKILL)) if case[1] is not resize or case[0] in RESIZING]
+CASES = [case for case in product(ARENAS, JOBS, (SIGTERM, SIGKILL)) if case[:2] != ("maas", resize)]
 
 
 @pytest.mark.parametrize(("provider", "job", "signal"), sample(CASES, 6), ids=lambda one: getattr(one, "name", None))
 def test_a_rerun_finishes_a_run_that_was_struck_at_any_write(provider, job, signal):
     if SOAK:
         struck = next(write for write in count() if not strike(provider, job, signal, write))
-        print(f"struck at {struck} writes")  # for docs/reliability.md
+        tried.append(struck)
         assert struck >= 2
     else:
         assert strike(provider, job, signal, random.Random(f"{provider} {job.__name__}").randrange(2))
