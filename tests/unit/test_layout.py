@@ -73,6 +73,13 @@ def test_the_documented_options_are_the_real_ones(name):
     assert essentials(options) == essentials(COMMON | module.SPEC)
 
 
+def test_every_obstacle_is_documented():
+    source = "".join(path.read_text() for path in UTILS.rglob("*.py"))
+    _, _, blockers = (ROOT / "docs" / "errors.md").read_text().partition("## Blockers")
+
+    assert [reason for reason in re.findall(r'Obstacle\(\s*"(\w+)"', source) if f"`{reason}`" not in blockers] == []
+
+
 def test_every_error_code_is_documented():
     source = "".join(path.read_text() for path in UTILS.rglob("*.py"))
     raised = set(re.findall(r'(?:BerthError|NoEffect|super\(\).__init__)\(\s*"(\w+)"', source))
