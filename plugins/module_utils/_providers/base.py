@@ -135,6 +135,21 @@ class Historian(Protocol):
         """By id, over the last seconds, for VMs of the last `read`. One that has no history is left out."""
 
 
+@runtime_checkable
+class HostLocator(Protocol):
+    """A provider whose hosts can be logged in to."""
+
+    def host_addresses(self) -> dict[str, tuple[str, ...]]:
+        """By name, for the hosts of the last `read`."""
+
+
+@runtime_checkable
+class Account(Protocol):
+    """A provider whose login decides which site it reaches."""
+
+    site: str  # as in `Fleet`
+
+
 class Provider(Protocol):
     traits: Traits
 

@@ -49,6 +49,7 @@ class AwsProvider:
         self._warnings = warnings
         self._api = Api(login)
         self._account = self._api.sts.read("get_caller_identity")["Account"]
+        self.site = fingerprint("aws", self._account, self._api.region)
         self._types = InstanceTypes(self._api)
         self._specs = Specs(self._api, self._types)
         self._memory = Memory()
@@ -74,7 +75,7 @@ class AwsProvider:
         slots = hosts.Slots(listing, bare, self._types.known.keys(), scope.policy.count_stopped)
         found = {vm.host: hosts.vanished(vm.host, min(vm.zones)) for vm in vms if vm.zones and vm.host not in live}
         self._fleet = Fleet(
-            site=fingerprint("aws", self._account, self._api.region),
+            site=self.site,
             hosts=found | {host.name: slots.filled_in(host, on_host[host.name]) for host in bare},
             vms={vm.id: vm for vm in vms},
             released=frozenset(listing.hosts.keys() - live.keys() | found.keys()),

@@ -97,6 +97,11 @@ class MaasProvider:
     def writer(self, guard: Callable[[], None], timeout: float) -> Writer:
         return MaasWriter(self._api, self._listing, self._latest, guard, timeout, self._warnings)
 
+    def host_addresses(self) -> dict[str, tuple[str, ...]]:
+        listing = self._listing
+        nodes = {name: listing.nodes.get(node_id(host) or "", {}) for name, host in listing.hosts_by_name.items()}
+        return {name: tuple(node.get("ip_addresses") or ()) for name, node in nodes.items()}
+
     def _vms(self, scope: Scope) -> list[Vm]:
         listing = self._listing
         stored = {one.marks.rules.control_plane or "" for one in listing.stored.values()} - {""}

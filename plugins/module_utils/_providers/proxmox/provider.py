@@ -121,6 +121,9 @@ class ProxmoxProvider:
     def resizer(self, guard: Callable[[], None], timeout: float) -> Resizer:
         return ProxmoxResizer(Guests(self._api, guard, timeout, self.warnings), self._listing.nodes)
 
+    def host_addresses(self) -> dict[str, tuple[str, ...]]:
+        return {row["name"]: (row["ip"],) for row in self._api.get("/cluster/status") if row.get("ip")}
+
     def pulses(self, hosts: Names) -> dict[str, Pulse]:
         return read_pulses(self._api, hosts)
 

@@ -1,0 +1,1 @@
+"""The parts of the inventory plugin. They run on the controller, and are private."""
