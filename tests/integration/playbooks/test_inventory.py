@@ -94,7 +94,8 @@ def offline(tmp_path):
 
 def test_the_documented_source_lists_a_proxmox_cluster(project, site):
     berth = Site(project.connection)
-    berth.provision(entry("cp", control_plane="prod-1", anti_affinity=["etcd"], addresses=["192.0.2.7/24"], tags=["k8s"], only_hosts=["pve2"]))  # fmt: skip
+    rules = {"control_plane": "prod-1", "anti_affinity": ["etcd"], "only_hosts": ["pve2"]}
+    berth.provision(entry("cp", addresses=["192.0.2.7/24"], tags=["k8s"], **rules))
     berth.cordon("pve2", reason="new disks")
     site.add_vm(120, "idle", "pve1", running=False)
     site.set_online("pve3", False, long_ago=True)
@@ -173,11 +174,12 @@ def test_no_two_things_share_a_name_and_no_text_is_evaluated(offline):
         "keyed_groups": [{"key": "fleet_name", "prefix": "n"}],
     }
     shown = "{% for name in groups.all %}<{{ name }} {{ hostvars[name].own_id }}>{% endfor %}"
+    alike = "{% for name in groups if 'tag_a_b' in name %}<{{ name }} {{ groups[name][0] }}>{% endfor %}"
     odd = "{{ hostvars[groups.vms_tag____6___7___[0]] }}"
     tasks = [
         {"debug": {"msg": shown}},
         {"debug": {"msg": "<{{ odd.fleet_name }}|{{ odd.first_tag }}>"}, "vars": {"odd": odd}},
-        {"debug": {"msg": "{% for name in groups if 'tag_a_b' in name %}<{{ name }} {{ groups[name][0] }}>{% endfor %}"}},
+        {"debug": {"msg": alike}},
         {"assert": {"that": ["fleet_id is undefined", "groups.fleet_hosts == groups.big == ['a1']"]}},
     ]
     plays = [{"hosts": "localhost", "gather_facts": False, "tasks": tasks}]
@@ -188,9 +190,23 @@ def test_no_two_things_share_a_name_and_no_text_is_evaluated(offline):
     assert re.fullmatch(r"twin_2_[0-9a-f]{6}", names.pop("2"))
     assert len({names.pop("x"), names.pop("y"), "vms_tag_a_b"}) == 3
     assert names == {
-        **{"a1": "a1", "1": "a1_1", "3": "twin_3", "4": "twin_2", "5": "localhost_5", "6": "all_6"},
-        **{"7": "fleet_hosts_7", "8": "big_8", "9": "___6___7___", "10": "_oProxy_a_b", "11": "x", "12": "y"},
-        **{"13": "z", "14": "n_x", "15": "db", "16": "db_16", "z": "vms_tag_a_b"},
+        "a1": "a1",
+        "1": "a1_1",
+        "3": "twin_3",
+        "4": "twin_2",
+        "5": "localhost_5",
+        "6": "all_6",
+        "7": "fleet_hosts_7",
+        "8": "big_8",
+        "9": "___6___7___",
+        "10": "_oProxy_a_b",
+        "11": "x",
+        "12": "y",
+        "13": "z",
+        "14": "n_x",
+        "15": "db",
+        "16": "db_16",
+        "z": "vms_tag_a_b",
     }
     assert f"<{template}|{template}>" in output
     assert "VM 'localhost' is listed as localhost_5" in " ".join(output.split())
