@@ -2,5 +2,8 @@
 - name: Right-size VMs
   hosts: localhost
   gather_facts: false
-  roles:
-    - berth.placement.autoscale
+  tasks:
+    - name: Run the role
+      ansible.builtin.import_role:
+        name: berth.placement.autoscale
+        rolespec_validate: false  # The role checks its variables itself, with shorter messages.

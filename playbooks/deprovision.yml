@@ -2,5 +2,8 @@
 - name: Deprovision VMs
   hosts: localhost
   gather_facts: false
-  roles:
-    - berth.placement.deprovision
+  tasks:
+    - name: Run the role
+      ansible.builtin.import_role:
+        name: berth.placement.deprovision
+        rolespec_validate: false  # The role checks its variables itself, with shorter messages.

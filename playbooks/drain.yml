@@ -2,5 +2,8 @@
 - name: Drain hosts
   hosts: localhost
   gather_facts: false
-  roles:
-    - berth.placement.drain
+  tasks:
+    - name: Run the role
+      ansible.builtin.import_role:
+        name: berth.placement.drain
+        rolespec_validate: false  # The role checks its variables itself, with shorter messages.

@@ -2,5 +2,8 @@
 - name: Provision VMs
   hosts: localhost
   gather_facts: false
-  roles:
-    - berth.placement.provision
+  tasks:
+    - name: Run the role
+      ansible.builtin.import_role:
+        name: berth.placement.provision
+        rolespec_validate: false  # The role checks its variables itself, with shorter messages.

@@ -2,5 +2,8 @@
 - name: Rebalance VMs
   hosts: localhost
   gather_facts: false
-  roles:
-    - berth.placement.rebalance
+  tasks:
+    - name: Run the role
+      ansible.builtin.import_role:
+        name: berth.placement.rebalance
+        rolespec_validate: false  # The role checks its variables itself, with shorter messages.

@@ -2,5 +2,8 @@
 - name: Restore hosts
   hosts: localhost
   gather_facts: false
-  roles:
-    - berth.placement.restore
+  tasks:
+    - name: Run the role
+      ansible.builtin.import_role:
+        name: berth.placement.restore
+        rolespec_validate: false  # The role checks its variables itself, with shorter messages.

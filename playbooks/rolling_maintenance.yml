@@ -2,5 +2,8 @@
 - name: Maintain hosts in waves
   hosts: localhost
   gather_facts: false
-  roles:
-    - berth.placement.rolling_maintenance
+  tasks:
+    - name: Run the role
+      ansible.builtin.import_role:
+        name: berth.placement.rolling_maintenance
+        rolespec_validate: false  # The role checks its variables itself, with shorter messages.

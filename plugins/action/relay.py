@@ -1,6 +1,9 @@
 # Copyright (c) Berth contributors
 # GNU General Public License v3.0+ (see LICENSE or https://www.gnu.org/licenses/gpl-3.0.txt)
-"""Runs a module as usual, tells it where Ansible was started, shows its progress, and ends it with Ansible."""
+"""Runs a module as usual, tells it where Ansible was started, shows its progress, and ends it with Ansible.
+
+A task of Berth's roles may list `outcome` and `failure` in its variable `__berth_show`, to have those shown as text.
+"""
 
 from __future__ import annotations
 
@@ -9,7 +12,7 @@ import os
 import signal
 import tempfile
 import threading
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Collection, Iterator, Mapping
 from contextlib import contextmanager, nullcontext
 from functools import partial
 from pathlib import Path
@@ -19,12 +22,28 @@ from ansible.plugins.action.normal import ActionModule as NormalAction
 from ansible.utils.display import Display
 
 from ..module_utils._frontend.options import PROGRESS_VARIABLE, START_FOLDER_VARIABLE
+from ..plugin_utils._terminal.layout import diff_as_text, outcome
+from ..plugin_utils._terminal.screen import show, told
 
 _PAUSE = 0.2
 
 
 class ActionModule(NormalAction):
     def run(self, tmp: str | None = None, task_vars: dict[str, Any] | None = None) -> Any:
+        result = self._relayed(tmp, task_vars)
+        if isinstance(result.get("diff", {}).get("before"), Mapping):
+            result["diff"] = diff_as_text(result["diff"])
+        return self._shown(result, self._templar.template((task_vars or {}).get("__berth_show", [])))
+
+    def _shown(self, result: dict[str, Any], wanted: Collection[str]) -> dict[str, Any]:
+        if result.get("failed"):
+            # Without `error`, the failure is not the module's own, and all of it may be needed.
+            return told(self._task, result) if "failure" in wanted and "error" in result else result
+        if "outcome" in wanted:
+            show(self._task, outcome(result, planned=bool(self._task.check_mode)))
+        return result
+
+    def _relayed(self, tmp: str | None, task_vars: dict[str, Any] | None) -> Any:
         run_module: Callable[..., Any] = super().run
         original = self._task.environment
         silent = self._task.no_log or self._task.async_val

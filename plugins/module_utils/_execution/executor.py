@@ -29,8 +29,9 @@ class Report:
 class Progress:
     """The reports on one list of steps, by id. It tells the user of each as it comes."""
 
-    def __init__(self, total: int, say: Callable[[str], None]) -> None:
+    def __init__(self, total: int, say: Callable[[str], None], earlier: int = 0) -> None:
         self.reports: dict[int, Report] = {}
+        self._earlier = earlier
         self._total = total
         self._say = say
 
@@ -42,9 +43,9 @@ class Progress:
         outcome = {"failed": "FAILED", "refused": f"refused: {report.error}", "skipped": "done by another run"}.get(
             report.state
         )
-        self._say(
-            f"[{len(self.reports)}/{self._total}] {report.step.describe()}, {outcome or f'{report.seconds:.0f} s'}"
-        )
+        count = f"[{self._earlier + len(self.reports)}/{self._total}]"
+        step = report.step.describe().removesuffix(" (live)")  # only the other modes are news
+        self._say(f"{count} {step}, {outcome or f'{report.seconds:.0f} s'}")
 
 
 @dataclass(frozen=True)

@@ -169,10 +169,16 @@ class Run:
             session = self._session(lease)
             found, decision = self._get_hosts(session)
             steps = [] if self.task.add_hosts_only else decision.to_run
-            self.journal.progress = Progress(len(steps), self._say)
+            self.journal.progress = self._progress(decision, len(steps))
             booting = session.execute(found, decision.draft, steps, self.journal.progress)
         self._boot(booting)
         return decision
+
+    def _progress(self, decision: Decision, to_run: int) -> Progress:
+        """A plan that is run in parts, with hooks between them, is counted as a whole."""
+        if decision.selected is None:
+            return Progress(to_run, self._say)
+        return Progress(len(decision.draft.steps), self._say, earlier=len(decision.done))
 
     def _steps_left(self, decision: Decision) -> list[int]:
         steps = [] if self.task.add_hosts_only else decision.to_run

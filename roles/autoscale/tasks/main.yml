@@ -1,17 +1,17 @@
 ---
+- name: Begin
+  ansible.builtin.import_tasks: ../../common/tasks/begin.yml
+
 - name: Right-size VMs
   run_once: true  # noqa: run-once[task] The README rules out the free strategy.
   module_defaults:
     group/berth.placement.all: "{{ __berth_site }}"
   block:
-    - name: Find out whether this is a dry run
-      ansible.builtin.import_tasks: ../../common/tasks/probe.yml
-
     - name: Resize the VMs that need it
       berth.placement.vm_autoscale:
         vms: "{{ berth_autoscale_vms }}"
         window: "{{ berth_window }}"
-        metrics: "{{ berth_metrics | default({}, true) }}"
+        metrics: "{{ berth_metrics | berth.placement.from_text('berth_metrics') }}"
         allow: "{{ berth_allow }}"
         host_offers: "{{ berth_host_offers | default([], true) }}"
         all_or_nothing: "{{ berth_all_or_nothing is truthy(convert_bool=true) }}"
@@ -22,13 +22,10 @@
       register: berth_autoscale_result
       delegate_to: localhost
       vars:
+        __berth_show: [outcome, failure]
         ansible_connection: local
         ansible_become: false
         ansible_python_interpreter: "{{ ansible_playbook_python }}"
-
-    - name: Show the outcome
-      ansible.builtin.debug:
-        msg: "{{ berth_autoscale_result.summary.splitlines() }}"
 
     - name: Publish the plan
       ansible.builtin.import_tasks: ../../common/tasks/publish.yml

@@ -1,6 +1,6 @@
 ---
 # Runs the steps of __berth_stage if it names any, and otherwise all that there is to do.
-- name: "{{ __berth_title }}"
+- name: "{{ __berth_title | default('Carry out the plan') }}"
   berth.placement.host_maintenance:
     plan: "{{ __berth_preview.plan if __berth_stage.steps is defined else __berth_saved_plan }}"
     stale_plan: "{{ 'fail' if __berth_stage.steps is defined else berth_stale_plan }}"
@@ -10,6 +10,7 @@
   register: __berth_result
   delegate_to: localhost
   vars:
+    __berth_show: "{{ ['failure'] if __berth_stage.steps is defined else ['outcome', 'failure'] }}"
     ansible_connection: local
     ansible_become: false
     ansible_python_interpreter: "{{ ansible_playbook_python }}"

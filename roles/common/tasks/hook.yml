@@ -4,7 +4,7 @@
 # template this task's path again, without facts or inventory variables.
 - name: Run the hook {{ __berth_hook }}
   ansible.builtin.include_tasks: "{{ __berth_call.1 }}"
-  loop: "{{ __berth_subjects | product([__berth_hook_file] | select) | list }}"
+  loop: "{{ __berth_subjects | product([__berth_hook_files[__berth_hook]] | select) | list }}"
   loop_control:
     loop_var: __berth_call
     label: "{{ berth_vm.name if berth_vm else berth_host }}"

@@ -10,11 +10,7 @@
   changed_when: __berth_dry_run and __berth_preview is changed
   delegate_to: localhost
   vars:
+    __berth_show: [outcome, failure]
     ansible_connection: local
     ansible_become: false
     ansible_python_interpreter: "{{ ansible_playbook_python }}"
-
-- name: Show the plan
-  ansible.builtin.debug:
-    msg: "{{ __berth_preview.summary.splitlines() + __berth_ha_notes }}"
-  changed_when: __berth_dry_run and __berth_ha_hosts is truthy

@@ -1,19 +1,18 @@
 ---
-# Bare names would be looked for beside the playbook first, where the user may have a hook.yml.
-- name: Run the hook before the move
-  ansible.builtin.import_tasks: ../../common/tasks/hook.yml
+# Runs the file __berth_apply between the move hooks of __berth_stage's VMs. One loop, so that nothing is skipped.
+# As in hook.yml, each path travels in the loop's item.
+- name: Line up the hooks for {{ __berth_stage.vms | map(attribute='name') | join(', ') }}
+  ansible.builtin.include_tasks: "{{ __berth_call.1 }}"
+  loop: >-
+    {{ __berth_stage.vms | product([__berth_hook_files.berth_before_move] | select, ['berth_before_move']) | list
+       + [[__berth_stage.vms[0], __berth_apply, 'the steps']]
+       + __berth_stage.vms | product([__berth_hook_files.berth_after_move] | select, ['berth_after_move']) | list }}
+  loop_control:
+    loop_var: __berth_call
+    label: "{{ __berth_call.2 }}"
   vars:
-    __berth_hook: berth_before_move
-    __berth_subjects: "{{ __berth_stage.vms }}"
-
-- name: Run the steps
-  ansible.builtin.import_tasks: ../../common/tasks/apply.yml
-
-- name: Run the hook after the move
-  ansible.builtin.import_tasks: ../../common/tasks/hook.yml
-  vars:
-    __berth_hook: berth_after_move
-    # A VM that is replaced has a stage to itself.
-    __berth_subjects: >-
-      {{ [__berth_stage.vms[0] | combine({'replacement': __berth_result.replacements[__berth_stage.vms[0].name]})]
-         if __berth_stage.vms[0].action == 'replace' else __berth_stage.vms }}
+    # A VM that is replaced has a stage to itself. Its replacement is known only once the steps have run.
+    berth_vm: >-
+      {{ __berth_call.0 | combine({'replacement': __berth_result.replacements[__berth_call.0.name]})
+         if __berth_call.2 == 'berth_after_move' and __berth_call.0.action == 'replace' else __berth_call.0 }}
+    berth_host: "{{ __berth_host_of_vm }}"

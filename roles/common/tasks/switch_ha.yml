@@ -7,7 +7,7 @@
   loop_control:
     loop_var: berth_host
   delegate_to: "{{ berth_ha_delegate | default(berth_host, true) }}"
-  become: "{{ berth_ha_become | bool }}"
+  become: "{{ berth_ha_become is truthy(convert_bool=true) }}"
   changed_when: true
 
 - name: Wait until HA has switched

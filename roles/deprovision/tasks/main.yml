@@ -1,4 +1,7 @@
 ---
+- name: Begin
+  ansible.builtin.import_tasks: ../../common/tasks/begin.yml
+
 - name: Deprovision VMs
   run_once: true  # noqa: run-once[task] The README rules out the free strategy.
   delegate_to: localhost
@@ -11,25 +14,22 @@
     ansible_become: false
     ansible_python_interpreter: "{{ ansible_playbook_python }}"
   block:
-    - name: Find out whether this is a dry run
-      ansible.builtin.import_tasks: ../../common/tasks/probe.yml
-
     - name: Delete the VMs
       berth.placement.vm:
-        vms: "{{ berth_vms }}"
+        vms: "{{ berth_vms | berth.placement.from_text('berth_vms', []) }}"
         state: absent
         allow: "{{ berth_allow }}"
         plan: "{{ __berth_saved_plan }}"
         stale_plan: "{{ berth_stale_plan }}"
       register: __berth_result
+      vars:
+        __berth_show: [outcome, failure]
 
-    - name: Show the outcome
-      ansible.builtin.debug:
-        msg: "{{ __berth_result.summary.splitlines() + __berth_bill_notes }}"
-
-    - name: Release the empty hosts
-      ansible.builtin.include_tasks: release.yml
-      when: __berth_releases is truthy
+    - name: See to the empty hosts
+      ansible.builtin.include_tasks: "{{ role_path | dirname }}/deprovision/tasks/{{ __berth_part }}.yml"
+      loop: "{{ ['release'] if __berth_releases else ['still_billed'] if __berth_bill_notes else [] }}"
+      loop_control:
+        loop_var: __berth_part
 
     - name: Keep the result in berth_deprovision_result
       ansible.builtin.set_fact:

@@ -15,10 +15,12 @@
   failed_when:
     - __berth_release is failed
     - not (__berth_dry_run and __berth_release.error.code | default('') == 'blocked')
+  vars:
+    __berth_show: "{{ [] if __berth_dry_run else ['failure'] }}"
 
 - name: Show what is released
-  ansible.builtin.debug:
-    msg: >-
+  berth.placement._tell:
+    text: >-
       {{ __berth_released | map('regex_replace', '$', ': then release it' if __berth_dry_run else ' is released') | list
          or ['No host is empty.'] }}
   changed_when: __berth_dry_run and __berth_released is truthy

@@ -1,4 +1,5 @@
 ---
+# The stages follow one plan, and new hosts change it. One call for the whole drain plans again by itself.
 - name: Add the hosts that the drain needs
   berth.placement.host_maintenance:
     add_hosts_only: true
@@ -9,6 +10,7 @@
   register: __berth_result
   delegate_to: localhost
   vars:
+    __berth_show: [failure]
     ansible_connection: local
     ansible_become: false
     ansible_python_interpreter: "{{ ansible_playbook_python }}"

@@ -6,7 +6,7 @@
     __berth_subjects: "{{ __berth_ha_guests }}"
 
 - name: Switch on HA maintenance mode
-  ansible.builtin.include_tasks: ../../common/tasks/switch_ha.yml
+  ansible.builtin.include_tasks: "{{ role_path | dirname }}/common/tasks/switch_ha.yml"
   vars:
     __berth_ha_wanted: true
   when: __berth_ha_switching is truthy

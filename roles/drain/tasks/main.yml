@@ -1,4 +1,9 @@
 ---
+- name: Begin
+  ansible.builtin.import_tasks: ../../common/tasks/begin.yml
+  vars:
+    __berth_refusals: "{{ __berth_missing_hooks }}"
+
 - name: Drain hosts
   run_once: true  # noqa: run-once[task] The README rules out the free strategy.
   module_defaults:
@@ -6,30 +11,27 @@
   block:
     - name: Plan the drain
       ansible.builtin.import_tasks: ../../common/tasks/prepare.yml
-
-    - name: Check that hosts can be released here
-      ansible.builtin.include_tasks: release.yml
       vars:
-        __berth_title: Check that the provider releases hosts
-        __berth_host_ids: []
-      when: berth_release_hosts is truthy(convert_bool=true) and __berth_has_work
+        __berth_handed_on:
+          - "{{ __berth_preview.plan.steps if __berth_move_hooks else [] }}"
+          - "{{ __berth_preview.hosts | map(attribute='name') | list if __berth_names_hosts else [] }}"
 
-    - name: Drain the hosts
-      ansible.builtin.include_tasks: drain.yml
-      when: __berth_acting | bool
-
-    - name: Release the empty hosts
-      ansible.builtin.include_tasks: release.yml
+    - name: Start on the plan
+      ansible.builtin.include_tasks: "{{ role_path | dirname }}/{{ __berth_part }}.yml"
+      loop: "{{ __berth_parts | dict2items | selectattr('value') | map(attribute='key') | list }}"
+      loop_control:
+        loop_var: __berth_part
+        label: ""
       vars:
-        __berth_title: Release {{ __berth_to_release | join(', ') }}
-        __berth_host_ids: "{{ __berth_to_release }}"
-      when: __berth_to_release is truthy and not __berth_dry_run
-
-    - name: Show what is released
-      ansible.builtin.debug:
-        msg: "{{ __berth_release_notes }}"
-      changed_when: __berth_dry_run and __berth_to_release is truthy
-      when: berth_release_hosts is truthy(convert_bool=true) and __berth_release_notes is truthy
+        __berth_parts:
+          drain/tasks/check_release: "{{ __berth_releasing and __berth_has_work }}"
+          drain/tasks/before_drain: "{{ __berth_acting and berth_before_drain is truthy }}"
+          drain/tasks/add_hosts: "{{ __berth_acting and __berth_in_stages and __berth_needs_hosts }}"
+          common/tasks/moves: "{{ __berth_acting and __berth_in_stages }}"
+          common/tasks/apply: "{{ __berth_acting and __berth_preview.stages is truthy and not __berth_in_stages }}"
+          common/tasks/show_hosts: "{{ __berth_acting and __berth_in_stages and not __berth_leaves_to_ha }}"
+          drain/tasks/ha: "{{ __berth_acting and __berth_leaves_to_ha }}"
+          drain/tasks/release_drained: "{{ __berth_releasing }}"
 
     - name: Keep the result in berth_drain_result
       ansible.builtin.set_fact:

@@ -9,6 +9,7 @@
   check_mode: "{{ __berth_host_ids is falsy }}"
   delegate_to: localhost
   vars:
+    __berth_show: [failure]
     ansible_connection: local
     ansible_become: false
     ansible_python_interpreter: "{{ ansible_playbook_python }}"

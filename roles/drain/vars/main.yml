@@ -5,7 +5,7 @@ __berth_maintenance:
   owner: "{{ berth_owner }}"
   reason: "{{ berth_reason }}"
   allow: "{{ berth_allow }}"
-  vms: "{{ berth_replacements }}"
+  vms: "{{ berth_replacements | berth.placement.from_text('berth_replacements', []) }}"
   make_room: "{{ berth_make_room is truthy(convert_bool=true) }}"
   tags: "{{ berth_tags }}"
   host_offers: "{{ berth_host_offers }}"
@@ -29,7 +29,7 @@ __berth_hooks:
 
 # Whether the hosts' names go from a result to something else. A plain drain takes them from berth_hosts alone.
 __berth_names_hosts: >-
-  {{ berth_before_drain is truthy or __berth_ha_hosts is truthy or berth_release_hosts is truthy(convert_bool=true) }}
+  {{ berth_before_drain is truthy or __berth_ha_hosts is truthy or __berth_releasing }}
 
 __berth_host_of_vm: "{{ berth_vm.host }}"
 
@@ -51,10 +51,14 @@ __berth_ha_guests: >-
 
 __berth_has_work: "{{ __berth_preview.stages is truthy or __berth_ha_hosts is truthy or __berth_ha_guests is truthy }}"
 
+__berth_leaves_to_ha: "{{ __berth_ha_switching is truthy or __berth_ha_guests is truthy }}"
+__berth_needs_hosts: "{{ __berth_pending_steps | selectattr('action', 'in', ['add_host', 'await_host']) | list is truthy }}"
+__berth_releasing: "{{ berth_release_hosts is truthy(convert_bool=true) }}"
+
 # The hosts as the drain leaves them. That holds in a dry run too, and after an earlier run that did all the moves.
 __berth_to_release: >-
   {{ __berth_outcome.hosts | selectattr('state', 'eq', 'drained') | rejectattr('vms') | map(attribute='name') | list
-     if berth_release_hosts is truthy(convert_bool=true) else [] }}
+     if __berth_releasing else [] }}
 __berth_release_notes: >-
   {{ __berth_to_release | map('regex_replace', '$', ': then release it' if __berth_dry_run else ' is released') | list
      + __berth_outcome.hosts | selectattr('vms') | map(attribute='name')

@@ -15,7 +15,5 @@
     loop_var: __berth_pool
     label: "{{ __berth_pool.name }}"
   register: __berth_pools
-
-- name: Show the pools
-  ansible.builtin.debug:
-    msg: "{{ __berth_pools.results | map(attribute='summary') | map('split', '\n') | flatten }}"
+  vars:
+    __berth_show: [outcome, failure]

@@ -1,6 +1,6 @@
 ---
-# A survey or `-e key=value` gives it as text.
-__berth_planes: "{{ berth_control_planes | from_json if berth_control_planes is string else berth_control_planes }}"
+__berth_vms: "{{ berth_vms | berth.placement.from_text('berth_vms', []) }}"
+__berth_planes: "{{ berth_control_planes | berth.placement.from_text('berth_control_planes') }}"
 
 # A VM that check mode has not made has no id. A next play would find nobody, or somebody else, at its address.
 __berth_existing_vms: "{{ __berth_result.vms | selectattr('id') | list }}"

@@ -45,11 +45,11 @@ argument_specs:
       # Not no_log: validation prints no values, and ansible-core 2.22 would mask the provider's and the nodes' names too.
       berth_connection:
         description: The modules' connection options, such as C(provider), C(api_url) and C(api_token). The environment may supply them.
-        type: dict
+        type: raw
         default: {}
       berth_policy:
         description: The site's policy, as the modules' option C(policy).
-        type: dict
+        type: raw
         default: {}
       berth_concurrency:
         description: The most steps that run at once.
@@ -64,7 +64,7 @@ argument_specs:
         type: int
         default: 600
       berth_plan:
-        description: A plan that a run in check mode published, as a dictionary or as JSON text. An empty value means none.
+        description: A plan that a run in check mode published, as a dictionary or as JSON or YAML text. An empty value means none.
         type: raw
       berth_stale_plan:
         description: What to do when O(berth_plan) no longer holds.

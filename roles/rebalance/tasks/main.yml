@@ -1,52 +1,34 @@
 ---
+- name: Begin
+  ansible.builtin.import_tasks: ../../common/tasks/begin.yml
+  vars:
+    __berth_refusals: "{{ __berth_missing_hooks }}"
+
 - name: Rebalance VMs
   run_once: true  # noqa: run-once[task] The README rules out the free strategy.
   module_defaults:
     group/berth.placement.all: "{{ __berth_site }}"
   block:
-    - name: Check the hooks
-      ansible.builtin.import_tasks: ../../common/tasks/check_hooks.yml
-
-    - name: Find out whether this is a dry run
-      ansible.builtin.import_tasks: ../../common/tasks/probe.yml
-
     - name: Make and show the plan
-      ansible.builtin.import_tasks: preview.yml
+      ansible.builtin.import_tasks: ../../rebalance/tasks/preview.yml
 
-    - name: Check that hosts can be released here
-      ansible.builtin.include_tasks: ../../drain/tasks/release.yml
-      vars:
-        __berth_title: Check that the provider releases hosts
-        __berth_host_ids: []
-      when: __berth_releasing | bool and __berth_preview.stages is truthy
-
-    - name: Move the VMs
-      ansible.builtin.include_tasks: stage.yml
-      loop: "{{ __berth_preview.stages if __berth_move_hooks and __berth_preview.stages else [{'vms': []}] }}"
+    - name: Start on the plan
+      ansible.builtin.include_tasks: "{{ role_path | dirname }}/{{ __berth_part }}.yml"
+      loop: "{{ __berth_parts | dict2items | selectattr('value') | map(attribute='key') | list }}"
       loop_control:
-        loop_var: __berth_stage
-        label: "{{ __berth_title }}"
+        loop_var: __berth_part
+        label: ""
       vars:
-        __berth_title: "Move {{ __berth_stage.vms | map(attribute='name') | join(', ') or 'the VMs' }}"
-      when: __berth_acting | bool
-
-    - name: Release the emptied hosts
-      ansible.builtin.include_tasks: ../../drain/tasks/release.yml
-      vars:
-        __berth_title: Release {{ __berth_emptied | join(', ') }}
-        __berth_host_ids: "{{ __berth_emptied }}"
-      when: __berth_emptied is truthy and not __berth_dry_run
-
-    - name: Show what is released
-      ansible.builtin.debug:
-        msg: "{{ __berth_emptied | map('regex_replace', '$', ': then release it' if __berth_dry_run else ' is released') | list }}"
-      changed_when: __berth_dry_run
-      when: __berth_emptied is truthy
+        __berth_parts:
+          drain/tasks/check_release: "{{ __berth_releases_emptied and __berth_preview.stages is truthy }}"
+          rebalance/tasks/moves: "{{ __berth_moving and __berth_in_stages }}"
+          rebalance/tasks/apply: "{{ __berth_moving and not __berth_in_stages }}"
+          rebalance/tasks/release_emptied: "{{ __berth_releases_emptied }}"
 
     - name: Keep the result in berth_rebalance_result
       ansible.builtin.set_fact:
         berth_rebalance_result: >-
-          {{ __berth_outcome | combine({'released_hosts': __berth_emptied}, {'changed': true} if __berth_emptied else {}) }}
+          {{ __berth_rebalanced | combine({'released_hosts': __berth_emptied}, {'changed': true} if __berth_emptied else {}) }}
 
     - name: Publish the plan
       ansible.builtin.import_tasks: ../../common/tasks/publish.yml

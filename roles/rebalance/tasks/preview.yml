@@ -10,14 +10,7 @@
   changed_when: __berth_dry_run and __berth_preview is changed
   delegate_to: localhost
   vars:
+    __berth_show: [outcome, failure]
     ansible_connection: local
     ansible_become: false
     ansible_python_interpreter: "{{ ansible_playbook_python }}"
-
-- name: Show the plan
-  ansible.builtin.debug:
-    msg: "{{ __berth_preview.summary.splitlines() }}"
-
-- name: Note what there is to do
-  ansible.builtin.set_fact:
-    __berth_acting: "{{ __berth_preview.stages is truthy and not __berth_dry_run }}"

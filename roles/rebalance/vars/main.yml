@@ -13,6 +13,9 @@ __berth_hooks:
 
 __berth_host_of_vm: "{{ berth_vm.host }}"
 
+__berth_moving: "{{ __berth_preview.stages is truthy and not __berth_dry_run }}"
+__berth_rebalanced: "{{ __berth_result | combine({'changed': true}) if __berth_moving else __berth_preview }}"
+
 # Other goals empty no host, so one berth_release_hosts can serve a whole inventory.
-__berth_releasing: "{{ berth_release_hosts | bool and berth_goal == 'pack' }}"
-__berth_emptied: "{{ __berth_outcome.emptied if __berth_releasing | bool else [] }}"
+__berth_releases_emptied: "{{ berth_release_hosts is truthy(convert_bool=true) and berth_goal == 'pack' }}"
+__berth_emptied: "{{ __berth_rebalanced.emptied if __berth_releases_emptied else [] }}"

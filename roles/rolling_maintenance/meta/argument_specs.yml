@@ -98,11 +98,11 @@ argument_specs:
       # Not no_log: validation prints no values, and ansible-core 2.22 would mask the provider's and the nodes' names too.
       berth_connection:
         description: The modules' connection options, such as C(provider), C(api_url) and C(api_token). The environment may supply them.
-        type: dict
+        type: raw
         default: {}
       berth_policy:
         description: The site's policy, as the modules' option C(policy).
-        type: dict
+        type: raw
         default: {}
       berth_concurrency:
         description: The most steps that run at once.

@@ -9,6 +9,7 @@
     and not (__berth_may_time_out | default(false) and __berth_health_result.waiting_for | default([]) is truthy)
   delegate_to: localhost
   vars:
+    __berth_show: "{{ [] if __berth_may_time_out | default(false) else ['failure'] }}"
     ansible_connection: local
     ansible_become: false
     ansible_python_interpreter: "{{ ansible_playbook_python }}"

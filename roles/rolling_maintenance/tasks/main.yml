@@ -1,5 +1,14 @@
 ---
 # The other files name each other by long paths: a bare name may be looked for beside the user's playbook first.
+- name: Begin
+  ansible.builtin.import_tasks: ../../common/tasks/begin.yml
+  vars:
+    __berth_refusals:
+      - "{{ __berth_missing_hooks }}"
+      - >-
+        {{ 'berth_release_hosts: must be false, since a host that is released cannot be maintained'
+           if berth_release_hosts | default(false) is truthy(convert_bool=true) else '' }}
+
 - name: Maintain hosts in waves
   run_once: true  # noqa: run-once[task] The README rules out the free strategy.
   module_defaults:

@@ -9,13 +9,15 @@
     # As in the role `drain`, berth_vms is not even evaluated unless `replace` is allowed.
     vms: >-
       {{ berth_replacements | default(lookup('ansible.builtin.vars', 'berth_vms')
-         if 'replace' in berth_allow | string | lower and query('ansible.builtin.varnames', '^berth_vms$') else []) }}
+         if 'replace' in berth_allow | string | lower and query('ansible.builtin.varnames', '^berth_vms$') else [])
+         | berth.placement.from_text('berth_replacements', []) }}
     host_offers: "{{ berth_host_offers | default([]) }}"
     owner: "{{ berth_owner }}"
   register: __berth_split
   when: __berth_to_do is truthy
   delegate_to: localhost
   vars:
+    __berth_show: [failure]
     ansible_connection: local
     ansible_become: false
     ansible_python_interpreter: "{{ ansible_playbook_python }}"
@@ -37,8 +39,8 @@
   when: __berth_dry_run and berth_rolling_result.waves is truthy
 
 - name: Show the waves
-  ansible.builtin.debug:
-    msg: >-
+  berth.placement._tell:
+    text: >-
       {{ (__berth_split.summary | default('Nothing to do.')).splitlines()
          + berth_rolling_result.skipped | map('regex_replace', '$', ' is done already') | list
          + berth_rolling_result.offline | map('regex_replace', '$', ' is offline, and is left out') | list

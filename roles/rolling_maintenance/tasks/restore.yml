@@ -11,6 +11,7 @@
 - name: Restore {{ __berth_finished | join(', ') }}
   ansible.builtin.include_role:
     name: berth.placement.restore
+    rolespec_validate: false
   vars:
     berth_hosts: "{{ __berth_finished }}"
     berth_owner: "{{ __berth_rolling_owner }}"

@@ -12,13 +12,13 @@
   when: __berth_resumed | reject('in', __berth_online) | list is truthy
 
 - name: Ask whether a host is done
-  ansible.builtin.include_tasks: ../../rolling_maintenance/tasks/done.yml
+  ansible.builtin.include_tasks: "{{ role_path | dirname }}/rolling_maintenance/tasks/done.yml"
   loop: "{{ __berth_candidates if berth_done_check else [] }}"
   loop_control:
     loop_var: __berth_candidate
 
 - name: Restore the hosts that are done
-  ansible.builtin.include_tasks: ../../rolling_maintenance/tasks/restore.yml
+  ansible.builtin.include_tasks: "{{ role_path | dirname }}/rolling_maintenance/tasks/restore.yml"
   vars:
     __berth_finished: "{{ __berth_done | select('in', __berth_resumed + __berth_half_restored) | list }}"
     __berth_must_reboot: false

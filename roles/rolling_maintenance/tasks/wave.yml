@@ -9,6 +9,7 @@
 - name: Drain {{ __berth_wave | join(', ') }}
   ansible.builtin.include_role:
     name: berth.placement.drain
+    rolespec_validate: false
   vars:
     berth_hosts: "{{ __berth_wave }}"
     berth_owner: "{{ __berth_rolling_owner }}"
@@ -17,12 +18,12 @@
     __berth_saved_plan: {}
 
 - name: Check that the hosts are empty
-  ansible.builtin.assert:
-    that:
-      - berth_drain_result.complete
-      - berth_drain_result.hosts | selectattr('state', 'eq', 'drained') | map(attribute='name') | sort == __berth_wave | sort
-    fail_msg: The drain of {{ __berth_wave | join(', ') }} is incomplete, so berth_maintenance_tasks was not run
-    quiet: true
+  berth.placement._tell:
+    refuse: "{{ '' if berth_drain_result.complete and __berth_drained == __berth_wave | sort else __berth_incomplete }}"
+    code: not_drained
+  vars:
+    __berth_drained: "{{ berth_drain_result.hosts | selectattr('state', 'eq', 'drained') | map(attribute='name') | sort }}"
+    __berth_incomplete: The drain of {{ __berth_wave | join(', ') }} is incomplete, so berth_maintenance_tasks was not run
 
 # A drain can take an hour, in which another host may have failed.
 - name: Wait for health before the tasks

@@ -1,0 +1,1 @@
+"""What Berth prints on the controller."""

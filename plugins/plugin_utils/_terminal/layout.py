@@ -1,0 +1,100 @@
+"""Lays a module's result out as lines for a person: a plan as a table, and a diff as one line a host or VM."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Iterator, Mapping, Sequence
+from itertools import dropwhile
+from typing import Any
+
+from ...module_utils._engine.sizes import show_mib
+from ...module_utils._engine.text import harmless
+
+Values = Mapping[str, Any]
+
+_HEADINGS = ("#", "Action", "VM", "Host", "Note")
+_LISTED_STEP = re.compile(r"[ \d]{3,}  \S|and \d+ more$")
+# The others, such as `drain` in a drain, tell the reader nothing.
+_REASONS = {
+    "make_room": "to make room",
+    "replace": "replacement",
+    "resize": "to make room for a resize",
+    "resume": "finishes an earlier run's work",
+}
+
+
+def one_line(text: object) -> str:
+    """Names come from the provider, and must not be able to steer a terminal or to pass for another line."""
+    return harmless(str(text)).replace("\n", "\\n")
+
+
+def outcome(result: Values, planned: bool) -> list[str]:
+    """The summary, with a table for its steps. Steps that were run are left out: each had its line of progress."""
+    lines = result.get("summary", "").splitlines()
+    if not result.get("steps"):
+        return list(lines)
+    pending = [step for step in result["steps"] if planned and step["state"] == "pending"]
+    return [*lines[:1], *_table(pending), *dropwhile(_LISTED_STEP.match, lines[1:])]
+
+
+def _table(steps: Sequence[Values]) -> list[str]:
+    if not steps:
+        return []
+    width = max(len(str(step.get("id", ""))) for step in steps)
+    rows = [_HEADINGS, *map(_row, steps)]
+    used = [column for column in zip(*rows, strict=True) if any(column[1:])]
+    return [f"  {line}" for line in _aligned([(a.rjust(width), *rest) for a, *rest in zip(*used, strict=True)])]
+
+
+def _row(step: Values) -> tuple[str, ...]:
+    where = f"{step['from']} -> {step['to']}" if "to" in step else step.get("host", "")
+    return str(step.get("id", "")), step["action"], step.get("vm", ""), where, ", ".join(filter(None, _notes(step)))
+
+
+def _notes(step: Values) -> Iterator[str | None]:
+    if "size" in step:
+        yield f"to {_size(step['size'])}"
+    yield " in ".join(step[key] for key in ("offer", "zone") if key in step)
+    yield step.get("mode")
+    reason = step.get("reason", "")
+    yield _REASONS.get(reason, reason.replace("_", " ") if step["action"] == "tag" else None)
+
+
+def _size(size: Values) -> str:
+    return size.get("instance_type") or f"{size['cpu']} cpu and {show_mib(size['memory'])}"
+
+
+def _aligned(rows: Sequence[Sequence[str]]) -> list[str]:
+    cells = [list(map(one_line, row)) for row in rows]
+    widths = [max(map(len, column)) for column in zip(*cells, strict=True)]
+    return ["  ".join(map(str.ljust, row, widths)).rstrip() for row in cells]
+
+
+def diff_as_text(diff: Values) -> dict[str, str]:
+    """Ansible would show the module's dictionaries as JSON, at ten lines a VM."""
+    before, after = _states(diff["before"], diff["after"]), _states(diff["after"], diff["before"])
+    lines = [f"{line}\n" for line in _aligned(before + after)]
+    return {"before": "".join(lines[: len(before)]), "after": "".join(lines[len(before) :])}
+
+
+def _states(side: Values, other: Values) -> list[tuple[str, str]]:
+    hosts = [(name, ", ".join(facts) or "in service") for name, facts in side.get("hosts", {}).items()]
+    vms = [(name, _vm_state(vm, other.get("vms", {}).get(name, {}))) for name, vm in side.get("vms", {}).items()]
+    return hosts + sorted(vms)
+
+
+def _vm_state(vm: Values, other: Values) -> str:
+    """Marks are shown only where nothing else changes. Beside a move they are Berth's own bookkeeping."""
+    facts = [f"{'running' if vm['running'] else 'stopped'} on {vm['host']}", *([_size(vm)] if "cpu" in vm else [])]
+    if {**vm, "marks": None} == {**other, "marks": None}:
+        kept = set(_marks(other.get("marks", {})))
+        facts += [mark for mark in _marks(vm.get("marks", {})) if mark not in kept]
+    return ", ".join(facts)
+
+
+def _marks(marks: Values, within: str = "") -> Iterator[str]:
+    for key, value in marks.items():
+        if isinstance(value, Mapping):
+            yield from _marks(value, "" if key == "rules" else f"{within}{key}.")
+        else:
+            yield f"{within}{key}: {' '.join(map(str, value)) if isinstance(value, list) else value}"

@@ -1,0 +1,13 @@
+---
+- name: Add the VMs to the inventory
+  ansible.builtin.add_host:
+    name: "{{ __berth_vm.name }}"
+    groups: "{{ __berth_groups }}"
+    ansible_host: "{{ __berth_vm.addresses[0] if __berth_vm.addresses else omit }}"
+    berth_vm_id: "{{ __berth_vm.id }}"
+    berth_vm_host: "{{ __berth_vm.host }}"
+  loop: "{{ __berth_existing_vms }}"
+  loop_control:
+    loop_var: __berth_vm
+    label: "{{ __berth_vm.name }}"
+  changed_when: false

@@ -1,0 +1,4 @@
+---
+- name: Say why the VMs have no plan
+  berth.placement._tell:
+    text: "{{ __berth_unplanned.summary }}"
