@@ -1,9 +1,11 @@
 PYTHON ?= python3
 VENV := $(CURDIR)/.venv
-PIP := "$(VENV)/bin/python" -m pip install --quiet --disable-pip-version-check
+INSTALL := -m pip install --quiet --disable-pip-version-check
+PIP := "$(VENV)/bin/python" $(INSTALL)
 # More workers than cores, since tests spend much of their time waiting for the lab's tasks.
 # Stealing keeps the slow playbook tests from piling up on one of them.
 PYTEST := pytest -n 4 --dist worksteal
+PIN := uv pip compile --quiet --universal --python-version 3.11 --no-header --no-annotate
 PROVIDER ?= proxmox
 # awx.awx is taken from the community package, which dropped it in version 14.
 ANSIBLE_WITH_AWX := 12.3.0
@@ -17,7 +19,7 @@ export no_proxy := $(NO_PROXY)
 unexport BERTH_PROVIDER $(filter PROXMOX_% MAAS_% AWS_% MOTO_%,$(.VARIABLES))
 export AWS_EC2_METADATA_DISABLED := true
 
-.PHONY: help demo test quick soak lint pytest molecule $(SCENARIOS) pins clean
+.PHONY: help demo test quick soak lint pytest molecule $(SCENARIOS) playbooks docs pins clean
 
 help: ## List these targets
 	@sed -n 's/^\([a-z]*\):.*## /make \1	/p' Makefile | expand -t 16
@@ -41,7 +43,7 @@ lint: .venv/.tools ## ruff, mypy and ansible-lint
 	mypy
 	ansible-lint --offline
 
-pytest: .venv/.tools browser ## Every Python test
+pytest: .venv/.tools .venv/.checkers .venv/.oldest browser ## Every Python test
 	$(PYTEST)
 
 molecule: .venv/.tools ## Every scenario, two at a time; `make molecule-drain` runs one
@@ -54,9 +56,19 @@ $(SCENARIOS): molecule-%: .venv/.tools
 	then echo "molecule $*: passed in $$(($$(date +%s) - started)) s"; \
 	else cat $$log; echo "molecule $*: FAILED, see $$log"; exit 1; fi
 
-pins: ## Pin tests/requirements.in again (needs uv)
-	uv pip compile --quiet --universal --python-version 3.11 --no-header --no-annotate \
-		tests/requirements.in --output-file tests/requirements.txt
+playbooks: .venv/.tools ## Every playbook, from a tarball, on the newest ansible-core for PYTHON, or on CORE=2.19
+	$(PYTHON) -m venv --clear .venv/core
+	.venv/core/bin/python $(INSTALL) --requirement requirements.txt "ansible-core$(if $(CORE),==$(CORE).*)"
+	@.venv/core/bin/ansible --version </dev/null | grep -E '^ansible|python version'
+	BERTH_TEST_VENV=core pytest tests/release/test_installed.py -k every_playbook
+
+docs: .venv/.checkers ## Write docs/reference from the source
+	.venv/checkers/bin/python docs/reference/generate.py
+
+pins: ## Pin the tests' requirements again (needs uv)
+	$(PIN) tests/requirements.in --output-file tests/requirements.txt
+	$(PIN) tests/release/checkers.in --output-file tests/release/checkers.txt
+	$(PIN) tests/release/oldest.in --output-file tests/release/oldest.txt --resolution lowest-direct
 
 clean: ## Remove the virtual environment and the caches
 	rm -rf .venv .ansible .mypy_cache .pytest_cache .ruff_cache
@@ -81,6 +93,12 @@ clean: ## Remove the virtual environment and the caches
 	"$(VENV)/bin/python" tests/support/unpack_awx.py .venv/wheels/ansible-$(ANSIBLE_WITH_AWX)-*.whl
 	@touch $@
 
+# These have no link to the checkout, so they see only what a test installs.
+.venv/.checkers .venv/.oldest: .venv/.%: tests/release/%.txt
+	$(PYTHON) -m venv --clear .venv/$*
+	.venv/$*/bin/python $(INSTALL) --requirement $<
+	@touch $@
+
 # The report's tests look at it in a browser.
 .PHONY: browser
 browser:
@@ -93,6 +111,6 @@ bench: .venv/.bench ## Measure Berth beside its peers; ONLY="packing drains" pic
 
 .venv/.bench: tests/benchmarks/requirements.txt
 	$(PYTHON) -m venv .venv/bench
-	.venv/bench/bin/python -m pip install --quiet --disable-pip-version-check --requirement $<
+	.venv/bench/bin/python $(INSTALL) --requirement $<
 	@mkdir -p .venv/bench/ansible_collections/berth && ln -sfn "$(CURDIR)" .venv/bench/ansible_collections/berth/placement
 	@touch $@

@@ -20,9 +20,11 @@ repository: https://example.org/berth/placement
 build_ignore:
   - ".*"
   - "*.tar.gz"
-  - "*/__pycache__"
+  - "*/.*"
   - Makefile
   - demo
+  - docs/reference/generate.py
   - extensions
   - pyproject.toml
   - tests
+  - uv.lock

@@ -10,16 +10,13 @@ from contextlib import suppress
 from dataclasses import dataclass, field
 from typing import Any
 
-from .._engine.errors import BerthError, InputError
+from .._engine.errors import InputError
 from .._engine.inputs import limits
 from .._engine.text import Unquoted, brief
+from .libraries import require
 
-try:
+with suppress(ImportError):  # `require` names it
     import yaml
-
-    HAS_YAML = True
-except ImportError:
-    HAS_YAML = False
 
 _CORE = "tag:yaml.org,2002:"
 _TAGS = {None, "!", *(_CORE + kind for kind in ("str", "int", "float", "bool", "null", "map", "seq"))}
@@ -46,8 +43,7 @@ class _Open:
 
 
 def read_yaml(text: str, where: str) -> object:
-    if not HAS_YAML:
-        raise BerthError("missing_library", "a fleet file in YAML needs PyYAML: pip install PyYAML")
+    require("a fleet file in YAML", "PyYAML")
     try:
         return _Builder(text, where).build()
     except yaml.MarkedYAMLError as error:

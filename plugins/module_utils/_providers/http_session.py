@@ -1,7 +1,4 @@
-"""A requests session that follows no redirect, and that does not read one reply for ever.
-
-Import it only once requests is known to be there.
-"""
+"""A requests session that follows no redirect, and that does not read one reply for ever."""
 
 from __future__ import annotations
 
@@ -12,12 +9,17 @@ import time
 from functools import cache
 from typing import Any
 
-import requests
+try:
+    from requests import Response
+    from requests import Session as PlainSession
+    from requests.adapters import HTTPAdapter
+except ImportError:  # Ansible wants every file to load without it. Each provider names the libraries that it misses.
+    PlainSession = HTTPAdapter = object  # type: ignore[assignment,misc]
 
 _LARGEST_REPLY = 2**30
 
 
-class Session(requests.Session):
+class Session(PlainSession):
     """To requests, `timeout` is the longest silence. Here it also bounds the whole reply, however that trickles."""
 
     def __init__(self) -> None:
@@ -25,11 +27,11 @@ class Session(requests.Session):
         for scheme in ("http://", "https://"):
             self.mount(scheme, _Adapter())
 
-    def get_redirect_target(self, resp: requests.Response) -> None:
+    def get_redirect_target(self, resp: Response) -> None:
         """Credentials go only where the user sent them."""
 
 
-class _Adapter(requests.adapters.HTTPAdapter):
+class _Adapter(HTTPAdapter):
     def cert_verify(self, conn: Any, url: Any, verify: Any, cert: Any) -> None:
         # The one hook to which every version of requests hands the pool, with a proxy or without.
         conn.ConnectionCls = _bounded(type(conn).ConnectionCls)

@@ -17,6 +17,7 @@ from typing import Any
 
 from ..._engine.errors import BerthError, InputError
 from ..failures import Unclear, Unreachable
+from ..libraries import require
 from ..waiting import sleep
 from .login import Login
 from .redaction import Redactor
@@ -165,15 +166,12 @@ def _is_definite(reason: str, status: int) -> bool:
 
 class Api:
     def __init__(self, login: Login) -> None:
+        require("provider `aws`", "boto3")
         # Imported here, since it takes half a second that the other providers should not pay.
-        try:
-            import boto3
-            from botocore.config import Config
-            from botocore.exceptions import BotoCoreError
-        except ImportError:
-            raise BerthError(
-                "missing_library", "provider `aws` needs the Python library boto3: pip install boto3"
-            ) from None
+        import boto3
+        from botocore.config import Config
+        from botocore.exceptions import BotoCoreError
+
         self.redactor = Redactor()
         self.redactor.add(login.secret_key)
         config = Config(

@@ -4,23 +4,21 @@ from __future__ import annotations
 
 import re
 from collections.abc import Callable, Mapping, Sequence
+from contextlib import suppress
 from functools import cached_property
 from typing import Any
 
 from ..._engine.errors import BerthError
 from ..failures import Unclear, Unreachable
+from ..libraries import require
 from ..transport import cannot_connect, certificate_fault, open_session, retrying
 from .answers import CHECK_THE_SERVER, Refused, content, lost, passing, quoted
 from .login import Login
 
-try:
+with suppress(ImportError):  # `require` names them
     import requests
     import urllib3
     from requests_oauthlib import OAuth1
-
-    HAS_LIBRARIES = True
-except ImportError:
-    HAS_LIBRARIES = False
 
 Json = dict[str, Any]
 Guard = Callable[[], None] | None
@@ -33,10 +31,7 @@ _PATIENCE_AT_FIRST = 3.0
 
 class Api:
     def __init__(self, login: Login) -> None:
-        if not HAS_LIBRARIES:
-            raise BerthError(
-                "missing_library", "provider `maas` needs two Python libraries: pip install requests requests-oauthlib"
-            )
+        require("provider `maas`", "requests", "requests-oauthlib")
         if login.verify is False:
             urllib3.disable_warnings(urllib3.exceptions.InsecureRequestWarning)
         self._login = login

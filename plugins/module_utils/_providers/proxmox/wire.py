@@ -6,21 +6,19 @@ import re
 import threading
 import time
 from collections.abc import Mapping
+from contextlib import suppress
 from typing import Any
 from urllib.parse import quote, quote_plus
 
 from ..._engine.errors import BerthError
+from ..libraries import require
 from ..transport import open_session
 from . import replies
 from .login import Login
 
-try:
+with suppress(ImportError):  # `require` names it
     import requests
     import urllib3
-
-    HAS_REQUESTS = True
-except ImportError:
-    HAS_REQUESTS = False
 
 _TICKET_RENEWAL = 3600  # a ticket lasts two hours
 # While another node could be asked, a dead one must be given up before the lease runs out.
@@ -30,10 +28,7 @@ _PROMPT_PATHS = ("/pools", "/cluster/status", "/access/ticket")
 
 class Wire:
     def __init__(self, login: Login) -> None:
-        if not HAS_REQUESTS:
-            raise BerthError(
-                "missing_library", "provider `proxmox` needs the Python library requests: pip install requests"
-            )
+        require("provider `proxmox`", "requests")
         if login.verify is False:
             urllib3.disable_warnings(urllib3.exceptions.InsecureRequestWarning)
         self._login = login
