@@ -10,6 +10,7 @@ action_groups:
     - maintenance_waves
     - rebalance
     - site_health
+    - site_report
     - vm
     - vm_autoscale
     - vm_host_select
@@ -30,6 +31,8 @@ plugin_routing:
     rebalance:
       action_plugin: berth.placement.relay
     site_health:
+      action_plugin: berth.placement.relay
+    site_report:
       action_plugin: berth.placement.relay
     vm:
       action_plugin: berth.placement.relay

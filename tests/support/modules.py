@@ -14,6 +14,7 @@ from ansible_collections.berth.placement.plugins.module_utils._frontend import (
     options,
     pool_jobs,
     rebalance_jobs,
+    report_jobs,
     runner,
     vm_jobs,
 )
@@ -25,6 +26,7 @@ JOBS = {
     "host_maintenance": host_jobs.maintain,
     "rebalance": rebalance_jobs.rebalance,
     "site_health": health_jobs.await_health,
+    "site_report": report_jobs.write_report,
     "maintenance_waves": fleet_jobs.split_into_waves,
     "vm": vm_jobs.ensure,
     "vm_autoscale": autoscale_jobs.autoscale,

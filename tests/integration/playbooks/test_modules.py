@@ -22,6 +22,7 @@ MODULES = [
     "dedicated_host",
     "maintenance_waves",
     "site_health",
+    "site_report",
     "rebalance",
     "vm_autoscale",
 ]
@@ -58,7 +59,7 @@ def test_every_modules_examples_run(project, site):
 
     run = project.run(play(project, examples("proxmox")))
 
-    assert run.changed == 10
+    assert run.changed == 11
     assert "berth.anti_affinity.db" in site.guest("db-2").tags
     assert [guest.vmid for guest in site.guests.values() if "berth.control_plane.prod" in guest.tags] == [115, 117]
 

@@ -1,0 +1,6 @@
+---
+- name: Draw the site
+  hosts: localhost
+  gather_facts: false
+  roles:
+    - berth.placement.report

@@ -1,0 +1,1 @@
+"""The HTML report. It draws a forecast, and decides nothing."""

@@ -1,0 +1,85 @@
+"""The work of the module site_report."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from dataclasses import replace
+from typing import Any
+
+from .._engine.decide import decide
+from .._engine.forecast import Forecast, State, as_it_is, of_decision, of_saved_plan
+from .._engine.inputs import fields
+from .._engine.inputs.json_text import read_json
+from .._engine.inputs.plans import read_plan
+from .._engine.model import Cordon, Fleet, Names
+from .._engine.plan import Plan
+from .._engine.planners.as_planned import AsPlanned
+from .._engine.planners.drain import Drain
+from .._engine.planners.host_steps import advice
+from .._engine.request import Request
+from .._engine.scope import Scope
+from .._execution.survey import survey
+from .page import headline
+from .page.document import render
+from .page.file import PageFile
+from .reporting import shortened
+from .runner import Call
+
+
+def write_report(call: Call) -> None:
+    file = PageFile(call.options["dest"])
+    forecast = _forecast(call)
+    title = (call.options["title"] or "").strip() or headline.title(forecast)
+    page = render(forecast, title, call.options["provider"], call.presentable)
+    changed = file.differs_from(page)
+    if changed and not call.check_mode:
+        file.write(page)
+    call.result |= {"changed": changed, "dest": str(file.path), "before": _findings(forecast.before)}
+    if forecast.plan:
+        call.result |= {"plan": forecast.plan.as_dict(), "after": _findings(forecast.after)}
+    outcome = "Up to date" if not changed else "Would write" if call.check_mode else "Wrote"
+    call.result["summary"] = "\n".join([*shortened(headline.in_words(forecast, title)), f"{outcome}: {file.path}"])
+
+
+def _forecast(call: Call) -> Forecast:
+    policy, plan, requests = call.policy, _plan(call), call.requests()
+    hosts, owner = fields.names(call.listed("hosts"), "hosts"), fields.name(call.options["owner"], "owner")
+    drain = _drain(call, hosts, owner, requests)
+    fleet = replace(_whole_site(call, requests), offers=tuple(call.offers))
+    if plan:
+        return of_saved_plan(fleet, policy, AsPlanned(plan, requests, owner))
+    return _of_drain(call, fleet, drain) if hosts else as_it_is(fleet, policy)
+
+
+def _plan(call: Call) -> Plan | None:
+    plan = call.options["plan"]
+    if isinstance(plan, str):
+        plan = read_json(plan.strip() or "null", "plan")
+    return None if plan in (None, {}) else read_plan(plan)
+
+
+def _drain(call: Call, hosts: Names, owner: str, specs: Sequence[Request]) -> Drain:
+    native, make_room = call.options["native_maintenance"], call.options["make_room"]
+    return Drain(hosts, Cordon(owner, drained=True), call.allow, native, specs, True, make_room)
+
+
+def _whole_site(call: Call, requests: Sequence[Request]) -> Fleet:
+    """Every VM is inspected, since N+1 must know which are tied to their hosts."""
+    scope = Scope(everything=True, resizing=True)
+    fleet = survey(call.provider, call.policy, scope, lambda fleet: list(fleet.vms.values())).fleet
+    call.check_names(fleet, requests)
+    missing = [one for one in requests if all(vm.half_made for vm in fleet.named(one.name))]
+    return replace(fleet, images=call.provider.images(missing)) if missing else fleet
+
+
+def _of_drain(call: Call, fleet: Fleet, drain: Drain) -> Forecast:
+    decision = decide(fleet, call.policy, drain)
+    if not (advised := advice(decision.draft)) or call.provider.traits.plans_only:
+        return of_decision(decision)
+    # Nobody sells these hosts, so a real drain has to do without them.
+    forecast = of_decision(decide(replace(fleet, offers=()), call.policy, drain))
+    return replace(forecast, notes=(f"To make room, {', and '.join(advised)}", *forecast.notes))
+
+
+def _findings(state: State) -> dict[str, Any]:
+    return {"violations": [one.message for one in state.violations], "at_risk": list(state.at_risk)}
