@@ -163,7 +163,7 @@ class _Handler(BaseHTTPRequestHandler):
                     self.wfile.write(b" ")
                     time.sleep(10 * TICK_SECONDS)
 
-    do_GET = do_POST = do_PUT = do_DELETE = _serve
+    do_GET = do_POST = do_PUT = do_PATCH = do_DELETE = _serve
 
     def log_message(self, format: str, *args: Any) -> None:
         """Stay quiet: each simulator keeps its own list of requests."""

@@ -1,0 +1,6 @@
+---
+- name: Begin the job
+  ansible.builtin.import_playbook: berth.placement.awx_job
+
+- name: Restore hosts
+  ansible.builtin.import_playbook: berth.placement.restore

@@ -1,0 +1,123 @@
+---
+# A required question sets its variable. An optional one sets berth_survey_NAME, which the playbook awx_job turns into
+# berth_NAME unless it is blank.
+__berth_awx_questions:
+  hosts:
+    variable: berth_hosts
+    question_name: Hosts
+    question_description: Names, with commas between them.
+    type: text
+    required: true
+    min: 1
+    max: 4096
+  hosts_to_maintain:
+    variable: berth_survey_hosts
+    question_name: Hosts
+    question_description: Names, with commas between them. Blank means the site's berth_hosts, or else every host.
+    type: text
+    min: 0
+    max: 4096
+  max_hosts:
+    variable: berth_survey_max_hosts
+    question_name: Most hosts in a wave
+    question_description: Blank means the site's setting, or else 1.
+    type: integer
+    min: 1
+    max: 1000
+  reason:
+    variable: berth_survey_reason
+    question_name: Reason
+    question_description: A note that is stored with the cordon.
+    type: text
+    min: 0
+    max: 200
+  return_vms:
+    variable: berth_survey_return_vms
+    question_name: Bring the VMs home
+    question_description: With false, moved VMs stay where they are for good.
+    type: multiplechoice
+    choices: ["true", "false"]
+
+  allow:
+    variable: berth_survey_allow
+    question_name: Consents
+    question_description: What may happen to a VM that cannot move live. replace and erase_local_disks lose data.
+    type: multiselect
+    choices: [restart, colocate, shutdown, replace, erase_local_disks, lose_quorum]
+  restart:
+    variable: berth_survey_allow
+    question_name: Consents
+    question_description: What may happen to a VM that cannot be changed live. erase_local_disks loses data.
+    type: multiselect
+    choices: [restart, erase_local_disks, lose_quorum]
+  lose_quorum:
+    variable: berth_survey_allow
+    question_name: Consents
+    question_description: lose_quorum permits leaving a control plane without a majority.
+    type: multiselect
+    choices: [lose_quorum]
+
+  vms_to_create:
+    variable: berth_survey_vms
+    question_name: VMs
+    question_description: >-
+      As JSON, such as [{"name": "web", "cpu": 2, "memory": "4GiB", "image": "debian-12"}]. Blank means the site's berth_vms.
+    type: textarea
+    min: 0
+    max: 65536
+  all_or_nothing:
+    variable: berth_survey_all_or_nothing
+    question_name: Create nothing unless every VM fits
+    question_description: Blank means the site's setting, or else true.
+    type: multiplechoice
+    choices: ["true", "false"]
+  vms_to_delete:
+    variable: berth_vms
+    question_name: VMs to delete
+    question_description: Names, with commas between them. Their disks are deleted too.
+    type: text
+    required: true
+    min: 1
+    max: 4096
+  release_hosts:
+    variable: berth_survey_release_hosts
+    question_name: Release the hosts that end empty
+    question_description: For the standing pools of AWS.
+    type: multiplechoice
+    choices: ["true", "false"]
+
+  goal:
+    variable: berth_survey_goal
+    question_name: Goal
+    question_description: balance evens out load, rules repairs broken rules, and pack empties hosts.
+    type: multiplechoice
+    choices: [balance, rules, pack]
+  max_moves:
+    variable: berth_survey_max_moves
+    question_name: Most VMs to move
+    question_description: Blank means the site's setting, or else no limit.
+    type: integer
+    min: 0
+    max: 100000
+  watermark:
+    variable: berth_survey_watermark
+    question_name: Watermark
+    question_description: For balance, a share such as 85%. Only hosts above it are relieved.
+    type: text
+    min: 0
+    max: 16
+
+  vms_to_resize:
+    variable: berth_survey_autoscale_vms
+    question_name: VMs
+    question_description: Names, with commas between them. Blank means all that have opted in.
+    type: text
+    min: 0
+    max: 4096
+  window:
+    variable: berth_survey_window
+    question_name: Window
+    question_description: How much history counts, such as 90m, 6h or 1d.
+    type: text
+    min: 0
+    max: 16

@@ -1,0 +1,69 @@
+---
+__berth_awx_names: "{{ berth_awx_sites | map(attribute='name') | list }}"
+__berth_awx_folder: "{{ berth_awx_folder.split('/') | reject('in', ['', '.']) | map('regex_replace', '$', '/') | join }}"
+
+# The keys of `connection` that each provider needs, and those that it takes too.
+__berth_awx_providers:
+  proxmox:
+    credential_type: Berth Proxmox VE
+    needs: [api_url, api_token]
+    takes: [ca_path, validate_certs]
+  maas:
+    credential_type: Berth MAAS
+    needs: [api_url, api_token]
+    takes: [ca_path]
+  aws:
+    credential_type: Amazon Web Services
+    needs: [region, access_key, secret_key]
+    takes: [session_token, endpoint_url]
+
+# The rest is about the site that __berth_awx_name names.
+__berth_awx_site: "{{ berth_awx_sites | selectattr('name', 'eq', __berth_awx_name) | first }}"
+__berth_awx_connection: "{{ __berth_awx_site.connection | dict2items | rejectattr('value', 'in', ['', none, []]) | items2dict }}"
+__berth_awx_provider: "{{ __berth_awx_providers[__berth_awx_connection.provider] }}"
+__berth_awx_vars: "{{ __berth_awx_site.vars | default({}, true) }}"
+__berth_awx_ca_file: "{{ __berth_awx_connection.ca_path | expanduser | realpath if 'ca_path' in __berth_awx_connection else '' }}"
+__berth_awx_ca_text: >-
+  {{ lookup('ansible.builtin.file', __berth_awx_ca_file) if __berth_awx_ca_file and __berth_awx_ca_file is file else '' }}
+
+__berth_awx_prefix: Berth {{ __berth_awx_name }}
+__berth_awx_credential: "{{ __berth_awx_prefix }} ({{ __berth_awx_connection.provider }})"
+__berth_awx_workflow: "{{ __berth_awx_prefix }}: drain with approval"
+
+__berth_awx_faults: >-
+  {{ (['name: may hold only letters, digits, dots, dashes and underscores']
+      if __berth_awx_name | string is not match('[\w.-]+\Z') else [])
+     + (['name: another site has it too'] if __berth_awx_names.count(__berth_awx_name) > 1 else [])
+     + __berth_awx_provider.needs | reject('in', __berth_awx_connection)
+       | map('regex_replace', '.+', 'connection.\g<0>: missing or empty') | list
+     + __berth_awx_connection | reject('in', ['provider'] + __berth_awx_provider.needs + __berth_awx_provider.takes)
+       | map('regex_replace', '.+', 'connection.\g<0>: does not go with ' ~ __berth_awx_connection.provider ~ ' in AWX') | list
+     + (['connection.ca_path: ' ~ __berth_awx_ca_file ~ ' must be a file of PEM certificates, without a private key']
+        if __berth_awx_ca_file and ('BEGIN CERTIFICATE' not in __berth_awx_ca_text or 'PRIVATE KEY' in __berth_awx_ca_text) else [])
+     + (['vars.berth_connection: give it as `connection`, since AWX shows `vars` in clear']
+        if 'berth_connection' in __berth_awx_vars else []) }}
+
+__berth_awx_all_inputs:
+  url: "{{ [__berth_awx_connection.api_url | default([])] | flatten | join(',') }}"
+  token: "{{ __berth_awx_connection.api_token | default('') }}"
+  ca_certificate: "{{ __berth_awx_ca_text }}"
+  insecure: "{{ __berth_awx_connection.validate_certs | default(true) is falsy(convert_bool=true) }}"
+  username: "{{ __berth_awx_connection.access_key | default('') }}"
+  password: "{{ __berth_awx_connection.secret_key | default('') }}"
+  security_token: "{{ __berth_awx_connection.session_token | default('') }}"
+__berth_awx_inputs: "{{ __berth_awx_all_inputs | dict2items | selectattr('value') | items2dict }}"
+
+# AWX's own credential type for AWS holds nothing but the keys, so the rest is a variable of the inventory.
+# An update of the inventory writes berth_connection and fleet_source too. Other values here would flip at every run.
+__berth_awx_inventory_vars: >-
+  {{ __berth_awx_vars | combine({'berth_connection': __berth_awx_public_connection,
+                                 'fleet_source': '/runner/project/' ~ __berth_awx_folder ~ 'berth.yml'}) }}
+__berth_awx_public_connection: >-
+  {{ __berth_awx_connection | dict2items | selectattr('key', 'in', ['provider', 'region', 'endpoint_url']) | items2dict }}
+
+# An inventory source sees no variables, but AWX puts its source_vars in the environment.
+__berth_awx_source_environment: >-
+  {{ {'BERTH_PROVIDER': __berth_awx_connection.provider,
+      'BERTH_AWX_REGION': __berth_awx_connection.region | default(''),
+      'BERTH_AWX_ENDPOINT_URL': __berth_awx_connection.endpoint_url | default(''),
+      'BERTH_AWX_POLICY': __berth_awx_vars.berth_policy | default(none) | to_json} }}

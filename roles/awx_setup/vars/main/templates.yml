@@ -1,0 +1,48 @@
+---
+# One for each playbook in awx/project. Without a job_type, AWX asks for it at launch and proposes Check.
+# A schedule or a workflow can leave a required question unanswered. The empty values in extra_vars keep the site's
+# variable from standing in for it, which for deprovision would be every VM of the site.
+__berth_awx_templates:
+  provision:
+    description: Place and create VMs
+    questions: [vms_to_create, all_or_nothing]
+  deprovision:
+    description: Delete VMs with their disks
+    questions: [vms_to_delete, lose_quorum, release_hosts]
+    extra_vars: {berth_vms: []}
+  drain:
+    description: Empty hosts, without an approval
+    questions: [hosts, allow, reason]
+    extra_vars: {berth_hosts: []}
+  restore:
+    description: Put hosts back in service and bring their VMs home
+    questions: [hosts, return_vms]
+    extra_vars: {berth_hosts: []}
+  rolling_maintenance:
+    description: Drain, maintain and restore hosts, one wave at a time
+    questions: [hosts_to_maintain, max_hosts, allow, reason]
+  rebalance:
+    description: Move VMs to even out load, repair rules or empty hosts
+    questions: [goal, max_moves, watermark, restart]
+  autoscale:
+    description: Resize VMs within their bounds
+    questions: [vms_to_resize, window, restart]
+
+  # A release is no step of a plan, so nobody would have approved it.
+  drain_plan:
+    description: The first job of the drain workflow
+    job_type: check
+    extra_vars: {berth_hosts: [], berth_plan: {}, berth_release_hosts: false}
+  drain_apply:
+    description: The last job of the drain workflow, which applies only an approved plan
+    job_type: run
+    extra_vars: {berth_hosts: [], berth_plan: {}, berth_release_hosts: false, berth_stale_plan: fail}
+
+# For the template that __berth_awx_job names.
+__berth_awx_template: "{{ __berth_awx_templates[__berth_awx_job] }}"
+__berth_awx_survey:
+  name: ""
+  description: ""
+  spec: >-
+    {{ [{'required': false, 'default': ''}]
+       | product(__berth_awx_template.questions | map('extract', __berth_awx_questions)) | map('combine') | list }}

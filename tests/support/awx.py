@@ -1,0 +1,101 @@
+"""Runs the playbook awx_setup against the lab's AWX, with the sites of awx/sites.example.yml."""
+
+import os
+import re
+import shutil
+import subprocess
+import sys
+from dataclasses import dataclass
+from pathlib import Path
+
+import yaml
+from fakepve.certs import make_cert
+
+import lab.awx
+from lab.maas import Maas
+from lab.proxmox import Cluster
+
+ROOT = Path(__file__).parents[2]
+PROGRAMS = Path(sys.executable).parent
+SECRETS = {
+    "PARIS_TOKEN": Cluster().token,
+    "OSLO_KEY": Maas().api_key,
+    "VIRGINIA_ACCESS_KEY": "dummy-access-key-of-virginia",
+    "VIRGINIA_SECRET_KEY": "dummy-secret-key-of-virginia",
+}
+# Setting up connects to no site. A test that launches jobs puts its labs' addresses in the place of these.
+ADDRESSES = {"paris": "https://127.0.0.1:1/", "oslo": "https://127.0.0.1:2/", "virginia": "http://127.0.0.1:3/"}
+SITE_VARIABLES = {"berth_maintenance_tasks": "hooks/patch.yml", "berth_stable_for": 0, "berth_release_hosts": True}
+RULES = {"name": "db-1", "move": "auto", "bounds": {"min": {"cpu": 1}, "max": {"cpu": 8}}, "autoscale": {}}
+
+
+def clean_environment(folder):
+    foreign = ("ANSIBLE_", "BERTH_", "CONTROLLER_", "TOWER_")
+    kept = {name: value for name, value in os.environ.items() if not name.startswith(foreign)}
+    return kept | {
+        "ANSIBLE_HOME": str(folder / ".ansible"),
+        "ANSIBLE_NOCOLOR": "1",
+        "ANSIBLE_PIPELINING": "1",
+        "PATH": os.pathsep.join([str(PROGRAMS), os.defpath]),
+    }
+
+
+def example():
+    variables = yaml.safe_load((ROOT / "awx/sites.example.yml").read_text())
+    paris, oslo, virginia = variables["berth_awx_sites"]
+    paris["connection"]["api_url"] = [ADDRESSES["paris"], ADDRESSES["paris"]]
+    paris["vars"]["berth_policy"] |= {"host_overrides": [{"name": "pve1", "zone": "east"}], "vm_overrides": [RULES]}
+    paris["vars"] |= SITE_VARIABLES | {"berth_metrics": {"db-1": {"load": 5}}}
+    paris["credentials"] = ["Root"]
+    oslo["connection"]["api_url"] = ADDRESSES["oslo"]
+    virginia["connection"]["endpoint_url"] = ADDRESSES["virginia"]
+    return variables
+
+
+def furnish(folder):
+    """An operator's folder: the sites' certificates, and a repository with Berth's folder and a hook."""
+    for name in ("pve-root-ca", "maas-ca"):
+        certificate, _, _ = make_cert(str(folder), name)
+        Path(certificate).rename(folder / f"{name}.pem")
+    shutil.copytree(ROOT / "awx/project", folder / "repository/awx/project")
+    (folder / "repository/hooks").mkdir()
+    (folder / "repository/hooks/patch.yml").write_text(
+        "- debug:\n    msg: patched {{ berth_host }} at {{ hostvars[berth_host].ansible_host }}\n"
+    )
+
+
+def new_awx(folder):
+    awx = lab.awx.Awx({example()["berth_awx_scm_url"]: folder / "repository"})
+    machine = awx.named("credential_types", "Machine")["id"]
+    awx.create("credentials", {"name": "Root", "credential_type": machine, "inputs": {"username": "root"}})
+    return awx
+
+
+@dataclass
+class Setup:
+    succeeded: bool
+    output: str
+
+    @property
+    def changed_tasks(self):
+        tasks = re.findall(r"^TASK \[(?:\S+ : )?(.*?)\](.*?)(?=^TASK|^PLAY RECAP)", self.output, re.M | re.S)
+        return [name for name, lines in tasks if "\nchanged:" in lines]
+
+
+def set_up(awx, folder, variables, *flags, **secrets):
+    with lab.awx.Server(awx) as server:
+        login = {"CONTROLLER_HOST": server.url, "CONTROLLER_OAUTH_TOKEN": awx.token}
+        sites = folder / f"sites-{os.getpid()}.yml"
+        sites.write_text(yaml.safe_dump(variables, sort_keys=False))
+        done = subprocess.run(
+            [PROGRAMS / "ansible-playbook", "berth.placement.awx_setup", "-e", f"@{sites}", *flags],
+            cwd=folder,
+            env=clean_environment(folder) | login | SECRETS | secrets,
+            stdin=subprocess.DEVNULL,
+            stdout=subprocess.PIPE,
+            stderr=subprocess.STDOUT,
+            text=True,
+            timeout=900,
+        )
+    print(done.stdout[-20000:])  # pytest shows it if the test fails
+    return Setup(done.returncode == 0, done.stdout)
