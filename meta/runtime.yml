@@ -9,6 +9,7 @@ action_groups:
     - host_maintenance
     - maintenance_waves
     - rebalance
+    - site_check
     - site_health
     - site_report
     - vm
@@ -29,6 +30,8 @@ plugin_routing:
     maintenance_waves:
       action_plugin: berth.placement.relay
     rebalance:
+      action_plugin: berth.placement.relay
+    site_check:
       action_plugin: berth.placement.relay
     site_health:
       action_plugin: berth.placement.relay

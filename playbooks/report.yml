@@ -2,5 +2,8 @@
 - name: Draw the site
   hosts: localhost
   gather_facts: false
-  roles:
-    - berth.placement.report
+  tasks:
+    - name: Run the role
+      ansible.builtin.import_role:
+        name: berth.placement.report
+        rolespec_validate: false  # The role checks its variables itself, with shorter messages.

@@ -8,6 +8,7 @@ from ansible.module_utils.common.arg_spec import ArgumentSpecValidator
 
 from ansible_collections.berth.placement.plugins.module_utils._frontend import (
     autoscale_jobs,
+    check_jobs,
     fleet_jobs,
     health_jobs,
     host_jobs,
@@ -25,6 +26,7 @@ JOBS = {
     "fleet_info": fleet_jobs.describe_fleet,
     "host_maintenance": host_jobs.maintain,
     "rebalance": rebalance_jobs.rebalance,
+    "site_check": check_jobs.check_site,
     "site_health": health_jobs.await_health,
     "site_report": report_jobs.write_report,
     "maintenance_waves": fleet_jobs.split_into_waves,

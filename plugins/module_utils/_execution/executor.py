@@ -13,6 +13,7 @@ from .._engine.errors import BerthError
 from .._engine.plan import Step
 from .._providers.base import Booted
 from .._providers.failures import SoldOut
+from .bugs import unforeseen
 from .cancelling import cancellation, check
 
 _LONGEST_SLEEP = 0.2
@@ -124,7 +125,7 @@ def _attempt(run: Callable[[Step], str | None], step: Step) -> Report | Booting:
 
 
 def expected(error: Exception) -> BerthError:
-    return error if isinstance(error, BerthError) else BerthError("internal_error", f"{type(error).__name__}: {error}")
+    return error if isinstance(error, BerthError) else unforeseen(error)
 
 
 def _report(step: Step, started: float, error: BerthError | None) -> Report:

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
 
 from .._engine.errors import BerthError
@@ -18,6 +18,7 @@ from .._engine.planners.failover import hosts_at_risk
 from .._engine.planners.headroom import headroom
 from .._engine.planners.remark import check_references
 from .._engine.planners.waves import plan_waves
+from .._engine.policy import Policy
 from .._engine.request import Request
 from .._engine.scope import Scope
 from .._execution.survey import survey
@@ -26,19 +27,23 @@ from .reporting import shortened
 from .runner import Call
 
 
-def describe_fleet(call: Call) -> None:
-    policy, inspect, size = call.policy, call.options["inspect"], _size(call)
-
+def whole_site(call: Call, inspect: bool, requests: Sequence[Request] = ()) -> Fleet:
     def to_inspect(fleet: Fleet) -> list[Vm]:
         return list(fleet.vms.values()) if inspect else []
 
+    policy = call.policy
     fleet = survey(call.provider, policy, Scope(everything=True, resizing=True), to_inspect).fleet
-    call.check_names(fleet)
+    call.check_names(fleet, requests)
+    return fleet
+
+
+def describe_fleet(call: Call) -> None:
+    policy, inspect, size = call.policy, call.options["inspect"], _size(call)
+    fleet = whole_site(call, inspect)
     if inspect:
         fleet = replace(fleet, images=call.provider.images(None))
     broken, at_risk = violations(fleet, policy), hosts_at_risk(fleet, policy)
-    ledger = Ledger(fleet, policy)
-    lines = shortened([_host_line(ledger, host) for host in fleet.hosts.values()])
+    lines = host_lines(fleet, policy)
     call.result |= {
         "fleet": write_fleet(fleet),
         "violations": [
@@ -54,6 +59,11 @@ def describe_fleet(call: Call) -> None:
         call.result["headroom"] = count = headroom(replace(fleet, images=images), policy, size)
         lines.append(f"Headroom: {count} more of that size")
     call.result["summary"] = "\n".join(lines)
+
+
+def host_lines(fleet: Fleet, policy: Policy) -> list[str]:
+    ledger = Ledger(fleet, policy)
+    return shortened([_host_line(ledger, host) for host in fleet.hosts.values()])
 
 
 def _host_line(ledger: Ledger, host: Host) -> str:

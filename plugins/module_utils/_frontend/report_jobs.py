@@ -9,16 +9,12 @@ from typing import Any
 from .._engine.decide import decide
 from .._engine.forecast import Forecast, State, as_it_is, of_decision, of_saved_plan
 from .._engine.inputs import fields
-from .._engine.inputs.json_text import read_json
-from .._engine.inputs.plans import read_plan
 from .._engine.model import Cordon, Fleet, Names
-from .._engine.plan import Plan
 from .._engine.planners.as_planned import AsPlanned
 from .._engine.planners.drain import Drain
 from .._engine.planners.host_steps import advice
 from .._engine.request import Request
-from .._engine.scope import Scope
-from .._execution.survey import survey
+from .fleet_jobs import whole_site
 from .page import headline
 from .page.document import render
 from .page.file import PageFile
@@ -42,20 +38,13 @@ def write_report(call: Call) -> None:
 
 
 def _forecast(call: Call) -> Forecast:
-    policy, plan, requests = call.policy, _plan(call), call.requests()
+    policy, plan, requests = call.policy, call.given_plan(), call.requests()
     hosts, owner = fields.names(call.listed("hosts"), "hosts"), fields.name(call.options["owner"], "owner")
     drain = _drain(call, hosts, owner, requests)
-    fleet = replace(_whole_site(call, requests), offers=tuple(call.offers))
+    fleet = replace(_with_images(call, requests), offers=tuple(call.offers))
     if plan:
         return of_saved_plan(fleet, policy, AsPlanned(plan, requests, owner))
     return _of_drain(call, fleet, drain) if hosts else as_it_is(fleet, policy)
-
-
-def _plan(call: Call) -> Plan | None:
-    plan = call.options["plan"]
-    if isinstance(plan, str):
-        plan = read_json(plan.strip() or "null", "plan")
-    return None if plan in (None, {}) else read_plan(plan)
 
 
 def _drain(call: Call, hosts: Names, owner: str, specs: Sequence[Request]) -> Drain:
@@ -63,11 +52,9 @@ def _drain(call: Call, hosts: Names, owner: str, specs: Sequence[Request]) -> Dr
     return Drain(hosts, Cordon(owner, drained=True), call.allow, native, specs, True, make_room)
 
 
-def _whole_site(call: Call, requests: Sequence[Request]) -> Fleet:
+def _with_images(call: Call, requests: Sequence[Request]) -> Fleet:
     """Every VM is inspected, since N+1 must know which are tied to their hosts."""
-    scope = Scope(everything=True, resizing=True)
-    fleet = survey(call.provider, call.policy, scope, lambda fleet: list(fleet.vms.values())).fleet
-    call.check_names(fleet, requests)
+    fleet = whole_site(call, inspect=True, requests=requests)
     missing = [one for one in requests if all(vm.half_made for vm in fleet.named(one.name))]
     return replace(fleet, images=call.provider.images(missing)) if missing else fleet
 

@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import gc
 import os
-import traceback
 from collections.abc import Callable, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import replace
@@ -24,10 +23,12 @@ from .._engine.inputs.requests import read_requests
 from .._engine.inputs.shared_keys import consents, tags
 from .._engine.market import Offer, merged
 from .._engine.model import Fleet, Names
+from .._engine.plan import Plan
 from .._engine.planners.goal import Goal
 from .._engine.policy import Policy
 from .._engine.request import Request
 from .._engine.text import harmless
+from .._execution.bugs import unforeseen
 from .._execution.run import Run, Task
 from .._providers.base import HostSeller, Provider
 from . import reporting, secrecy
@@ -39,7 +40,6 @@ Result = dict[str, Any]
 
 # At Python's default of 700, a large batch spends a quarter of its time in the collector.
 _OBJECTS_BETWEEN_COLLECTIONS = 500_000
-_FRAMES_SHOWN = 4
 
 
 class Call:
@@ -135,15 +135,19 @@ class Call:
     def check_names(self, fleet: Fleet, requests: Sequence[Request] = ()) -> None:
         self.warnings += unmatched.in_task(self.policy, fleet, requests)
 
-    def _saved(self) -> Saved | None:
-        plan, only_steps = self.options["plan"], self.options["only_steps"]
+    def given_plan(self) -> Plan | None:
+        plan = self.options["plan"]
         if isinstance(plan, str):  # a survey's answer, or `-e` on the command line
             plan = read_json(plan.strip() or "null", "plan")
-        if plan in (None, {}):
+        return None if plan in (None, {}) else read_plan(plan)
+
+    def _saved(self) -> Saved | None:
+        plan, only_steps = self.given_plan(), self.options["only_steps"]
+        if plan is None:
             if only_steps is not None:
                 raise InputError("only_steps: needs `plan`, whose step ids it names")
             return None
-        return Saved(read_plan(plan), self.options["stale_plan"] == "replan", only_steps)
+        return Saved(plan, self.options["stale_plan"] == "replan", only_steps)
 
     def _located(self, path: str) -> str:
         """A relative path is looked for beside the playbook, and then where Ansible was started."""
@@ -191,17 +195,6 @@ def _finished(call: Call, error: BerthError | None = None) -> Result:
     return result
 
 
-def _unforeseen(error: Exception) -> BerthError:
-    """Says where, and leaves out the exception's own text, which may quote anything."""
-    frames = traceback.extract_tb(error.__traceback__)[-_FRAMES_SHOWN:]
-    places = " > ".join(f"{Path(frame.filename).name}:{frame.lineno}" for frame in frames)
-    return BerthError(
-        "internal_error",
-        f"Berth met an unforeseen {type(error).__name__} at {places}. This is a bug; please report it. "
-        "Run again with `--check` to see what is left to do",
-    )
-
-
 def run_module(job: Job, spec: Spec, **constraints: Any) -> NoReturn:
     gc.set_threshold(_OBJECTS_BETWEEN_COLLECTIONS)
     module = Module({**COMMON, **spec}, **constraints)
@@ -210,7 +203,7 @@ def run_module(job: Job, spec: Spec, **constraints: Any) -> NoReturn:
     try:
         result = _finished(call, InputError(*module.faults)) if module.faults else answer(job, call)
     except Exception as error:
-        result = _finished(call, _unforeseen(error))
+        result = _finished(call, unforeseen(error))
     for warning in call.warnings:
         module.warn(warning)
     if not module._diff:

@@ -21,6 +21,7 @@ MODULES = [
     "host_maintenance",
     "dedicated_host",
     "maintenance_waves",
+    "site_check",
     "site_health",
     "site_report",
     "rebalance",

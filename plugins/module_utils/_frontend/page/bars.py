@@ -9,7 +9,7 @@ from ..._engine.forecast import Forecast, State
 from ..._engine.model import Host, Vm
 from ..._engine.occupancy import Amount
 from ..._engine.sizes import cores
-from . import words
+from .. import words
 from .fates import KINDS, Fate, fates
 from .markup import tag
 

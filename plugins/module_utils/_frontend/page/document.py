@@ -6,11 +6,11 @@ from collections.abc import Callable
 from xml.etree.ElementTree import Element, tostring
 
 from ..._engine.forecast import Forecast
+from ..words import counted
 from . import headline, tables
 from .file import GENERATOR
 from .markup import tag
 from .style import STYLE
-from .words import counted
 from .zones import Zones
 
 _NOTHING_FROM_OUTSIDE = "default-src 'none'; style-src 'unsafe-inline'; img-src data:"

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from ..._engine.forecast import Forecast, State
 from ..._engine.model import Vm
 from ..._engine.right_size import configured
-from . import words
+from .. import words
 
 # In the order of a bar, so that the VMs that stay are in the same place before and after.
 KINDS = {

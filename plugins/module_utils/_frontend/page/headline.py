@@ -8,8 +8,8 @@ from xml.etree.ElementTree import Element
 
 from ..._engine.forecast import Forecast, State
 from ..._engine.plan import Step
+from ..words import counted, in_order, some
 from .markup import tag
-from .words import counted, in_order, some
 
 _NOUNS = {
     "move": "move",

@@ -7,7 +7,7 @@ from xml.etree.ElementTree import Element
 
 from ..._engine.forecast import Forecast, State
 from ..._engine.plan import Plan, Step
-from . import words
+from .. import words
 from .headline import harm
 from .markup import Content, section, table, tag
 

@@ -8,7 +8,7 @@ from xml.etree.ElementTree import Element
 
 from ..._engine.forecast import Forecast, State
 from ..._engine.model import Host, Vm
-from . import words
+from .. import words
 from .bars import Bars, described, longest_bar
 from .fates import KINDS
 from .markup import Content, section, table, tag

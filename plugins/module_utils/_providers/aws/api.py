@@ -18,9 +18,9 @@ from typing import Any
 from ..._engine.errors import BerthError, InputError
 from ..failures import Unclear, Unreachable
 from ..libraries import require
+from ..redaction import Redactor
 from ..waiting import sleep
 from .login import Login
-from .redaction import Redactor
 from .replies import vet_replies_to
 from .setbacks import RENEW, Setback, setback_for
 
@@ -172,7 +172,7 @@ class Api:
         from botocore.config import Config
         from botocore.exceptions import BotoCoreError
 
-        self.redactor = Redactor()
+        self.redactor = Redactor(telling=8)  # AWS cuts its quotations short
         self.redactor.add(login.secret_key)
         config = Config(
             retries={"total_max_attempts": 1, "mode": "standard"},

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import re
 from collections import defaultdict
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
 
@@ -16,8 +16,9 @@ from ..._engine.plan import Draft, Step
 from ..._engine.request import Request
 from ..._engine.scope import Scope
 from ..base import Claim, Market, Records, Traits
+from ..checkup import Finding
 from ..waiting import ticks, timed_out
-from . import hosts, instances, launching, origins, tags
+from . import checkup, hosts, instances, launching, origins, tags
 from .api import Api, Json
 from .listing import (
     GONE,
@@ -48,7 +49,8 @@ class AwsProvider:
     def __init__(self, login: Login, warnings: list[str]) -> None:
         self._warnings = warnings
         self._api = Api(login)
-        self._account = self._api.sts.read("get_caller_identity")["Account"]
+        self._identity = self._api.sts.read("get_caller_identity")
+        self._account = self._identity["Account"]
         self.site = fingerprint("aws", self._account, self._api.region)
         self._types = InstanceTypes(self._api)
         self._specs = Specs(self._api, self._types)
@@ -144,6 +146,9 @@ class AwsProvider:
 
     def market(self, guard: Callable[[], None], timeout: float) -> Market:
         return AwsMarket(self._api, self._memory, guard, timeout)
+
+    def examine(self) -> Iterator[Finding]:
+        return checkup.findings(self._api, self._identity)
 
     def _caught_up(self) -> Listing:
         for spent in ticks(SECONDS_TO_APPEAR):

@@ -8,8 +8,8 @@ from typing import TYPE_CHECKING, Any
 
 from ..._engine.errors import BerthError
 from ..failures import Unclear, Unreachable
+from ..redaction import hidden
 from ..transport import retry_after
-from .hiding import hidden
 from .shapes import misfit
 
 if TYPE_CHECKING:

@@ -14,11 +14,11 @@ from ..._engine.errors import BerthError
 from ..._engine.request import Request
 from ..base import Booted
 from ..failures import Unclear, Unreachable
+from ..redaction import hidden, in_user_data
 from ..waiting import ticks, timed_out
 from . import machines
 from .answers import Refused, passing
 from .api import Api, Json
-from .hiding import hidden, in_user_data
 from .listing import Listing, machines_by
 
 _LONGEST_PAUSE = 10.0

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 
 from ..._engine.errors import BerthError, InputError, suggest
 from ..._engine.model import Fleet, Image, Names, Vm
@@ -11,7 +11,8 @@ from ..._engine.plan import Draft, Step
 from ..._engine.request import Request
 from ..._engine.scope import Scope
 from ..base import Claim, Records, Traits, Writer
-from . import capi, composing, hosts, machines, specs, tags
+from ..checkup import Finding
+from . import capi, checkup, composing, hosts, machines, specs, tags
 from .answers import Refused
 from .api import Api
 from .listing import SYSTEM_ID, Listing, node_id
@@ -101,6 +102,9 @@ class MaasProvider:
         listing = self._listing
         nodes = {name: listing.nodes.get(node_id(host) or "", {}) for name, host in listing.hosts_by_name.items()}
         return {name: tuple(node.get("ip_addresses") or ()) for name, node in nodes.items()}
+
+    def examine(self) -> Iterator[Finding]:
+        return checkup.findings(self._api)
 
     def _vms(self, scope: Scope) -> list[Vm]:
         listing = self._listing

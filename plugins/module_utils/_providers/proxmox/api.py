@@ -44,7 +44,7 @@ class Api:
     def __init__(self, login: Login) -> None:
         self.login = login
         self._wire = Wire(login)
-        self.hide = self._wire.hide
+        self.hide = self._wire.redactor.cleaned
         self._urls = list(login.urls)
         self._chosen: str | None = None
         self._choosing = threading.Lock()

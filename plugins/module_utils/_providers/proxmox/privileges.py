@@ -16,6 +16,7 @@ Need = tuple[str, str]
 
 _RECORDS = f"/pool/{PARENT}/"
 _TO_READ = (("/", "Sys.Audit"), ("/vms/", "VM.Audit"), ("/storage/", "Datastore.Audit"), (_RECORDS, "Pool.Audit"))
+_FOR_CEPH_FLAGS = [("/", "Sys.Modify"), (_RECORDS, "Pool.Allocate")]
 _TO_CREATE = (
     "VM.Allocate",
     "VM.PowerMgmt",
@@ -82,7 +83,20 @@ class Privileges:
         self._require(needs)
 
     def require_ceph_flags(self) -> None:
-        self._require([("/", "Sys.Modify"), (_RECORDS, "Pool.Allocate")])
+        self._require(_FOR_CEPH_FLAGS)
+
+    def lacking_by_job(self, tags_restricted: bool) -> dict[str, str]:
+        """What each job lacks, in words, to be done to any guest."""
+        change = [(_RECORDS, "Pool.Allocate"), *([("/", "Sys.Modify")] if tags_restricted else [])]
+        moving = change + ([] if self.sees_bridges else [("/sdn/zones/", "SDN.Audit")])
+        creating = [("/storage/", "Datastore.AllocateSpace"), ("/sdn/zones/", "SDN.Use")]
+        needs = {
+            "drain": moving + _on_guests(*_BY_ACTION["move"], *_BY_ACTION["stop"]),
+            "resize": moving + _on_guests(*_BY_ACTION["resize"], *_BY_ACTION["move"], *_BY_ACTION["stop"]),
+            "provision": change + creating + _on_guests(*_TO_CREATE, "VM.Clone", "VM.Migrate"),
+            "set Ceph's noout": _FOR_CEPH_FLAGS,
+        }
+        return {job: _by_path(need for need in some if not self.has(*need)) for job, some in needs.items()}
 
     def _sdn_paths(self) -> list[str]:
         return ["/sdn/zones/", *(path for path in self._granted if path.startswith("/sdn/zones/"))]
@@ -121,3 +135,14 @@ class Privileges:
             listed = "; ".join(f"{name} on {', '.join(sorted(paths))}" for name, paths in sorted(missing.items()))
             hint = " A token with privilege separation needs ACL entries of its own." if "!" in self._user else ""
             raise BerthError("missing_privileges", f"{self._user} lacks {listed}.{hint}")
+
+
+def _on_guests(*privileges: str) -> list[Need]:
+    return [("/vms/", privilege) for privilege in privileges]
+
+
+def _by_path(needs: Iterable[Need]) -> str:
+    names = defaultdict(set)
+    for path, privilege in needs:
+        names[path.rstrip("/") or "/"].add(privilege)
+    return "; ".join(f"{', '.join(sorted(names[path]))} on {path}" for path in sorted(names))

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import replace
 from functools import cached_property
 from urllib.parse import unquote
@@ -15,8 +15,9 @@ from ..._engine.plan import Draft, Step
 from ..._engine.request import Request
 from ..._engine.scope import Scope
 from ..base import Claim, Records, Resizer, Traits, Writer
+from ..checkup import Finding
 from ..health import Ceph, Pulse
-from . import config, creating, tags, templates
+from . import checkup, config, creating, tags, templates
 from .api import Api, Json, Refused
 from .ceph import find_ceph
 from .guests import Guests
@@ -40,7 +41,8 @@ class ProxmoxProvider:
     def __init__(self, login: Login, warnings: list[str]) -> None:
         self.warnings = warnings
         self._api = Api(login)
-        self._major = _major_version(self._api)
+        self._version = str(self._api.get("/version").get("version", ""))
+        self._major = _major_version(self._version)
         self._privileges = Privileges.read(self._api)
         self._privileges.require_reading()
         self._listing: Listing
@@ -102,8 +104,7 @@ class ProxmoxProvider:
             raise BerthError(
                 "no_quorum", "the cluster has no quorum, so nothing can be changed until enough nodes are back"
             )
-        tag_access = self._option("user-tag-access").get("user-allow", "free")
-        self._privileges.require_for(draft, steps, requests, tags_restricted=tag_access != "free")
+        self._privileges.require_for(draft, steps, requests, self._tags_restricted)
         for step in steps:
             if step.action == "create":
                 self._check_pool(requests[step.vm or ""])
@@ -130,6 +131,17 @@ class ProxmoxProvider:
     def ceph(self) -> Ceph | None:
         return find_ceph(self._api, self._privileges)
 
+    def examine(self) -> Iterator[Finding]:
+        yield Finding("login", "ok", self._api.login.user)
+        yield Finding("version", "ok", f"Proxmox VE {self._version}")
+        yield checkup.of_cluster(self._listing)
+        yield from checkup.of_privileges(self._privileges, self._tags_restricted)
+        yield from checkup.of_templates(templates.Templates(self._api, self._listing, self.warnings))
+
+    @property
+    def _tags_restricted(self) -> bool:
+        return bool(self._option("user-tag-access").get("user-allow", "free") != "free")
+
     def _option(self, name: str) -> Json:
         value = self._listing.options.get(name)
         return value if isinstance(value, dict) else config.properties(value)
@@ -141,8 +153,7 @@ class ProxmoxProvider:
             raise InputError(f"{request.path}.proxmox.pool: no pool is named '{pool}'; {suggest(pool, known)}")
 
 
-def _major_version(api: Api) -> int:
-    written = str(api.get("/version").get("version", ""))
+def _major_version(written: str) -> int:
     version = tuple(int(part) for part in re.findall(r"\d+", written)[:2])
     if version < _OLDEST:
         raise BerthError("unsupported_version", f"Proxmox VE {written} is too old; Berth needs 8.1 or later")

@@ -72,9 +72,12 @@ class Templates:
         self._all = [guest for guest in listing.guests.values() if guest.is_template and guest.kind == "qemu"]
 
     def every(self) -> tuple[Image, ...]:
-        readable = [guest for guest in self._all if self._listing.nodes[guest.node].online]
-        images = (self._image(*pair) for pair in zip(readable, self._configs(readable), strict=True))
-        return tuple(filter(None, images))
+        return tuple(filter(None, (self.image(*pair) for pair in self.readable())))
+
+    def readable(self) -> list[tuple[Guest, Json]]:
+        """The templates on nodes that are online, with their settings."""
+        guests = [guest for guest in self._all if self._listing.nodes[guest.node].online]
+        return list(zip(guests, self._configs(guests), strict=True))
 
     def named_by(self, requests: Sequence[Request], creating: bool) -> tuple[Image, ...]:
         for request in requests if creating else ():
@@ -91,7 +94,7 @@ class Templates:
                     self._warnings.append(
                         f"{request.path} can run only on nodes that have their own {', '.join(snippets)}"
                     )
-        return tuple(filter(None, (self._image(guest, configs[guest.vmid]) for guest in guests)))
+        return tuple(filter(None, (self.image(guest, configs[guest.vmid]) for guest in guests)))
 
     def _configs(self, guests: Sequence[Guest]) -> list[Json]:
         return in_parallel(lambda guest: self._api.get(guest.path("config"), current=1), guests)
@@ -117,7 +120,7 @@ class Templates:
         unseen = f" (it may be on {', '.join(offline)}, which is offline)" if offline else ""
         raise InputError(f"{request.path}.image: no VM template is named '{request.image}'{unseen}; {hint}")
 
-    def _image(self, guest: Guest, settings: Json) -> Image | None:
+    def image(self, guest: Guest, settings: Json) -> Image | None:
         boot = config.boot_disk(settings)
         if boot is None or boot.storage is None:
             return None

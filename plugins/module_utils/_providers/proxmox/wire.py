@@ -2,16 +2,16 @@
 
 from __future__ import annotations
 
-import re
 import threading
 import time
 from collections.abc import Mapping
 from contextlib import suppress
 from typing import Any
-from urllib.parse import quote, quote_plus
+from urllib.parse import quote
 
 from ..._engine.errors import BerthError
 from ..libraries import require
+from ..redaction import Redactor
 from ..transport import open_session
 from . import replies
 from .login import Login
@@ -35,15 +35,11 @@ class Wire:
         self._session = open_session()
         # With an `auth` of its own, requests leaves our headers alone whatever ~/.netrc says.
         self._session.auth = lambda request: request
-        self._secrets: tuple[str, ...] = (login.secret,)
+        self.redactor = Redactor()
+        self.redactor.add(login.secret)
         self._ticket: dict[str, str] = {}
         self._ticket_time = 0.0
         self._ticket_lock = threading.Lock()
-
-    def hide(self, text: str) -> str:
-        """A server's own words, less any secret that it echoes."""
-        forms = {form for one in self._secrets for form in (one, quote_plus(one), quote(one, safe=":@="))}
-        return re.sub("|".join(map(re.escape, sorted(forms, key=len, reverse=True))), "********", text)
 
     def send(self, url: str, method: str, path: str, params: Mapping[str, object]) -> Any:
         if self._login.token:
@@ -63,7 +59,8 @@ class Wire:
                 reply = self._send(url, "POST", "/access/ticket", credentials, {})
                 if reply.get("NeedTFA") or "CSRFPreventionToken" not in reply:
                     raise BerthError("login_failed", f"{self._login.user} needs a second factor; use an API token")
-                self._secrets += (reply["ticket"], reply["CSRFPreventionToken"])
+                # A ticket starts with the user's name, which messages need.
+                self.redactor.add(reply["ticket"].rpartition("::")[2], reply["CSRFPreventionToken"])
                 cookie = f"PVEAuthCookie={quote(reply['ticket'], safe=':@=')}"
                 self._ticket = {"Cookie": cookie, "CSRFPreventionToken": reply["CSRFPreventionToken"]}
                 self._ticket_time = time.monotonic()
@@ -85,4 +82,4 @@ class Wire:
             )
         except (requests.RequestException, urllib3.exceptions.HTTPError) as error:
             raise replies.no_answer(url, f"{method} {path}", error) from None
-        return replies.data(response, f"{method} {path}", values, self.hide)
+        return replies.data(response, f"{method} {path}", values, self.redactor.cleaned)

@@ -1,4 +1,4 @@
-"""Counts, lists and sizes as the page writes them."""
+"""Counts, lists and sizes as people read them."""
 
 from __future__ import annotations
 
@@ -6,8 +6,8 @@ import re
 from collections.abc import Iterable, Sequence
 from fractions import Fraction
 
-from ..._engine.model import Size
-from ..._engine.sizes import GIB, show_cpu, show_mib
+from .._engine.model import Size
+from .._engine.sizes import GIB, show_cpu, show_mib
 
 
 def counted(count: int, noun: str) -> str:

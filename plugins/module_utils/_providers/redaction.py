@@ -9,22 +9,38 @@ from email import message_from_string
 from itertools import groupby
 from urllib.parse import quote, quote_plus
 
-_STARS = "********"
+from .._engine.text import STARS
+
 # This many characters in a row give a secret away. Fewer would also match the ordinary words of a message.
 _TELLING = 12
+_LONGEST_TEXT = 1000
 
 
-def hidden(text: str, secrets: Iterable[str]) -> str:
+class Redactor:
+    """For a client that learns of secrets as it goes."""
+
+    def __init__(self, telling: int = _TELLING) -> None:
+        self._telling = telling
+        self._secrets: frozenset[str] = frozenset()
+
+    def add(self, *secrets: str | None) -> None:
+        self._secrets |= set(filter(None, secrets))
+
+    def cleaned(self, text: str) -> str:
+        return hidden(text[:_LONGEST_TEXT], self._secrets, self._telling)
+
+
+def hidden(text: str, secrets: Iterable[str], telling: int = _TELLING) -> str:
     forms = {form for secret in secrets for form in _forms(secret) if form}
     known, covered = "\0".join(forms), set[int]()
-    for start in range(len(text) - _TELLING + 1):
-        if text[start : start + _TELLING] in known:
-            covered.update(range(start, start + _TELLING))
-    for form in (form for form in forms if len(form) < _TELLING):
+    for start in range(len(text) - telling + 1):
+        if text[start : start + telling] in known:
+            covered.update(range(start, start + telling))
+    for form in (form for form in forms if len(form) < telling):
         for found in re.finditer(rf"(?:(?<![A-Za-z])|(?<=%[0-9A-F]{{2}})){re.escape(form)}(?![A-Za-z0-9])", text):
             covered.update(range(*found.span()))
     runs = groupby(range(len(text)), covered.__contains__)
-    return "".join(_STARS if secret else "".join(text[index] for index in run) for secret, run in runs)
+    return "".join(STARS if secret else "".join(text[index] for index in run) for secret, run in runs)
 
 
 def in_user_data(document: str | None) -> list[str]:

@@ -1,0 +1,9 @@
+---
+- name: Check the site
+  hosts: localhost
+  gather_facts: false
+  tasks:
+    - name: Run the role
+      ansible.builtin.import_role:
+        name: berth.placement.check_site
+        rolespec_validate: false  # The role checks its variables itself, with shorter messages.

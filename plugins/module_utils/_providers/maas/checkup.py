@@ -1,0 +1,29 @@
+"""Whether a MAAS has images to deploy. A key or a version that is unfit never gets this far."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+
+from ..checkup import Finding
+from .answers import Refused
+from .api import Api
+
+
+def findings(api: Api) -> Iterator[Finding]:
+    yield Finding("login", "ok", api.quoted(api.user["username"]))
+    if api.version:
+        yield Finding("version", "ok", f"MAAS {'.'.join(map(str, api.version))}")
+    else:
+        yield Finding("version", "unknown", "this MAAS does not tell its version; Berth needs 3.2 or later")
+    yield Finding("privileges", "ok", "an administrator's, which cover every job")
+    yield _of_images(api)
+
+
+def _of_images(api: Api) -> Finding:
+    try:
+        names = sorted({image["name"] for image in api.get("boot-resources/")})
+    except Refused as error:
+        return Finding("templates", "unknown", str(error))
+    if not names:
+        return Finding("templates", "warning", "MAAS lists no image, which provisioning needs")
+    return Finding("templates", "ok", ", ".join(names))
