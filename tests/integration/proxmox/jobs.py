@@ -3,6 +3,7 @@
 import json
 from collections.abc import Callable
 from dataclasses import dataclass
+from itertools import count
 
 from lab.proxmox.sites import empty_site
 from support.modules import call, entry
@@ -38,6 +39,25 @@ def bury(cluster):
     for name, pool in cluster.pools.items():
         if "lease" in name:
             pool.comment = json.dumps({**json.loads(pool.comment), "lifetime": 0})
+
+
+def at_write(number, cluster, trouble):
+    """Calls `trouble` with the method of that write, just before it is handled."""
+    seen = count()
+    for method in WRITES:
+        cluster.faults.call(method, "", lambda method=method: next(seen) == number and trouble(method), times=None)
+
+
+def kill_after(number, cluster, site, task):
+    def die(method):
+        cluster.faults.reply(method, "", 401, after_effect=True)
+        cut_off(cluster)
+
+    at_write(number, cluster, die)
+    run(site, task)
+    assert cluster.requests[-1].status == 401
+    bury(cluster)
+    cluster.settle()
 
 
 def end_state(cluster):

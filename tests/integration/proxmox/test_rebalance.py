@@ -1,14 +1,13 @@
 from collections import Counter
-from itertools import count
 
 import pytest
+from integration.proxmox.jobs import WRITES, intents, kill_after
 from integration.proxmox.test_ha import prefer
 from integration.proxmox.test_making_room import inspected
-from integration.proxmox.test_reruns import died_after, intents
 
 from lab.proxmox.sites import empty_site
 from support.modules import moves
-from support.soak import SOAK
+from support.soak import sample
 
 GIB = 1024
 
@@ -111,18 +110,25 @@ def test_a_saved_drill_is_not_begun_again_where_the_vm_could_not_go_back(cluster
 
 @pytest.mark.sweep
 def test_a_rebalance_that_dies_after_any_write_is_finished_by_a_rerun(serve):
-    options = {"allow": "restart", "policy": policy({"name": "pair-*", "affinity": ["pair"]})}
-    for writes in count(0, 1 if SOAK else 3):
+    options = {"allow": "restart", "concurrency": 1, "policy": policy({"name": "pair-*", "affinity": ["pair"]})}
+
+    def staged():
         cluster = empty_site()
         cluster.add_vm(100, "pair-vm", "pve1", memory=8 * GIB)
         cluster.add_container(101, "pair-container", "pve1", cores=2, memory=8 * GIB)
         cluster.add_vm(102, "device", "pve1", memory=64 * GIB, hostpci0="0000:01:00.0")
-        site = serve(cluster)
-        if not died_after(writes, cluster, site, "rebalance", **options):
-            break
+        return cluster, serve(cluster)
+
+    cluster, site = staged()
+    site.call("rebalance", **options)
+    writes = sum(request.method in WRITES for request in cluster.requests)
+    assert writes > 5
+
+    for number in sample(range(writes), 3):
+        cluster, site = staged()
+        kill_after(number, cluster, site, {"module": "rebalance", **options})
         site.call("rebalance", **options)
 
         one, other = cluster.guests[100], cluster.guests[101]
-        assert (one.node == other.node != "pve1", other.running, intents(cluster)) == (True, True, []), writes
+        assert (one.node == other.node != "pve1", other.running, intents(cluster)) == (True, True, []), number
         assert not site.call("rebalance", **options)["changed"]
-    assert writes > 5

@@ -3,10 +3,20 @@
 import json
 from collections import Counter
 from dataclasses import dataclass, field
-from itertools import count, product
+from itertools import product
 
 import pytest
-from integration.proxmox.jobs import JOBS, WRITES, assert_ends_well, bury, cut_off, end_state, run, undisturbed
+from integration.proxmox.jobs import (
+    JOBS,
+    WRITES,
+    assert_ends_well,
+    at_write,
+    bury,
+    end_state,
+    kill_after,
+    run,
+    undisturbed,
+)
 
 from lab.faults import SPOILED, RequestFault
 from lab.proxmox.model import Pool
@@ -19,29 +29,10 @@ pytestmark = [pytest.mark.sweep, pytest.mark.soak]
 SHORT = {"api_timeout": 2}
 
 
-def at_write(number, cluster, trouble):
-    """Calls `trouble` with the method of that write, just before it is handled."""
-    seen = count()
-    for method in WRITES:
-        cluster.faults.call(method, "", lambda method=method: next(seen) == number and trouble(method), times=None)
-
-
 def writes_of(name, serve):
     numbers = range(sum(request.method in WRITES for request in undisturbed(name, serve)[0]))
     assert len(numbers) >= 5
     return sample(numbers, 1, seed=name)
-
-
-def kill_after(number, cluster, site, task):
-    def die(method):
-        cluster.faults.reply(method, "", 401, after_effect=True)
-        cut_off(cluster)
-
-    at_write(number, cluster, die)
-    run(site, task)
-    assert cluster.requests[-1].status == 401
-    bury(cluster)
-    cluster.settle()
 
 
 @pytest.mark.parametrize("name", sample(JOBS, 8))

@@ -27,8 +27,11 @@ def resume(fleet: Fleet, policy: Policy, goal: Goal) -> Draft:
 
 def _step(fleet: Fleet, policy: Policy, vm: Vm, move: Unfinished) -> Step:
     owed_a_start = move.mode == "restart" and not vm.running
+    # Its type changes before its host does, so it may have become one that its host cannot start.
+    half_resized = move.action == "resize" and not vm.running
     # HA may still hold the request in its queue, so a move that shows no sign of life is seen through all the same.
-    under_way = vm.host != move.host and (owed_a_start or vm.ha) and _still_possible(fleet, policy, vm, move)
+    begun = owed_a_start or half_resized or vm.ha
+    under_way = vm.host != move.host and begun and _still_possible(fleet, policy, vm, move)
     if vm.mobility.migrating or under_way:
         return Step.move(vm, move.host, "resume", move.mode)
     return Step.on(vm, "start" if owed_a_start else "tag", "resume")

@@ -38,7 +38,7 @@ class Mover:
             home = vm.marks.home if vm.unfinished else None
             origin = self._origins.of(vm) or Slot(home or here.host, here.instance_type)
             if origin == here:
-                raise BerthError(error.code, f"it did not start on {here.host} ({error}). It is STOPPED") from None
+                raise BerthError("task_failed", f"it did not start on {here.host} ({error}). It is STOPPED") from None
             self._warnings.append(f"{vm.name}: {self._go_back(vm, origin, here, error)}")
 
     def move(self, vm: Vm, target: str, mode: str) -> None:
