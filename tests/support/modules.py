@@ -87,3 +87,7 @@ def moves(result):
 
 def blockers(result):
     return {blocker.get("vm") or blocker["host"]: blocker["reason"] for blocker in result["plan"]["blockers"]}
+
+
+def findings(result, topic):
+    return [(one["state"], one["message"]) for one in result["checks"] if one["topic"] == topic]

@@ -40,8 +40,11 @@ def _of_template(guest: Guest, settings: Json, image: Image | None) -> Finding:
     flaws = [image.pinned.message] if image.pinned else []
     if not any(disk.cloud_init for disk in config.disks(settings)):
         flaws.append("it has no cloud-init drive, so keys, addresses and users cannot be set")
+    layout = Layout(settings)
+    if layout.plugs("memory") and not config.is_on(settings.get("numa")):
+        flaws.append("its clones cannot start, since memory hotplug needs `numa: 1`")
     if flaws:
         return Finding("templates", "warning", f"{name}: {'; '.join(flaws)}")
-    live = " and ".join(part for part in ("cpu", "memory") if Layout(settings).plugs(part))
+    live = " and ".join(part for part in ("cpu", "memory") if layout.plugs(part))
     growth = f"{live} can grow live" if live else "a resize needs a restart"
     return Finding("templates", "ok", f"{name}: on {image.boot_storage}, with cloud-init; {growth}")
