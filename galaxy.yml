@@ -22,6 +22,7 @@ build_ignore:
   - "*.tar.gz"
   - "*/.*"
   - Makefile
+  - awx
   - demo
   - docs/reference/generate.py
   - extensions

@@ -49,6 +49,7 @@ def example():
     paris["credentials"] = ["Root"]
     oslo["connection"]["api_url"] = ADDRESSES["oslo"]
     virginia["connection"]["endpoint_url"] = ADDRESSES["virginia"]
+    virginia["vars"] = {"berth_policy": {"host_overrides": [{"name": "*"}]}}
     return variables
 
 

@@ -17,6 +17,20 @@ __berth_awx_questions:
     type: text
     min: 0
     max: 4096
+  hosts_to_draw:
+    variable: berth_survey_hosts
+    question_name: Hosts
+    question_description: Names, with commas between them, to draw a drain of. Blank means the site's berth_hosts, or else no drain.
+    type: text
+    min: 0
+    max: 4096
+  report_path:
+    variable: berth_survey_report_path
+    question_name: File
+    question_description: It outlives the job only in a folder that AWX exposes to jobs. Blank means the site's berth_report_path.
+    type: text
+    min: 0
+    max: 4096
   max_hosts:
     variable: berth_survey_max_hosts
     question_name: Most hosts in a wave

@@ -3,6 +3,13 @@
 # A schedule or a workflow can leave a required question unanswered. The empty values in extra_vars keep the site's
 # variable from standing in for it, which for deprovision would be every VM of the site.
 __berth_awx_templates:
+  check_site:
+    description: Check the login, its privileges and the templates. It only reads
+    job_type: run
+  report:
+    description: Draw the site, or a drain of it, as an HTML page. It only reads
+    job_type: run
+    questions: [hosts_to_draw, allow, report_path]
   provision:
     description: Place and create VMs
     questions: [vms_to_create, all_or_nothing]

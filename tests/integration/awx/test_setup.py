@@ -1,0 +1,72 @@
+"""The playbook awx_setup, run with the real awx.awx against the lab's AWX."""
+
+import json
+from copy import deepcopy
+
+import pytest
+
+from support.awx import ROOT, SECRETS, example, new_awx, set_up
+
+pytestmark = pytest.mark.playbook
+
+PLAYBOOKS = {path.stem for path in (ROOT / "playbooks").glob("*.yml")} - {"awx_job", "awx_setup"}
+
+
+def only_paris():
+    variables = example()
+    return variables | {"berth_awx_sites": variables["berth_awx_sites"][:1]}
+
+
+def test_every_site_gets_a_template_for_every_playbook_and_a_workflow(awx):
+    sites = ("paris", "oslo", "virginia")
+    jobs = PLAYBOOKS | {"drain_plan", "drain_apply"}
+
+    assert {one["name"] for one in awx.find("job_templates")} == {f"Berth {s}: {job}" for s in sites for job in jobs}
+    assert [len(awx.find(table)) for table in ("workflow_job_templates", "inventory_sources")] == [3, 3]
+    assert {path.stem for path in (ROOT / "awx/project").glob("*.yml")} == jobs | {"berth"}
+
+
+def test_a_template_that_can_change_something_starts_out_as_a_check(awx):
+    running = {one["name"].partition(": ")[2] for one in awx.find("job_templates", job_type="run")}
+
+    assert running == {"check_site", "report", "drain_apply"}
+
+
+def test_every_question_sets_a_variable_of_its_role(awx):
+    for name in PLAYBOOKS:
+        specs = (ROOT / "roles" / name / "meta/argument_specs.yml").read_text()
+        for question in awx.named("job_templates", f"Berth paris: {name}")["survey_spec"].get("spec", ()):
+            assert f"\n      {question['variable'].replace('_survey', '')}:" in specs
+
+
+def test_secrets_go_into_credentials_and_nowhere_else(awx, office):
+    elsewhere = json.dumps([one for one in awx.records.values() if one["table"] != "credentials"])
+    log, stored = (office / "setup.log").read_text(), json.dumps(awx.find("credentials"))
+
+    for secret in (SECRETS["PARIS_TOKEN"], SECRETS["OSLO_KEY"], SECRETS["VIRGINIA_SECRET_KEY"]):
+        assert (secret in stored, secret in elsewhere, secret in log) == (True, False, False)
+
+
+def test_a_second_run_changes_only_a_secret_that_is_new(awx, office):
+    expected = deepcopy(awx.records)
+    credential = awx.named("credentials", "Berth paris (proxmox)")
+
+    setup = set_up(awx, office, only_paris(), PARIS_TOKEN="root@pam!lab=a-new-secret")
+
+    assert setup.changed_tasks == ["Ensure the credential of paris", "Start to fill the inventory of paris"]
+    assert credential["inputs"]["token"] == "root@pam!lab=a-new-secret"
+    assert [id for id, record in expected.items() if awx.records[id] != record] == [credential["id"]]
+
+
+def test_every_fault_of_the_sites_is_named_before_anything_is_made(office):
+    variables, awx = example(), new_awx(office)
+    paris, oslo, _ = variables["berth_awx_sites"]
+    paris["connection"]["ca_path"] = "pve-root-ca.key"
+    oslo["connection"]["region"] = "us-east-1"
+    before = deepcopy(awx.records)
+
+    setup = set_up(awx, office, variables, VIRGINIA_SECRET_KEY="")
+
+    assert (setup.succeeded, awx.records) == (False, before)
+    for fault in ("without a private key", "region: does not go with maas", "secret_key: missing or empty"):
+        assert fault in setup.output
