@@ -14,6 +14,8 @@ DOWNLOADING = ["ansible-doc", "changelog", "import", "pep8", "pylint", "runtime-
 DOWNLOADING += ["yamllint", "pslint", "shellcheck"]
 EXCUSED = [
     "plugins/action/relay.py action-plugin-docs  # every module is routed through it, and no task names it",
+    "plugins/action/_begin.py action-plugin-docs  # private to the roles",
+    "plugins/action/_tell.py action-plugin-docs  # private to the roles",
 ]
 
 

@@ -79,6 +79,10 @@ def test_every_playbook_works_from_the_tarball(tarball, new_user, site, login):
     user = new_user(os.environ.get("BERTH_TEST_VENV", "oldest")).install(tarball)
     playbooks = Playbooks(user, login)
 
+    assert "debian-12" in playbooks.run("check_site")
+    playbooks.run("report", hosts="pve3")
+    assert ("Drain of pve3" in (user.home / "berth-report.html").read_text(), site.writes) == (True, [])
+
     provision_and_drain(playbooks, site)
 
     playbooks.run("restore", hosts="pve3")
@@ -101,7 +105,8 @@ def test_every_playbook_works_from_the_tarball(tarball, new_user, site, login):
     playbooks.run("autoscale", policy=policy, metrics={"dns-1": {"load": 2.5, "memory_used": "1GiB"}})
     assert int(site.guest("dns-1").config["cores"]) > 1
 
-    assert playbooks.ran == {path.stem for path in user.collection.glob("playbooks/*.yml")}
+    # AWX's own two need awx.awx or a job around them, which tests/integration/awx gives them.
+    assert playbooks.ran | {"awx_job", "awx_setup"} == {path.stem for path in user.collection.glob("playbooks/*.yml")}
 
 
 def test_a_missing_library_is_named_with_a_command_for_the_python_that_lacks_it(tarball, new_user, login):

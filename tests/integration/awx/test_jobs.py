@@ -71,7 +71,9 @@ def test_rolling_maintenance_runs_the_projects_tasks_with_the_inventory(launch, 
 
 
 def test_autoscale_and_rebalance_follow_the_sites_policy(launch, paris):
-    assert launch.job("Berth paris: autoscale", "run", berth_survey_allow=["restart"], berth_survey_window="6h").succeeded
+    assert launch.job(
+        "Berth paris: autoscale", "run", berth_survey_allow=["restart"], berth_survey_window="6h"
+    ).succeeded
     assert paris.guest("db-1").config["cores"] > 4
 
     paris.add_vm(120, "heavy", "pve3", memory=100 * 1024)
