@@ -1,7 +1,7 @@
 ---
 __berth_report_steps: "{{ __berth_saved_plan.steps | default([]) }}"
 __berth_report_rebuilds: >-
-  {{ __berth_report_steps | selectattr('reason', 'defined') | selectattr('reason', 'eq', 'replace') | list is truthy
+  {{ (__berth_report_steps | selectattr('reason', 'defined') | selectattr('reason', 'eq', 'replace') | list is truthy)
      if __berth_saved_plan else 'replace' in berth_allow | default([]) | string | lower }}
 __berth_report_provisions: "{{ __berth_report_steps | selectattr('action', 'in', ['create', 'tag']) | list is truthy }}"
 

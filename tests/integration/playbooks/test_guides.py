@@ -84,6 +84,25 @@ def test_what_if(project, site):
     assert site.writes == []
 
 
+def test_check_site(project, site):
+    follow(project, "../check-site.md")
+
+    assert site.writes == []
+
+
+def test_report(project, site):
+    follow(project, "../report.md")
+
+    assert "<h1>Drain of pve1</h1>" in (project.folder / "drain.html").read_text()
+    assert ("gpu-1" in (project.folder / "berth-report.html").read_text(), site.writes) == (True, [])
+
+
+def test_output(project, site):
+    follow(project, "../output.md")
+
+    assert site.guest("app-1").node == "pve2"
+
+
 def test_patch_a_cluster(project, site):
     """The page's own tasks would upgrade and reboot this machine."""
     before = places(site)
