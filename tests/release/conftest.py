@@ -9,6 +9,8 @@ from pathlib import Path
 import pytest
 
 ROOT = Path(__file__).parents[2]
+# ansible-core 2.19 imports something that cryptography has deprecated, and says so on every start.
+SETTINGS = {"LC_ALL": "C.UTF-8", "PYTHONWARNINGS": "ignore:DSA is deprecated"}
 # What work leaves in a checkout.
 LITTER = [
     ".ansible/logs/molecule-drain.log",
@@ -45,7 +47,7 @@ class User:
         done = subprocess.run(
             [program, *arguments],
             cwd=cwd or self.home,
-            env={"HOME": str(self.home), "PATH": path, "LC_ALL": "C.UTF-8", **sealing, **variables},
+            env={"HOME": str(self.home), "PATH": path, **SETTINGS, **sealing, **variables},
             stdin=subprocess.DEVNULL,
             stdout=subprocess.PIPE,
             stderr=subprocess.STDOUT,

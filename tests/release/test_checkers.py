@@ -81,7 +81,8 @@ def test_validate_modules(user, tools, kind):
     )
 
     assert paths
-    assert output == ""
+    # That one is a warning, which ansible-test does not ask for. Modules get AnsibleModule through the runner.
+    assert [line for line in output.splitlines() if "Wmissing-module-utils-basic-import" not in line] == []
 
 
 @pytest.mark.parametrize("kind", ["module", "plugin"])
@@ -90,7 +91,8 @@ def test_every_file_loads_without_the_providers_libraries(user, tools, tmp_path,
     subprocess.run([sys.executable, "-m", "venv", "--without-pip", tmp_path / "bare"], check=True)
     [packages] = tmp_path.glob("bare/lib/*/site-packages")
     for name in ["ansible", *(["jinja2", "markupsafe", "yaml"] if kind == "plugin" else [])]:
-        Path(packages, name).symlink_to(tools.parents[1] / name)
+        for found in (tools.parents[1] / name, *tools.parents[1].glob(f"{name}-*.dist-info")):
+            Path(packages, found.name).symlink_to(found)
     remote = files(user, "plugins/module*/**/*.py")
     paths = remote if kind == "module" else sorted(set(files(user, "plugins/**/*.py")) - set(remote))
 

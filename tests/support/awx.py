@@ -26,7 +26,8 @@ SECRETS = {
 # Setting up connects to no site. A test that launches jobs puts its labs' addresses in the place of these.
 ADDRESSES = {"paris": "https://127.0.0.1:1/", "oslo": "https://127.0.0.1:2/", "virginia": "http://127.0.0.1:3/"}
 SITE_VARIABLES = {"berth_maintenance_tasks": "hooks/patch.yml", "berth_stable_for": 0, "berth_release_hosts": True}
-RULES = {"name": "db-1", "move": "auto", "bounds": {"min": {"cpu": 1}, "max": {"cpu": 8}}, "autoscale": {}}
+BOUNDS = {"min": {"cpu": 1, "memory": "1GiB"}, "max": {"cpu": 8, "memory": "16GiB"}}
+RULES = {"name": "db-1", "move": "auto", "bounds": BOUNDS, "autoscale": {"shrink": False}}
 
 
 def clean_environment(folder):

@@ -12,6 +12,11 @@ from .._engine.plan import Draft, Step
 from .._engine.request import Request
 from .._engine.scope import Scope
 
+Json = dict[str, Any]
+
+# Called before each try of a write. It raises once the run may write no more.
+Guard = Callable[[], None] | None
+
 # A VM's id, and why it did not come up.
 Booted = tuple[str, BerthError | None]
 

@@ -32,10 +32,10 @@ __berth_missing_hooks: |-
 
 # Modules refuse a damaged name by themselves. This is for __berth_handed_on, which hooks and commands will see first.
 __berth_damage: >-
-  {% if __berth_handed_on | to_json is search('[*]{8}|VALUE_SPECIFIED_IN_NO_LOG_PARAMETER') -%}
+  {{ __berth_damage_message if (__berth_handed_on | to_json is search('[*]{8}|VALUE_SPECIFIED_IN_NO_LOG_PARAMETER')) else '' }}
+__berth_damage_message: >-
   A name that the next tasks need comes from a damaged result. Ansible stars out a password, token or key wherever
   its text occurs in a result, even inside a name. Use one that occurs in no name, or give it in an environment variable
-  {%- endif %}
 
 __berth_move_hooks: "{{ berth_before_move is truthy or berth_after_move is truthy }}"
 __berth_in_stages: "{{ __berth_move_hooks and __berth_preview.stages is truthy }}"

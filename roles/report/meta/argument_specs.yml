@@ -20,6 +20,10 @@ argument_specs:
         description: Without O(berth_plan), the hosts to plan a drain for.
         type: list
         elements: str
+      berth_allow:
+        description: The consents for that drain, as in the role C(drain).
+        type: list
+        elements: str
       berth_plan:
         description: A plan that a run in check mode published, as a dictionary or as JSON or YAML text. An empty value means none.
         type: raw

@@ -39,7 +39,7 @@ def test_a_dry_run_plans_no_host_beside_a_pool_that_is_yet_to_grow(aws_project, 
         plays(role("provision", "vms | map(attribute='name') | join")), "--check", berth_host_offers=OFFERS, **wanted
     )
 
-    assert "add_host (base in us-east-1a)" in run.output
+    assert "add_host  new:base-2  base in us-east-1a" in run.output
     assert "the VMs are planned after that" in run.output
     assert "new:extra" not in run.output
     assert run.artifacts == {"berth_plan": {}}

@@ -49,7 +49,7 @@ def listing(project, *sources, flags=(), **environment):
     done = subprocess.run(
         [*command, *(f"--inventory={source}" for source in sources)],
         cwd=project.folder,
-        env=project._environment | environment,
+        env=project.environment | environment,
         stdin=subprocess.DEVNULL,
         capture_output=True,
         text=True,
@@ -256,7 +256,7 @@ def test_the_cache_spares_the_site_holds_no_secret_and_follows_the_login(project
     assert (refused.groups, "401 Authentication failed" in refused.warnings) == ({}, True)
     tasks = [{"assert": {"that": "'late' not in groups.all"}}, {"meta": "refresh_inventory"}]
     tasks += [{"assert": {"that": "'late' in groups.all"}}]
-    project._environment["TOKEN"] = site.token
+    project.environment["TOKEN"] = site.token
     project.run([{"hosts": "localhost", "gather_facts": False, "tasks": tasks}], "-i", name)
 
     [stored] = (path.read_text() for path in (project.folder / "cache").iterdir())

@@ -60,7 +60,7 @@ def test_every_modules_examples_run(project, site):
 
     run = project.run(play(project, examples("proxmox")))
 
-    assert run.changed == 11
+    assert run.changed == 12
     assert "berth.anti_affinity.db" in site.guest("db-2").tags
     assert [guest.vmid for guest in site.guests.values() if "berth.control_plane.prod" in guest.tags] == [115, 117]
 
@@ -109,8 +109,8 @@ def test_progress_appears_while_the_module_runs_and_the_diff_after_it(project, s
         on_line=lambda line: line.startswith("[1/2] pve3: cordon") and gate.release(),
     )
 
-    assert "[2/2] db-1: pve3 -> pve2 (live)" in run.output
-    assert re.search(r'^-.*host"?: "?pve3.*\n\+.*host"?: "?pve2', run.output, re.MULTILINE)
+    assert re.search(r"^\[2/2\] db-1: pve3 -> pve2, \d+ s$", run.output, re.MULTILINE)
+    assert "-db-1  running on pve3\n+pve3  cordoned by manual\n+db-1  running on pve2\n" in run.output
 
 
 def test_a_relative_fleet_file_is_found_where_ansible_was_started(project):
@@ -118,4 +118,4 @@ def test_a_relative_fleet_file_is_found_where_ansible_was_started(project):
 
     run = project.run("drain", "--check", berth_hosts="a1", berth_connection=connection)
 
-    assert "db-1: a1 -> b1 (live)" in run.output
+    assert "move    db-1  a1 -> b1  live" in run.output

@@ -34,7 +34,7 @@ def test_a_starred_name_stops_a_role_before_any_hook(project, site):
     run = project.run("drain", fails=True, berth_connection=login, berth_hosts="pve3", **project.hooks())
 
     assert "This result is damaged" in run.output
-    assert "Ansible stars out a password" in run.output.rpartition("fatal:")[2]
+    assert "comes from a damaged result. Ansible stars out a password" in run.output.rpartition("TASK [")[2]
     assert project.hook_calls(run) == []
     assert site.guest("db-1").node == "pve3"
 

@@ -16,6 +16,7 @@ from functools import partial
 from typing import Any
 
 from ..._engine.errors import BerthError, InputError
+from ..base import Guard, Json
 from ..failures import Unclear, Unreachable
 from ..libraries import require
 from ..redaction import Redactor
@@ -24,8 +25,6 @@ from .login import Login
 from .replies import vet_replies_to
 from .setbacks import RENEW, Setback, setback_for
 
-Json = dict[str, Any]
-Guard = Callable[[], None] | None
 # Reads whether a write has taken effect.
 Check = Callable[[], bool]
 

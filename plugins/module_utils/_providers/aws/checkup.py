@@ -5,8 +5,9 @@ from __future__ import annotations
 from collections.abc import Callable, Iterator
 from functools import partial
 
+from ..base import Json
 from ..checkup import Finding
-from .api import Api, Json, Refused
+from .api import Api, Refused
 
 _FEWEST_RESULTS = 5  # that AWS lets a page have
 

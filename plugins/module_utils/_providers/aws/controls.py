@@ -7,10 +7,11 @@ from dataclasses import dataclass
 
 from ..._engine.errors import BerthError
 from ..._engine.model import Vm
+from ..base import Guard, Json
 from ..failures import Unclear
 from ..waiting import ticks, timed_out
 from . import listing, room
-from .api import Api, Guard, Json, Refused
+from .api import Api, Refused
 from .launching import did_not_start
 from .listing import GONE, await_reading, host_of, read_instance, shows, state_of
 from .memory import Memory

@@ -13,8 +13,8 @@ from ..._engine.inputs.fleet import read_purchase
 from ..._engine.market import Hardware, Purchase, slots_when_empty
 from ..._engine.model import Cordon, Host, Obstacle
 from .. import records
+from ..base import Json
 from . import instances, tags
-from .api import Json
 from .listing import GONE, Listing, free_slots, state_of
 
 # The options of `dedicated_host`, and their names in the API.

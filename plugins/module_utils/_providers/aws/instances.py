@@ -13,8 +13,9 @@ from ..._engine.model import UNKNOWN_MOBILITY, Marks, Mobility, Obstacle, Vm
 from ..._engine.sizes import CORE
 from ..._engine.text import harmless
 from .. import records
+from ..base import Json
 from . import tags
-from .api import Api, Json
+from .api import Api
 from .listing import host_of, state_of
 
 # Stands for the host of a marked instance that is on no Dedicated Host any more.

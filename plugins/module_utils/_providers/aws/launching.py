@@ -7,11 +7,11 @@ from collections.abc import Collection, Iterator
 from ..._engine.errors import BerthError, InputError
 from ..._engine.model import Vm
 from ..._engine.request import Request
-from ..base import Booted, Claim
+from ..base import Booted, Claim, Guard, Json
 from ..failures import IdTaken, NoEffect
 from ..waiting import ticks, timed_out
 from . import instances, room, tags
-from .api import Api, Guard, Json, Refused
+from .api import Api, Refused
 from .listing import GONE, SECONDS_TO_APPEAR, await_reading, instances_by_id, read_instance, read_instances, state_of
 from .specs import Specs
 

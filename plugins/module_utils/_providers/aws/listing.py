@@ -8,8 +8,9 @@ from dataclasses import dataclass
 
 from ..._engine.errors import InputError
 from ..._engine.sizes import GIB
+from ..base import Json
 from ..waiting import ticks, timed_out
-from .api import Api, Check, Json, Refused
+from .api import Api, Check, Refused
 
 GONE = ("shutting-down", "terminated")
 RELEASED = ("released", "released-permanent-failure")

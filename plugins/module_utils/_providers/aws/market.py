@@ -9,10 +9,11 @@ from datetime import UTC, timedelta
 from ..._engine.errors import BerthError
 from ..._engine.market import Purchase
 from ..._engine.model import Host
+from ..base import Guard, Json
 from ..failures import IdTaken, NoEffect, SoldOut, Unclear, Unreachable
 from ..waiting import ticks
 from . import hosts, room, tags
-from .api import Api, Guard, Json, Refused
+from .api import Api, Refused
 from .listing import RELEASED, SECONDS_TO_APPEAR, await_reading, read_host, read_hosts, shows
 from .memory import Memory
 from .tagging import Tagger

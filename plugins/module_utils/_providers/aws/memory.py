@@ -6,8 +6,8 @@ import threading
 from collections.abc import Callable
 from typing import Any
 
+from ..base import Json
 from . import hosts
-from .api import Json
 from .listing import Listing
 
 

@@ -7,9 +7,10 @@ from contextlib import nullcontext
 from typing import Any
 
 from .. import records
+from ..base import Guard
 from ..waiting import ticks
 from . import listing
-from .api import Api, Guard, Refused
+from .api import Api, Refused
 from .memory import Memory
 
 PATH = "/berth"

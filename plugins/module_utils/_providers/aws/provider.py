@@ -15,11 +15,11 @@ from ..._engine.model import Fleet, Host, Image, Sizing, Vm
 from ..._engine.plan import Draft, Step
 from ..._engine.request import Request
 from ..._engine.scope import Scope
-from ..base import Claim, Market, Records, Traits
+from ..base import Claim, Json, Market, Records, Traits
 from ..checkup import Finding
 from ..waiting import ticks, timed_out
 from . import checkup, hosts, instances, launching, origins, tags
-from .api import Api, Json
+from .api import Api
 from .listing import (
     GONE,
     RELEASED,

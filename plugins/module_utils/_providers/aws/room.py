@@ -4,8 +4,9 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 
+from ..base import Json
 from ..waiting import ticks
-from .api import Api, Json
+from .api import Api
 from .hosts import COMING
 from .listing import GONE, free_slots, host_of, instances_by_id, read_host, state_of
 

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from ..._engine.model import Obstacle, Size, Sizing, Vm
-from .api import Json
+from ..base import Json
 from .instances import size_of
 from .listing import InstanceTypes, family_of, host_of
 

@@ -14,8 +14,9 @@ from ..._engine.inputs import fields
 from ..._engine.request import Request
 from ..._engine.sizes import GIB, show_mib
 from .. import cloud_init
+from ..base import Json
 from . import instances, tags
-from .api import Api, Json, Refused
+from .api import Api, Refused
 from .listing import InstanceTypes, literal
 
 # The `aws` block of an entry of `vms`.

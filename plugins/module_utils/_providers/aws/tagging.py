@@ -4,8 +4,9 @@ from __future__ import annotations
 
 from collections.abc import Callable, Collection, Mapping
 
+from ..base import Guard, Json
 from . import tags
-from .api import Api, Guard, Json
+from .api import Api
 from .listing import SECONDS_TO_APPEAR, await_reading, read_one, shows
 from .memory import Memory
 

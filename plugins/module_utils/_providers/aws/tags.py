@@ -10,7 +10,7 @@ from typing import Any
 
 from ..._engine.model import Names
 from .. import records
-from .api import Json
+from ..base import Json
 
 PREFIX = "berth:"
 MARKS = "berth:marks"

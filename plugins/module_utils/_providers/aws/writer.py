@@ -7,11 +7,11 @@ from contextlib import suppress
 
 from ..._engine.model import Cordon, Fleet, Marks, Size, Vm
 from ..._engine.request import Request
-from ..base import Booted, Claim
+from ..base import Booted, Claim, Guard
 from ..records import cordon_record
 from ..waiting import ticks, timed_out
 from . import hosts, instances, launching, listing, tags
-from .api import Api, Guard, Refused
+from .api import Api, Refused
 from .controls import Controls
 from .listing import GONE, read_instance, shows, state_of
 from .memory import Memory

@@ -9,6 +9,7 @@ from functools import cached_property
 from typing import Any
 
 from ..._engine.errors import BerthError
+from ..base import Guard, Json
 from ..failures import Unclear, Unreachable
 from ..libraries import require
 from ..transport import cannot_connect, certificate_fault, open_session, retrying
@@ -20,8 +21,6 @@ with suppress(ImportError):  # `require` names them
     import urllib3
     from requests_oauthlib import OAuth1
 
-Json = dict[str, Any]
-Guard = Callable[[], None] | None
 
 # The seconds for which a request is tried again. A lease would not outlast much more.
 _PATIENCE = 30.0

@@ -12,13 +12,13 @@ from typing import Any
 
 from ..._engine.errors import BerthError
 from ..._engine.request import Request
-from ..base import Booted
+from ..base import Booted, Json
 from ..failures import Unclear, Unreachable
 from ..redaction import hidden, in_user_data
 from ..waiting import ticks, timed_out
 from . import machines
 from .answers import Refused, passing
-from .api import Api, Json
+from .api import Api
 from .listing import Listing, machines_by
 
 _LONGEST_PAUSE = 10.0

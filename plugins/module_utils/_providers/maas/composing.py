@@ -9,12 +9,12 @@ from ..._engine.errors import BerthError, InputError, suggest
 from ..._engine.model import ANY_STORAGE, Fleet, Vm
 from ..._engine.request import Request
 from ..._engine.sizes import CORE
-from ..base import Claim
+from ..base import Claim, Guard, Json
 from ..failures import NoEffect, Unclear, Unreachable
 from ..waiting import ticks
 from . import machines
 from .answers import Refused, passing
-from .api import Api, Guard, Json
+from .api import Api
 from .listing import Listing, machines_by, node_id
 
 # What a 503 says when the request was turned down before any VM was made.

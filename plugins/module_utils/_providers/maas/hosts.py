@@ -11,8 +11,8 @@ from ..._engine.inputs.fleet import fingerprint
 from ..._engine.model import NO_NAMES, Cordon, Fleet, Host, Load, Names, Obstacle, Storage, Vm
 from ..._engine.sizes import CORE
 from .. import records
+from ..base import Json
 from . import capi, machines, tags
-from .api import Json
 from .listing import Listing, node_id
 
 _MANAGED_PREFIX = "lxd-host-"

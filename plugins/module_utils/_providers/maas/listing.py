@@ -14,9 +14,9 @@ from ..._engine.errors import BerthError
 from ..._engine.model import Names
 from ..._engine.policy import Match
 from ..._engine.scope import Scope, Ties
-from ..base import Claim
+from ..base import Claim, Json
 from . import capi, tags
-from .api import Api, Json
+from .api import Api
 
 # The web server in front of MAAS refuses a request line of more than 8 kB.
 _LONGEST_QUERY = 7000

@@ -8,8 +8,8 @@ from dataclasses import replace
 
 from ..._engine.model import ANY_STORAGE, Mobility, Names, Obstacle, Sizing, Unfinished, Vm
 from ..._engine.sizes import CORE
+from ..base import Json
 from . import capi, tags
-from .api import Json
 from .listing import Listing
 
 MIB = 1024 * 1024

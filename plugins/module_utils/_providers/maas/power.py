@@ -9,9 +9,10 @@ from typing import Any
 
 from ..._engine.errors import BerthError
 from ..._engine.model import Vm
+from ..base import Guard, Json
 from ..failures import Unclear
 from ..waiting import pauses, timed_out
-from .api import Api, Guard, Json
+from .api import Api
 from .listing import Listing, machines_by
 
 # MAAS gives up on a power change well within this, and leaves no sign of it but an event.

@@ -17,8 +17,9 @@ from ..._engine.inputs import fields
 from ..._engine.inputs.fleet import read_marks
 from ..._engine.model import Marks, Names
 from .. import records
+from ..base import Guard, Json
 from .answers import Refused
-from .api import Api, Guard, Json
+from .api import Api
 
 PREFIX = "berth-"
 NAME = re.compile(r"[A-Za-z0-9_-]{1,256}")

@@ -10,11 +10,11 @@ from dataclasses import replace
 from ..._engine.errors import BerthError
 from ..._engine.model import NO_NAMES, Cordon, Fleet, Marks, Names, Vm
 from ..._engine.request import Request
-from ..base import Booted, Claim
+from ..base import Booted, Claim, Guard, Json
 from ..failures import NoEffect
 from ..records import cordon_name, cordon_record
 from . import booting, capi, machines, specs, tags
-from .api import Api, Guard, Json
+from .api import Api
 from .composing import Composer, unrecorded
 from .hosts import cordons_by_host
 from .listing import Listing, node_id

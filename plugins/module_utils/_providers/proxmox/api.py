@@ -10,6 +10,7 @@ from typing import Any, TypeVar
 from urllib.parse import quote
 
 from ..._engine.errors import BerthError
+from ..base import Guard, Json
 from ..failures import Unclear, Unreachable
 from ..transport import retrying
 from .login import Login
@@ -19,8 +20,6 @@ from .wire import Wire
 
 T = TypeVar("T")
 R = TypeVar("R")
-Json = dict[str, Any]
-Guard = Callable[[], None] | None
 
 _PARALLEL_READS = 8
 _HICCUP_SECONDS = 0.8

@@ -5,8 +5,9 @@ from __future__ import annotations
 from collections.abc import Callable, Iterator
 
 from ..._engine.errors import BerthError
+from ..base import Json
 from ..health import CephState, Daemon
-from .api import Api, Json, Refused, path
+from .api import Api, Refused, path
 from .config import is_on
 from .privileges import Privileges
 

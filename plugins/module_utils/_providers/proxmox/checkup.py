@@ -5,9 +5,9 @@ from __future__ import annotations
 from collections.abc import Iterator
 
 from ..._engine.model import Image
+from ..base import Json
 from ..checkup import Finding
 from . import config
-from .api import Json
 from .layouts import Layout
 from .listing import Guest, Listing
 from .privileges import Privileges

@@ -8,11 +8,11 @@ from ..._engine.errors import BerthError
 from ..._engine.model import Fleet, Image, Marks, Vm
 from ..._engine.request import Request, copies_of
 from ..._engine.sizes import CORE
-from ..base import Claim
+from ..base import Claim, Json
 from ..failures import IdTaken, NoEffect
 from ..waiting import ticks
 from . import config, tags, templates
-from .api import Json, Refused, path
+from .api import Refused, path
 from .guests import Guests, TaskFailed
 from .listing import Guest
 

@@ -7,9 +7,10 @@ from collections.abc import Callable
 
 from ..._engine.errors import BerthError
 from ..._engine.model import Vm
+from ..base import Json
 from ..waiting import ticks, timed_out
 from . import config, ha
-from .api import Api, Json, Refused, path
+from .api import Api, Refused, path
 from .expected import is_upid
 from .listing import Guest, locate
 from .tasks import TaskFailed as TaskFailed

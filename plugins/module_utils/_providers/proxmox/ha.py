@@ -6,7 +6,8 @@ from collections import defaultdict
 from dataclasses import dataclass, field
 
 from ..._engine.model import NO_NAMES, Names, Rules
-from .api import Api, Json, Refused
+from ..base import Json
+from .api import Api, Refused
 from .config import is_on
 
 MOVING = frozenset({"migrate", "relocate"})

@@ -11,8 +11,9 @@ from typing import NamedTuple
 
 from ..._engine.model import Usage, Vm
 from ..._engine.sizes import CORE
+from ..base import Json
 from ..failures import Unreachable
-from .api import Api, Json, Refused, in_parallel
+from .api import Api, Refused, in_parallel
 from .config import MIB
 from .listing import Guest, Listing
 

@@ -11,8 +11,9 @@ from itertools import accumulate
 
 from ..._engine.model import Obstacle, Size, Sizing
 from ..._engine.sizes import CORE, GIB, cores
+from ..base import Json
 from . import config
-from .api import Api, Json
+from .api import Api
 from .listing import Guest
 
 _DEFAULT_MEMORY = 512

@@ -5,9 +5,10 @@ from __future__ import annotations
 from dataclasses import dataclass, field, replace
 
 from ..._engine.model import Names, Witness
+from ..base import Json
 from ..failures import Unreachable
 from . import ha, tags
-from .api import Api, Json, Refused, in_parallel, is_quorate, path
+from .api import Api, Refused, in_parallel, is_quorate, path
 from .config import MIB, is_on
 from .pools import noted_templates, restarting
 from .tasks import being_switched

@@ -7,8 +7,8 @@ from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass, replace
 
 from ..._engine.model import Mobility, Names, Obstacle
+from ..base import Json
 from . import config, ha
-from .api import Json
 from .config import Disk, is_on
 from .listing import Guest, Listing, Node
 

@@ -7,9 +7,10 @@ from contextlib import suppress
 
 from ..._engine.errors import BerthError
 from ..._engine.model import Vm
+from ..base import Json
 from ..failures import NoEffect
 from ..waiting import ticks, timed_out
-from .api import Json, Refused, path
+from .api import Refused, path
 from .config import MIB, is_on
 from .guests import Guests, TaskFailed
 from .listing import Guest, locate

@@ -12,7 +12,8 @@ from typing import Any
 
 from ..._engine.model import Cordon
 from .. import records
-from .api import Api, Json, Refused
+from ..base import Json
+from .api import Api, Refused
 
 PARENT = "berth"
 

@@ -14,11 +14,11 @@ from ..._engine.model import Fleet, Image, Names, Sizing, Usage, Vm
 from ..._engine.plan import Draft, Step
 from ..._engine.request import Request
 from ..._engine.scope import Scope
-from ..base import Claim, Records, Resizer, Traits, Writer
+from ..base import Claim, Json, Records, Resizer, Traits, Writer
 from ..checkup import Finding
 from ..health import Ceph, Pulse
 from . import checkup, config, creating, tags, templates
-from .api import Api, Json, Refused
+from .api import Api, Refused
 from .ceph import find_ceph
 from .guests import Guests
 from .history import History

@@ -5,8 +5,9 @@ from __future__ import annotations
 from collections.abc import Iterator
 
 from ..._engine.model import Names
+from ..base import Json
 from ..health import Pulse
-from .api import Api, Json, in_parallel, is_quorate, path
+from .api import Api, in_parallel, is_quorate, path
 from .config import is_on
 
 

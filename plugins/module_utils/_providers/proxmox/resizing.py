@@ -11,8 +11,9 @@ from dataclasses import replace
 
 from ..._engine.errors import BerthError
 from ..._engine.model import Size, Vm
+from ..base import Json
 from ..failures import NoEffect, Unclear
-from .api import Json, Refused
+from .api import Refused
 from .guests import Guests, TaskFailed
 from .layouts import Layouts
 from .listing import Node

@@ -6,9 +6,10 @@ from collections.abc import Callable
 from contextlib import suppress
 
 from ..._engine.errors import BerthError
+from ..base import Json
 from ..failures import Unreachable
 from ..waiting import ticks, timed_out
-from .api import Api, Json, Refused, path
+from .api import Api, Refused, path
 
 _SILENCE_SECONDS = 120  # how long a task's node may fail to answer, as it does while pveproxy restarts
 _LOG_LINES = 100_000  # the cause is at the end, and the API gives only the first 50 unless told

@@ -14,8 +14,9 @@ from ..._engine.inputs import fields
 from ..._engine.model import Host, Image, Obstacle, Vm
 from ..._engine.request import Request
 from ..._engine.sizes import CORE, cores
+from ..base import Json
 from . import config, tags
-from .api import Api, Json, in_parallel
+from .api import Api, in_parallel
 from .layouts import Layout
 from .listing import Guest, Listing
 from .mobility import local_snippets, raw_devices

@@ -11,8 +11,8 @@ from ..._engine.inputs.fleet import fingerprint
 from ..._engine.model import UNKNOWN_MOBILITY, Cordon, Fleet, Host, Marks, Mobility, Obstacle, Storage, Vm
 from ..._engine.policy import Policy
 from ..._engine.sizes import CORE
+from ..base import Json
 from . import ha, tags
-from .api import Json
 from .config import MIB, is_on
 from .listing import Guest, Listing, Node
 from .pools import cordons_in

@@ -8,11 +8,11 @@ from itertools import count
 
 from ..._engine.model import Cordon, Fleet, Marks, Vm
 from ..._engine.request import Request
-from ..base import Booted, Claim
+from ..base import Booted, Claim, Json
 from ..failures import IdTaken
 from ..records import cordon_name, cordon_record
 from . import config, creating, moving, tags
-from .api import Json, Refused
+from .api import Refused
 from .guests import Guests
 from .listing import Guest, templates_on
 from .pools import PoolRecords
