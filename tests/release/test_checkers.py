@@ -58,7 +58,8 @@ def test_ansible_tests_own_sanity_checks(tarball, new_user):
     version = user.run("ansible-test", "--version").split()[-1].rpartition(".")[0]
     (user.collection / "tests/sanity").mkdir(parents=True)
     (user.collection / f"tests/sanity/ignore-{version}.txt").write_text("".join(f"{line}\n" for line in EXCUSED))
-    offline = set(in_collection(user, "ansible-test", "sanity", "--list-tests").split()) - set(DOWNLOADING)
+    listed = in_collection(user, "ansible-test", "sanity", "--list-tests").splitlines()
+    offline = {name for name in listed if not name.startswith("WARNING")} - set(DOWNLOADING)
     assert not [name for name in offline if list(user.venv.glob(f"lib/*/*/ansible_test/_data/*/sanity.{name}.txt"))]
     python = user.run("python", "-c", "import sysconfig; print(sysconfig.get_python_version())").strip()
 

@@ -12,14 +12,13 @@ import yaml
 from fakepve.certs import make_cert
 
 import lab.awx
-from lab.maas import Maas
 from lab.proxmox import Cluster
 
 ROOT = Path(__file__).parents[2]
 PROGRAMS = Path(sys.executable).parent
 SECRETS = {
     "PARIS_TOKEN": Cluster().token,
-    "OSLO_KEY": Maas().api_key,
+    "OSLO_KEY": "dummy-consumer-of-oslo:dummy-token-of-oslo:dummy-secret-of-oslo",
     "VIRGINIA_ACCESS_KEY": "dummy-access-key-of-virginia",
     "VIRGINIA_SECRET_KEY": "dummy-secret-key-of-virginia",
 }

@@ -13,8 +13,9 @@ import lab.awx
 import lab.maas
 import lab.maas.sites
 import lab.proxmox
+from lab.maas.model import User
 from lab.proxmox.sites import ceph_site
-from support.awx import ADDRESSES, PROGRAMS, ROOT, clean_environment, example, furnish, new_awx, set_up
+from support.awx import ADDRESSES, PROGRAMS, ROOT, SECRETS, clean_environment, example, furnish, new_awx, set_up
 
 
 def build_image(folder):
@@ -83,6 +84,7 @@ def paris(awx, office):
 @pytest.fixture
 def oslo(awx, office):
     site = lab.maas.sites.busy_site(stage_seconds=0.005)
+    site.users["admin"] = User("admin", True, *SECRETS["OSLO_KEY"].split(":"))
     yield from served(awx, "oslo", lab.maas.Server(site, tls=(office / "maas-ca.pem", office / "maas-ca.key")), site)
 
 
