@@ -12,12 +12,11 @@ import yaml
 from fakepve.certs import make_cert
 
 import lab.awx
-from lab.proxmox import Cluster
 
 ROOT = Path(__file__).parents[2]
 PROGRAMS = Path(sys.executable).parent
 SECRETS = {
-    "PARIS_TOKEN": Cluster().token,
+    "PARIS_TOKEN": "root@pam!lab=dummy-secret-of-paris",
     "OSLO_KEY": "dummy-consumer-of-oslo:dummy-token-of-oslo:dummy-secret-of-oslo",
     "VIRGINIA_ACCESS_KEY": "dummy-access-key-of-virginia",
     "VIRGINIA_SECRET_KEY": "dummy-secret-key-of-virginia",

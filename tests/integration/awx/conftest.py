@@ -77,6 +77,7 @@ def served(awx, name, server, site):
 @pytest.fixture
 def paris(awx, office):
     site = ceph_site(task_seconds=0.005)
+    site.access.tokens[SECRETS["PARIS_TOKEN"]] = site.access.tokens.pop(site.token)
     server = lab.proxmox.Server(site, tls=(office / "pve-root-ca.pem", office / "pve-root-ca.key"))
     yield from served(awx, "paris", server, site)
 
