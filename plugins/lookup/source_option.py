@@ -49,7 +49,7 @@ from typing import Any
 from ansible.errors import AnsibleLookupError
 from ansible.plugins.lookup import LookupBase
 
-from ..module_utils._engine.errors import InputError
+from ..module_utils._engine.errors import InputError, certain
 from ..plugin_utils._inventory.source import Source
 
 
@@ -57,9 +57,8 @@ class LookupModule(LookupBase):
     def run(self, terms: list[str], variables: dict[str, Any] | None = None, **options: Any) -> list[Any]:
         self.set_options(var_options=variables, direct=options)
         path = self.get_option("source")
-        assert self._loader
         try:
-            source = Source(self._loader, path)
+            source = Source(certain(self._loader), path)
             if missing := [key for key in terms if key not in source.written]:
                 raise InputError(*(f"{key}: the file has no such option" for key in missing))
             return [source.value(key) for key in terms]

@@ -23,7 +23,7 @@ SECRETS = {
 }
 # Setting up connects to no site. A test that launches jobs puts its labs' addresses in the place of these.
 ADDRESSES = {"paris": "https://127.0.0.1:1/", "oslo": "https://127.0.0.1:2/", "virginia": "http://127.0.0.1:3/"}
-SITE_VARIABLES = {"berth_maintenance_tasks": "hooks/patch.yml", "berth_stable_for": 0, "berth_release_hosts": True}
+SITE_VARIABLES = {"berth_maintenance_tasks": "hooks/patch.yml", "berth_stable_for": 0}
 BOUNDS = {"min": {"cpu": 1, "memory": "1GiB"}, "max": {"cpu": 8, "memory": "16GiB"}}
 RULES = {"name": "db-1", "move": "auto", "bounds": BOUNDS, "autoscale": {"shrink": False}}
 
@@ -48,7 +48,7 @@ def example():
     paris["credentials"] = ["Root"]
     oslo["connection"]["api_url"] = ADDRESSES["oslo"]
     virginia["connection"]["endpoint_url"] = ADDRESSES["virginia"]
-    virginia["vars"] = {"berth_policy": {"host_overrides": [{"name": "*"}]}}
+    virginia["vars"] = {"berth_policy": {"host_overrides": [{"name": "*"}]}, "berth_release_hosts": True}
     return variables
 
 

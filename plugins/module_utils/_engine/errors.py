@@ -5,6 +5,9 @@ from __future__ import annotations
 from collections import defaultdict
 from collections.abc import Iterable
 from difflib import get_close_matches
+from typing import TypeVar
+
+T = TypeVar("T")
 
 
 class BerthError(Exception):
@@ -49,3 +52,10 @@ def suggest(word: str, known: Iterable[str]) -> str:
     if not choices:
         return "there are none"
     return "expected one of: " + ", ".join(choices[:40]) + (", ..." if len(choices) > 40 else "")
+
+
+def certain(value: T | None) -> T:
+    """For a value that only a fault in Berth could leave out. Unlike `assert`, this also holds under `python -O`."""
+    if value is None:
+        raise AssertionError("a value that must be there is missing")
+    return value

@@ -8,7 +8,7 @@ from contextlib import suppress
 from dataclasses import replace
 
 from .._engine.effects import homeless, host_after, marks_after, ready, vm_after
-from .._engine.errors import BerthError
+from .._engine.errors import BerthError, certain
 from .._engine.model import Vm
 from .._engine.plan import Draft, Step
 from .._engine.request import Request
@@ -157,7 +157,6 @@ class Actions:
             self._finish(vm, move)
 
     def _resize(self, vm: Vm, step: Step) -> None:
-        assert self._resizer
         size, target, mode = step.size or vm.size, step.target or vm.host, step.mode or ""
         if vm.running and configured(vm) not in (vm.size, size):
             vm = self._with_pending_size_withdrawn(vm, target)
@@ -166,7 +165,7 @@ class Actions:
         if mode == "restart" or step.target:
             self._remember(vm.id, Intent.to_resize(vm, target, mode))
         try:
-            applied = self._resizer.resize(vm, size, target, mode)
+            applied = certain(self._resizer).resize(vm, size, target, mode)
         except NoEffect:
             with suppress(BerthError):  # what is left is tidied by the next run, and the first error is the one to tell
                 self._writer.write_marks(vm, vm.marks)
@@ -181,8 +180,7 @@ class Actions:
 
     def _with_pending_size_withdrawn(self, vm: Vm, host: str) -> Vm:
         """Before its mark is replaced, or a run that died in between would leave it to pass for somebody else's."""
-        assert self._resizer
-        self._resizer.resize(vm, vm.size, host, "pending")
+        certain(self._resizer).resize(vm, vm.size, host, "pending")
         return replace(vm, marks=replace(vm.marks, resizing_to=None))
 
     def _set_out(self, vm: Vm, step: Step) -> None:

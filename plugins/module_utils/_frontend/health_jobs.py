@@ -6,7 +6,7 @@ import math
 import time
 from collections.abc import Iterator
 
-from .._engine.errors import BerthError, InputError
+from .._engine.errors import BerthError, InputError, certain
 from .._engine.inputs import fields
 from .._engine.model import Host
 from .._engine.scope import Scope
@@ -127,8 +127,7 @@ class _Watch:
                 if error.code not in _MAY_PASS:
                     raise
                 failure = error
-        assert failure
-        raise failure
+        raise certain(failure)
 
     def _switch_once(self, wanted: bool) -> Noout | None:
         call = self._call

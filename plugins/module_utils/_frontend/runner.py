@@ -13,7 +13,7 @@ from typing import Any, NoReturn
 
 from .._engine import unmatched
 from .._engine.decide import Decision, Saved
-from .._engine.errors import BerthError, InputError
+from .._engine.errors import BerthError, InputError, certain
 from .._engine.inputs import fields
 from .._engine.inputs.json_text import read_json
 from .._engine.inputs.offers import read_offers
@@ -124,8 +124,7 @@ class Call:
         except Exception:
             self.result |= reporting.of_run(run, succeeded=False)
             raise
-        decision = run.journal.decision
-        assert decision
+        decision = certain(run.journal.decision)
         self.result |= reporting.of_run(run, succeeded=True)
         self.warnings += [*decision.draft.warnings, *(blocker.message for blocker in decision.draft.blockers)]
         self.warnings += run.shopping.refusals

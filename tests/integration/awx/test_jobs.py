@@ -27,7 +27,7 @@ def test_check_site_logs_in_to_each_site_with_its_credential(launch, paris, oslo
 def test_the_inventory_source_lists_each_site(launch, paris, oslo, virginia):
     found = {site: launch.update_inventory(f"Berth {site}") for site in ("paris", "oslo", "virginia")}
 
-    assert found["paris"]["zone_east"]["hosts"] == ["pve1"]
+    assert found["paris"]["hosts_zone_east"]["hosts"] == ["pve1"]
     assert "legacy-1" in found["oslo"]["_meta"]["hostvars"]
     assert "web-3" in found["virginia"]["_meta"]["hostvars"]
     assert [name for name, secret in SECRETS.items() if secret in json.dumps(found)] == []
@@ -145,9 +145,10 @@ def test_the_workflow_runs_on_maas(launch, oslo):
     assert [vm.power for vm in oslo.vms if vm.host == "lxd-host-2"] == ["off"]
 
 
-def test_the_workflow_runs_on_aws(launch, virginia):
+def test_the_workflow_runs_on_aws_and_releases_no_host_though_the_site_asks_for_that(launch, virginia):
     first, second, _ = virginia.hosts
     answers = {"berth_hosts": second, "berth_survey_allow": ["restart"]}
 
     assert launch.workflow("Berth virginia: drain with approval", lambda _: True, **answers)["apply"].succeeded
     assert [(vm.host, vm.state) for vm in virginia.instances if vm.name == "web-2"] == [(first, "running")]
+    assert virginia.hosts[second].state == "available"

@@ -37,7 +37,7 @@ def test_a_structure_may_be_yaml_text_and_bad_text_is_named_without_a_trace(proj
     refused = project.run("provision", berth_vms="- {name: typed", fails=True)
 
     assert site.guest("typed").running
-    assert ("\nberth_vms: " in refused.output, "caused by" in refused.output) == (True, False)
+    assert ("\nberth_vms is neither YAML nor JSON" in refused.output, "caused by" in refused.output) == (True, False)
 
 
 def test_the_report_of_a_provisioning_plan_draws_the_new_vms(project, site):

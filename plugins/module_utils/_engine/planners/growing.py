@@ -8,6 +8,7 @@ from dataclasses import replace
 from fractions import Fraction
 
 from ..effects import vm_after
+from ..errors import certain
 from ..explain import describe
 from ..ledger import Ledger
 from ..model import Obstacle, Size, Vm
@@ -156,8 +157,7 @@ class Growing:
         return Blocker.on(vm, Obstacle("no_room", f"should have {goal}, and {outcome}: {why}"))
 
     def _most_that_fits(self, vm: Vm, goal: Size) -> Size:
-        assert vm.rules.bounds
-        choices = Choices.of(vm, vm.rules.bounds)
+        choices = Choices.of(vm, certain(vm.rules.bounds))
         if vm.instance_type:
             between = (size for size in reversed(choices.types) if goal.holds(size) and size.holds(vm.size))
             return next((size for size in between if self._mode(vm, size) and not self._refusal(vm, size)), vm.size)

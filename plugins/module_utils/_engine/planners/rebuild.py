@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Sequence
 from dataclasses import replace
 
+from ..errors import certain
 from ..model import Fleet, Marks, Names, Obstacle, Vm
 from ..plan import Step
 from ..policy import Policy
@@ -56,8 +57,7 @@ class Rebuilds:
 
     def finish(self, old: Vm) -> Obstacle | None:
         """Adds the steps that are left of a replacement, or says why the old VM must stay."""
-        new = self._fleet.replacement_of(old)
-        assert new
+        new = certain(self._fleet.replacement_of(old))
         if problem := self._problem_with(new, old):
             advice = "To start afresh, delete the replacement by its id"
             return Obstacle("replacement", f"its replacement (id {new.id} on {new.host}) {problem}. {advice}")

@@ -55,7 +55,9 @@ def verdict(forecast: Forecast) -> str:
     """For a forecast that has a plan."""
     steps, blockers = pending(forecast), forecast.plan.blockers if forecast.plan else ()
     if any(blocker.vm is None for blocker in blockers):
-        return "Blocked. A host stands in the way, so no step can run. “After” shows what the steps would do."
+        return (
+            "Blocked. A host stands in the way, so no step can run. The bars on the right show what the steps would do."
+        )
     if blockers:
         rest = "The steps for the others run only with all_or_nothing off." if steps else "Nothing else is left to do."
         return f"Blocked for {counted(len(blockers), 'VM')}. {rest}"

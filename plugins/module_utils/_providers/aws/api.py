@@ -74,7 +74,8 @@ class Service:
 
     def write(self, operation: str, guard: Guard, took_effect: Check | None, **params: Any) -> Json:
         """Only a call with a client token can do without `took_effect`. If that settles it, the result is empty."""
-        assert took_effect or params.get("ClientToken")
+        if not (took_effect or params.get("ClientToken")):
+            raise AssertionError(f"{operation} could not be repeated safely")
         self._redactor.add(params.get("UserData"))
         return self._call(operation, params, guard, took_effect, writing=True)
 

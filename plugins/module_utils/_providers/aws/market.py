@@ -6,7 +6,7 @@ from collections.abc import Callable
 from dataclasses import replace
 from datetime import UTC, timedelta
 
-from ..._engine.errors import BerthError
+from ..._engine.errors import BerthError, certain
 from ..._engine.market import Purchase
 from ..._engine.model import Host
 from ..base import Guard, Json
@@ -123,7 +123,7 @@ class AwsMarket:
 
 def _order(host: Host, token: str) -> Json:
     """The tags go in the same call, so that there is never a host of Berth's that does not say so."""
-    assert host.hardware
+    hardware = certain(host.hardware)
     purchase = replace(host.purchase or Purchase(), token=token)
     given = {key: value for key, value in tags.pairs(host.tags).items() if key in purchase.tags}
     labels = {
@@ -133,8 +133,8 @@ def _order(host: Host, token: str) -> Json:
     }
     return {
         "AvailabilityZone": host.zone,
-        "InstanceType": host.hardware.instance_type,
-        "InstanceFamily": host.hardware.instance_family,
+        "InstanceType": hardware.instance_type,
+        "InstanceFamily": hardware.instance_family,
         "Quantity": 1,
         "ClientToken": token,  # botocore makes none up for this call
         **_switches(dict.fromkeys(hosts.SETTINGS, False) | dict(host.settings)),
