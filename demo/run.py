@@ -79,17 +79,6 @@ class Demo:
             sys.exit(f"{output}The second run changed something.")
         print(" ".join(recap[0].split()))
 
-    def show_blockers(self, command: str) -> None:
-        """Ansible prints a failed task's whole result, in which the message is hard to find."""
-        output = self.play(command, quiet=True, status=TASK_FAILED)
-        message = re.search(r"code: blocked\n +msg: \|-\n((?: {8}.*\n)+)", output)
-        if not message:
-            sys.exit(f"{output}The playbook did not list its blockers.")
-        print("\nIt fails with this message:\n")
-        for line in message[1].splitlines():
-            print(textwrap.fill(line.strip(), 80, initial_indent="  ", subsequent_indent="    "))
-        print()
-
     def show_who_is_where(self) -> None:
         with self.site.lock:
             layout = self.tour.layout(self.site)
@@ -101,10 +90,7 @@ class Demo:
     def tell(self, chapter: Chapter) -> None:
         writes = len(self.site.writes)
         command = chapter.command if isinstance(chapter.command, str) else chapter.command(self.site)
-        if chapter.outcome == "is blocked":
-            self.show_blockers(command)
-        else:
-            self.play(command)
+        self.play(command, status=TASK_FAILED if chapter.outcome == "is blocked" else 0)
         self.show_who_is_where()
         if chapter.outcome == "changes":
             self.repeat(command)
