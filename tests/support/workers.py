@@ -10,6 +10,7 @@ from contextlib import nullcontext
 from dataclasses import dataclass, replace
 from functools import cache
 from pathlib import Path
+from signal import SIG_DFL, SIGHUP, SIGINT, signal
 from unittest.mock import patch
 
 from ansible_collections.berth.placement.plugins.module_utils._execution import cancelling, lease, run
@@ -49,8 +50,8 @@ class Worker:
     def waits_for_the_lease(self):
         return any(line.startswith("waiting for the lease") for line in self.said)
 
-    def send(self, signal):
-        os.kill(self.pid, signal)
+    def send(self, number):
+        os.kill(self.pid, number)
 
     def finish(self):
         """The code of the error that it ends with, or None."""
@@ -103,6 +104,9 @@ def _work(pipe, module, options, quirks):
             time.sleep(0.05)
         tell("knows_it_is_cancelled", True)
 
+    # Tests that run in the background or under nohup inherit these as ignored, and Berth leaves them so.
+    for number in (SIGINT, SIGHUP):
+        signal(number, SIG_DFL)
     gc.disable()
     runner.Call.say = say
     run.Lease = _lease_with(quirks) if quirks.leased else _NoLease

@@ -9,14 +9,16 @@ from dataclasses import replace
 
 from .._engine.effects import homeless, host_after, marks_after, ready, vm_after
 from .._engine.errors import BerthError, certain
+from .._engine.explain import describe
 from .._engine.model import Vm
 from .._engine.plan import Draft, Step
+from .._engine.planners.resume import lost_place
 from .._engine.request import Request
 from .._engine.right_size import configured
 from .._providers.base import Records, Resizer, Writer
 from .._providers.failures import IdTaken, NoEffect
 from .cancelling import see_step_through
-from .intents import Intent
+from .intents import Intent, has_id
 
 _ID_ATTEMPTS = 10
 
@@ -109,6 +111,8 @@ class Actions:
         if step.vm_id and key not in self._intents:  # it was made and marked, and never came up
             self._writer.write_marks(self._vms[key], vm.marks)
             return key
+        if step.vm_id:
+            self._require_its_place(self._vms[key])
         booting = None
         for attempt in range(1, _ID_ATTEMPTS + 1):
             if key not in self._intents:
@@ -126,6 +130,15 @@ class Actions:
                     raise
         self._forget(key)
         return booting
+
+    def _require_its_place(self, vm: Vm) -> None:
+        """Its intent stays, since the host may hold a VM that the provider does not list."""
+        if not has_id(vm) and (refusal := lost_place(self._draft, vm)):
+            raise BerthError(
+                "no_fit",
+                f"its place was taken after it was begun. {vm.host}: {describe(refusal)}. "
+                "Make room there, or drop it with `state: absent` to have it placed afresh",
+            )
 
     def _move(self, step: Step) -> None:
         """Moves a VM together with those that the provider would take along anyway."""

@@ -60,6 +60,10 @@ class Intent:
     def orders_the_same(self, other: Intent) -> bool:
         return replace(self, token="") == replace(other, token="")
 
+    def overtaken_in(self, fleet: Fleet) -> bool:
+        """Whether another run has made this VM, which it does if a stalled run's intent lands too late to be seen."""
+        return not self.replaces and any(vm.owned for vm in fleet.named(self.name))
+
     @property
     def record_name(self) -> str:
         return _PREFIX + self.token
@@ -127,6 +131,9 @@ class Pending:
                 void.append(intent)
             elif intent.action == "create":
                 held = provider.locate(intent.claim)
+                if held not in fleet.vms and intent.overtaken_in(fleet):
+                    void.append(intent)
+                    continue
                 by_vm[held or intent.claim.stand_in] = intent
                 vm = fleet.vms.get(held or "")
                 finished = vm is not None and vm.owned and vm.running  # starting it is the last thing done
@@ -136,6 +143,11 @@ class Pending:
             else:
                 void.append(intent)
         return cls(by_vm, void, orders, [order for order in orders if order.token not in bought])
+
+    @property
+    def strays(self) -> list[Intent]:
+        """The void intents that no VM stands for, so that no plan has a step for them."""
+        return [intent for intent in self.void if intent not in self.by_vm.values()]
 
     @property
     def unseen(self) -> bool:

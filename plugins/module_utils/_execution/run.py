@@ -147,7 +147,7 @@ class Run:
         records = self._provider.records()
         lease_before = latest(records)
         found = self._survey()
-        to_tidy = found.pending.orders or self._provider.litter()
+        to_tidy = found.pending.orders or found.pending.strays or self._provider.litter()
         try:
             decision = self._approved(self._decide(found))
         except BerthError as error:

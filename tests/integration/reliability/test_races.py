@@ -81,14 +81,17 @@ def test_eight_runs_provision_a_nearly_full_site_while_another_drains(provider, 
         assert {one.name for one in guests} - {BATCHES[0][0]} == (old | made) - {BATCHES[0][0]}
         assert all(one.running for one in guests if one.name in old | made and one.host != arena.hosts[0])
         assert drainer.finish() or not any(one.running for one in guests if one.host == arena.hosts[0])
-        assert (arena.lease["released"], arena.records("intent")) == (True, {})
+        if struck and BATCHES[0][0] not in made:  # no batch that would have finished the struck run's VM has fitted
+            arena.run("vm", {"vms": [{"name": BATCHES[0][0]}], "state": "absent"})
+        assert (arena.lease["released"], arena.records("intent"), arena.faults) == (True, {}, [])
 
 
-# What is on the hosts, what each of two runs asks for, and where that can go wrong.
+# What is on the hosts, what each of two runs asks for, and where that can go wrong. Two runs cannot double a name on
+# MAAS, whose hostnames are unique, or on Proxmox, where both are offered the same id.
 DUELS = {
     "overbooked": ((SLOTS, SLOTS, SLOTS - 1), "one", "two", ("proxmox", "maas")),
     "rule broken": ((0, 1, 1), "apart-1", "apart-2", ARENAS),
-    "name doubled": ((), "one", "one", ("proxmox", "aws")),
+    "name doubled": ((), "one", "one", ("aws",)),
     "host bought twice": ((SLOTS,) * 3, "one", "two", ("aws",)),
 }
 QUICK_DUELS = [("proxmox", "overbooked"), ("maas", "rule broken"), ("aws", "host bought twice")]
@@ -103,32 +106,81 @@ def test_it_is_the_lease_that_prevents_each_fault(provider, fault, lease):
     with ARENAS[provider]() as arena:
         fill(arena, counts)
         jobs = [provision(arena, name, host_offers=list(arena.offers)) for name in names]
+        endings = (None, "no_fit") if lease else (None, "no_fit", "ambiguous_name")
         for worker in [arena.start(*job, hold=0, leased=lease) for job in jobs]:
             worker.door.open()
-            assert worker.finish() in (None, "no_fit"), worker.result["msg"]
+            assert worker.finish() in endings, worker.result["msg"]
 
         arena.settled()
         assert {found.split(",")[0].split(":")[0] for found in arena.faults} == (set() if lease else {fault})
 
 
-@pytest.mark.parametrize("provider", ARENAS if SOAK else ["proxmox"])
+def overtake(arena, late, early, rates=(1, 20)):
+    """The run for `late` stalls with its intent on the way, which lands once another run has made `early`.
+
+    The lifetime is really short, and the waiter's clock may be wrong by far more than the margin.
+    """
+    holder = arena.start(*provision(arena, late), hold=0, lifetime=8, clock_rate=rates[0], clock_offset=-100)
+    holder.send(signal.SIGSTOP)
+    waiter = arena.start(*provision(arena, early, api_timeout=600, lease_wait=6000), lifetime=6000, clock_rate=rates[1])
+    assert waiter.finish() is None, waiter.result["msg"]
+
+    holder.door.open()
+    holder.send(signal.SIGCONT)
+    assert (holder.finish(), len(holder.door.writes)) == ("lease_lost", 1)
+    assert "Steps done: 0, failed: 1, not started: 0." in holder.result["msg"]
+    assert [intent["name"] for intent in arena.records("intent").values()] == [late]
+
+
+@pytest.mark.parametrize("provider", ["proxmox", "maas"])
 @pytest.mark.parametrize("rates", [(0.87, 1.15), (1.15, 0.87), (1, 20)] if SOAK else [(1, 20)], ids=str)
-def test_a_holder_that_cannot_be_heard_writes_no_more_once_it_is_counted_out(provider, rates):
-    """Here the lifetime is really short, and the waiter's clock may be wrong by far more than the margin."""
+def test_a_holder_that_is_counted_out_writes_no_more_and_its_late_intent_holds_no_room(provider, rates):
     with ARENAS[provider]() as arena:
         fill(arena, (SLOTS, SLOTS, SLOTS - 1))
-        holder = arena.start(*provision(arena, "one"), hold=0, lifetime=8, clock_rate=rates[0], clock_offset=-100)
-        holder.send(signal.SIGSTOP)
-        waiter = arena.start(
-            *provision(arena, "two", api_timeout=600, lease_wait=6000), lifetime=6000, clock_rate=rates[1]
-        )
-        assert waiter.finish() is None, waiter.result["msg"]
+        overtake(arena, "one", "two", rates)
 
-        holder.door.open()
-        holder.send(signal.SIGCONT)
-        assert (holder.finish(), len(holder.door.writes)) == ("lease_lost", 1)
-        assert "Steps done: 0, failed: 1, not started: 0." in holder.result["msg"]
-        # The write that was on its way is only an intent, and a rerun must not take it for room that it holds.
         assert arena.attempt(*provision(arena, "one"))["error"]["code"] == "no_fit"
         arena.settled()
         assert arena.faults == []
+
+
+def test_aws_itself_says_whether_a_late_intent_has_lost_its_slot():
+    """No listing can tell a slot that another has taken from the one that this VM's launch has."""
+    with ARENAS["aws"]() as arena:
+        fill(arena, (SLOTS, SLOTS, SLOTS - 1))
+        overtake(arena, "one", "two")
+
+        assert "InsufficientCapacityOnHost" in arena.attempt(*provision(arena, "one"))["msg"]
+        assert arena.records("intent") == {}
+        assert arena.attempt(*provision(arena, "one"))["error"]["code"] == "no_fit"
+        assert "one" not in {one.name for one in arena.settled()}
+
+
+@pytest.mark.parametrize("provider", ["maas", "aws"])
+def test_a_late_intent_breaks_no_rule_and_can_be_dropped(provider):
+    with ARENAS[provider]() as arena:
+        fill(arena, (0, 1, 1))
+        overtake(arena, "apart-1", "apart-2")
+        module, options = provision(arena, "apart-1")
+
+        refused = arena.attempt(module, options)
+        assert refused["error"]["code"] == "no_fit"
+        assert "holds apart-2 of apart" in refused["msg"]
+        arena.run(module, {**options, "state": "absent"})
+        arena.run(module, options)
+
+        assert len({one.host for one in arena.settled() if "apart" in one.name}) == 2
+        assert (arena.faults, arena.records("intent")) == ([], {})
+
+
+@pytest.mark.parametrize("provider", ARENAS)
+def test_a_late_intent_for_a_vm_that_another_run_has_made_is_void(provider):
+    with ARENAS[provider]() as arena:
+        overtake(arena, "one", "one")
+        module, options = provision(arena, "one")
+
+        arena.run("vm_host_select", options)
+        arena.run(module, options)
+
+        assert [one.name for one in arena.settled()] == ["one"]
+        assert (arena.faults, arena.records("intent")) == ([], {})

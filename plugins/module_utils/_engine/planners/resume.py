@@ -1,4 +1,4 @@
-"""Finishes the moves that an earlier run began, before anything else is planned."""
+"""Finishes the moves that an earlier run began, before anything else is planned, and says what still can be."""
 
 from __future__ import annotations
 
@@ -10,7 +10,7 @@ from ..ordering import ordered
 from ..plan import Draft, Step
 from ..policy import Policy
 from ..quorum import ControlPlanes
-from ..rules import refusals
+from ..rules import Refusal, kept_apart, refusals, room
 from .goal import Goal, immobile
 
 
@@ -23,6 +23,18 @@ def resume(fleet: Fleet, policy: Policy, goal: Goal) -> Draft:
     steps = [_step(fleet, policy, vm, vm.unfinished) for vm in unfinished_moves(fleet, goal) if vm.unfinished]
     # VMs that are down come back before any other is disturbed.
     return ordered(Draft(fleet, policy), sorted(steps, key=lambda step: step.action != "start"))
+
+
+def lost_place(draft: Draft, vm: Vm) -> Refusal | None:
+    """Why a VM of which there is only an intent can no longer be made on that host.
+
+    Other tools never see an intent, and a stalled run's can land after the next run has read the site.
+    """
+    fleet, host = draft.fleet, draft.fleet.hosts[vm.host]
+    others = replace(fleet, vms={id: other for id, other in fleet.vms.items() if id != vm.id})
+    ledger, allow = Ledger(others, draft.policy, [vm]), draft.allow | vm.rules.allow
+    # The slot that is missing may be this very VM's, launched and not yet listed. The platform refuses if it is not.
+    return kept_apart(ledger, vm, host, allow) or (room(ledger, vm, host, allow) if host.slots is None else None)
 
 
 def _step(fleet: Fleet, policy: Policy, vm: Vm, move: Unfinished) -> Step:
