@@ -127,12 +127,13 @@ def test_a_run_puts_back_the_signal_handlers_that_it_found_and_leaves_an_ignored
     def handlers():
         return [signal.getsignal(number) for number in (signal.SIGTERM, signal.SIGINT, signal.SIGHUP)]
 
-    during, original = [], signal.signal(signal.SIGHUP, signal.SIG_IGN)
+    # Both are set, since tests that run in the background or under nohup inherit them as ignored.
+    for number, handler in ((signal.SIGINT, signal.default_int_handler), (signal.SIGHUP, signal.SIG_IGN)):
+        arena.callback(signal.signal, number, signal.signal(number, handler))
+    before, during = handlers(), []
     arena.state.faults.call("POST", "/pools", lambda: during.extend(handlers()))
-    try:
-        before = handlers()
-        site.cordon("pve1")
-        assert handlers() == before
-    finally:
-        signal.signal(signal.SIGHUP, original)
+
+    site.cordon("pve1")
+
+    assert handlers() == before
     assert [one == other for one, other in zip(before, during, strict=True)] == [False, False, True]
