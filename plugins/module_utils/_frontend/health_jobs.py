@@ -13,7 +13,7 @@ from .._engine.scope import Scope
 from .._execution.lease import Lease
 from .._execution.survey import survey
 from .._providers.health import Ceph, CephKeeper, HostProber
-from .._providers.waiting import ticks
+from .._providers.waiting import Streak, ticks
 from .ceph_health import ceph_lacks
 from .noout import Noout, holders, switch
 from .runner import Call
@@ -53,11 +53,12 @@ class _Watch:
         self._lease_wait = fields.integer()(options["lease_wait"], "lease_wait")
 
     def wait(self) -> None:
-        healthy_since, said_at = math.inf, -math.inf
+        health, said_at = Streak(), -math.inf
         for spent in ticks(math.inf, _LONGEST_PAUSE):
-            lacks = self._patient_look()
-            healthy_since = math.inf if lacks else min(healthy_since, spent)
-            if spent - healthy_since >= self._stable_for:
+            asked_at = time.monotonic()
+            if lacks := self._patient_look():
+                health.end()
+            elif health.extend(asked_at) >= self._stable_for:
                 return
             if lacks and spent >= self._timeout:
                 self._call.result |= {"healthy": False, "waiting_for": lacks}

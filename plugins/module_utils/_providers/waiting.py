@@ -44,6 +44,22 @@ def ticks(seconds: float, longest_pause: float = _LONGEST_PAUSE) -> Iterator[flo
     yield spent
 
 
+class Streak:
+    """How long something has held at every look. A look can be slow, so only the time between two is certain."""
+
+    def __init__(self) -> None:
+        self._since: float | None = None
+
+    def extend(self, asked_at: float) -> float:
+        """A look that began at `asked_at`, by the monotonic clock, has just seen it hold."""
+        if self._since is None:
+            self._since = time.monotonic()
+        return max(0.0, asked_at - self._since)
+
+    def end(self) -> None:
+        self._since = None
+
+
 def sleep(seconds: float) -> None:
     while seconds > 0:
         time.sleep(min(seconds, _LONGEST_NAP))

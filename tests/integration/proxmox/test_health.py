@@ -162,12 +162,25 @@ def test_a_node_without_a_quorum_is_not_fit(site, cluster):
     assert lacks(site, hosts=["pve1"]) == ["the cluster to have a quorum"]
 
 
-def test_health_that_does_not_last_does_not_count(site, cluster):
-    cluster.reboot("pve2", after=0.2, down_for=1)
+@pytest.mark.parametrize("delay", [0, 1], ids=["quick API", "slow API"])
+def test_health_that_does_not_last_does_not_count(site, cluster, delay):
+    """The first look finds the node fit, the second does not, and it recovers in the course of the third."""
+    node, recovered = cluster.nodes["pve2"], []
+
+    def lose_storage():
+        node.inactive_storages = frozenset({"ceph"})
+
+    def recover():
+        time.sleep(delay)
+        node.inactive_storages = frozenset()
+        recovered.append(time.monotonic())
+
+    cluster.faults.call("GET", "/nodes/pve2/storage", lose_storage, skip=1)
+    cluster.faults.call("GET", "/nodes/pve2/storage", recover, skip=2)
 
     site.call("site_health", hosts=["pve2"], stable_for=1, wait_timeout=20)
 
-    assert time.monotonic() - cluster.nodes["pve2"].booted_at > 0.5
+    assert time.monotonic() - recovered[0] >= 1
 
 
 def test_the_time_to_be_stable_is_not_taken_from_the_timeout(site):

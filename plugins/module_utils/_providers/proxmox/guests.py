@@ -3,12 +3,13 @@
 from __future__ import annotations
 
 import re
+import time
 from collections.abc import Callable
 
 from ..._engine.errors import BerthError
 from ..._engine.model import Vm
 from ..base import Json
-from ..waiting import ticks, timed_out
+from ..waiting import Streak, ticks, timed_out
 from . import config, ha
 from .api import Api, Refused, path
 from .expected import is_upid
@@ -66,14 +67,15 @@ class Guests:
 
     def at_rest(self, vmid: str) -> Guest | None:
         """The guest, once it is neither being cloned nor moved and HA has no plans for it. None if it is gone."""
-        last_busy = 0.0
-        for spent in ticks(self.timeout):
+        orphaned = Streak()
+        for _ in ticks(self.timeout):
+            asked_at = time.monotonic()
             guest = locate(self.api, vmid)
             if guest is None or not (guest.lock in _ORPHAN_SECONDS or guest.ha_state in ha.IN_TRANSITION):
                 return guest
             if guest.lock not in _ORPHAN_SECONDS or self._has_task(guest):
-                last_busy = spent
-            elif spent - last_busy >= _ORPHAN_SECONDS[guest.lock]:
+                orphaned.end()
+            elif orphaned.extend(asked_at) >= _ORPHAN_SECONDS[guest.lock]:
                 raise BerthError(
                     "stale_lock",
                     f"guest {vmid} is locked ({guest.lock}) by a task that no longer runs. Check it, and run "
