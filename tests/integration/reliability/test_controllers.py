@@ -5,7 +5,7 @@ import os
 import subprocess
 import sys
 from pathlib import Path
-from signal import SIGHUP, SIGINT, SIGKILL, SIGTERM
+from signal import SIG_IGN, SIGHUP, SIGINT, SIGKILL, SIGTERM, getsignal, signal
 
 import pytest
 from integration.playbooks.conftest import Project
@@ -27,6 +27,10 @@ def arena():
 
 def launch(arena, project, playbook, **variables):
     """In a process group of its own, as under a terminal or ansible-runner."""
+    # Under nohup or in the background these are ignored. A child inherits that, but not a handler that does nothing.
+    for number in (SIGINT, SIGHUP):
+        if getsignal(number) == SIG_IGN:
+            arena.callback(signal, number, signal(number, lambda *_: None))
     command = [Path(sys.executable).with_name("ansible-playbook"), playbook, "-e", json.dumps(variables)]
     options = {"cwd": project.folder, "env": project.environment, "stdin": subprocess.DEVNULL}
     process = arena.enter_context(subprocess.Popen(command, start_new_session=True, **options))
