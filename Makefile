@@ -29,7 +29,7 @@ demo: .venv/.runtime $(if $(filter aws,$(PROVIDER)),.venv/.moto) ## Provision, d
 
 test: lint pytest molecule ## Everything that CI runs
 
-quick: .venv/.tools ## ruff, mypy and the faster tests, on one Proxmox version
+quick: .venv/.tools browser ## ruff, mypy and the faster tests, on one Proxmox version
 	ruff check .
 	mypy
 	$(PYTEST) -m "not playbook and not sweep and not soak" -k "not pve8"
@@ -56,7 +56,7 @@ $(SCENARIOS): molecule-%: .venv/.tools
 	then echo "molecule $*: passed in $$(($$(date +%s) - started)) s"; \
 	else cat $$log; echo "molecule $*: FAILED, see $$log"; exit 1; fi
 
-playbooks: .venv/.tools ## Every playbook, from a tarball, on the newest ansible-core for PYTHON, or on CORE=2.19
+playbooks: .venv/.tools .venv/.checkers ## Every playbook, from a tarball, on the newest ansible-core for PYTHON, or on CORE=2.19
 	$(PYTHON) -m venv --clear .venv/core
 	.venv/core/bin/python $(INSTALL) --requirement requirements.txt "ansible-core$(if $(CORE),==$(CORE).*)"
 	@.venv/core/bin/ansible --version </dev/null | grep -E '^ansible|python version'
