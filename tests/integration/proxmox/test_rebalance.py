@@ -52,6 +52,8 @@ def test_two_vms_of_a_group_that_share_a_host_among_many_that_are_fine_take_one_
 def test_a_balance_is_previewed_done_and_not_done_again(cluster, site, memory_basis):
     options = {"policy": policy() | {"memory_basis": memory_basis}}
     crowd(cluster)
+    cluster.samples.refresh()
+    cluster.sample_seconds = 600  # the cluster's listing goes on showing the memory that was used before the moves
 
     preview = site.call("rebalance", check=True, **options)
     assert (preview["changed"], cluster.writes, len(inspected(cluster))) == (True, [], 4)

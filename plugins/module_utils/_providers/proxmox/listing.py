@@ -92,7 +92,7 @@ class Listing:
     options: Json
 
 
-def read_listing(api: Api, major: int, with_bridges: bool, warnings: list[str]) -> Listing:
+def read_listing(api: Api, major: int, with_bridges: bool, live_memory: bool, warnings: list[str]) -> Listing:
     api.choose_again()
     status, resources, pools, options = in_parallel(
         api.get, ("/cluster/status", "/cluster/resources", "/pools", "/cluster/options")
@@ -102,8 +102,10 @@ def read_listing(api: Api, major: int, with_bridges: bool, warnings: list[str]) 
     rows = {row["node"]: row for row in resources if row["type"] == "node"}
 
     def node(name: str) -> Node:
-        up = is_on(members[name].get("online")) and rows.get(name, {}).get("status") != "offline"
-        return _read_node(api, name, up, rows.get(name, {}), with_bridges, warnings)
+        row = rows.get(name, {})
+        if not is_on(members[name].get("online")) or row.get("status") == "offline":
+            return _offline_node(name, row)
+        return _read_node(api, name, row, with_bridges, live_memory, warnings)
 
     nodes = {one.name: one for one in in_parallel(node, sorted(members))}
     corosync = _corosync(api, members, warnings) if cluster else {}
@@ -125,20 +127,21 @@ def read_listing(api: Api, major: int, with_bridges: bool, warnings: list[str]) 
     )
 
 
-def _read_node(api: Api, name: str, up: bool, row: Json, with_bridges: bool, warnings: list[str]) -> Node:
+def _offline_node(name: str, row: Json) -> Node:
+    return Node(name, cpus=int(row.get("maxcpu", 0)), memory=int(row.get("maxmem", 0)) // MIB)
+
+
+def _read_node(api: Api, name: str, row: Json, with_bridges: bool, live_memory: bool, warnings: list[str]) -> Node:
     """Asks the node itself: the cluster's figures are up to 14 s old, and miss a VM that was just made."""
-    offline = Node(name, cpus=int(row.get("maxcpu", 0)), memory=int(row.get("maxmem", 0)) // MIB)
-    if not up:
-        return offline
     try:
         guests = [*_guest_list(api, name, "qemu"), *_guest_list(api, name, "lxc")]
         network = api.get(path("nodes", name, "network"), type="any_bridge") if with_bridges else None
-        if "maxmem" not in row or "mem" not in row:
+        if live_memory or "maxmem" not in row or "mem" not in row:
             live = api.get(path("nodes", name, "status"))
             row = {"maxcpu": live["cpuinfo"]["cpus"], "maxmem": live["memory"]["total"], "mem": live["memory"]["used"]}
     except Unreachable as error:
         warnings.append(f"{name} does not answer, and is taken to be offline: {error}")
-        return offline
+        return _offline_node(name, row)
     return Node(
         name,
         online=True,

@@ -60,7 +60,8 @@ class ProxmoxProvider:
         return [row["node"] for row in self._api.get("/nodes")]
 
     def read(self, scope: Scope, claims: Sequence[Claim]) -> Fleet:
-        self._listing = read_listing(self._api, self._major, self._privileges.sees_bridges, self.warnings)
+        live_memory = scope.policy.memory_basis == "used"
+        self._listing = read_listing(self._api, self._major, self._privileges.sees_bridges, live_memory, self.warnings)
         self._inspector = Inspector(self._api, self._listing, self._privileges, self.warnings)
         return to_fleet(self._listing, scope.policy, self.warnings)
 
