@@ -27,6 +27,21 @@ def test_no_key_or_user_data_is_shown(maas_project, maas):
     assert [secret for secret in secrets if secret in run.output] == []
 
 
+def test_no_aws_key_or_user_data_is_shown(aws_project):
+    data = "#cloud-config\npassword: join-token-5f1c9a\n"
+    login = aws_project.connection | {"session_token": "dummy-session-7d02be"}
+    vms = [{"name": "web", "instance_type": "m5.large", "image": "debian-12", "user_data": data, "own_host": True}]
+    aws_project.write("inventory/group_vars/all/site.yml", {"berth_connection": login, "berth_vms": vms})
+    roles = [f"berth.placement.{name}" for name in ("check_site", "provision", "deprovision")]
+
+    run = aws_project.run([{"hosts": "localhost", "gather_facts": False, "roles": roles}], "-vvvv", "--diff")
+
+    assert run.changed == 2
+    assert '"user_data": "NOT_SHOWN"' in run.output
+    secrets = ["join-token", base64.b64encode(data.encode()).decode()[:40], login["secret_key"], login["session_token"]]
+    assert [secret for secret in secrets if secret in run.output] == []
+
+
 def test_a_starred_name_stops_a_role_before_any_hook(project, site):
     site.access.password = "pve3"
     login = {**project.connection, "api_token": None, "api_user": site.user, "api_password": "pve3"}
