@@ -1,4 +1,4 @@
-"""The routes under /api/v2/."""
+"""The routes under /api/v2/, and the lab's own under /lab/."""
 
 from __future__ import annotations
 
@@ -30,17 +30,28 @@ class Server(LoopbackServer):
         self.awx = awx
 
     def answer(self, incoming: Incoming) -> Reply:
+        route = self._control if incoming.target.startswith("/lab/") else self._route
         try:
-            if incoming.headers.get("Authorization") != f"Bearer {self.awx.token}":
-                raise Refusal("detail", "Authentication credentials were not provided.", 401)
             with self.awx.lock:
-                status, body = self._route(incoming)
+                status, body = route(incoming)
         except Refusal as refusal:
             status, body = refusal.status, refusal.body
         text = b"" if body is None else json.dumps(body).encode()
         return Reply(status, HTTPStatus(status).phrase, text, headers=_PRODUCT)
 
+    def _control(self, incoming: Incoming) -> tuple[int, Json | None]:
+        """For tests in another process. It is no part of AWX."""
+        match incoming.method, incoming.target:
+            case "GET", "/lab/state":
+                return 200, {table: self.awx.find(table) for table in FIELDS}
+            case "POST", "/lab/quit":
+                self.asked_to_quit.set()
+                return 200, {}
+        raise _not_found()
+
     def _route(self, incoming: Incoming) -> tuple[int, Json | None]:
+        if incoming.headers.get("Authorization") != f"Bearer {self.awx.token}":
+            raise Refusal("detail", "Authentication credentials were not provided.", 401)
         target = urlsplit(incoming.target)
         given = json.loads(incoming.body or "{}")
         match incoming.method, *target.path.removeprefix("/api/v2/").rstrip("/").split("/"):
