@@ -14,8 +14,7 @@ from ..base import Guard, Json
 from ..failures import Unclear, Unreachable
 from ..transport import retrying
 from .login import Login
-from .replies import NodeSilent
-from .replies import Refused as Refused
+from .replies import NodeSilent, Refused
 from .wire import Wire
 
 T = TypeVar("T")

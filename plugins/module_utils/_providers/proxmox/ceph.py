@@ -7,9 +7,10 @@ from collections.abc import Callable, Iterator
 from ..._engine.errors import BerthError
 from ..base import Json
 from ..health import CephState, Daemon
-from .api import Api, Refused, path
+from .api import Api, path
 from .config import is_on
 from .privileges import Privileges
+from .replies import Refused
 
 _NOT_INSTALLED = "binary not installed"
 _NOT_SET_UP = "pveceph configuration not initialized"

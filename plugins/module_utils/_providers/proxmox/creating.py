@@ -12,9 +12,11 @@ from ..base import Claim, Json
 from ..failures import IdTaken, NoEffect
 from ..waiting import ticks
 from . import config, tags, templates
-from .api import Refused, path
-from .guests import Guests, TaskFailed
+from .api import path
+from .guests import Guests
 from .listing import Guest
+from .replies import Refused
+from .tasks import TaskFailed
 
 
 def proves(claim: Claim, settings: Json) -> bool:

@@ -11,11 +11,11 @@ from ..._engine.model import Vm
 from ..base import Json
 from ..waiting import Streak, ticks, timed_out
 from . import config, ha
-from .api import Api, Refused, path
+from .api import Api, path
 from .expected import is_upid
 from .listing import Guest, locate
-from .tasks import TaskFailed as TaskFailed
-from .tasks import Tasks
+from .replies import Refused
+from .tasks import TaskFailed, Tasks
 
 _SHUTDOWN_SECONDS = 600
 # How long a lock may stand with no task behind it. A migration's task is on the node that the guest has just left.

@@ -7,8 +7,9 @@ from dataclasses import dataclass, field
 
 from ..._engine.model import NO_NAMES, Names, Rules
 from ..base import Json
-from .api import Api, Refused
+from .api import Api
 from .config import is_on
+from .replies import Refused
 
 MOVING = frozenset({"migrate", "relocate"})
 IN_TRANSITION = MOVING | {"queued", "request_stop", "request_start", "request_start_balance"}

@@ -13,9 +13,10 @@ from ..._engine.model import Usage, Vm
 from ..._engine.sizes import CORE
 from ..base import Json
 from ..failures import Unreachable
-from .api import Api, Refused, in_parallel
+from .api import Api, in_parallel
 from .config import MIB
 from .listing import Guest, Listing
+from .replies import Refused
 
 _MINUTE, _HOUR = 60, 3600
 _ENOUGH = Fraction(3, 4)  # of the window must have data, to stand for all of it

@@ -12,11 +12,12 @@ from ..._engine.model import Mobility, Names, Obstacle, Sizing, Vm
 from ..base import Json
 from ..failures import Unreachable
 from . import config, tags, translate
-from .api import Api, Refused, in_parallel, path
+from .api import Api, in_parallel, path
 from .layouts import Layouts
 from .listing import Guest, Listing
 from .mobility import Case, Cpu, local_snippets, mobility, storage_demand
 from .privileges import Privileges
+from .replies import Refused
 
 
 class Inspector:

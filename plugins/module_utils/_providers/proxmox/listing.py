@@ -8,9 +8,10 @@ from ..._engine.model import Names, Witness
 from ..base import Json
 from ..failures import Unreachable
 from . import ha, tags
-from .api import Api, Refused, in_parallel, is_quorate, path
+from .api import Api, in_parallel, is_quorate, path
 from .config import MIB, is_on
 from .pools import noted_templates, restarting
+from .replies import Refused
 from .tasks import being_switched
 
 

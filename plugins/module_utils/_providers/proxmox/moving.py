@@ -10,11 +10,13 @@ from ..._engine.model import Vm
 from ..base import Json
 from ..failures import NoEffect
 from ..waiting import ticks, timed_out
-from .api import Refused, path
+from .api import path
 from .config import MIB, is_on
-from .guests import Guests, TaskFailed
+from .guests import Guests
 from .listing import Guest, locate
 from .pools import cordons_in
+from .replies import Refused
+from .tasks import TaskFailed
 
 # HA reads its queue every 10 s or so, and drops a request that it dislikes with only a line in its log.
 _HA_PICKUP_SECONDS = 120

@@ -13,7 +13,8 @@ from typing import Any
 from ..._engine.model import Cordon
 from .. import records
 from ..base import Json
-from .api import Api, Refused
+from .api import Api
+from .replies import Refused
 
 PARENT = "berth"
 

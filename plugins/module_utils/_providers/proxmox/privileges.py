@@ -8,8 +8,9 @@ from collections.abc import Iterable, Iterator, Mapping
 from ..._engine.errors import BerthError
 from ..._engine.plan import Draft, Step
 from ..._engine.request import Request, copies_of
-from .api import Api, Refused
+from .api import Api
 from .pools import PARENT
+from .replies import Refused
 
 # An ACL path and a privilege. A path that ends in `/` stands for everything below it.
 Need = tuple[str, str]

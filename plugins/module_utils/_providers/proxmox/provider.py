@@ -18,7 +18,7 @@ from ..base import Claim, Json, Records, Resizer, Traits, Writer
 from ..checkup import Finding
 from ..health import Ceph, Pulse
 from . import checkup, config, creating, tags, templates
-from .api import Api, Refused
+from .api import Api
 from .ceph import find_ceph
 from .guests import Guests
 from .history import History
@@ -28,6 +28,7 @@ from .login import Login
 from .pools import PoolRecords
 from .privileges import Privileges
 from .pulse import read_pulses
+from .replies import Refused
 from .resizing import ProxmoxResizer
 from .translate import to_fleet
 from .writer import ProxmoxWriter

@@ -13,10 +13,11 @@ from ..._engine.errors import BerthError
 from ..._engine.model import Size, Vm
 from ..base import Json
 from ..failures import NoEffect, Unclear
-from .api import Refused
-from .guests import Guests, TaskFailed
+from .guests import Guests
 from .layouts import Layouts
 from .listing import Node
+from .replies import Refused
+from .tasks import TaskFailed
 
 _ATTEMPTS = 3
 _KEYS = {"cpu": ("sockets", "cores", "vcpus", "cpulimit"), "memory": ("memory", "balloon")}

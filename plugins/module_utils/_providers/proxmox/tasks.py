@@ -9,7 +9,8 @@ from ..._engine.errors import BerthError
 from ..base import Json
 from ..failures import Unreachable
 from ..waiting import ticks, timed_out
-from .api import Api, Refused, path
+from .api import Api, path
+from .replies import Refused
 
 _SILENCE_SECONDS = 120  # how long a task's node may fail to answer, as it does while pveproxy restarts
 _LOG_LINES = 100_000  # the cause is at the end, and the API gives only the first 50 unless told

@@ -12,10 +12,10 @@ from ..base import Booted, Claim, Json
 from ..failures import IdTaken
 from ..records import cordon_name, cordon_record
 from . import config, creating, moving, tags
-from .api import Refused
 from .guests import Guests
 from .listing import Guest, templates_on
 from .pools import PoolRecords
+from .replies import Refused
 
 _EDIT_ATTEMPTS = 4
 
