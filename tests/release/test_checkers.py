@@ -112,6 +112,20 @@ def test_every_file_loads_without_the_providers_libraries(user, tools, tmp_path,
     assert output == ""
 
 
+@pytest.mark.parametrize("kind", ["module", "inventory", "filter", "lookup", "role"])
+def test_ansible_doc_shows_every_plugin_and_role(user, kind):
+    paths = files(user, "roles/*/meta/argument_specs.yml" if kind == "role" else f"plugins/{kind}*/*.py")
+    names = [f"berth.placement.{Path(path).parts[1] if kind == 'role' else Path(path).stem}" for path in paths]
+
+    text = in_collection(user, "ansible-doc", "--type", kind, *names)
+    # A warning would come before the JSON, and spoil it.
+    found = json.loads(in_collection(user, "ansible-doc", "--type", kind, "--json", *names))
+
+    assert names
+    assert sorted(found) == sorted(names)
+    assert [name for name in names if name not in text] == []
+
+
 def test_runtime_metadata(user, tools):
     script = tools / "controller/sanity/code-smell/runtime-metadata.py"
 
