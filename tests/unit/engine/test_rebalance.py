@@ -51,6 +51,15 @@ def test_a_move_must_gain_enough(rebalance, min_gain, count):
     assert len(moves(rebalance(site(hosts, vms), min_gain=min_gain))) == count
 
 
+@pytest.mark.parametrize(("mobility", "moved"), [("live", {"x", "y"}), ("restart", {"large"})])
+def test_two_good_moves_beat_the_best_one_unless_they_cost_restarts(rebalance, mobility, moved):
+    """The large VM leaves the hosts at 32 and 24%, where no other move helps. The two others leave both at 28%."""
+    pair = [auto(name, "a", 14, cpu=14, mobility=mobility) for name in "xy"]
+    vms = [vm("fixed", "a", 4, cpu=4), auto("large", "a", 24, cpu=24), *pair]
+
+    assert set(moves(rebalance(site([host(name, 100, cpu=100) for name in "ab"], vms), allow="restart"))) == moved
+
+
 def test_many_small_vms_are_worth_moving_off_a_host_that_is_far_fuller(rebalance):
     hosts = [host(name, 400, cpu=400) for name in "ab"]
 

@@ -1,7 +1,7 @@
 """Evens out the load of some hosts, by the best move again and again.
 
 That can end where no single move helps, with one resource even and the other far from it. So a small fleet is also
-tried leaning towards each resource first, and each move gets a second thought.
+tried by detours, and each move gets a second thought.
 """
 
 from __future__ import annotations
@@ -9,6 +9,7 @@ from __future__ import annotations
 import heapq
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
+from typing import NamedTuple
 
 from ...landing import Bundle
 from ...model import Host
@@ -25,6 +26,22 @@ _WORK_FOR_BETTER = 60_000
 _WORK_FOR_EACH_VM = 1_000
 
 Offer = tuple[float, Move]  # with what it gains for each VM
+
+
+class Way(NamedTuple):
+    """How an attempt sets out. Each ends by the plain way."""
+
+    leaning: Leaning = LEVEL
+    waiting: Pair | None = None  # bundles of this weight stay where they are
+    only_on: str | None = None  # on this host alone
+
+
+class Outcome(NamedTuple):
+    unevenness: float
+    moves: list[Move]
+
+
+_PLAIN = Way()
 
 
 class Evening:
@@ -46,36 +63,48 @@ class Evening:
     def _round(self) -> bool:
         board, start = self._board, len(self._board.moves)
         if len(self._hosts) > _FEW_HOSTS:
-            self._descend(LEVEL)
+            self._descend(_PLAIN)
             return len(board.moves) > start
         self._enough_work = self._work + _WORK_FOR_BETTER
-        at_first, (unevenness, best) = self._scales_now().unevenness, self._attempt(LEVEL)
+        best = self._better(self._attempt(_PLAIN), [Way(leaning) for leaning in _LEANINGS])
+        best = self._better(best, self._without_each(best.moves))
+        board.redo(best.moves)
+        return bool(best.moves)
+
+    def _better(self, best: Outcome, ways: Sequence[Way]) -> Outcome:
+        at_first = self._scales_now().unevenness
         # A longer way must gain enough more to be worth its moves.
         price = self._min_gain / len(self._hosts) / 4
-        for leaning in (leaning for leaning in _LEANINGS if self._work < self._enough_work):
-            other, moves = self._attempt(leaning)
-            if other < at_first - NOTHING and other + price * (len(moves) - len(best)) < unevenness - NOTHING:
-                unevenness, best = other, moves
-        board.redo(best)
-        return bool(best)
+        for way in (way for way in ways if self._work < self._enough_work):
+            other = self._attempt(way)
+            priced = other.unevenness + price * (len(other.moves) - len(best.moves))
+            if other.unevenness < at_first - NOTHING and priced < best.unevenness - NOTHING:
+                best = other
+        return best
 
-    def _attempt(self, leaning: Leaning) -> tuple[float, list[Move]]:
-        """The unevenness that some moves reach, and those moves. They are taken back."""
+    def _without_each(self, moves: Sequence[Move]) -> list[Way]:
+        """Ways that first do without VMs like one of these: the best move can use up the room for two good ones."""
+        made = dict.fromkeys((self._board.loads.weight(move.bundle), move.source) for move in reversed(moves))
+        anywhere = dict.fromkeys((weight, None) for weight, _ in made)
+        return [Way(leaning, *kept) for each in (anywhere, made) for leaning in (LEVEL, *_LEANINGS) for kept in each]
+
+    def _attempt(self, way: Way) -> Outcome:
+        """Its moves are taken back."""
         start = len(self._board.moves)
-        for each in dict.fromkeys((leaning, LEVEL)):
+        for each in dict.fromkeys((way, _PLAIN)):
             self._descend(each)
         for _ in range(_SECOND_THOUGHTS):
             if not self._think_again(start):
                 break
-            self._descend(LEVEL)
-        return self._scales_now().unevenness, self._board.back_to(start)
+            self._descend(_PLAIN)
+        return Outcome(self._scales_now().unevenness, self._board.back_to(start))
 
-    def _descend(self, leaning: Leaning) -> None:
+    def _descend(self, way: Way) -> None:
         """A VM is restarted only for what moves without downtime cannot do."""
-        self._start_afresh(leaning, restarting=False)
+        self._start_afresh(way, restarting=False)
         self._make_all()
-        if self._met_a_restart:
-            self._start_afresh(leaning, restarting=True)
+        if self._met_a_restart and not way.waiting:
+            self._start_afresh(way, restarting=True)
             self._make_all()
 
     def _make_all(self) -> None:
@@ -105,7 +134,7 @@ class Evening:
             if self._work < self._enough_work and self._can_be_taken_back(place):
                 before = self._scales_now().unevenness
                 board.take_back(place)
-                self._start_afresh(LEVEL, restarting=bool(move.restarts))
+                self._start_afresh(_PLAIN, restarting=bool(move.restarts))
                 gain, other = self._best_of_all() or (0, None)
                 better = self._scales.unevenness - gain < before - NOTHING
                 board.redo([move] if not better else [other] if other else [])
@@ -151,6 +180,8 @@ class Evening:
         board, refusals = self._board, self._refused
         best: tuple[float, Bundle, str] | None = None
         seen: set[Pair] = {(0, 0)}
+        if self._way.waiting and self._way.only_on in (None, source):
+            seen.add(self._way.waiting)
         for bundle, weight in self._pieces_on(source):
             if weight in seen or len(bundle) > board.moves_left:
                 continue
@@ -172,8 +203,8 @@ class Evening:
     def _scales_now(self, leaning: Leaning = LEVEL) -> Scales:
         return Scales(self._board.loads, self._hosts, self._min_gain, leaning)
 
-    def _start_afresh(self, leaning: Leaning, restarting: bool) -> None:
+    def _start_afresh(self, way: Way, restarting: bool) -> None:
         """Forgets all that is not on the board, the rounding of running sums included."""
-        self._scales = self._scales_now(leaning)
+        self._way, self._scales = way, self._scales_now(way.leaning)
         self._restarting, self._met_a_restart = restarting, False
         self._refused.clear()
