@@ -20,7 +20,7 @@ BOUNDED = {"bounds": {"min": {"cpu": 1, "memory": "2GiB"}, "max": {"cpu": 8, "me
 )
 def test_a_new_vm_gets_the_cores_that_it_may_grow_into(cluster, site, template, node_cpus, layout):
     cluster.guests[9000].config |= template
-    cluster.nodes["pve2"].cpus = node_cpus
+    cluster.set_cpus("pve2", node_cpus)
 
     site.provision(entry("web", only_hosts="pve2", **BOUNDED))
 

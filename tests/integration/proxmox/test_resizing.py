@@ -137,7 +137,7 @@ def test_somebody_elses_pending_memory_outlives_a_live_change_of_cpu(cluster, si
     ("node_cpus", "cpu", "layout"), [(16, 6, (2, 3, None)), (16, 5, (2, 3, 5)), (15, 15, (1, 15, None))]
 )
 def test_sockets_are_kept_where_the_node_has_the_cores(cluster, site, node_cpus, cpu, layout):
-    cluster.nodes["pve1"].cpus = node_cpus
+    cluster.set_cpus("pve1", node_cpus)
     web = add_web(cluster, sockets=2, cores=1)
 
     resize(site, cpu, 4, allow="restart")
@@ -146,7 +146,7 @@ def test_sockets_are_kept_where_the_node_has_the_cores(cluster, site, node_cpus,
 
 
 def test_a_vm_gets_no_more_cores_than_its_node_has(cluster, site):
-    cluster.nodes["pve1"].cpus = 6
+    cluster.set_cpus("pve1", 6)
     web = add_web(cluster)
 
     result = resize(site, 12, 4, allow="restart")
@@ -215,7 +215,8 @@ def test_growth_moves_a_neighbour(cluster, site):
 
 
 def test_growth_moves_the_vm_itself_to_a_node_with_the_cores(cluster, site):
-    cluster.nodes["pve1"].cpus = cluster.nodes["pve2"].cpus = 8
+    cluster.set_cpus("pve1", 8)
+    cluster.set_cpus("pve2", 8)
     web = add_web(cluster, AUTO)
 
     assert steps(resize(site, 12, 4, allow="restart")) == [("move", "web", "live"), ("resize", "web", "restart")]

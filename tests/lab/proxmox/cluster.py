@@ -231,6 +231,12 @@ class Cluster(State):
     def set_qdevice(self, connected: bool = True, algorithm: str = "ffsplit") -> None:
         self.qdevice = QDevice(connected, algorithm)
 
+    def set_cpus(self, node: str, cpus: int) -> None:
+        """New hardware takes a reboot, which no sample outlives."""
+        with self.lock:
+            self.nodes[node].cpus = cpus
+            self.samples.totals_outdated = True
+
     def set_online(self, node: str, online: bool, long_ago: bool = False) -> None:
         with self.lock:
             self.samples.advance()

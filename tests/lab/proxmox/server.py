@@ -48,6 +48,7 @@ class Server(LoopbackServer):
         super().__init__(tls)
         self.cluster = cluster
         self.node = node
+        cluster.tick()  # or it would be a race whether the first samples show what a test changes next
 
     def tick(self) -> None:
         self.cluster.tick()
