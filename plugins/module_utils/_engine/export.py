@@ -45,6 +45,8 @@ def _host(host: Host) -> dict[str, Any]:
         **_stated(**write_values({key: getattr(host, key) for key in HOST_KEYS})),
         **_stated(cordons=[asdict(cordon) for cordon in host.cordons], votes=host.votes),
         **_stated(closed=host.closed and asdict(host.closed), cordon_incomplete=host.cordon_incomplete),
+        **_stated(hidden=host.hidden and asdict(host.hidden), refilled=host.refilled and asdict(host.refilled)),
+        **_stated(boundaries=host.boundaries, own_memory=host.own_memory),
         **_stated(overcommit_enforced=host.overcommit_enforced, label=host.label, off_limits=host.off_limits),
         **_stated(pending=host.pending, failed=host.failed, slots_unknown=host.slots_unknown),
         **_stated(former_vms=host.former_vms, settings=dict(sorted(host.settings.items()))),
@@ -76,7 +78,7 @@ def write_vm(vm: Vm) -> dict[str, Any]:
         "running": vm.running,
         **_stated(hostname=vm.hostname, uid=vm.uid, instance_type=vm.instance_type, disk=disk and gib(disk)),
         **({"disks": {name: gib(size) for name, size in sorted(vm.disks.items())}} if on_named_storages else {}),
-        **_stated(networks=vm.networks, addresses=list(vm.addresses), tags=vm.tags),
+        **_stated(networks=vm.networks, addresses=list(vm.addresses), tags=vm.tags, kept_disks=list(vm.kept_disks)),
         **({} if vm.zones is None else {"zones": sorted(vm.zones)}),
         **_stated(in_doubt=vm.in_doubt, ha=vm.ha, protected=vm.protected, nameless=vm.nameless),
         **(vm.rules.stated() or vm.marks.rules.plus(vm.implied).stated()),  # `rules` is empty until a policy is applied
@@ -123,4 +125,5 @@ def _image(image: Image) -> dict[str, Any]:
         **_stated(
             networks=list(image.networks), implied=image.implied.stated(), pinned=image.pinned and asdict(image.pinned)
         ),
+        **_stated(unreachable={host: asdict(why) for host, why in sorted(image.unreachable.items())}),
     }

@@ -30,6 +30,10 @@ class Unquoted(str):
         return word
 
 
+class Verbatim(str):
+    """Text that Berth wrote down as a provider spelt it. The checks for typed names do not apply to it."""
+
+
 def is_starred(value: object) -> bool:
     return isinstance(value, str) and (STARS in value or value == STARRED_WHOLE)
 

@@ -138,6 +138,7 @@ _image = _simple(
         "networks": fields.items(fields.name),
         "implied": read_rules,
         "pinned": _obstacle,
+        "unreachable": fields.by_name(_obstacle),
     },
     *("name", "id", "host", "disks", "boot_storage", "boot_disk"),
 )
@@ -157,7 +158,9 @@ def _host(value: object, path: str) -> tuple[Host, int | None]:
         "unlisted": _load,
         **dict.fromkeys(("online", "cordoned", "cordon_incomplete", "overcommit_enforced"), fields.boolean),
         **dict.fromkeys(("pending", "failed", "off_limits", "slots_unknown"), fields.boolean),
-        "closed": _obstacle,
+        **dict.fromkeys(("closed", "hidden", "refilled"), _obstacle),
+        "boundaries": fields.names,
+        "own_memory": fields.memory,
         "label": fields.name,
         "hardware": _hardware,
         "purchase": read_purchase,
@@ -187,6 +190,7 @@ def _vm(value: object, path: str) -> Vm:
         "disk": fields.disk,
         "disks": fields.by_name(fields.disk),
         "networks": fields.names,
+        "kept_disks": fields.items(fields.name),
         "zones": fields.names,
         "addresses": fields.items(fields.ip_address),
         **dict.fromkeys(("running", "in_doubt", "ha", "protected", "nameless"), fields.boolean),
@@ -242,8 +246,8 @@ def _mobility(value: object, path: str) -> Mobility:
         "ha_tiers": fields.items(fields.names),
         "moves_with": fields.names,
         "replicas": fields.names,
-        "unstoppable": _obstacle,
-        "erases": fields.boolean,
+        **dict.fromkeys(("unstoppable", "own_consent"), _obstacle),
+        **dict.fromkeys(("erases", "powers_off"), fields.boolean),
         "caveats": fields.items(fields.text, separator=r"\n"),
     }
     return Mobility(**fields.record(value, path, keys))

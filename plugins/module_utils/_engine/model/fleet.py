@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections import defaultdict
 from collections.abc import Iterable, Mapping
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from itertools import zip_longest
 
@@ -45,6 +45,7 @@ class Image:
     networks: tuple[str, ...] = ()  # in the order of its interfaces; a request's `network` replaces the first
     implied: Rules = NO_RULES
     pinned: Obstacle | None = None  # why copies cannot leave its host
+    unreachable: Mapping[str, Obstacle] = field(default_factory=dict)  # the hosts that could not run a copy
 
 
 @dataclass(frozen=True)

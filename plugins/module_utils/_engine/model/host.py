@@ -45,6 +45,9 @@ class Host:
     unlisted: Load = Load()  # the VMs on it that the fleet does not hold
     online: bool = True
     closed: Obstacle | None = None  # why the provider's own state rules out new VMs
+    hidden: Obstacle | None = None  # why it may hold VMs that cannot be seen
+    refilled: Obstacle | None = None  # why the provider may put VMs back on it, outside its own maintenance mode
+    boundaries: Names = NO_NAMES  # of licences: its VMs move only to hosts that are within these too
     failed: bool = False  # it will never take a VM again
     pending: bool = False  # it will take VMs once it is ready
     off_limits: bool = False  # it takes VMs only if the policy names it
@@ -60,6 +63,7 @@ class Host:
     overcommit_enforced: bool = False  # the provider refuses VMs beyond these ratios, and counts stopped ones
     reserved_cpu: int = 0
     reserved_memory: int = 0
+    own_memory: int | None = None  # what the host itself needs, where the provider can tell
 
     @property
     def takes_vms(self) -> bool:

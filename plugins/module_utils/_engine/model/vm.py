@@ -29,6 +29,8 @@ class Mobility:
     replicas: Names = NO_NAMES  # the hosts that hold a copy of its disks already
     unstoppable: Obstacle | None = None  # why it cannot be shut down either
     erases: bool = False  # stopping it wipes disks that are local to its host
+    powers_off: bool = False  # stopping it cuts its power, where others are shut down
+    own_consent: Obstacle | None = None  # why only its own `allow: [restart]` lets it move, and not the task's
     caveats: tuple[str, ...] = ()  # what else stopping it brings about
 
     def obstacle_to(self, host: Host) -> Obstacle | None:
@@ -44,7 +46,7 @@ class Mobility:
     @property
     def busy(self) -> bool:
         """Another operation holds the VM, so that it cannot be stopped, marked or deleted either."""
-        return self.obstacle is not None and self.obstacle.reason in ("locked", "migrating")
+        return self.obstacle is not None and self.obstacle.reason in ("locked", "migrating", "busy")
 
     @property
     def migrating(self) -> bool:
@@ -84,6 +86,7 @@ class Vm:
     instance_type: str | None = None
     disks: Mapping[str, int] = field(default_factory=dict)  # by storage name; while half made, those still to come
     boot_disk: int | None = None
+    kept_disks: tuple[str, ...] = ()  # the volumes that would outlive its deletion, and still be billed
     networks: Names = NO_NAMES
     zones: Names | None = None  # the only ones that its network reaches
     own_host_tags: Names = NO_NAMES  # for the host that is to be added for it
