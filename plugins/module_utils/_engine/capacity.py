@@ -19,7 +19,7 @@ def room(fleet: Fleet, policy: Policy) -> Amounts:
     free: Amounts = {("storage", storage.key): storage.free for storage in fleet.storages}
     for host in fleet.hosts.values():
         free.update(limits(policy, host))
-    plain = {host.name for host in fleet.hosts.values() if host.slots is None and not _measured(policy, host)}
+    plain = {host.name for host in fleet.hosts.values() if host.slots is None and not policy.measures(host)}
     for vm in fleet.vms.values():
         # The usual case, which is worth a short cut.
         if vm.running and not (vm.unfinished or vm.reserved) and vm.host in plain:
@@ -55,7 +55,7 @@ def credit(fleet: Fleet, policy: Policy, vm: Vm) -> Amounts:
     """What a VM gives back by leaving its host. Slots are not credited: what a departure frees is not known."""
     host = fleet.hosts[vm.host]
     amounts = {} if host.slots is not None else _compute(policy, vm, host)
-    if amounts and _measured(policy, host):
+    if amounts and policy.measures(host):
         amounts["memory", host.name] = min(vm.memory_used or 0, vm.memory) + vm.held.memory - vm.memory
     # The disks of a replicated VM stay behind, as the new replica.
     return amounts if vm.mobility.replicas else amounts | _local_space(fleet, vm.disks, vm.host)
@@ -69,7 +69,7 @@ def growth(fleet: Fleet, policy: Policy, old: Vm, new: Vm) -> Amounts:
         return {} if old.size.holds(new.size) else _compute(policy, new, host)
     before = _compute(policy, old, host)
     amounts = {account: amount - before.get(account, 0) for account, amount in _compute(policy, new, host).items()}
-    if amounts and _measured(policy, host):  # memory that it did not use was free already
+    if amounts and policy.measures(host):  # memory that it did not use was free already
         more, unused = amounts["memory", host.name], max(old.memory - new.memory, 0)
         amounts["memory", host.name] = min(more + unused, max(more, 0))
     return amounts
@@ -83,10 +83,6 @@ def change(fleet: Fleet, policy: Policy, old: Vm, new: Vm) -> tuple[Amounts, Amo
     return {key: more for key, more in amounts if more > 0}, {key: -less for key, less in amounts if less < 0}
 
 
-def _measured(policy: Policy, host: Host) -> bool:
-    return policy.memory_basis == "used" and host.memory_used is not None and not host.overcommit_enforced
-
-
 def limits(policy: Policy, host: Host) -> Amounts:
     """What a host has for the fleet's VMs."""
     if host.slots is not None:
@@ -95,7 +91,7 @@ def limits(policy: Policy, host: Host) -> Amounts:
     allocatable = _times(usable, host.memory_overcommit) - host.unlisted.memory
     return {
         ("cpu", host.name): _times(host.cpu - host.reserved_cpu, host.cpu_overcommit) - host.unlisted.cpu,
-        ("memory", host.name): usable - (host.memory_used or 0) if _measured(policy, host) else allocatable,
+        ("memory", host.name): usable - (host.memory_used or 0) if policy.measures(host) else allocatable,
     }
 
 
@@ -122,7 +118,7 @@ def _not_yet_counted(fleet: Fleet, policy: Policy, vm: Vm) -> Amounts:
     owed_a_start = vm.marks.stopped_for and not vm.running
     if vm.half_made:
         amounts = claim(fleet, policy, vm, host)
-    elif amounts and _measured(policy, host) and not (vm.unfinished or owed_a_start):
+    elif amounts and policy.measures(host) and not (vm.unfinished or owed_a_start):
         amounts["memory", host.name] -= vm.memory
     for destination in vm.hosts[1:]:
         amounts |= claim(fleet, policy, vm, fleet.hosts[destination])

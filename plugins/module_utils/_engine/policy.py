@@ -2,11 +2,12 @@
 
 from __future__ import annotations
 
+from collections import Counter
 from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
 from fnmatch import fnmatchcase
 from fractions import Fraction
-from typing import Any
+from typing import Any, Final, Literal
 
 from .errors import InputError, suggest
 from .model import NO_NAMES, NO_RULES, Fleet, Host, Names, Rules, Size, Vm
@@ -15,6 +16,7 @@ from .speed import altered, without_collection
 STRATEGIES = ("spread", "pack", "fewest_vms")
 _RATIOS = ("cpu_overcommit", "memory_overcommit")
 SITE_WIDE_HOST_KEYS = (*_RATIOS, "reserved_cpu", "reserved_memory")
+AUTO: Final = "auto"
 
 
 @dataclass(frozen=True)
@@ -29,6 +31,16 @@ class Match:
         return (self.name is None or any(fnmatchcase(name, self.name) for name in names)) and (
             self.tag is None or self.tag.lower() in {tag.lower() for tag in thing.tags}
         )
+
+    @property
+    def catches_all(self) -> bool:
+        return self.tag is None and not (self.name or "").strip("*")
+
+    @property
+    def boundary(self) -> str:
+        """The name of the licence boundary that it draws. Entries that match alike draw the same one."""
+        parts = {"name": self.name, "tag": self.tag and self.tag.lower()}
+        return "the override for " + " and ".join(f"{key} {value}" for key, value in parts.items() if value)
 
 
 @dataclass(frozen=True)
@@ -49,7 +61,7 @@ class Policy:
     cpu_overcommit: Fraction | None = None
     memory_overcommit: Fraction | None = None
     reserved_cpu: int | None = None
-    reserved_memory: int | None = None
+    reserved_memory: int | Literal["auto"] = AUTO
     memory_basis: str = "allocated"
     count_stopped: bool = True
     reserve_for: str = "size"
@@ -63,10 +75,10 @@ class Policy:
     def apply(self, fleet: Fleet) -> Fleet:
         """The fleet that planners see."""
         self._check_host_names(fleet)
-        sets_hosts = self.host_overrides or any(getattr(self, key) is not None for key in SITE_WIDE_HOST_KEYS)
+        used = _used_by_vms(fleet) if self.memory_basis == "used" else {}
         return replace(
             fleet,
-            hosts={name: self.host(host) for name, host in fleet.hosts.items()} if sets_hosts else fleet.hosts,
+            hosts={name: self.host(host, fleet.elastic, used.get(name, 0)) for name, host in fleet.hosts.items()},
             vms={vm.id: self.govern(vm) for vm in fleet.vms.values()},
         )
 
@@ -89,9 +101,16 @@ class Policy:
             size = size.at_least(rules.bounds.max)
         return None if size == own else size
 
-    def host(self, host: Host) -> Host:
-        """The host as planners see it. No ratio is raised above one that its provider enforces."""
-        wanted = self._as_wanted(host)
+    def host(self, host: Host, elastic: bool = False, used_by_vms: int = 0) -> Host:
+        """The host as planners see it. No ratio is raised above one that its provider enforces.
+
+        In an elastic fleet the overrides are what lets Berth use a host, so each one may stand for a licence.
+        """
+        wanted = self._as_wanted(host, used_by_vms)
+        if elastic:
+            drawing = (one.match for one in self.host_overrides if not one.match.catches_all)
+            drawn = (match.boundary for match in drawing if match.covers(wanted))
+            wanted = altered(wanted, boundaries=wanted.boundaries.union(drawn))
         if not host.overcommit_enforced:
             return wanted
         return replace(wanted, **{key: min(getattr(wanted, key), getattr(host, key)) for key in _RATIOS})
@@ -112,14 +131,27 @@ class Policy:
             notes.append("policy.reserve_for: on a host with slots, a VM holds the slot of its type and no more")
         return notes
 
-    def _as_wanted(self, host: Host) -> Host:
-        site_wide = {key: getattr(self, key) for key in SITE_WIDE_HOST_KEYS if getattr(self, key) is not None}
-        host = altered(host, **site_wide)
+    def _as_wanted(self, host: Host, used_by_vms: int = 0) -> Host:
+        values = {key: getattr(self, key) for key in SITE_WIDE_HOST_KEYS if getattr(self, key) is not None}
         for override in self.host_overrides:
             if override.match.covers(host):
                 tags: Names = host.tags | override.values.get("tags", NO_NAMES)
-                host = replace(host, **{**override.values, "tags": tags, "off_limits": False})
-        return host
+                host = altered(host, tags=tags, off_limits=False)
+                values |= {**override.values, "tags": tags}
+        if values["reserved_memory"] == AUTO:
+            values["reserved_memory"] = host.reserved_memory or self._own_needs(host, used_by_vms)
+        return altered(host, **values)
+
+    def _own_needs(self, host: Host, used_by_vms: int) -> int:
+        """The memory to keep back for the host itself. What a measured figure holds already is not counted twice."""
+        if not self.measures(host):
+            return host.own_memory or 0
+        taken = max((host.memory_used or 0) - used_by_vms - host.unlisted.memory, 0)
+        return max((host.own_memory or 0) - taken, 0)
+
+    def measures(self, host: Host) -> bool:
+        """Whether the host's room is judged by the memory in use."""
+        return self.memory_basis == "used" and host.memory_used is not None and not host.overcommit_enforced
 
     def _check_host_names(self, fleet: Fleet) -> None:
         """A misspelt name would silently leave a host without its zone, or a VM without its rule."""
@@ -132,3 +164,12 @@ class Policy:
             if pattern and not any(map(Match(pattern).covers, fleet.hosts.values())):
                 path = f"policy.host_overrides[{index}].name"
                 raise InputError(f"{path}: '{pattern}' matches no host; {suggest(pattern, fleet.hosts)}")
+
+
+def _used_by_vms(fleet: Fleet) -> Mapping[str, int]:
+    """By host, the memory that its VMs use. One without a figure is taken to use all that it has."""
+    used: Counter[str] = Counter()
+    for vm in fleet.vms.values():
+        if vm.running:
+            used[vm.host] += vm.memory if vm.memory_used is None else vm.memory_used
+    return used

@@ -13,7 +13,7 @@ from typing import Any, TypeVar
 from .. import sizes
 from ..errors import InputError, suggest
 from ..model import Names
-from ..text import STARRED_WHOLE, STARRING, STARS, brief, is_starred, stray_character
+from ..text import STARRED_WHOLE, STARRING, STARS, Verbatim, brief, is_starred, stray_character
 from . import limits
 
 T = TypeVar("T")
@@ -61,6 +61,8 @@ class Faults:
 
 
 def text(value: object, path: str) -> str:
+    if isinstance(value, Verbatim):
+        return str(value)
     if isinstance(value, bool) or not isinstance(value, str | int):
         # YAML has already turned 1.10 into 1.1 and `no` into false, so the original text is lost.
         raise refuse(value, path, "text (in YAML, put it in quotes)")
@@ -68,6 +70,8 @@ def text(value: object, path: str) -> str:
 
 
 def name(value: object, path: str) -> str:
+    if isinstance(value, Verbatim):
+        return str(value)
     result = text(value, path)
     if len(result) > limits.NAME_LENGTH:
         limits.require(len(result), limits.NAME_LENGTH, "characters", path)

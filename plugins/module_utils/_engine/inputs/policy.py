@@ -9,7 +9,7 @@ from typing import Any
 
 from .. import sizes
 from ..errors import InputError
-from ..policy import STRATEGIES, HostOverride, Match, Policy, VmOverride
+from ..policy import AUTO, STRATEGIES, HostOverride, Match, Policy, VmOverride
 from . import fields
 from .shared_keys import HOST_KEYS, ROOM_KEYS, RULE_KEYS, record_with_rules, take_rules
 
@@ -21,6 +21,7 @@ def read_policy(value: object, path: str = "policy", elastic: bool = False) -> P
     keys = {
         "strategy": fields.choice(STRATEGIES),
         **ROOM_KEYS,
+        "reserved_memory": _reserve,
         "memory_basis": fields.choice(("allocated", "used")),
         "count_stopped": fields.boolean,
         "reserve_for": fields.choice(("size", "max")),
@@ -34,8 +35,16 @@ def read_policy(value: object, path: str = "policy", elastic: bool = False) -> P
     return Policy(**defaults | fields.record({} if value is None else value, path, keys))
 
 
+def _reserve(value: object, path: str) -> int | str:
+    if isinstance(value, str) and value.strip().lower() == AUTO:
+        return AUTO
+    if sizes.parse_mib(value, "m") is None:
+        raise fields.refuse(value, path, "`auto`, a size such as 16GiB or 512M, or a bare number of MiB")
+    return fields.memory(value, path)
+
+
 def _host_override(value: object, path: str) -> HostOverride:
-    values = fields.record(value, path, {**_MATCH_KEYS, **HOST_KEYS})
+    values = fields.record(value, path, {**_MATCH_KEYS, **HOST_KEYS, "reserved_memory": _reserve})
     return HostOverride(_take_match(values, path), values)
 
 
