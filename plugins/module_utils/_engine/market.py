@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterable, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, field, replace
 from fractions import Fraction
 
 # The name of a host that a plan has yet to add starts with this.
@@ -23,6 +23,7 @@ class Hardware:
     cores: int | None = None
     slots: Mapping[str, int] | None = None  # when it is empty
     all_slots: bool = False  # a type that `slots` lacks does not fit, as opposed to not being reported
+    minimum_hours: int | None = None  # for which a new one is billed, however soon it is given back
 
     @property
     def kind(self) -> str:
@@ -30,6 +31,11 @@ class Hardware:
 
     def runs(self, instance_type: str) -> bool:
         return self.kind in (instance_type, instance_type.partition(".")[0])
+
+    def on_terms(self, minimum_terms: Mapping[str, int]) -> Hardware:
+        """With its minimum term, from hours by the start of a kind's name."""
+        hours = (hours for start, hours in minimum_terms.items() if self.kind.startswith(start))
+        return replace(self, minimum_hours=max(hours, default=None))
 
 
 @dataclass(frozen=True)
@@ -59,6 +65,7 @@ class Offer:
     cpu: int = 0
     memory: int = 0
     kept_for: str | None = None
+    settings: Mapping[str, bool] = field(default_factory=dict, hash=False)
 
 
 def slots_when_empty(kind: Hardware, types: Iterable[str], seen: Iterable[Hardware]) -> tuple[dict[str, int], bool]:

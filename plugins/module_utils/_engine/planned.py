@@ -19,6 +19,7 @@ class Catalogue:
 
     def __init__(self, fleet: Fleet, policy: Policy, vms: Iterable[Vm]) -> None:
         self._policy = policy
+        self._elastic = fleet.elastic
         self._hosts = [host for host in fleet.hosts.values() if not host.planned]
         self._types = {vm.instance_type for vm in vms if vm.instance_type}
         self._blanks: dict[tuple[str, str | None], Host] = {}
@@ -28,7 +29,7 @@ class Catalogue:
             self._blanks[key] = self._blank(offer)
         keys = frozenset(map(tag_key, offer.tags))
         purchase = Purchase(offer=offer.name, kept_for=offer.kept_for, planned_as=name, tags=keys)
-        return self._policy.host(replace(self._blanks[key], name=name, zone=zone, purchase=purchase))
+        return self._policy.host(replace(self._blanks[key], name=name, zone=zone, purchase=purchase), self._elastic)
 
     def _blank(self, offer: Offer) -> Host:
         label = offer.kept_for or offer.name
@@ -41,7 +42,9 @@ class Catalogue:
                 memory=offer.memory,
                 cpu_overcommit=min((one.cpu_overcommit for one in self._hosts), default=Fraction(1)),
                 memory_overcommit=min((one.memory_overcommit for one in self._hosts), default=Fraction(1)),
+                own_memory=max((one.own_memory or 0 for one in self._hosts), default=0) or None,
             )
+        host = replace(host, settings=offer.settings)
         if offer.kept_for:
             return replace(host, slots={offer.hardware.kind: 1})
         seen = (one.hardware for one in self._hosts if one.hardware)

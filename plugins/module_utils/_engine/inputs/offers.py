@@ -13,6 +13,8 @@ from . import fields
 from .shared_keys import tags
 
 HARDWARE_KEYS = ("instance_type", "instance_family")
+# What the provider does when a host that Berth adds for VMs degrades or fails.
+SETTING_KEYS: Mapping[str, fields.Reader[Any]] = dict.fromkeys(("host_maintenance", "host_recovery"), fields.boolean)
 
 
 def read_offers(value: object, path: str = "host_offers") -> tuple[Offer, ...]:
@@ -41,6 +43,7 @@ def _offer(value: object, path: str) -> Offer:
         "tags": tags,
         "cpu": fields.above_zero(fields.cpu),
         "memory": fields.above_zero(fields.memory),
+        **SETTING_KEYS,
     }
     values = fields.record(value, path, keys, required=["name"])
     hardware = read_hardware(fields.take(values, HARDWARE_KEYS), f"{path}.")
@@ -50,7 +53,10 @@ def _offer(value: object, path: str) -> Offer:
         raise InputError(*(f"{path}.{key}: missing; hosts that are paid for need it" for key in missing))
     if hardware and "pool" in values:
         raise InputError(f"{path}.pool: a host that is added for VMs is in no pool; use `tags` and `host_tags`")
-    return Offer(hardware=hardware, **values)
+    settings = fields.take(values, SETTING_KEYS)
+    if settings and not hardware:
+        raise InputError(*(f"{path}.{key}: goes with `instance_type` or `instance_family`" for key in settings))
+    return Offer(hardware=hardware, settings=settings, **values)
 
 
 def _price(value: object, path: str) -> Fraction:
