@@ -19,6 +19,8 @@ from . import limits
 T = TypeVar("T")
 Reader = Callable[[object, str], T]
 
+LEAST_BARE_MEMORY, LEAST_BARE_RESERVE = 64, 256
+
 _BOOLEANS = dict.fromkeys(("true", "yes", "on", "1"), True) | dict.fromkeys(("false", "no", "off", "0"), False)
 
 
@@ -130,6 +132,35 @@ def memory(value: object, path: str) -> int:
     if result is None:
         raise refuse(value, path, "a size such as 16GiB or 512M, or a bare number of MiB")
     return result
+
+
+def memory_from(least: int) -> Reader[int]:
+    """For sizes that people type. A bare number under `least` was meant as GiB; 0 is the same in any unit."""
+
+    def read(value: object, path: str) -> int:
+        size = memory(value, path)
+        if 0 < size < least and is_bare(value):
+            raise meant_as_gib(value, path)
+        return size
+
+    return read
+
+
+def is_bare(value: object) -> bool:
+    return _bare_number(value) is not None
+
+
+def meant_as_gib(value: object, path: str) -> InputError:
+    number = str(value).strip()
+    return InputError(
+        f"{path}: a bare {number} means {number} MiB, which is too little; did you mean '{number}GiB'? "
+        f"If not, write '{number}MiB'"
+    )
+
+
+vm_memory = memory_from(LEAST_BARE_MEMORY)
+reserve = memory_from(LEAST_BARE_RESERVE)
+host_memory = memory_from(sizes.GIB)
 
 
 def disk(value: object, path: str) -> int:

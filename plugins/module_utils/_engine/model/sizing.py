@@ -90,6 +90,14 @@ ANY_SIZE = Sizing()
 
 
 @dataclass(frozen=True)
+class Windows:
+    """How many seconds of a VM's history count: for growing, and for shrinking."""
+
+    grow: int
+    shrink: int
+
+
+@dataclass(frozen=True)
 class Usage:
     """What a VM used over some time. No samples means that nothing is known."""
 
