@@ -24,18 +24,24 @@ options:
     type: list
     elements: raw
   state:
-    description: V(absent) releases the hosts. One that is not there is no error.
+    description:
+      - V(absent) releases the hosts. One that is not there is no error, unless its name or id is one slip away from
+        that of a host that is.
+      - It is refused if O(count), O(zone) or the kind is given and describes fewer hosts, or others.
     type: str
     default: present
     choices: [present, absent]
   count:
-    description: How many hosts the pool has, V(1) if it is not given. Of too many, the empty ones are released.
+    description:
+      - How many hosts the pool has. Of too many, the empty ones are released.
+      - Without it a pool keeps its size, and a new one gets one host.
+      - A host that joins a pool is like the others in whatever the task leaves out.
     type: int
   zone:
-    description: The availability zone. It is needed to allocate. A pool lies in one zone.
+    description: The availability zone. A new pool needs it. A pool lies in one zone.
     type: str
   instance_type:
-    description: The one type that the hosts run, such as V(m5.large). This or O(instance_family) is needed to allocate.
+    description: The one type that the hosts run, such as V(m5.large). A new pool needs this or O(instance_family).
     type: str
   instance_family:
     description: The family whose sizes the hosts run side by side, such as V(m5).
@@ -52,12 +58,21 @@ options:
     description: Whether AWS restarts instances on a replacement when a host fails. New hosts default to off.
     type: bool
   host_maintenance:
-    description: Whether AWS moves instances to a replacement when a host degrades. New hosts default to off.
+    description:
+      - Whether AWS moves instances to a replacement when a host degrades. If off, it terminates them after 28 days.
+      - New hosts default to on, where AWS offers it for their kind.
     type: bool
   keep_occupied:
-    description: For O(state=absent), release the empty hosts and only warn of the occupied ones.
+    description:
+      - For O(state=absent), release the empty hosts and only warn of the occupied ones.
+      - With O(name), a drained host whose VMs are to return is kept too.
     type: bool
     default: false
+  allocated_only:
+    description: For O(state=absent), pass over those of O(host_ids) that Berth did not allocate.
+    type: bool
+    default: false
+    version_added: 0.2.0
 version_added: 0.1.0
 author:
   - Berth contributors (!UNKNOWN)
@@ -100,6 +115,16 @@ host_ids:
   returned: success
   type: list
   elements: str
+released:
+  description: The ids of the hosts that were released or, in check mode, would be.
+  returned: success
+  type: list
+  elements: str
+passed_over:
+  description: The ids of the hosts that O(allocated_only) spared.
+  returned: success
+  type: list
+  elements: str
 plan:
   description: The verified plan, with C(version), C(site), C(steps) and C(blockers). It holds no secrets.
   returned: whenever one was made, on failure too
@@ -139,6 +164,7 @@ SPEC: Spec = {
     "tags": {"type": "raw"},
     **{setting: {"type": "bool"} for setting in SETTINGS},
     "keep_occupied": {"type": "bool", "default": False},
+    "allocated_only": {"type": "bool", "default": False},
 }
 
 

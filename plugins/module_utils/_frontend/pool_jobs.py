@@ -11,6 +11,7 @@ from .._engine.inputs.shared_keys import tags
 from .._engine.market import Purchase
 from .._engine.model import Fleet, Host
 from .._engine.planners.pool import Pool, Release
+from .._execution.executor import Report
 from .reporting import described_host
 from .runner import Call
 
@@ -22,12 +23,24 @@ def ensure_hosts(call: Call) -> None:
     goal = _goal(call)
     if not call.provider.traits.elastic:
         raise InputError(f"provider: `{call.options['provider']}` has no hosts to allocate or release; use `aws`")
-    _, _, fleet = call.change(goal, f"dedicated_host ({goal.name or ', '.join(sorted(goal.ids))})")
+    run, _, fleet = call.change(goal, f"dedicated_host ({goal.name or ', '.join(sorted(goal.ids))})")
     hosts = goal.members(fleet)
+    passed_over = [host.name for host in goal.passed_over(fleet)] if isinstance(goal, Release) else []
     call.result |= {
         "hosts": [_described(fleet, host) for host in hosts],
         "host_ids": [host.name for host in hosts if not host.planned],
+        "released": [report.step.host for report in run.journal.reports if _releases(report, call.check_mode)],
+        "passed_over": passed_over,
     }
+    call.result["summary"] += "".join(
+        f"\n{name} is not released, since Berth did not allocate it, and is still billed; "
+        "`dedicated_host` with `host_ids` releases it"
+        for name in passed_over
+    )
+
+
+def _releases(report: Report, check_mode: bool) -> bool:
+    return report.step.action == "release_host" and report.state == ("pending" if check_mode else "done")
 
 
 def _goal(call: Call) -> Pool | Release:
@@ -36,16 +49,19 @@ def _goal(call: Call) -> Pool | Release:
     name = None if options["name"] is None else fields.name(options["name"], "name")
     if (name is None) == (options["host_ids"] is None):
         raise InputError("name: give it or `host_ids`, and not both")
-    if options["state"] == "absent":
-        return Release(name, ids, options["keep_occupied"])
     if name is None and options["count"] is not None:
         raise InputError("count: goes with `name`, not with `host_ids`")
+    count = None if options["count"] is None else fields.integer(0, _MOST_HOSTS)(options["count"], "count")
+    zone = (options["zone"] and fields.name(options["zone"], "zone")) or None
+    if options["state"] == "absent":
+        sparing = {key: options[key] for key in ("keep_occupied", "allocated_only")}
+        return Release(name, ids, count, zone, read_hardware(options), **sparing)
     return Pool(
         name,
         ids,
-        count=fields.integer(0, _MOST_HOSTS)(1 if options["count"] is None else options["count"], "count"),
-        zone=(options["zone"] and fields.name(options["zone"], "zone")) or None,
-        hardware=read_hardware(options),
+        count,
+        zone,
+        read_hardware(options),
         tags=None if options["tags"] is None else tags(options["tags"], "tags"),
         settings={key: options[key] for key in SETTINGS if options[key] is not None},
     )

@@ -144,7 +144,84 @@ def test_it_works_against_stock_moto(serve):
     options = {"instance_type": "m5.large", "tags": {"team": "a"}, "host_maintenance": True}
 
     assert [pool(site, count=2, **options)["changed"] for _ in range(2)] == [True, False]
-    [host] = pool(site, **{**options, "tags": {"env": "b"}}, host_recovery=True)["hosts"]
+    [host] = pool(site, **{**options, "tags": {"env": "b"}}, count=1, host_recovery=True)["hosts"]
     assert (host["tags"], host["host_recovery"], billed(aws)) == ({"Name": "pool", "env": "b"}, True, [host["id"]])
     assert [release(site, name="pool")["changed"] for _ in range(2)] == [True, False]
     assert billed(aws) == []
+
+
+@pytest.mark.parametrize("options", [{"host_recovery": True}, {"tags": {"team": "b"}}, {}, {"zone": A}])
+def test_without_count_a_pool_keeps_its_size(aws, site, options):
+    hosts = pool(site, count=3)["host_ids"]
+
+    result = site.call("dedicated_host", name="pool", **options)
+
+    assert (result["host_ids"], billed(aws), result["released"]) == (hosts, hosts, [])
+
+
+def test_an_omitted_option_changes_nothing_and_a_further_host_is_like_the_others(aws, site):
+    pool(site, instance_type="m5.large", tags={"licence": "sql"}, host_recovery=True)
+    aws.billed[0].tags["theirs"] = "x"
+
+    assert site.call("dedicated_host", name="pool")["changed"] is False
+    site.call("dedicated_host", name="pool", count=2)
+
+    new = aws.billed[1]
+    assert (new.zone, new.instance_type, new.host_recovery, new.auto_placement) == (A, "m5.large", "on", "off")
+    assert (new.tags["licence"], "theirs" in new.tags) == ("sql", False)
+    site.call("dedicated_host", name="pool", tags={})
+    assert "licence" not in new.tags
+
+
+def test_allocated_only_passes_over_a_strangers_host_and_says_so(aws, site):
+    [ours], empty, busy = pool(site)["host_ids"], aws.add_host().id, aws.add_host().id
+    aws.add_instance("db", busy, "m5.large")
+    options = {"host_ids": [ours, empty, busy], "allocated_only": True}
+
+    for result in (release(site, **options, check=True), release(site, **options)):
+        assert (result["released"], result["passed_over"]) == ([ours], sorted([empty, busy]))
+        assert f"{empty} is not released, since Berth did not allocate it" in result["summary"]
+    assert billed(aws) == sorted([empty, busy])
+
+
+def test_a_sweep_of_a_pool_keeps_the_host_that_drained_vms_return_to(aws, site):
+    hosts = pool(site, count=3)["host_ids"]
+    home = site.provision(entry("db"))["placements"]["db"]
+    site.drain(home, allow="restart")
+
+    result = release(site, name="pool", keep_occupied=True)
+
+    assert result["released"] == sorted(set(hosts) - {home, aws.instance("db").host})
+    assert any("kept for the return of db" in warning for warning in result["warnings"])
+
+
+@pytest.mark.parametrize("described", [{"count": 1}, {"zone": B}, {"instance_family": "r5"}])
+def test_a_release_that_describes_fewer_hosts_or_others_is_refused(aws, site, described):
+    hosts = pool(site, count=2)["host_ids"]
+
+    release(site, name="pool", **described, fails="invalid_input")
+
+    assert billed(aws) == hosts
+    assert pool(site, count=2, state="absent")["released"] == hosts
+
+
+@pytest.mark.parametrize("slip", ["windos", "Windows", "widnows", "windowss", "windoes"])
+@pytest.mark.parametrize("task", [{"state": "absent"}, {"count": 0}, {"host_recovery": True}])
+def test_a_slip_in_a_pools_name_is_refused(site, slip, task):
+    pool(site, "windows")
+
+    assert "did you mean 'windows'?" in site.call("dedicated_host", name=slip, **task, fails="invalid_input")["msg"]
+
+
+@pytest.mark.parametrize(("gone", "kept"), [("sql-1", "sql-2"), ("sql-a", "sql-b"), ("sql", "sql2"), ("mac", "sql")])
+def test_releasing_a_pool_that_is_gone_is_no_error_beside_another_of_its_series(site, gone, kept):
+    pool(site, kept)
+
+    assert release(site, name=gone)["changed"] is False
+
+
+def test_a_slip_in_an_id_is_refused_and_so_is_a_name_in_its_place(aws, site):
+    host = aws.add_host(tags={"Name": "db-host"}).id
+
+    for slip in (host[:-1], host.upper(), "db-host"):
+        assert f"did you mean '{host}'?" in release(site, host_ids=[slip], fails="invalid_input")["msg"]

@@ -2,11 +2,12 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping
+import re
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
-from itertools import count, islice
+from itertools import count, islice, takewhile
 
-from ..errors import BerthError, InputError
+from ..errors import BerthError, InputError, certain, suggest
 from ..market import PLANNED, Hardware, Purchase, merged, tag_key
 from ..model import NO_NAMES, Fleet, Host, Names, Vm
 from ..ordering import ordered
@@ -22,6 +23,9 @@ class _HostGoal:
 
     name: str | None = None
     ids: Names = NO_NAMES
+    count: int | None = None
+    zone: str | None = None
+    hardware: Hardware | None = None
 
     @property
     def scope(self) -> Scope:
@@ -44,47 +48,95 @@ class _HostGoal:
             host.name for host in fleet.hosts.values() if self.name and host.label == self.name and not host.purchase
         ]
 
+    def _misfit(self, members: Sequence[Host]) -> str | None:
+        """Describes a member that is not of the zone and kind that the task gives."""
+        for host in members:
+            kind = host.hardware.kind if host.hardware else None
+            if self.zone not in (None, host.zone) or (self.hardware and self.hardware.kind != kind):
+                return f"{'name' if self.name else 'host_ids'}: {host.name} is for {kind} in {host.zone}"
+        return None
+
+    def _refuse_slips(self, fleet: Fleet) -> None:
+        """What is not there may be long gone. But a slip in a name or an id would leave a host billed."""
+        live = [host for host in fleet.hosts.values() if host.name not in fleet.released]
+        faults = [
+            f"host_ids: no host has the id '{id}'; did you mean '{host.name}'?"
+            for id in sorted(self.ids.difference(fleet.hosts, fleet.released))
+            for host in live
+            if id == host.label or _one_slip_apart(id, host.name)
+        ]
+        if self.name and not self.members(fleet):
+            faults += [
+                f"name: no pool is named '{self.name}'; did you mean '{pool}'?"
+                for pool in sorted(_pools(fleet))
+                if _one_slip_apart(self.name, pool) and not _of_one_series(self.name, pool)
+            ]
+        if faults:
+            raise InputError(*faults)
+
 
 @dataclass(frozen=True)
 class Release(_HostGoal):
     keep_occupied: bool = False
+    allocated_only: bool = False
+
+    def passed_over(self, fleet: Fleet) -> list[Host]:
+        return [host for host in self.members(fleet) if self.allocated_only and not host.purchase]
 
     def draft(self, fleet: Fleet, policy: Policy) -> Draft:
-        hosts = self.members(fleet)
-        occupied = [blocker for host in hosts if (blocker := _occupied(fleet, host))]
+        self._refuse_slips(fleet)
+        hosts = [host for host in self.members(fleet) if host.purchase or not self.allocated_only]
+        self._refuse_other_hosts(hosts)
+        kept = [blocker for host in hosts if (blocker := _occupied(fleet, host) or self._awaited(fleet, host))]
+        free = [host for host in hosts if host.name not in {blocker.host for blocker in kept}]
         warnings = [
             f"{name} is named {self.name} too, but Berth did not allocate it; to release it, give its id in `host_ids`"
             for name in self._namesakes(fleet)
         ]
-        warnings += [f"{id} is not listed, so it was not released" for id in sorted(self._unknown(fleet))]
+        unknown = self.ids.difference(fleet.hosts, fleet.released)
+        warnings += [f"{id} is not listed, so it was not released" for id in sorted(unknown)]
         if self.keep_occupied:
-            warnings, occupied = warnings + [blocker.message for blocker in occupied], []
-        draft = Draft(fleet, policy, blockers=tuple(occupied), warnings=tuple(warnings))
-        return ordered(draft, release_steps(host for host in hosts if not _occupied(fleet, host)))
+            warnings, kept = warnings + [blocker.message for blocker in kept], []
+        return ordered(Draft(fleet, policy, blockers=tuple(kept), warnings=tuple(warnings)), release_steps(free))
 
-    def _unknown(self, fleet: Fleet) -> Names:
-        """It may be long gone. But a misspelt id, or another region's, would leave a host billed in silence."""
-        return self.ids.difference(fleet.hosts, fleet.released)
+    def _refuse_other_hosts(self, hosts: Sequence[Host]) -> None:
+        """A task that describes fewer hosts, or others, than would go did not mean them all."""
+        if misfit := self._misfit(hosts):
+            raise InputError(f"{misfit}, which is not what this task describes, so nothing is released")
+        if self.count is not None and self.count < (size := len(_staying(hosts))):
+            raise InputError(
+                f"count: `state: absent` would release all {size} hosts of {self.name}. For that, leave `count` out; "
+                "to keep some, give how many with `state: present`"
+            )
+
+    def _awaited(self, fleet: Fleet, host: Host) -> Blocker | None:
+        """A sweep of a pool's empty hosts spares one that is empty only until its VMs come back."""
+        away = [vm.name for vm in fleet.vms.values() if vm.marks.home == host.name]
+        if not (away and self.name and self.keep_occupied):
+            return None
+        message = f"{host.name}: it is kept for the return of {', '.join(away)}, and is still billed"
+        return Blocker(host=host.name, reason="occupied", message=message)
 
 
 @dataclass(frozen=True)
 class Pool(_HostGoal):
-    count: int = 1
-    zone: str | None = None
-    hardware: Hardware | None = None
-    tags: Names | None = None  # None leaves them as they are
+    """What is None, or not among the settings, stays as it is."""
+
+    tags: Names | None = None
     settings: Mapping[str, bool] = field(default_factory=dict)
 
     def draft(self, fleet: Fleet, policy: Policy) -> Draft:
         fleet.require_hosts(self.ids, "host_ids")
         self._refuse_strangers(fleet)
+        if self.count == 0:
+            self._refuse_slips(fleet)
         members = self.members(fleet) if self.ids else _staying(self.members(fleet))
         # The empty ones go first, and of those the ones that are not ready for use.
         members.sort(key=lambda host: (not _occupied(fleet, host), not _is_ready(host), host.name))
-        wanted = len(members) if self.ids else self.count
+        wanted = self.count if self.count is not None else max(len(members), 1 if self.name else 0)
         kept, surplus, planned = members[:wanted], members[wanted:], self._planned(fleet, wanted - len(members))
         blockers = [blocker for host in surplus if (blocker := _occupied(fleet, host))]
-        if planned and (self.name, self.zone) in fleet.sold_out:
+        if planned and (self.name, planned[0].zone) in fleet.sold_out:
             message = f"{self.name} has {len(members)} of its {wanted} hosts"
             blockers, planned = [*blockers, Blocker(reason="sold_out", message=message)], []
         updated = {host.name: new for host in kept if (new := self._updated(host)) != host}
@@ -96,34 +148,39 @@ class Pool(_HostGoal):
     def _refuse_strangers(self, fleet: Fleet) -> None:
         """Buying beside a host that was probably meant would pay twice."""
         members = self.members(fleet)
-        if (namesakes := self._namesakes(fleet)) and not members and self.count:
+        if (namesakes := self._namesakes(fleet)) and not members and self.count != 0:
             raise BerthError(
                 "name_taken",
                 f"name: {', '.join(namesakes)} is named {self.name}, but Berth did not allocate it. To put VMs on it, "
                 "name it in `policy.host_overrides`; to allocate other hosts, use another name",
             )
-        for host in members:
-            kind = host.hardware.kind if host.hardware else None
-            if self.zone not in (None, host.zone) or (self.hardware and self.hardware.kind != kind):
-                raise InputError(
-                    f"{'name' if self.name else 'host_ids'}: {host.name} is for {kind} in {host.zone}, and a host can "
-                    "change neither. Release it first, or use another name"
-                )
+        if misfit := self._misfit(members):
+            raise InputError(f"{misfit}, and a host can change neither. Release it first, or use another name")
 
     def _planned(self, fleet: Fleet, missing: int) -> list[Host]:
         if missing <= 0:
             return []
-        if not (self.zone and self.hardware):
-            raise InputError("zone: missing; to allocate hosts, give `zone`, and `instance_type` or `instance_family`")
+        members = self.members(fleet)
+        bare = _like(members) if members else self._first(fleet)
+        bare = replace(bare, label=self.name, slots={}, pending=True, settings={**bare.settings, **self.settings})
+        purchase = bare.purchase or Purchase(self.name)
         taken = {host.purchase.planned_as for host in fleet.hosts.values() if host.purchase}
         names = (name for number in count(1) if (name := f"{PLANNED}{self.name}-{number}") not in taken)
-        bare = Host("", label=self.name, zone=self.zone, slots={}, hardware=self.hardware, pending=True)
         return [
-            self._updated(
-                replace(bare, name=name, settings=self.settings, purchase=Purchase(self.name, planned_as=name))
-            )
+            self._updated(replace(bare, name=name, purchase=replace(purchase, planned_as=name)))
             for name in islice(names, missing)
         ]
+
+    def _first(self, fleet: Fleet) -> Host:
+        if self.zone and self.hardware:
+            return Host("", zone=self.zone, hardware=self.hardware)
+        hint = (
+            f"; no pool is named '{self.name}'; {suggest(self.name or '', pools)}" if (pools := _pools(fleet)) else ""
+        )
+        raise InputError(
+            f"{'instance_type' if self.zone else 'zone'}: missing; to allocate hosts, give `zone`, and `instance_type` "
+            f"or `instance_family`{hint}"
+        )
 
     def _updated(self, host: Host) -> Host:
         # A setting that the provider does not report could never be seen to be right.
@@ -137,7 +194,40 @@ class Pool(_HostGoal):
         return replace(host, tags=merged(others, self.tags), purchase=purchase)
 
 
-def _staying(members: list[Host]) -> list[Host]:
+def _like(members: Sequence[Host]) -> Host:
+    """A further host for a pool: of its zone and kind, with Berth's tags and the settings that all have on."""
+    first = members[0]
+    purchase, hardware = certain(first.purchase), certain(first.hardware)
+    return Host(
+        "",
+        zone=first.zone,
+        hardware=Hardware(hardware.instance_type, None if hardware.instance_type else hardware.instance_family),
+        tags=frozenset(tag for tag in first.tags if tag_key(tag) in purchase.tags),
+        settings={key: True for key in first.settings if all(host.settings.get(key) for host in members)},
+        purchase=Purchase(purchase.pool, tags=purchase.tags),
+    )
+
+
+def _pools(fleet: Fleet) -> set[str]:
+    return {host.purchase.pool for host in fleet.hosts.values() if host.purchase and host.purchase.pool}
+
+
+def _one_slip_apart(one: str, other: str) -> bool:
+    """Whether they differ only in case, or by one character that is wrong, missing, or swapped with the next."""
+    one, other = one.casefold(), other.casefold()
+    same = sum(takewhile(bool, map(str.__eq__, one, other)))
+    one, other = one[same:], other[same:]
+    swapped = one[1::-1] + one[2:] == other
+    return swapped or one[1:] == other[1:] or one[1:] == other or one == other[1:]
+
+
+def _of_one_series(one: str, other: str) -> bool:
+    """Whether they differ only in a number or in a letter that stands alone, as sql-1 and sql-2 do."""
+    stems = {re.sub(r"\d[a-z]?\b|\d|(?<![a-z])[a-z](?![a-z])", "", name.casefold()) for name in (one, other)}
+    return len(stems) == 1 and one.casefold() != other.casefold()
+
+
+def _staying(members: Sequence[Host]) -> list[Host]:
     """A host that has failed for good is on its way out. So is an ailing one that has a replacement already."""
     sound = {host.purchase.token for host in members if host.purchase and not host.closed}
     replaced = [host for host in members if host.closed and host.purchase and host.purchase.token in sound]
