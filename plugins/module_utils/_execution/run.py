@@ -51,6 +51,7 @@ class Task:
     concurrency: int = 4
     wait_timeout: float = 3600
     lease_wait: float = 600
+    vet: Callable[[Fleet], None] = lambda _: None  # refuses the task's input, by the site as it is first read
 
 
 def refusal(plan: Plan, all_or_nothing: bool) -> BerthError | None:
@@ -80,6 +81,7 @@ class Run:
         self._say = say
         self._scope = _with_vms_of(task.saved.plan.steps, task.goal.scope) if task.saved else task.goal.scope
         self._serving = NO_NAMES
+        self._vetted = False
 
     def carry_out(self) -> Fleet:
         """Returns the fleet as it is afterwards or, in check mode, as it would be."""
@@ -114,7 +116,11 @@ class Run:
         )
 
     def _survey(self) -> Survey:
-        return survey_for(self._provider, self._policy, self.task.goal, self._scope)
+        found = survey_for(self._provider, self._policy, self.task.goal, self._scope)
+        if not self._vetted:
+            self.task.vet(found.fleet)
+            self._vetted = True
+        return found
 
     def _decide(self, found: Survey) -> Decision:
         self.journal.decision = None

@@ -8,6 +8,7 @@ from typing import Any, Protocol, runtime_checkable
 
 from .._engine.errors import BerthError
 from .._engine.model import Cordon, Fleet, Host, Image, Marks, Size, Sizing, Usage, Vm
+from .._engine.model.sizing import Windows
 from .._engine.plan import Draft, Step
 from .._engine.request import Request
 from .._engine.scope import Scope
@@ -136,8 +137,8 @@ class Resizable(Protocol):
 class Historian(Protocol):
     """A provider that records what its VMs use."""
 
-    def usage(self, vms: Sequence[Vm], seconds: int) -> dict[str, Usage]:
-        """By id, over the last seconds, for VMs of the last `read`. One that has no history is left out."""
+    def usage(self, vms: Sequence[Vm], windows: Windows) -> dict[str, Usage]:
+        """By id, for VMs of the last `read`. One that has no history is left out."""
 
 
 @runtime_checkable

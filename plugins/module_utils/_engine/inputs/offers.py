@@ -42,7 +42,7 @@ def _offer(value: object, path: str) -> Offer:
         "price": _price,
         "tags": tags,
         "cpu": fields.above_zero(fields.cpu),
-        "memory": fields.above_zero(fields.memory),
+        "memory": fields.above_zero(fields.host_memory),
         **SETTING_KEYS,
     }
     values = fields.record(value, path, keys, required=["name"])
