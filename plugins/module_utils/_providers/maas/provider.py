@@ -55,6 +55,18 @@ class MaasProvider:
         """A machine is listed whole or not at all."""
         return list(vms)
 
+    def census(self, tag: str | None) -> Iterator[Vm]:
+        """The names and tags of all VMs, cheapest first: only one that no list read so far has costs a listing."""
+        listing = self._listing
+        yield from (Vm(id, one.marks.name, tags=one.marks.tags) for id, one in listing.stored.items() if one.marks.name)
+        yield from (Vm("", guest["identifier"]) for guest in listing.guests.values() if guest["machine_id"] is not None)
+        spellings = [{"tags": name} for name in sorted(listing.tags) if tag and name.lower() == tag.lower()]
+        for filters in (*spellings, {}):
+            for one in self._api.get("machines/", **filters):
+                if (one.get("pod") or {}).get("id") in listing.hosts:
+                    name = (listing.record_of(one) or tags.Stored()).marks.name or one["hostname"]
+                    yield Vm(one["system_id"], name, tags=machines.tags_of(one))
+
     def images(self, requests: Sequence[Request] | None, creating: bool = False) -> tuple[Image, ...]:
         """MAAS's images come over the network, so they have no bearing on placement."""
         return ()
