@@ -44,7 +44,7 @@ class Decision:
     @property
     def plan(self) -> Plan:
         steps = self.draft.steps if self.saved else joined(self.recovery.steps, self.draft.steps)
-        return Plan(self.draft.fleet.site, steps, self.draft.blockers)
+        return Plan(self.draft.fleet.site, steps, self.draft.blockers, self.draft.fleet.site_name)
 
 
 @without_collection()

@@ -25,6 +25,7 @@ _PHRASES = {
     "host_tags": ("lacks a tag", "lack a tag"),
     "reserved": ("reserved", "reserved"),
     "off_limits": ("neither Berth's nor named in policy.host_overrides",) * 2,
+    "boundary": ("outside its licence boundary", "outside its licence boundary"),
     "own_host": ("not its own", "not its own"),
     "network": ("lacks a network", "lack a network"),
     "no_storage": ("lacks the storage", "lack the storage"),

@@ -5,6 +5,7 @@ from __future__ import annotations
 from dataclasses import asdict
 from typing import Any
 
+from .inputs import verbatim
 from .inputs.fleet import FLEET_VERSION
 from .inputs.policy import write_values
 from .inputs.shared_keys import HOST_KEYS
@@ -14,15 +15,17 @@ from .sizes import cores, gib
 
 
 def write_fleet(fleet: Fleet) -> dict[str, Any]:
-    return {
+    document = {
         "version": FLEET_VERSION,
         "site": fleet.site,
+        **_stated(site_name=fleet.site_name),
         "hosts": [_host(host) for host in fleet.hosts.values()],
         "vms": [write_vm(vm) for vm in fleet.vms.values()],
         "storages": [_storage(storage) for storage in fleet.storages],
         **_stated(images=[_image(image) for image in fleet.images], witness=fleet.witness and asdict(fleet.witness)),
-        **_stated(elastic=fleet.elastic, released=fleet.released),
+        **_stated(elastic=fleet.elastic, released=fleet.released, minimum_terms=dict(fleet.minimum_terms)),
     }
+    return verbatim.with_list(document)
 
 
 def _stated(**values: Any) -> dict[str, Any]:

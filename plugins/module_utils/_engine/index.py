@@ -55,7 +55,7 @@ class HostIndex:
             places = sorted(self._places[name] for name in vm.rules.only_hosts if name in self._places)
             return iter(ranked(self._ledger, [self._hosts[place] for place in places], vms, self._strategy))
         preferences = Preferences(self._ledger, vms)
-        if len(self._hosts) <= _FEW_HOSTS or preferences.draws_to_mates:
+        if len(self._hosts) <= _FEW_HOSTS or preferences.draws_to_mates or any(one.mobility.replicas for one in vms):
             return iter(ranked(self._ledger, self._hosts, vms, self._strategy))
         order, size = self._order_for(vm, preferences), self._size_of(vm)
         if not preferences.groups:
@@ -64,7 +64,7 @@ class HostIndex:
 
     def _size_of(self, vm: Vm) -> Size:
         holds_room = vm.running and not vm.instance_type
-        disk = next(iter(vm.disks.values())) if len(vm.disks) == 1 and not vm.mobility.replicas else 0
+        disk = next(iter(vm.disks.values())) if len(vm.disks) == 1 else 0
         return (vm.held.memory, vm.held.cpu, disk or -math.inf) if holds_room else (0, -math.inf, -math.inf)
 
     def _order_for(self, vm: Vm, preferences: Preferences) -> _Order:

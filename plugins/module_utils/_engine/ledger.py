@@ -12,6 +12,9 @@ from .capacity import Account
 from .groups import Group, Groups
 from .model import Fleet, Host, Vm
 from .policy import Policy
+from .speed import altered
+
+_ONE = Fraction(1)
 
 
 class Ledger:
@@ -25,6 +28,7 @@ class Ledger:
         self.in_zone: dict[tuple[Group, str | None], int] = defaultdict(int)
         self._members: dict[Group, dict[str, list[Vm]]] = defaultdict(dict)
         self._staged: dict[Account, Counter[int | Fraction]] = defaultdict(Counter)
+        self._overcommitted: dict[str, tuple[int, int]] = {}
         for vm in fleet.vms.values():
             for host in vm.hosts:
                 self._enrol(vm, fleet.hosts[host], 1)
@@ -37,6 +41,18 @@ class Ledger:
 
     def host_count(self, group: Group) -> int:
         return len(self._members[group])
+
+    def overcommitted(self, host: Host) -> tuple[int, int]:
+        """How much of the memory and the cpu that a host offers it does not have."""
+        if (extra := self._overcommitted.get(host.name)) is None:
+            offered = capacity.limits(self.policy, host)
+            real = capacity.limits(self.policy, altered(host, memory_overcommit=_ONE, cpu_overcommit=_ONE))
+            memory, cpu = (
+                max(int(offered.get(key, 0) - real.get(key, 0)), 0)
+                for key in (("memory", host.name), ("cpu", host.name))
+            )
+            extra = self._overcommitted[host.name] = memory, cpu
+        return extra
 
     def copy(self) -> Ledger:
         """A ledger to try something in. `become` keeps the outcome."""
@@ -59,6 +75,7 @@ class Ledger:
     def open(self, host: Host) -> None:
         """Lets VMs be tried on an empty host that the fleet does not have."""
         self.free.update(capacity.limits(self.policy, host))
+        self._overcommitted.pop(host.name, None)
 
     def take_in(self, hosts: Iterable[Host]) -> None:
         """Makes opened hosts part of the fleet, so that searches consider them."""

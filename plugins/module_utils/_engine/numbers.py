@@ -29,7 +29,9 @@ class Numbers:
         self.ledger = ledger
         self.hosts = hosts
         self.places = {host.name: place for place, host in enumerate(hosts)}
+        vms = list(vms)
         self.resources = self._resources(vms)
+        self._with_replicas = {name for vm in vms for name in vm.mobility.replicas}
         self._axes = {account: axis for host in hosts for axis, account in enumerate(self._accounts(host)) if account}
         kinds: dict[Hashable, int] = {}
         self.kinds = [kinds.setdefault(self._kind(host), len(kinds)) for host in hosts]
@@ -100,7 +102,7 @@ class Numbers:
         """Hosts of one kind charge a VM the same."""
         storages = tuple((key, one.name, one.shared) for key, one in self.ledger.fleet.storages_on(host.name).items())
         slots = None if host.slots is None else frozenset(host.slots.items())
-        return slots, host.overcommit_enforced, frozenset(storages)
+        return slots, host.overcommit_enforced, frozenset(storages), host.name in self._with_replicas and host.name
 
     def _needs_of(self, vm: Vm) -> tuple[Vector, ...]:
         held = vm.held
@@ -109,7 +111,15 @@ class Numbers:
             homeless = altered(vm, host="", mobility=altered(vm.mobility, replicas=NO_NAMES))
             claims = (capacity.claim(self.ledger.fleet, self.ledger.policy, homeless, host) for host in self._samples)
             self._needs[key] = tuple(map(self._vector, claims))
-        return self._needs[key]
+        return self._less_replicas(vm, self._needs[key]) if vm.mobility.replicas else self._needs[key]
+
+    def _less_replicas(self, vm: Vm, needs: Sequence[Vector]) -> tuple[Vector, ...]:
+        """Its disks take no more space on a host that holds a copy of them. Each such host is a kind of its own."""
+        less = list(needs)
+        for place in (self.places[name] for name in vm.mobility.replicas if name in self.places):
+            claim = capacity.claim(self.ledger.fleet, self.ledger.policy, vm, self.hosts[place])
+            less[self.kinds[place]] = self._vector(claim)
+        return tuple(less)
 
     def _allowed_for(self, vm: Vm, allow: Names) -> bytes:
         rules, mobility = vm.rules, vm.mobility
@@ -117,6 +127,7 @@ class Numbers:
             (rules.zone, rules.pool, rules.host_tags, rules.only_hosts, rules.not_hosts, vm.zones, vm.networks),
             (mobility.kind, tuple(mobility.unreachable), tuple(mobility.restart_only), mobility.ha_tiers),
             (vm.running, "restart" in allow, vm.marks.home, vm.marks.own_host and vm.name),
+            (self.ledger.fleet.boundaries_of(vm), mobility.own_consent and "restart" in rules.allow),
             NO_NAMES if vm.host else rules.affinity,
             (vm.instance_type, not vm.memory, bisect_left(self._cpus, vm.cpu), bisect_left(self._memories, vm.memory)),
             (tuple(vm.disks), vm.marks.resizing_to),

@@ -6,6 +6,8 @@ from collections.abc import Mapping
 from dataclasses import asdict, dataclass, field, replace
 from typing import Any
 
+from .inputs import verbatim
+from .market import Hardware
 from .model import NO_NAMES, Cordon, Fleet, Host, Marks, Names, Obstacle, Size, Vm
 from .policy import Policy
 
@@ -14,6 +16,7 @@ HOST_ACTIONS = ("cordon", "uncordon", "add_host", "await_host", "update_host", "
 ACTIONS = (*HOST_ACTIONS, "create", "delete", "move", "resize", "stop", "start", "tag")
 MODES = ("live", "offline", "restart")
 RESIZE_MODES = (*MODES, "pending")
+POWER_OFF = "power_off"  # the mode of a stop that the guest is not told of
 # Why a plan may move a VM that the task does not name. Another plan may do without any such move.
 OPTIONAL_MOVES = ("make_room", "rebalance", "resize")
 
@@ -35,12 +38,17 @@ class Step:
     size: Size | None = None
     offer: str | None = None
     zone: str | None = None
+    minimum_hours: int | None = field(default=None, compare=False)  # for which the host that it adds is billed
     reason: str | None = None
     after: tuple[int, ...] = ()
 
     @classmethod
     def on(cls, vm: Vm, action: str, reason: str | None = None) -> Step:
         return cls(action=action, vm=vm.name, vm_id=vm.id, vm_uid=vm.uid, host=vm.host, reason=reason)
+
+    @classmethod
+    def stop(cls, vm: Vm, reason: str) -> Step:
+        return replace(cls.on(vm, "stop", reason), mode=POWER_OFF if vm.mobility.powers_off else None)
 
     @classmethod
     def move(cls, vm: Vm, target: str, reason: str, mode: str | None = None) -> Step:
@@ -68,9 +76,8 @@ class Step:
     def to_get(cls, host: Host) -> Step:
         """What makes a host that is not ready ready."""
         if host.planned and host.purchase:
-            return cls(
-                action="add_host", host=host.name, offer=host.purchase.offer or host.purchase.pool, zone=host.zone
-            )
+            offer, hours = host.purchase.offer or host.purchase.pool, (host.hardware or Hardware()).minimum_hours
+            return cls(action="add_host", host=host.name, offer=offer, zone=host.zone, minimum_hours=hours)
         return cls(action="await_host", host=host.name)
 
     @property
@@ -100,7 +107,10 @@ class Step:
             where = f"{self.source} -> {self.target}" if self.target else f"on {self.host}"
             return f"{self.vm}: resize to {self.size}, {where} ({self.mode})"
         if self.action == "add_host":
-            return f"{self.host}: add_host ({self.offer}{f' in {self.zone}' if self.zone else ''})"
+            term = f", billed for at least {self.minimum_hours} hours" if self.minimum_hours else ""
+            return f"{self.host}: add_host ({self.offer}{f' in {self.zone}' if self.zone else ''}){term}"
+        if self.mode == POWER_OFF:
+            return f"{self.vm}: power off on {self.host}"
         if self.action == "tag" and self.finishes_a_move:
             return f"{self.vm}: close an earlier run's work, which left it on {self.host}"
         note = f" ({self.reason})" if self.reason and (self.action == "tag" or self.reason in _NOTED) else ""
@@ -144,14 +154,17 @@ class Plan:
     site: str
     steps: tuple[Step, ...] = ()
     blockers: tuple[Blocker, ...] = ()
+    site_name: str = ""
 
     def as_dict(self) -> dict[str, Any]:
-        return {
+        document = {
             "version": PLAN_VERSION,
             "site": self.site,
+            **({"site_name": self.site_name} if self.site_name else {}),
             "steps": [step.as_dict() for step in self.steps],
             "blockers": [blocker.as_dict() for blocker in self.blockers],
         }
+        return verbatim.with_list(document)
 
 
 @dataclass(frozen=True)

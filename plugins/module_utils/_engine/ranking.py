@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 from fractions import Fraction
+from operator import sub
 
 from .groups import Group
 from .ledger import Ledger
@@ -15,7 +16,13 @@ Key = tuple[float | Fraction, ...]
 def ranked(ledger: Ledger, hosts: Sequence[Host], vms: Sequence[Vm], strategy: str) -> list[Host]:
     """The hosts, best first, for VMs that land together."""
     preferences = Preferences(ledger, vms)
-    return sorted(hosts, key=lambda host: (preferences.of(host), standing(ledger, host, vms[0], strategy)))
+    replicated = [vm for vm in vms if vm.mobility.replicas]
+
+    def rank(host: Host) -> tuple[object, ...]:
+        full_copies = sum(host.name not in vm.mobility.replicas for vm in replicated) if replicated else 0
+        return preferences.of(host), full_copies, standing(ledger, host, vms[0], strategy)
+
+    return sorted(hosts, key=rank)
 
 
 def standing(ledger: Ledger, host: Host, vm: Vm, strategy: str) -> tuple[bool, Key, bool, bool]:
@@ -72,7 +79,8 @@ class Preferences:
 
 def _by_strategy(ledger: Ledger, host: Host, vm: Vm, strategy: str) -> Key:
     left = _room_left(ledger, host, vm)
-    most_room = tuple([-amount for amount in left])
+    # A ratio says what is allowed. It makes no host roomier than one that really has more.
+    most_room = tuple(map(sub, ledger.overcommitted(host), left))
     guests = ledger.guests[host.name]
     if strategy == "fewest_vms":
         return (guests, *most_room)

@@ -37,6 +37,7 @@ class Request:
     ssh_keys: tuple[str, ...] = ()
     user_data: str | None = field(default=None, repr=False)
     own_host: Names | None = None  # the tags of a host that is to be the VM's alone
+    own_host_settings: Mapping[str, bool] = field(default_factory=dict)
     network: str | None = None
     zones: Names | None = None  # the only ones that its network reaches
     address: str | None = None
@@ -71,6 +72,7 @@ def new_vm(request: Request, fleet: Fleet) -> Vm:
         networks=frozenset({request.network}) if request.network else NO_NAMES,
         zones=request.zones,
         own_host_tags=request.own_host or NO_NAMES,
+        own_host_settings=request.own_host_settings,
         addresses=(request.ip,) if request.ip else (),
         tags=request.tags,
         marks=altered(
@@ -135,13 +137,16 @@ def _from_image(vm: Vm, request: Request, fleet: Fleet) -> Vm:
         staging, confined = _route(fleet, image, copied)
     # Where hosts have a copy each, one that is added is taken to get one too.
     others = (fleet.hosts.keys() | ({PLANNED} if len(copies) == 1 else set())) - {copy.host for copy in copies}
+    unreachable = dict.fromkeys(sorted(others), confined) if confined else {}
+    for copy in copies:
+        unreachable |= {host: why for host, why in copy.unreachable.items() if len(copies) == 1 or host == copy.host}
     return replace(
         vm,
         disks=dict(disks),
         boot_disk=request.disk or image.boot_disk,
         networks=frozenset([request.network, *image.networks[1:]] if request.network else image.networks),
         implied=image.implied.plus(vm.implied),
-        mobility=Mobility(unreachable=dict.fromkeys(sorted(others), confined) if confined else {}),
+        mobility=Mobility(unreachable=unreachable),
         staging=staging,
     )
 

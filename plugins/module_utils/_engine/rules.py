@@ -24,6 +24,8 @@ class Refusal:
 # Refusals that mean "full for now", as opposed to "can never fit".
 TOO_FULL = frozenset({"cpu", "memory", "slots"})
 LACK_OF_ROOM = TOO_FULL | {"offline", "cordoned", "not_ready", "storage"}
+# A provider's obstacles that are somebody's settings, and no lack of the means to move.
+SET_IN_HA = frozenset({"ha_restricted", "ha_state", "ha_failback", "ha_disarmed"})
 
 # The last argument is the consents that this VM may use.
 Rule = Callable[[Ledger, Vm, Host, Names], Refusal | None]
@@ -63,7 +65,14 @@ def takes_vms(ledger: Ledger, vm: Vm, host: Host, allow: Names) -> Refusal | Non
 
 def within_bounds(ledger: Ledger, vm: Vm, host: Host, allow: Names) -> Refusal | None:
     """A host may be the boundary of a licence. Going home crosses none."""
-    return Refusal("off_limits") if host.off_limits and host.name != vm.marks.home else None
+    if host.name == vm.marks.home:
+        return None
+    if host.off_limits:
+        return Refusal("off_limits")
+    boundaries = vm.host and ledger.fleet.boundaries_of(vm)
+    if boundaries and not ledger.fleet.is_within(host, boundaries):
+        return Refusal("boundary", f"not within {' or '.join(sorted(boundaries - host.boundaries))}")
+    return None
 
 
 def own_host(ledger: Ledger, vm: Vm, host: Host, allow: Names) -> Refusal | None:
@@ -145,6 +154,11 @@ def ha_lets_it_stay(ledger: Ledger, vm: Vm, host: Host, allow: Names) -> Refusal
     return None
 
 
+def own_consent(ledger: Ledger, vm: Vm, host: Host, allow: Names) -> Refusal | None:
+    obstacle = vm.mobility.own_consent and vm.lacks_own_consent(host.name)
+    return Refusal(obstacle.reason, obstacle.message) if obstacle else None
+
+
 def no_downtime(ledger: Ledger, vm: Vm, host: Host, allow: Names) -> Refusal | None:
     obstacle = vm.mobility.restart_reason(host.name)
     return Refusal("needs_restart", obstacle.message) if obstacle and vm.running and "restart" not in allow else None
@@ -208,11 +222,19 @@ FIXED_RULES: tuple[Rule, ...] = (
     networks,
     storages,
     physical_size,
+    own_consent,
     ha_lets_it_stay,
     no_downtime,
 )
 
 RULES: tuple[Rule, ...] = (*FIXED_RULES[:-2], kept_apart, kept_together, *FIXED_RULES[-2:], room)
+
+
+def cannot_run(ledger: Ledger, vm: Vm, host: Host) -> bool:
+    """Whether the VM could not run on the host even if that were empty, and no rule or consent were in the way."""
+    rules = (network_zones, reachable, networks, storages, physical_size) if host.online else (network_zones, reachable)
+    found = (rule(ledger, vm, host, NO_NAMES) for rule in rules)
+    return host.failed or any(refusal and refusal.code not in SET_IN_HA for refusal in found)
 
 
 def labels_admit(ledger: Ledger, vm: Vm, host: Host) -> bool:

@@ -20,6 +20,11 @@ def confirm_drain(
     if strays := [vm for vm in fleet.vms_on(draft.draining) if vm.running and vm.id not in expected]:
         names = ", ".join(f"{vm.name} on {vm.host}" for vm in strays)
         raise BerthError("not_drained", f"Every step is done, but something else has put {names}. Drain again.")
+    for host in (fleet.hosts[name] for name in sorted(draft.draining & fleet.hosts.keys())):
+        if host.unseen:
+            raise BerthError(
+                "not_drained", f"Every step is done, but {host.name} may not be empty: {host.unseen.message}"
+            )
     return fleet
 
 

@@ -8,7 +8,7 @@ from dataclasses import dataclass, field, replace
 from typing import Any
 
 from .._engine.errors import BerthError, InputError
-from .._engine.inputs import fields
+from .._engine.inputs import fields, verbatim
 from .._engine.inputs.shared_keys import read_rules
 from .._engine.model import NO_RULES, Fleet, Host, Marks, Mobility, Rules, Unfinished, Vm
 from .._engine.plan import MODES, Step
@@ -95,11 +95,15 @@ _KEYS: Mapping[str, fields.Reader[Any]] = {
 }
 
 
+@verbatim.stored
+def _read(value: object, path: str) -> Intent:
+    return Intent(**fields.record(value, path, _KEYS, required=("action", "name", "vm_id", "host", "token")))
+
+
 def intents_in(records: Mapping[str, Mapping[str, Any]]) -> list[Intent]:
-    required = ("action", "name", "vm_id", "host", "token")
     try:
         named = sorted(name for name in records if name.startswith(_PREFIX))
-        return [Intent(**fields.record(records[name], name, _KEYS, required)) for name in named]
+        return [_read(records[name], name) for name in named]
     except InputError as error:
         raise BerthError("bad_marks", f"a record on the provider cannot be read: {error}") from None
 

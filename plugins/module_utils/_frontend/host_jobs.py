@@ -30,7 +30,8 @@ def maintain(call: Call) -> None:
     left_to_ha = [vm for vm in decision.draft.left_to_ha if vm.id in fleet.vms and fleet.vms[vm.id].host in hosts]
     remaining = [report.step for report in run.journal.reports if report.state == "pending" and report.step.id]
     described = [_described(fleet, name) for name in sorted(hosts)]
-    unfinished = decision.draft.blockers or left_to_ha or (remaining and not call.check_mode)
+    refilled = any(fleet.hosts[name].may_be_refilled for name in decision.draft.draining & fleet.hosts.keys())
+    unfinished = decision.draft.blockers or left_to_ha or refilled or (remaining and not call.check_mode)
     call.result |= {
         "hosts": described,
         "left_to_ha": [{"name": vm.name, "id": vm.id, "host": vm.host} for vm in left_to_ha],
@@ -60,6 +61,8 @@ def _goal(call: Call, hosts: Names, specs: Sequence[Request]) -> Goal:
 def _state(fleet: Fleet, host: Host) -> str:
     if not host.drained:
         return "cordoned" if host.cordons else "in_service"
+    if host.unseen or host.may_be_refilled:
+        return "draining"
     # On a host that cannot be reached, only a VM that a drain stopped is known to be off.
     vms = fleet.vms_on(frozenset({host.name}))
     return "draining" if any(vm.running or not (host.online or vm.marks.stopped_for) for vm in vms) else "drained"

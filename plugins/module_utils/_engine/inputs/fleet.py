@@ -31,7 +31,7 @@ from ..model import (
 )
 from ..plan import MODES
 from ..speed import without_collection
-from . import fields, limits, sizing
+from . import fields, limits, sizing, verbatim
 from .fields import Reader
 from .shared_keys import HOST_KEYS, RULE_KEYS, consents, read_rules, record_with_rules, require_size, tags, take_rules
 
@@ -45,11 +45,13 @@ _MOBILITY_KINDS = ("live", "restart", "rebuild", "none", "unknown")
 
 @without_collection()
 def read_fleet(value: object, path: str = "fleet") -> Fleet:
-    value = fields.unwrapped(value, "fleet")
+    value = verbatim.as_listed(fields.unwrapped(value, "fleet"), path)
     fields.require_version(value, path, FLEET_VERSION)
     keys = {
         "version": fields.integer(),
         "site": fields.name,
+        "site_name": fields.name,
+        "minimum_terms": fields.by_name(fields.integer(1)),
         "hosts": fields.items(_host, most=limits.HOSTS),
         "vms": fields.items(_vm, most=limits.VMS),
         "storages": fields.items(_storage),
@@ -73,6 +75,8 @@ def read_fleet(value: object, path: str = "fleet") -> Fleet:
         witness=values.get("witness"),
         elastic=values.get("elastic", False),
         released=values.get("released", NO_NAMES),
+        minimum_terms=values.get("minimum_terms", {}),
+        site_name=values.get("site_name", ""),
     )
 
 
@@ -89,7 +93,7 @@ _obstacle = _simple(Obstacle, {"reason": fields.name, "message": fields.text}, "
 _cordon = _simple(
     Cordon, {"owner": fields.name, "reason": fields.text, "drained": fields.boolean, "native": fields.boolean}
 )
-read_marks = _simple(
+_marks = _simple(
     Marks,
     {
         **dict.fromkeys(("name", "image", "home", "stopped_for", "replaces"), fields.name),
@@ -101,18 +105,20 @@ read_marks = _simple(
         "resizing_to": sizing.size,
     },
 )
-read_purchase = _simple(
+_purchase = _simple(
     Purchase,
     {
         **dict.fromkeys(("pool", "offer", "kept_for", "planned_as", "token"), fields.name),
         **dict.fromkeys(("bought_for", "tags"), fields.names),
     },
 )
+read_marks = verbatim.stored(_marks)
+read_purchase = verbatim.stored(_purchase)
 _hardware = _simple(
     Hardware,
     {
         **dict.fromkeys(("instance_type", "instance_family"), fields.name),
-        **dict.fromkeys(("sockets", "cores"), fields.integer()),
+        **dict.fromkeys(("sockets", "cores", "minimum_hours"), fields.integer()),
         "slots": fields.by_name(fields.integer()),
         "all_slots": fields.boolean,
     },
@@ -163,7 +169,7 @@ def _host(value: object, path: str) -> tuple[Host, int | None]:
         "own_memory": fields.memory,
         "label": fields.name,
         "hardware": _hardware,
-        "purchase": read_purchase,
+        "purchase": _purchase,
         "former_vms": fields.names,
         "settings": fields.by_name(fields.boolean),
         "cordons": fields.items(_cordon),
@@ -175,6 +181,8 @@ def _host(value: object, path: str) -> tuple[Host, int | None]:
         raise InputError(f"{path}.cordoned: contradicts `cordons`; remove one of the two")
     if values.pop("cordoned", False):
         values.setdefault("cordons", (Cordon(),))
+    if values.get("reserved_memory") == 0:  # or `auto` would take the 0 for no figure at all
+        values.pop("own_memory", None)
     disk = values.pop("disk", None)
     if (host := Host(**values)).planned:
         raise InputError(f"{path}.purchase.planned_as: a host that exists has another name than it had in its plan")
@@ -198,7 +206,7 @@ def _vm(value: object, path: str) -> Vm:
         **RULE_KEYS,
         "mobility": _mobility,
         "sizing": _sizing,
-        "marks": read_marks,
+        "marks": _marks,
         "unfinished": _unfinished,
     }
     values = record_with_rules(value, path, keys, required=("name", "host"))

@@ -5,9 +5,9 @@ from __future__ import annotations
 from typing import Any
 
 from ..errors import InputError
-from ..plan import ACTIONS, HOST_ACTIONS, MODES, PLAN_VERSION, RESIZE_MODES, Blocker, Plan, Step
+from ..plan import ACTIONS, HOST_ACTIONS, MODES, PLAN_VERSION, POWER_OFF, RESIZE_MODES, Blocker, Plan, Step
 from ..text import is_starred
-from . import fields, sizing
+from . import fields, sizing, verbatim
 
 
 def _vm_name(value: object, path: str) -> str:
@@ -18,9 +18,10 @@ def _vm_name(value: object, path: str) -> str:
 _STEP_KEYS = {
     "id": fields.integer(1),
     "action": fields.choice(ACTIONS),
-    "mode": fields.choice(RESIZE_MODES),
+    "mode": fields.choice((*RESIZE_MODES, POWER_OFF)),
     "size": sizing.size,
     "after": fields.items(fields.integer(1)),
+    "minimum_hours": fields.integer(1),
     "vm": _vm_name,
     **dict.fromkeys(("vm_id", "vm_uid", "host", "from", "to", "offer", "zone", "reason"), fields.name),
 }
@@ -40,14 +41,16 @@ _NEEDS = {
     "resize": {"vm", "vm_id", "host", "size", "mode"},
 }
 _NEEDS_OTHERWISE = {"vm", "vm_id", "host"}
+_MODES = {"move": MODES, "resize": RESIZE_MODES, "stop": (POWER_OFF,)}
 
 
 def read_plan(value: object, path: str = "plan") -> Plan:
-    value = fields.unwrapped(value, "plan")
+    value = verbatim.as_listed(fields.unwrapped(value, "plan"), path)
     fields.require_version(value, path, PLAN_VERSION)
     keys = {
         "version": fields.integer(),
         "site": fields.name,
+        "site_name": fields.name,
         "steps": fields.items(_step),
         "blockers": fields.items(_blocker),
     }
@@ -63,11 +66,11 @@ def _step(value: object, path: str) -> Step:
     if action == "resize" and "to" in values:
         needed = needed - {"host"} | {"from", "to"}
     optional = {"id", "action", "after"} | ({"vm_id", "vm_uid", "reason"} if "vm" in needed else set())
-    optional |= {"zone"} if action == "add_host" else set()
+    optional |= {"add_host": {"zone", "minimum_hours"}, "stop": {"mode"}}.get(action, set())
     faults = [f"{path}.{key}: missing; a {action} step needs it" for key in sorted(needed - values.keys())]
     faults += [f"{path}.{key}: a {action} step has no such key" for key in sorted(values.keys() - needed - optional)]
-    if action == "move" and values.get("mode", MODES[0]) not in MODES:
-        faults.append(f"{path}.mode: a move needs one of: {', '.join(MODES)}")
+    if (modes := _MODES.get(action)) and values.get("mode", modes[0]) not in modes:
+        faults.append(f"{path}.mode: a {action} needs one of: {', '.join(modes)}")
     if faults:
         raise InputError(*faults)
     return Step(source=values.pop("from", None), target=values.pop("to", None), **values)

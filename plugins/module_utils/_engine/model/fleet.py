@@ -68,6 +68,8 @@ class Fleet:
     released: Names = NO_NAMES  # the hosts that went lately
     offers: tuple[Offer, ...] = ()
     sold_out: frozenset[tuple[str | None, str | None]] = frozenset()  # the offers, each in a zone, that were refused
+    minimum_terms: Mapping[str, int] = field(default_factory=dict)  # hours billed at least, by how a kind's name starts
+    site_name: str = ""  # for people, since `site` is only a fingerprint
 
     def __post_init__(self) -> None:
         # Sorted once here, so that no plan can depend on the order of the input.
@@ -129,6 +131,19 @@ class Fleet:
                 return usable
         return NO_NAMES
 
+    def boundaries_of(self, vm: Vm) -> Names:
+        """The licence boundaries that a VM must stay within: its home's, unless its own rules pick its hosts."""
+        host = self.hosts.get(vm.marks.home or "") or self.hosts.get(vm.host)
+        if host is None or not host.boundaries or vm.rules.only_hosts or vm.rules.pool or vm.rules.host_tags:
+            return NO_NAMES
+        return host.boundaries
+
+    def is_within(self, host: Host, boundaries: Names) -> bool:
+        """A host that was bought for VMs, and has no boundaries of its own, takes on those of the VMs on it."""
+        if host.on_demand and not host.boundaries:
+            return all(boundaries == theirs for theirs in self._boundaries_of_guests.get(host.name, ()))
+        return boundaries <= host.boundaries
+
     def nameless(self) -> list[Vm]:
         """The VMs that could have any name, since their hosts cannot be asked."""
         return [vm for vm in self.vms.values() if vm.nameless]
@@ -152,6 +167,13 @@ class Fleet:
             hints = (f"; {suggest(name, self.hosts)}" for name in unknown[: InputError.SHOWN])  # each reads every host
             pairs = zip_longest(unknown, hints, fillvalue="")
             raise InputError(*(f"{path}: no host is named '{name}'{hint}" for name, hint in pairs))
+
+    @cached_property
+    def _boundaries_of_guests(self) -> dict[str, set[Names]]:
+        index = defaultdict(set)
+        for vm in self.vms.values():
+            index[vm.hosts[-1]].add(self.boundaries_of(vm))
+        return dict(index)
 
     @cached_property
     def _successors(self) -> dict[str, Vm]:

@@ -97,5 +97,16 @@ class Host:
     def in_native_maintenance(self) -> bool:
         return any(cordon.native for cordon in self.cordons)
 
+    @property
+    def unseen(self) -> Obstacle | None:
+        """Why it may hold VMs that the fleet does not."""
+        if self.hidden or self.unlisted == Load():
+            return self.hidden
+        return Obstacle("hidden", "it has `unlisted` VMs, which are known only by their sum and cannot be moved")
+
+    @property
+    def may_be_refilled(self) -> Obstacle | None:
+        return None if self.in_native_maintenance else self.refilled
+
     def cordon_of(self, owner: str) -> Cordon | None:
         return next((cordon for cordon in self.cordons if cordon.owner == owner and not cordon.native), None)

@@ -90,6 +90,7 @@ class Vm:
     networks: Names = NO_NAMES
     zones: Names | None = None  # the only ones that its network reaches
     own_host_tags: Names = NO_NAMES  # for the host that is to be added for it
+    own_host_settings: Mapping[str, bool] = field(default_factory=dict)
     addresses: tuple[str, ...] = ()
     running: bool = True
     in_doubt: bool = False  # it may be running, but no quorum may count on it
@@ -123,6 +124,13 @@ class Vm:
         """Of these consents, the ones that count. A stop that wipes disks needs a consent for that as well."""
         wipes = self.running and self.mobility.erases and "erase_local_disks" not in allow
         return allow - {"restart", "shutdown"} if wipes else allow
+
+    def lacks_own_consent(self, host: str | None = None) -> Obstacle | None:
+        """Why it may not move to a host on the task's word. Going home undoes a move, and needs no consent."""
+        needed = self.mobility.own_consent
+        return (
+            needed if needed and "restart" not in self.rules.allow and not (host and host == self.marks.home) else None
+        )
 
     def consent_to(self, stop: str) -> str:
         """What a user must write to permit a `restart` or a `shutdown`."""

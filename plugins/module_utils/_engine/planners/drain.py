@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
 from ..effects import fleet_after, host_after
-from ..model import NO_NAMES, Cordon, Fleet, Names, Vm
+from ..model import NO_NAMES, Cordon, Fleet, Host, Names, Vm
 from ..ordering import ordered
 from ..plan import Blocker, Draft, Step
 from ..policy import Policy
@@ -74,6 +74,13 @@ class Drain(CordonHosts):
         """The VMs on the hosts, but for those that a drain has already stopped there."""
         return [vm for vm in fleet.vms_on(self.hosts) if vm.running or vm.marks.stopped_for != vm.host]
 
+    def _unproven(self, host: Host) -> Blocker | None:
+        """Why the host could not be called drained, even with all of its listed VMs gone."""
+        obstacle = host.unseen or (None if self.native_maintenance else host.may_be_refilled)
+        if obstacle is None:
+            return None
+        return Blocker(host=host.name, reason=obstacle.reason, message=f"{host.name}: {obstacle.message}")
+
     def draft(self, fleet: Fleet, policy: Policy) -> Draft:
         if (hosts := fleet.still_there(self.hosts)) != self.hosts:
             return replace(self, hosts=hosts).draft(fleet, policy)
@@ -81,6 +88,7 @@ class Drain(CordonHosts):
         emptying = Emptying(self, fleet_after(draft, draft.steps), policy)
         emptying.plan()
         blockers = sorted(emptying.blockers, key=lambda blocker: (blocker.vm or "", blocker.vm_id or ""))
+        blockers[:0] = filter(None, (self._unproven(fleet.hosts[name]) for name in sorted(self.hosts)))
         if obstacle := site_obstacle(fleet, policy, self.hosts, self.allow):
             names = ", ".join(sorted(self.hosts))
             blockers.insert(

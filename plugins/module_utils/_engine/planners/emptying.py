@@ -244,4 +244,4 @@ class Emptying:
             self.blockers.append(Blocker.on(vm, obstacle))
         else:
             self.planes.mark_down(vm)
-            self.stops.append(Step.on(vm, "stop", why.obstacle.reason))
+            self.stops.append(Step.stop(vm, why.obstacle.reason))

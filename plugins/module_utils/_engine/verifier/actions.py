@@ -74,6 +74,8 @@ def _move_problems(replay: Replay, event: Event) -> Iterator[str]:
         yield "the VM is not known to be movable"
     if vm.rules.move == "never":
         yield "the VM has `move: never`"
+    if vm.mobility.own_consent and "restart" not in vm.rules.allow and step.target != vm.marks.home:
+        yield "it needs `allow: [restart]` in the VM's own rules"
     if (step.mode == "offline") == vm.running:
         yield f"the VM is {'running' if vm.running else 'stopped'}"
     if step.mode == "live" and vm.mobility.restart_reason(step.target or ""):

@@ -57,6 +57,12 @@ def _rule_problems(replay: Replay, vm: Vm, host: Host) -> Iterator[str]:
         "network": vm.zones is None or host.zone in vm.zones,
         "own_host": (host.kept_for is not None) == vm.marks.own_host and host.kept_for in (None, vm.name),
         "policy.host_overrides": not host.off_limits or host.name == vm.marks.home,
+        "boundary": host.name == vm.marks.home or _keeps_its_boundaries(replay, vm, host),
         "not_with": not replay.groups.missing_partners(vm),
     }
     yield from (f"it breaks `{rule}`" for rule, held in holds.items() if not held) if not all(holds.values()) else ()
+
+
+def _keeps_its_boundaries(replay: Replay, vm: Vm, host: Host) -> bool:
+    boundaries = replay.fleet.boundaries_of(vm)
+    return not boundaries or replay.fleet.is_within(host, boundaries)

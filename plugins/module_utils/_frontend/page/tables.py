@@ -6,7 +6,7 @@ from collections.abc import Callable
 from xml.etree.ElementTree import Element
 
 from ..._engine.forecast import Forecast, State
-from ..._engine.plan import Plan, Step
+from ..._engine.plan import POWER_OFF, Plan, Step
 from .. import words
 from .headline import harm
 from .markup import Content, section, table, tag
@@ -39,9 +39,10 @@ def _step(forecast: Forecast, step: Step, link: Link) -> list[Content]:
     vms = forecast.after.fleet.named(step.vm or "")
     vm = forecast.before.fleet.vms.get(step.vm_id) if step.vm_id else next(iter(vms), None)
     size = step.size or (vm and vm.size)
-    action = _ACTIONS.get(step.action, step.action.replace("_", " "))
+    action = "power off" if step.mode == POWER_OFF else _ACTIONS.get(step.action, step.action.replace("_", " "))
     cost = harm(step)
     reason = step.reason or (step.offer and f"offer {step.offer}") or ""
+    reason += f", billed for at least {step.minimum_hours} hours" if step.minimum_hours else ""
     return [
         str(step.id),
         tag("span", action, tag("span.badge", "✓ done") if step.id in forecast.done else None),
