@@ -25,7 +25,8 @@ _PRIVILEGES = {
     "SDN": "Allocate Audit Use",
     "Sys": "AccessNetwork Audit Console Incoming Modify PowerMgmt Syslog",
     "User": "Modify",
-    "VM": "Allocate Audit Backup Clone Console Migrate PowerMgmt Snapshot Snapshot.Rollback",
+    "VM": "Allocate Audit Backup Clone Console Migrate Monitor PowerMgmt Snapshot Snapshot.Rollback",
+    "VM.GuestAgent": "Audit FileRead FileSystemMgmt FileWrite Unrestricted",
     "VM.Config": "CDROM CPU Cloudinit Disk HWType Memory Network Options",
 }
 ALL_PRIVILEGES = frozenset(f"{area}.{name}" for area, names in _PRIVILEGES.items() for name in names.split())

@@ -118,6 +118,9 @@ class Use(NamedTuple):
     load: float
     memory: int
     cpus: int | None = None
+    cache: int = 0  # the MiB of `memory` that are page cache
+    pressure: float = 0  # percent of the time that it was stalled for memory
+    swapping: int = 0  # MiB a second, in and out
 
 
 @dataclass(eq=False)
@@ -137,6 +140,7 @@ class Guest:
     plugs_left: float = math.inf
     unplugs_left: float = math.inf
     has_balloon_driver: bool = True
+    agent_runs: bool = True  # where the config has `agent`
     # Its use so many minutes ago, or None for a minute in which it did not run.
     history: Callable[[int], Use | None] | None = None
     # Per config key, the bytes that a linked clone shares with its template.

@@ -25,7 +25,7 @@ _HICCUP_SECONDS = 0.8
 _SENDS = 3  # of a write whose replies are lost
 _BUSY = re.compile("can't lock file|got lock request timeout")
 # Proxmox says these with a 500 too, and would only say them again.
-_SETTLED = re.compile("does not exist|is locked|not installed|not initialized|migrated")
+_SETTLED = re.compile("does not exist|is locked|not installed|not initialized|migrated|guest agent")
 
 
 def path(*parts: object) -> str:

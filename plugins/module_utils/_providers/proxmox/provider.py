@@ -11,6 +11,7 @@ from urllib.parse import unquote
 from ..._engine.errors import BerthError, InputError, suggest
 from ..._engine.inputs import fields
 from ..._engine.model import Fleet, Image, Names, Sizing, Usage, Vm
+from ..._engine.model.sizing import Windows
 from ..._engine.plan import Draft, Step
 from ..._engine.request import Request
 from ..._engine.scope import Scope
@@ -72,8 +73,8 @@ class ProxmoxProvider:
     def sizings(self, vms: Sequence[Vm]) -> dict[str, Sizing]:
         return self._inspector.sizings(vms)
 
-    def usage(self, vms: Sequence[Vm], seconds: int) -> dict[str, Usage]:
-        return History(self._api, self._listing, self._major, self.warnings).usage(vms, seconds)
+    def usage(self, vms: Sequence[Vm], windows: Windows) -> dict[str, Usage]:
+        return History(self._api, self._listing, self._major, self.warnings).usage(vms, windows)
 
     def images(self, requests: Sequence[Request] | None, creating: bool = False) -> tuple[Image, ...]:
         found = templates.Templates(self._api, self._listing, self.warnings)

@@ -2,12 +2,13 @@
 
 from __future__ import annotations
 
+import time
 from functools import partial
 
 from lab.proxmox import lifecycle, tables
 from lab.proxmox.cloning import Clone
 from lab.proxmox.errors import ApiError, forbidden
-from lab.proxmox.model import Guest, Json
+from lab.proxmox.model import GIB, MIB, Guest, Json
 from lab.proxmox.routing import Call, route
 from lab.proxmox.samples import guest_figures
 from lab.proxmox.volumes import disks
@@ -17,6 +18,17 @@ CT = "/nodes/{node}/lxc/{vmid}"
 AUDIT = ("/vms/{vmid}", "VM.Audit")
 POWER = ("/vms/{vmid}", "VM.PowerMgmt")
 ALLOCATE = ("/vms/{vmid}", "VM.Allocate")
+
+
+def _balloon_info(guest: Guest, row: Json) -> Json:
+    use = guest.history(0) if guest.history else None
+    swapped = GIB + (int(use.swapping * MIB * time.monotonic()) if use else 0)
+    return {
+        **dict.fromkeys(("max_mem", "actual", "total_mem"), row["maxmem"]),
+        **dict.fromkeys(("mem_swapped_in", "mem_swapped_out"), swapped),
+        "free_mem": row["freemem"],
+        "last_update": int(time.time()),
+    }
 
 
 def _live_row(call: Call, guest: Guest, full: bool) -> Json:
@@ -33,6 +45,7 @@ def _live_row(call: Call, guest: Guest, full: bool) -> Json:
         row["qmpstatus"] = row["status"]
         if guest.running and guest.reports_memory:
             row["freemem"] = row["maxmem"] - row["mem"]
+            row["ballooninfo"] = _balloon_info(guest, row)
     return row | {"status": "running" if guest.running else "stopped"}
 
 
