@@ -24,6 +24,10 @@
             message: "berth_stale_plan: must be fail, since nobody has approved a new plan. Nothing was changed"
         __berth_faults: "{{ __berth_checks | selectattr('failed') | map(attribute='message') | list }}"
 
+    - name: Let the roles know that a survey's answers are read
+      ansible.builtin.set_fact:
+        __berth_in_awx: true
+
     # An answer is an extra variable. Under the name berth_vms, a blank one would hide the site's own berth_vms.
     - name: Take the survey's answers
       ansible.builtin.set_fact:

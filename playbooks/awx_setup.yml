@@ -2,5 +2,8 @@
 - name: Set up AWX
   hosts: localhost
   gather_facts: false
-  roles:
-    - berth.placement.awx_setup
+  tasks:
+    - name: Run the role
+      ansible.builtin.import_role:
+        name: berth.placement.awx_setup
+        rolespec_validate: false  # The role checks its variables itself, with shorter messages.

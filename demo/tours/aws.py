@@ -60,7 +60,7 @@ TOUR = Tour(
         Chapter(
             "Deprovision",
             "Hosts that were added for VMs go with them. The standing pool goes only with berth_release_hosts.",
-            "berth.placement.deprovision -e berth_release_hosts=true",
+            "berth.placement.deprovision -e berth_delete=all -e berth_release_hosts=true",
         ),
     ],
 )

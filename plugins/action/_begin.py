@@ -1,6 +1,6 @@
 # Copyright (c) Berth contributors
 # GNU General Public License v3.0+ (see LICENSE or https://www.gnu.org/licenses/gpl-3.0.txt)
-"""For Berth's roles only: checks the role's variables, and returns `dry_run`.
+"""For Berth's roles only: checks the role's variables, refuses any that no role knows, and returns `dry_run`.
 
 Ansible's own check prints the whole argument spec when it fails, so Berth's playbooks leave the check to this.
 `ansible_check_mode` knows only of --check, and is false under the keyword `check_mode: true`.
@@ -18,6 +18,7 @@ from ansible.module_utils.common.arg_spec import ArgumentSpecValidator
 from ansible.plugins.action import ActionBase
 
 from ..module_utils._engine.errors import InputError
+from ..plugin_utils._roles.variables import options_of, unknown_variables
 from ..plugin_utils._terminal.screen import refused
 from ..plugin_utils._values import from_text, is_blank, lines
 
@@ -25,6 +26,7 @@ from ..plugin_utils._values import from_text, is_blank, lines
 _STRUCTURES = (
     "berth_connection",
     "berth_control_planes",
+    "berth_delete",
     "berth_metrics",
     "berth_plan",
     "berth_policy",
@@ -40,8 +42,10 @@ class ActionModule(ActionBase):
     def run(self, tmp: str | None = None, task_vars: dict[str, Any] | None = None) -> dict[str, Any]:
         super().run(tmp, task_vars)
         variables = task_vars or {}
-        specs = self._loader.load_from_file(str(Path(variables["role_path"], "meta", "argument_specs.yml")))
-        options = specs["argument_specs"]["main"]["options"]
+        role = Path(variables["role_path"]).name
+        if unknown := list(unknown_variables(variables, role)):
+            return refused(self._task, unknown)
+        options = options_of(role)
         given = self._templar.template({name: variables[name] for name in options if name in variables})
         if faults := [*_faults(options, given), *lines(self._task.args.get("refuse"))]:
             return refused(self._task, faults)

@@ -2,7 +2,8 @@
 # GNU General Public License v3.0+ (see LICENSE or https://www.gnu.org/licenses/gpl-3.0.txt)
 """Runs a module as usual, tells it where Ansible was started, shows its progress, and ends it with Ansible.
 
-A task of Berth's roles may list `outcome` and `failure` in its variable `__berth_show`, to have those shown as text.
+A task of Berth's roles has the variable `__berth_show`, and its messages name the role's variables, not the module's
+options. It may list `outcome` and `failure` there, to have those shown as text.
 """
 
 from __future__ import annotations
@@ -22,6 +23,8 @@ from ansible.plugins.action.normal import ActionModule as NormalAction
 from ansible.utils.display import Display
 
 from ..module_utils._frontend.options import PROGRESS_VARIABLE, START_FOLDER_VARIABLE
+from ..module_utils._frontend.spelling import SPELLING_VARIABLE
+from ..plugin_utils._roles.spelling import variables_for
 from ..plugin_utils._terminal.layout import diff_as_text, outcome
 from ..plugin_utils._terminal.screen import show, told
 
@@ -49,11 +52,18 @@ class ActionModule(NormalAction):
         silent = self._task.no_log or self._task.async_val
         with _in_background(_end_with_controller), nullcontext("") if silent else _shown_file() as progress:
             layers = original if isinstance(original, list) else [original or {}]
-            self._task.environment = [*layers, {PROGRESS_VARIABLE: progress, START_FOLDER_VARIABLE: str(Path.cwd())}]
+            own = {PROGRESS_VARIABLE: progress, START_FOLDER_VARIABLE: str(Path.cwd())}
+            self._task.environment = [*layers, own | {SPELLING_VARIABLE: self._spelling(task_vars or {})}]
             try:
                 return run_module(tmp, task_vars)
             finally:
                 self._task.environment = original
+
+    def _spelling(self, variables: Mapping[str, Any]) -> str:
+        if "__berth_show" not in variables:  # a user's own task, even one in a hook, takes the options
+            return ""
+        names = variables_for(Path(variables["role_path"]).name, self._task.action.rpartition(".")[2])
+        return ",".join(f"{option}={variable}" for option, variable in names.items())
 
 
 @contextmanager

@@ -36,7 +36,7 @@ options:
   host_prefix:
     description:
       - Goes before the name of every host and VM, to keep several sites apart in one inventory.
-      - A hook must then delegate to this and C(berth_host) together.
+      - A hook's C(berth_host) has it too. C(berth_hosts) takes the provider's own names.
     type: str
     default: ""
   group_prefix:
@@ -118,6 +118,7 @@ class InventoryModule(BaseInventoryPlugin, Constructable, Cacheable):
             members, warnings = self._read(call, source.path, use_cache=cache)
             self._fill(members, warnings)
         except BerthError as error:
+            handover.note_failure()
             raise AnsibleParserError(harmless(f"{path}: {error}")) from None
         for warning in shortened(warnings):
             self.display.warning(harmless(f"{source.path.name}: {warning}"))

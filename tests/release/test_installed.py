@@ -88,7 +88,7 @@ def test_every_playbook_works_from_the_tarball(tarball, new_user, site, login):
     playbooks.run("restore", hosts="pve3")
     assert "db-1" in guests_on(site, "pve3")
 
-    playbooks.run("deprovision", vms=WEB)
+    playbooks.run("deprovision", vms=WEB, delete="all")
     assert not [guest for guest in site.guests.values() if guest.name.startswith("web")]
 
     (user.home / "patch.yml").write_text("- ansible.builtin.debug: {msg: 'patching {{ berth_host }}'}")

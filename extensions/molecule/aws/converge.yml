@@ -14,7 +14,7 @@
       ansible.builtin.include_role:
         name: berth.placement.deprovision
       vars:
-        berth_vms: [doomed]
+        berth_delete: [doomed]
         berth_release_hosts: true
 
     - name: Provision a pool, more VMs than it holds, and one on its own host

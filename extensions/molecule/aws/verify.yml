@@ -45,6 +45,7 @@
         name: berth.placement.deprovision
       vars:
         berth_vms: ["{{ app }}", db, returning]
+        berth_delete: all
         berth_host_pools: [{name: base}]
         berth_release_hosts: true
 

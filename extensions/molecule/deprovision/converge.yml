@@ -5,4 +5,5 @@
   roles:
     - role: berth.placement.deprovision
       vars:
-        berth_vms: ["{{ workers }}"]
+        berth_vms: ["{{ control_plane }}", "{{ workers }}"]
+        berth_delete: worker

@@ -8,7 +8,8 @@
         berth_hosts: [lxd-host-1]
     - role: berth.placement.deprovision
       vars:
-        berth_vms: ["{{ workers }}"]
+        berth_vms: ["{{ control_plane }}", "{{ workers }}"]
+        berth_delete: worker
 
 - name: Drain lxd-host-2 by replacement and shutdown, and provision again
   hosts: localhost

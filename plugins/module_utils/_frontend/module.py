@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import os
 from typing import Any, NoReturn
 
 from ansible.module_utils.basic import AnsibleModule
@@ -10,6 +11,7 @@ from .._engine.errors import InputError
 from .arguments import doubts, tidied
 from .options import Spec
 from .secrecy import concealed
+from .spelling import Spelling
 
 
 class Module(AnsibleModule):
@@ -22,6 +24,7 @@ class Module(AnsibleModule):
         self.options: dict[str, Any] = {}
         self.faults: list[str] = []
         self.doubts: list[str] = []
+        self._spelling = Spelling(os.environ)
         super().__init__(argument_spec=spec, supports_check_mode=True, **constraints)  # type: ignore[no-untyped-call]
         self._conceal()
 
@@ -43,7 +46,13 @@ class Module(AnsibleModule):
 
     def fail_json(self, msg: str, **result: Any) -> NoReturn:
         self._conceal()  # Ansible's own checks fail from inside the constructor
-        super().fail_json(msg, **result)
+        super().fail_json(**self._spelling.of_result({"msg": msg, **result}))
+
+    def exit_json(self, **result: Any) -> NoReturn:
+        super().exit_json(**self._spelling.of_result(result))
+
+    def warn(self, warning: str, **details: Any) -> None:
+        super().warn(self._spelling.of_text(warning), **details)
 
     def _conceal(self) -> None:
         if not self.options:

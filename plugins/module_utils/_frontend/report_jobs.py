@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import os
 from collections.abc import Sequence
 from dataclasses import replace
 from typing import Any
@@ -20,13 +21,15 @@ from .page.document import render
 from .page.file import PageFile
 from .reporting import shortened
 from .runner import Call
+from .spelling import Spelling
 
 
 def write_report(call: Call) -> None:
     file = PageFile(call.options["dest"])
     forecast = _forecast(call)
     title = (call.options["title"] or "").strip() or headline.title(forecast)
-    page = render(forecast, title, call.options["provider"], call.presentable)
+    spelling = Spelling(os.environ)
+    page = render(forecast, title, call.options["provider"], lambda text: spelling.of_text(call.presentable(text)))
     changed = file.differs_from(page)
     if changed and not call.check_mode:
         file.write(page)

@@ -11,7 +11,9 @@ from typing import Any
 from ansible.inventory.data import InventoryData
 
 from .source import is_secret
-from .trust import as_template, as_text
+from .trust import as_setting, as_template, as_text
+
+UNREAD_SOURCE = "fleet_unread"
 
 _OWNER = "fleet_source"
 _UNREAD = "Berth's inventory source could not be read; see the warnings above"
@@ -26,7 +28,7 @@ class Handover:
         present = inventory.groups["all"].vars
         self._alone = present[_OWNER] == str(path) if _OWNER in present else "berth_connection" not in present
         if self._alone:
-            self._set(_OWNER, as_text(str(path)))
+            self._set(_OWNER, as_setting(str(path)))
             self._withhold("berth_connection", _UNREAD)
         elif _OWNER in present:
             self._withhold("berth_connection", _SEVERAL)
@@ -38,12 +40,16 @@ class Handover:
         connection = {key: self._shown(key, value) for key, value in given.items() if key != "policy"}
         self._set("berth_connection", connection)
         if "policy" in given and "berth_policy" not in self._inventory.groups["all"].vars:
-            self._set("berth_policy", as_text(given["policy"]))
+            self._set("berth_policy", as_setting(given["policy"]))
+
+    def note_failure(self) -> None:
+        """Without the source's hosts, a hook could be sent to another site's host of the same name."""
+        self._set(UNREAD_SOURCE, as_text(str(self._path)))
 
     def _shown(self, key: str, value: object) -> object:
         """A secret stays in its file, since ansible-inventory prints variables and AWX stores them."""
         if not is_secret(key, value):
-            return as_text(value)
+            return as_setting(value)
         path = str(self._path)
         # Ansible's versions disagree on quotes and backslashes inside a template.
         encoded = f"'{base64.b64encode(os.fsencode(path)).decode()}' | b64decode"

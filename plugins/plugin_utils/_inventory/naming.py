@@ -23,7 +23,7 @@ def name_groups(groups: Iterable[Group], prefix: str, warnings: list[str]) -> di
 
 def name_members(members: Sequence[Member], prefix: str, reserved: Collection[str], warnings: list[str]) -> list[str]:
     """Hosts go first, since hooks delegate to them by name. A name that VMs share goes to none of them."""
-    wanted = [prefix + _usable(member["name"]) for member in members]
+    wanted = [prefix + usable(member["name"]) for member in members]
     ranks = [(member["kind"] == "vm", member.get("spare", False), _is_altered(member)) for member in members]
     claims = Counter(zip(wanted, ranks, strict=True))
     best = dict(sorted(claims, reverse=True))
@@ -40,26 +40,24 @@ def name_members(members: Sequence[Member], prefix: str, reserved: Collection[st
     return names
 
 
-def _usable(name: str) -> str:
+def usable(name: str) -> str:
     """A name is also a pattern, a file in host_vars, an argument of ssh and, in older versions, a template."""
     return re.sub(r"^[.-]|[^\w.-]", "_", name)
 
 
 def _is_altered(member: Member) -> bool:
-    return bool(_usable(member["name"]) != member["name"])
+    return bool(usable(member["name"]) != member["name"])
 
 
 def _distinct(name: str, member: Member, taken: Collection[str]) -> str:
-    name += "_host" if member["kind"] == "host" else f"_{_usable(member['id'])}"
+    name += "_host" if member["kind"] == "host" else f"_{usable(member['id'])}"
     while name in taken:
         name += f"_{_digest(member['id'])}"
     return name
 
 
 def _renamed(member: Member, name: str, why: str) -> str:
-    if member["kind"] == "vm":
-        return f"VM '{member['name']}' is listed as {name}, since {why}"
-    return f"host '{member['name']}' is listed as {name}, since {why}. A task delegated to `berth_host` will miss it"
+    return f"{'VM' if member['kind'] == 'vm' else 'host'} '{member['name']}' is listed as {name}, since {why}"
 
 
 def _digest(text: str) -> str:

@@ -31,10 +31,16 @@ def one_line(text: object) -> str:
 def outcome(result: Values, planned: bool) -> list[str]:
     """The summary, with a table for its steps. Steps that were run are left out: each had its line of progress."""
     lines = result.get("summary", "").splitlines()
+    site = [site_line(result["plan"])] if result.get("plan") else []
     if not result.get("steps"):
-        return list(lines)
+        return [*site, *lines]
     pending = [step for step in result["steps"] if planned and step["state"] == "pending"]
-    return [*lines[:1], *_table(pending), *dropwhile(_LISTED_STEP.match, lines[1:])]
+    return [*site, *lines[:1], *_table(pending), *dropwhile(_LISTED_STEP.match, lines[1:])]
+
+
+def site_line(plan: Values) -> str:
+    """Two sites may have hosts of the same names, and even the same name. Their fingerprints differ."""
+    return f"Site: {plan['site_name']} ({plan['site']})" if plan.get("site_name") else f"Site: {plan['site']}"
 
 
 def _table(steps: Sequence[Values]) -> list[str]:

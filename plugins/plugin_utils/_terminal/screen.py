@@ -8,7 +8,7 @@ from typing import Any
 from ansible import constants
 from ansible.utils.display import Display
 
-from .layout import one_line
+from .layout import one_line, site_line
 
 _NEXT = {
     "blocked": "Blocked, for the reasons above. Remove them, or put the consents that they name in berth_allow",
@@ -30,6 +30,7 @@ def told(task: Any, failure: Mapping[str, Any]) -> dict[str, Any]:
     """Shows why a task failed, and returns a result that says only what to do next, since Ansible will print it."""
     if task.no_log or Display().verbosity or _is_handled(task):
         return dict(failure)
+    show(task, [site_line(failure["plan"])] if failure.get("plan") else [])
     show(task, failure["msg"].splitlines(), constants.config.get_config_value("COLOR_ERROR"))
     kept = {key: value for key, value in failure.items() if key in _KEPT or key.startswith("_ansible_")}
     return kept | {"msg": _NEXT.get(failure["error"]["code"], _OTHERWISE)}

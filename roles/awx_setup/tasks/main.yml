@@ -1,4 +1,7 @@
 ---
+- name: Begin
+  ansible.builtin.import_tasks: ../../common/tasks/begin.yml
+
 # Loops go over the sites' names, since Ansible prints a loop's items and a site holds secrets.
 - name: Set up AWX
   run_once: true  # noqa: run-once[task] The README rules out the free strategy.
@@ -16,6 +19,12 @@
       loop: "{{ __berth_awx_names }}"
       loop_control:
         loop_var: __berth_awx_name
+
+    - name: Check the names of the sites' variables
+      berth.placement._tell:
+        decide: site_variables
+        given:
+          sites: "{{ dict(__berth_awx_names | zip(berth_awx_sites | map(attribute='vars', default={}))) }}"
 
     - name: Set up what the sites share
       ansible.builtin.include_tasks: shared.yml

@@ -9,5 +9,6 @@
     loop_var: __berth_call
     label: "{{ berth_vm.name if berth_vm else berth_host }}"
   vars:
-    berth_vm: "{{ __berth_call.0 if __berth_call.0 is mapping else {} }}"
-    berth_host: "{{ __berth_host_of_vm if berth_vm else __berth_call.0 }}"
+    berth_vm: "{{ __berth_hook_vm if __berth_call.0 is mapping else {} }}"
+    berth_host_name: "{{ __berth_host_of_vm if berth_vm else __berth_call.0 }}"
+    berth_host: "{{ __berth_hook_host }}"

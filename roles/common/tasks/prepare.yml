@@ -5,9 +5,7 @@
 
 - name: Check that the plan can be followed
   berth.placement._tell:
-    refuse:
-      - "{{ __berth_no_delegate if __berth_strangers and not berth_ha_delegate else '' }}"
-      - "{{ __berth_damage if __berth_will_act else '' }}"
+    refuse: "{{ __berth_damage if __berth_will_act else '' }}"
     text: "{{ __berth_ha_notes }}"
     # These answers must not change when the role plans again.
     note:
@@ -17,8 +15,3 @@
   changed_when: __berth_dry_run and __berth_ha_hosts is truthy
   vars:
     __berth_will_act: "{{ __berth_has_work and not __berth_dry_run }}"
-    # Left to itself, Ansible would log in to whatever machine answers to a name that the inventory does not know.
-    __berth_strangers: "{{ __berth_ha_hosts | reject('in', groups.all) | list }}"
-    __berth_no_delegate: >-
-      berth_ha_maintenance runs ha-manager on a node, and the inventory has no host named
-      {{ __berth_strangers | join(' or ') }}. Add it, or name any node of the cluster in berth_ha_delegate

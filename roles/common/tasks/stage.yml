@@ -13,6 +13,7 @@
   vars:
     # A VM that is replaced has a stage to itself. Its replacement is known only once the steps have run.
     berth_vm: >-
-      {{ __berth_call.0 | combine({'replacement': __berth_result.replacements[__berth_call.0.name]})
-         if __berth_call.2 == 'berth_after_move' and __berth_call.0.action == 'replace' else __berth_call.0 }}
-    berth_host: "{{ __berth_host_of_vm }}"
+      {{ __berth_hook_vm | combine({'replacement': __berth_result.replacements[__berth_call.0.name]})
+         if __berth_call.2 == 'berth_after_move' and __berth_call.0.action == 'replace' else __berth_hook_vm }}
+    berth_host_name: "{{ __berth_host_of_vm }}"
+    berth_host: "{{ __berth_hook_host }}"

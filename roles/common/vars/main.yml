@@ -37,9 +37,18 @@ __berth_damage_message: >-
   A name that the next tasks need comes from a damaged result. Ansible stars out a password, token or key wherever
   its text occurs in a result, even inside a name. Use one that occurs in no name, or give it in an environment variable
 
+__berth_has_hooks: "{{ __berth_hooks.values() | select | list is truthy }}"
 __berth_move_hooks: "{{ berth_before_move is truthy or berth_after_move is truthy }}"
 __berth_in_stages: "{{ __berth_move_hooks and __berth_preview.stages is truthy }}"
 __berth_poll_seconds: 3
+
+# What a hook is told of __berth_call. A host that find_hosts.yml passed and has no entry for goes by its own name.
+__berth_hook_host: "{{ __berth_found.decided.hosts.get(berth_host_name, berth_host_name) }}"
+__berth_hook_vm: "{{ __berth_call.0 | combine({'inventory_name': __berth_found.decided.vms.get(__berth_call.0.id)}) }}"
+__berth_hook_site: "{{ __berth_preview.plan.site }}"
+__berth_hook_vms: >-
+  {{ __berth_preview.stages | map(attribute='vms') | flatten + __berth_preview.left_to_ha | default([])
+     if __berth_move_hooks else [] }}
 
 __berth_saved_plan: "{{ berth_plan | berth.placement.from_text('berth_plan') }}"
 __berth_pending_steps: >-
@@ -48,3 +57,12 @@ __berth_pending_steps: >-
 __berth_acting: "{{ __berth_checked.noted.acting }}"
 __berth_ha_switching: "{{ __berth_checked.noted.ha_switching }}"
 __berth_outcome: "{{ __berth_result | combine({'changed': true}) if __berth_acting else __berth_preview }}"
+
+# Of the role's __berth_to_release, the hosts that drain/tasks/release.yml released, or would. The rest are not Berth's.
+__berth_let_go: >-
+  {{ (__berth_release.plan.steps + __berth_release.plan.blockers) | map(attribute='host')
+     | select('in', __berth_to_release) | unique | sort if __berth_to_release else [] }}
+__berth_let_go_notes: >-
+  {{ __berth_let_go | map('regex_replace', '$', ': then release it' if __berth_dry_run else ' is released') | list
+     + __berth_to_release | reject('in', __berth_let_go) | map('regex_replace', '$', __berth_not_ours) | list }}
+__berth_not_ours: " is not released, since Berth did not allocate it, and is still billed; the module dedicated_host releases it by its id"

@@ -2,13 +2,18 @@
 argument_specs:
   main:
     short_description: Delete VMs that Berth made or adopted
-    description: Stops the VMs and deletes them with their disks.
+    description: Stops and deletes the VMs that O(berth_delete) names.
     author: Berth contributors
     options:
-      berth_vms:
-        description: The VMs, as entries like those that provisioned them, or as names. A list, or the same as JSON text.
+      berth_delete:
+        description:
+          - The names of the entries of O(berth_vms), or of the VMs, to delete. V(all) means every entry.
+          - "An item may also be an entry itself, such as V({id: '105'}) for a VM that Berth neither made nor adopted."
+          - Without it the role lists the entries and fails.
         type: raw
-        required: true
+      berth_vms:
+        description: The entries that O(berth_delete) may name, as the role C(provision) takes them. It deletes nothing by itself.
+        type: raw
       berth_allow:
         description: V(lose_quorum) permits deleting so many members of a control plane that the rest lose their majority.
         type: list
@@ -29,7 +34,7 @@ argument_specs:
             type: str
             required: true
           count:
-            description: How many hosts it has, V(1) if it is not given.
+            description: How many hosts it has. Without it a pool keeps its size, and a new one gets one host.
             type: int
           zone:
             description: Their zone.

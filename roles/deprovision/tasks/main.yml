@@ -14,9 +14,19 @@
     ansible_become: false
     ansible_python_interpreter: "{{ ansible_playbook_python }}"
   block:
+    - name: Read berth_delete
+      berth.placement._tell:
+        decide: deletions
+        given: "{{ __berth_named_for_deletion }}"
+      register: __berth_deletions
+
+    - name: Look for the names that berth_vms does not have
+      ansible.builtin.include_tasks: "{{ role_path | dirname }}/deprovision/tasks/look_up.yml"
+      when: __berth_deletions.decided.unlisted is truthy
+
     - name: Delete the VMs
       berth.placement.vm:
-        vms: "{{ berth_vms | berth.placement.from_text('berth_vms', []) }}"
+        vms: "{{ __berth_deletions.decided.vms }}"
         state: absent
         allow: "{{ berth_allow }}"
         plan: "{{ __berth_saved_plan }}"

@@ -6,6 +6,7 @@
     name: "{{ __berth_pool.name | default(omit) }}"
     host_ids: "{{ __berth_pool.host_ids | default(omit) }}"
     state: absent
+    allocated_only: true
     keep_occupied: "{{ not __berth_dry_run }}"
   loop: "{{ __berth_releases }}"
   loop_control:

@@ -1,4 +1,6 @@
 ---
+__berth_named_for_deletion: "{{ {'wanted': berth_delete | default(''), 'entries': berth_vms | default([])} }}"
+
 # The options of each call of dedicated_host.
 __berth_releases: >-
   {{ ([{'host_ids': __berth_result.emptied_hosts}] if __berth_result.emptied_hosts else []) + berth_host_pools

@@ -46,7 +46,7 @@ argument_specs:
         elements: dict
         default: []
       berth_release_hosts:
-        description: Release the drained hosts that end empty, B(even those that Berth did not allocate). There is no way back to them.
+        description: Release the drained hosts that Berth allocated and that end empty. There is no way back to them.
         type: bool
         default: false
       berth_before_drain:
@@ -69,7 +69,7 @@ argument_specs:
         type: bool
         default: false
       berth_ha_delegate:
-        description: The host to run C(ha-manager) on. When empty, it is the inventory host that is named like the node.
+        description: The host to run C(ha-manager) on. When empty, it is the node itself, under its name in the inventory.
         type: str
         default: ""
       berth_ha_become:

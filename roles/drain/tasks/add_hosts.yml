@@ -17,3 +17,6 @@
 
 - name: Plan again with the new hosts
   ansible.builtin.import_tasks: ../../common/tasks/preview.yml
+
+- name: Find the new plan's hosts
+  ansible.builtin.import_tasks: ../../drain/tasks/find_hosts.yml

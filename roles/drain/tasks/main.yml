@@ -24,6 +24,7 @@
         label: ""
       vars:
         __berth_parts:
+          drain/tasks/find_hosts: "{{ __berth_has_work and (__berth_has_hooks or __berth_ha_switching is truthy) }}"
           drain/tasks/check_release: "{{ __berth_releasing and __berth_has_work }}"
           drain/tasks/before_drain: "{{ __berth_acting and berth_before_drain is truthy }}"
           drain/tasks/add_hosts: "{{ __berth_acting and __berth_in_stages and __berth_needs_hosts }}"
@@ -35,7 +36,7 @@
 
     - name: Keep the result in berth_drain_result
       ansible.builtin.set_fact:
-        berth_drain_result: "{{ __berth_outcome | combine(__berth_after_release if __berth_to_release else {}) }}"
+        berth_drain_result: "{{ __berth_outcome | combine(__berth_after_release if __berth_let_go else {}) }}"
 
     - name: Publish the plan
       ansible.builtin.import_tasks: ../../common/tasks/publish.yml

@@ -60,12 +60,12 @@ __berth_to_release: >-
   {{ __berth_outcome.hosts | selectattr('state', 'eq', 'drained') | rejectattr('vms') | map(attribute='name') | list
      if __berth_releasing else [] }}
 __berth_release_notes: >-
-  {{ __berth_to_release | map('regex_replace', '$', ': then release it' if __berth_dry_run else ' is released') | list
+  {{ __berth_let_go_notes
      + __berth_outcome.hosts | selectattr('vms') | map(attribute='name')
        | map('regex_replace', '$', ' keeps VMs, so it is not released and is still billed') | list }}
 __berth_after_release:
   changed: true
   hosts: >-
-    {{ (__berth_outcome.hosts | rejectattr('name', 'in', __berth_to_release) | list
-        + __berth_outcome.hosts | selectattr('name', 'in', __berth_to_release) | map('combine', {'state': 'released'}) | list)
+    {{ (__berth_outcome.hosts | rejectattr('name', 'in', __berth_let_go) | list
+        + __berth_outcome.hosts | selectattr('name', 'in', __berth_let_go) | map('combine', {'state': 'released'}) | list)
        | sort(attribute='name') }}

@@ -41,7 +41,7 @@ argument_specs:
             type: str
             required: true
           count:
-            description: How many hosts it has, V(1) if it is not given.
+            description: How many hosts it has. Without it a pool keeps its size, and a new one gets one host.
             type: int
           zone:
             description: Their zone.

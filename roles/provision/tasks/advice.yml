@@ -10,6 +10,8 @@
   register: __berth_advice
   changed_when: false
   failed_when: false
+  vars:
+    __berth_show: []
 
 - name: Fail if somebody has to add hosts first
   berth.placement._tell:

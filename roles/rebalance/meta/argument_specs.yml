@@ -31,7 +31,7 @@ argument_specs:
         elements: str
         default: []
       berth_release_hosts:
-        description: For O(berth_goal=pack), release the hosts that it empties, B(even those that Berth did not allocate).
+        description: For O(berth_goal=pack), release the hosts that it empties, if Berth allocated them.
         type: bool
         default: false
       berth_before_move:

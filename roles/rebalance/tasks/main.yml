@@ -20,6 +20,7 @@
         label: ""
       vars:
         __berth_parts:
+          rebalance/tasks/find_hosts: "{{ __berth_in_stages }}"
           drain/tasks/check_release: "{{ __berth_releases_emptied and __berth_preview.stages is truthy }}"
           rebalance/tasks/moves: "{{ __berth_moving and __berth_in_stages }}"
           rebalance/tasks/apply: "{{ __berth_moving and not __berth_in_stages }}"
@@ -28,7 +29,7 @@
     - name: Keep the result in berth_rebalance_result
       ansible.builtin.set_fact:
         berth_rebalance_result: >-
-          {{ __berth_rebalanced | combine({'released_hosts': __berth_emptied}, {'changed': true} if __berth_emptied else {}) }}
+          {{ __berth_rebalanced | combine({'released_hosts': __berth_let_go}, {'changed': true} if __berth_let_go else {}) }}
 
     - name: Publish the plan
       ansible.builtin.import_tasks: ../../common/tasks/publish.yml

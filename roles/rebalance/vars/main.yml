@@ -18,4 +18,4 @@ __berth_rebalanced: "{{ __berth_result | combine({'changed': true}) if __berth_m
 
 # Other goals empty no host, so one berth_release_hosts can serve a whole inventory.
 __berth_releases_emptied: "{{ berth_release_hosts is truthy(convert_bool=true) and berth_goal == 'pack' }}"
-__berth_emptied: "{{ __berth_rebalanced.emptied if __berth_releases_emptied else [] }}"
+__berth_to_release: "{{ __berth_rebalanced.emptied if __berth_releases_emptied else [] }}"

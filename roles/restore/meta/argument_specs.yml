@@ -40,7 +40,7 @@ argument_specs:
         type: bool
         default: false
       berth_ha_delegate:
-        description: The host to run C(ha-manager) on. When empty, it is the inventory host that is named like the node.
+        description: The host to run C(ha-manager) on. When empty, it is the node itself, under its name in the inventory.
         type: str
         default: ""
       berth_ha_become:

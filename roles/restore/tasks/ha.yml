@@ -12,6 +12,9 @@
     - name: Plan the returns
       ansible.builtin.import_tasks: ../../common/tasks/preview.yml
 
+    - name: Find the new plan's hosts
+      ansible.builtin.import_tasks: ../../restore/tasks/find_hosts.yml
+
     - name: Start on the returns
       ansible.builtin.include_tasks: "{{ role_path | dirname }}/common/tasks/{{ __berth_return }}.yml"
       loop: "{{ ['moves', 'show_hosts'] if __berth_in_stages else ['apply'] }}"

@@ -24,6 +24,7 @@
         label: ""
       vars:
         __berth_parts:
+          restore/tasks/find_hosts: "{{ __berth_has_work and (__berth_has_hooks or __berth_ha_switching is truthy) }}"
           restore/tasks/ha: "{{ __berth_acting and __berth_ha_switching is truthy }}"
           common/tasks/moves: "{{ __berth_acting and not __berth_ha_switching and __berth_in_stages }}"
           common/tasks/show_hosts: "{{ __berth_acting and not __berth_ha_switching and __berth_in_stages }}"

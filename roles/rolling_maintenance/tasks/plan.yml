@@ -40,6 +40,7 @@
 
 - name: Show the waves
   berth.placement._tell:
+    site: "{{ __berth_fleet | dict2items | selectattr('key', 'in', ['site', 'site_name']) | items2dict }}"
     text: >-
       {{ (__berth_split.summary | default('Nothing to do.')).splitlines()
          + berth_rolling_result.skipped | map('regex_replace', '$', ' is done already') | list

@@ -29,3 +29,11 @@
     __berth_no_such_host: >-
       berth_hosts: no host is named {{ __berth_unknown | join(' or ') }}; there are {{ __berth_known[:40] | join(', ') }}
     __berth_no_tasks: "berth_maintenance_tasks: missing; name the task file to run for each host"
+
+- name: Find the hosts
+  ansible.builtin.import_tasks: ../../common/tasks/find_hosts.yml
+  vars:
+    __berth_hook_site: "{{ __berth_fleet.site }}"
+    __berth_hook_hosts: "{{ __berth_candidates }}"
+    __berth_hook_vms: []
+    __berth_switched_hosts: "{{ __berth_candidates if berth_ha_maintenance is truthy(convert_bool=true) else [] }}"

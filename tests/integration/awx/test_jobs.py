@@ -40,14 +40,16 @@ def test_provision_is_a_check_until_it_is_asked_to_run_and_deprovision_undoes_it
     assert launch.job("Berth paris: provision", "run", berth_survey_vms=typed).succeeded
     assert (paris.guest("typed").running, len(paris.guests)) == (True, 8)
 
-    assert launch.job("Berth paris: deprovision", "run", berth_vms="typed").succeeded
+    assert launch.job("Berth paris: deprovision", "run", berth_delete="typed").succeeded
     assert len(paris.guests) == 7
 
 
 def test_a_schedule_without_answers_deletes_nothing(awx, launch, paris):
     assert launch.job("Berth paris: provision", "run").succeeded
 
-    launch.run(awx.named("job_templates", "Berth paris: deprovision"), {}, "run")
+    job = launch.run(awx.named("job_templates", "Berth paris: deprovision"), {}, "run")
+
+    assert (job.succeeded, "web: web-1, web-2" in job.output) == (False, True)
 
     assert [paris.guest(name).running for name in ("web-1", "web-2")] == [True, True]
 

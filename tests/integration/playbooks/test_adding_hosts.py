@@ -108,7 +108,7 @@ def test_a_dry_run_names_the_hosts_that_would_be_released(aws_project, aws):
     writes = len(aws.writes)
     roles = (
         role("drain", "hosts[0].state", berth_hosts=[shared], berth_allow=["restart"]),
-        role("deprovision", "released_hosts | join(' ')", berth_vms=[leaving], berth_host_pools=[POOL]),
+        role("deprovision", "released_hosts | join(' ')", berth_delete=[leaving], berth_host_pools=[POOL]),
     )
     checked = [[{**task, "check_mode": True} for task in tasks] for tasks in roles]
 

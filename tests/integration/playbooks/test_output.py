@@ -18,7 +18,7 @@ def test_a_drain_prints_no_json_and_no_skipped_task(project):
 def test_a_blocked_drain_lists_its_reasons_and_fails_in_one_short_line(project):
     lines = project.run("drain", berth_hosts="pve1", fails=True).output.splitlines()
 
-    assert [line.partition(":")[0] for line in lines if "`allow: [" in line] == ["dns-1", "gpu-1"]
+    assert [line.partition(":")[0] for line in lines if "`berth_allow: [" in line] == ["dns-1", "gpu-1"]
     [fatal] = [json.loads(line.partition(" => ")[2]) for line in lines if line.startswith("fatal:")]
     assert (sorted(fatal), fatal["error"]) == (["changed", "error", "msg"], {"code": "blocked"})
 

@@ -58,7 +58,7 @@ def test_the_token_appears_in_no_output(project, site):
     roles.append({"role": "berth.placement.restore", **given, "berth_concurrency": "many"})
     plays = [{"hosts": "localhost", "gather_facts": False, "roles": roles}]
 
-    run = project.run(plays, "-vvvv", "--diff", fails=True, berth_vms=VMS[1:], berth_hosts="pve3")
+    run = project.run(plays, "-vvvv", "--diff", fails=True, berth_vms=VMS[1:], berth_hosts="pve3", berth_delete="all")
 
     assert "bastion: delete" in run.output
     assert "berth_concurrency" in run.output.rpartition("fatal:")[2]

@@ -33,8 +33,9 @@ def test_no_aws_key_or_user_data_is_shown(aws_project):
     vms = [{"name": "web", "instance_type": "m5.large", "image": "debian-12", "user_data": data, "own_host": True}]
     aws_project.write("inventory/group_vars/all/site.yml", {"berth_connection": login, "berth_vms": vms})
     roles = [f"berth.placement.{name}" for name in ("check_site", "provision", "deprovision")]
+    plays = [{"hosts": "localhost", "gather_facts": False, "roles": roles}]
 
-    run = aws_project.run([{"hosts": "localhost", "gather_facts": False, "roles": roles}], "-vvvv", "--diff")
+    run = aws_project.run(plays, "-vvvv", "--diff", berth_delete="web")
 
     assert run.changed == 2
     assert '"user_data": "NOT_SHOWN"' in run.output

@@ -86,9 +86,9 @@ __berth_awx_questions:
     type: multiplechoice
     choices: ["true", "false"]
   vms_to_delete:
-    variable: berth_vms
+    variable: berth_delete
     question_name: VMs to delete
-    question_description: Names, with commas between them. Their disks are deleted too.
+    question_description: Names of VMs or of entries of the site's berth_vms, with commas between them, or all for every entry. Their data is lost.
     type: text
     required: true
     min: 1
@@ -96,7 +96,7 @@ __berth_awx_questions:
   release_hosts:
     variable: berth_survey_release_hosts
     question_name: Release the hosts that end empty
-    question_description: For the standing pools of AWS.
+    question_description: For the standing pools that Berth allocated on AWS.
     type: multiplechoice
     choices: ["true", "false"]
 

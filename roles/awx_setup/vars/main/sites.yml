@@ -29,6 +29,9 @@ __berth_awx_ca_text: >-
 __berth_awx_prefix: Berth {{ __berth_awx_name }}
 __berth_awx_credential: "{{ __berth_awx_prefix }} ({{ __berth_awx_connection.provider }})"
 __berth_awx_workflow: "{{ __berth_awx_prefix }}: drain with approval"
+__berth_awx_whereabouts: >-
+  {{ __berth_awx_connection.provider }} at
+  {{ __berth_awx_connection.region | default(__berth_awx_all_inputs.url | regex_replace('[^/,]*@', '')) }}
 
 __berth_awx_faults: >-
   {{ (['name: may hold only letters, digits, dots, dashes and underscores']

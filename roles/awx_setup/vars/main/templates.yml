@@ -1,7 +1,7 @@
 ---
 # One for each playbook in awx/project. Without a job_type, AWX asks for it at launch and proposes Check.
 # A schedule or a workflow can leave a required question unanswered. The empty values in extra_vars keep the site's
-# variable from standing in for it, which for deprovision would be every VM of the site.
+# variable from standing in for it.
 __berth_awx_templates:
   check_site:
     description: Check the login, its privileges and the templates. It only reads
@@ -14,9 +14,9 @@ __berth_awx_templates:
     description: Place and create VMs
     questions: [vms_to_create, all_or_nothing]
   deprovision:
-    description: Delete VMs with their disks
+    description: Delete the VMs that you name
     questions: [vms_to_delete, lose_quorum, release_hosts]
-    extra_vars: {berth_vms: []}
+    extra_vars: {berth_delete: ""}
   drain:
     description: Empty hosts, without an approval
     questions: [hosts, allow, reason]
