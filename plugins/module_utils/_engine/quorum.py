@@ -58,16 +58,17 @@ class ControlPlanes:
         return self._planes[vm.rules.control_plane].members
 
     def obstacle(self, vm: Vm, allow: Names) -> Obstacle | None:
-        """Why this VM may not go down now."""
+        """Why this VM may not go down now, with the consent that would let it."""
+        found = self.lost_majority(vm, allow)
+        return Obstacle("quorum", f"{found}. `allow: [lose_quorum]` permits it") if found else None
+
+    def lost_majority(self, vm: Vm, allow: Names) -> str | None:
         plane = self._planes[vm.rules.control_plane]
         left, needed = len(plane.up) - 1, len(plane.members) // 2 + 1
         if vm.id not in plane.up or left >= needed or "lose_quorum" in allow:
             return None
-        return Obstacle(
-            "quorum",
-            f"control plane {vm.rules.control_plane} would have {left} of {len(plane.members)} members up "
-            f"and needs {needed}. `allow: [lose_quorum]` permits it",
-        )
+        name = vm.rules.control_plane
+        return f"control plane {name} would have {left} of {len(plane.members)} members up and needs {needed}"
 
     def mark_down(self, vm: Vm) -> None:
         self._planes[vm.rules.control_plane].up.discard(vm.id)

@@ -57,7 +57,7 @@ def test_a_blocked_drain_lists_its_feasible_steps_and_every_blocker():
         "big: 0 of 2 hosts fit: 2 lack memory (closest is c: 24 GiB free, 40 GiB wanted). "
         "Proved impossible: every arrangement was tried",
         "gpu: it has a PCI device. `allow: [shutdown]` stops it until the host is back",
-        "pin: it has `move: never`. `allow: [shutdown]` stops it until the host is back",
+        "pin: it has `move: never`. `allow: [shutdown]` in the VM's own rules stops it until the host is back",
     ]
 
 
@@ -88,7 +88,7 @@ def test_rules_given_at_provisioning_hold_in_a_later_drain():
         ({"mobility": PASSTHROUGH, "running": False}, [], "passthrough"),
         ({"mobility": LOCKED}, EVERYTHING, "locked"),
         ({"mobility": "unknown"}, EVERYTHING, "unknown_mobility"),
-        ({"move": "never"}, ["shutdown"], "x: stop on a"),
+        ({"move": "never"}, ["shutdown"], "pinned"),
         ({"memory": "62G"}, EVERYTHING, "no_room"),
         ({"memory": "62G", "allow": "shutdown"}, [], "x: stop on a"),
         ({"anti_affinity": "g"}, [], "anti_affinity"),
@@ -109,23 +109,21 @@ def test_with_shutdown_a_stopped_vm_that_cannot_move_is_left_with_a_warning():
     assert decision.draft.warnings == ("x is stopped and stays on a: it has a PCI device",)
 
 
-def test_an_offline_host_that_the_rules_exclude_is_no_reason_to_wait():
-    def outcome(only_hosts):
-        fleet = site(["a", "b", host("c", online=False)], [vm("x", "a", only_hosts=only_hosts)])
-        return steps(run(fleet, drain("a", allow=["shutdown"])))[1:]
+def test_an_offline_host_is_a_reason_to_wait_unless_it_could_not_run_the_vm():
+    def outcome(unreachable):
+        vms = [vm("x", "a", mobility={"unreachable": dict.fromkeys(unreachable, OTHER_CPU)})]
+        return steps(run(site(["a", "b", host("c", online=False)], vms), drain("a", allow=["shutdown"])))[1:]
 
-    assert (outcome("a"), outcome("a,c")) == (["x: stop on a"], [])
+    assert (outcome("bc"), outcome("b")) == (["x: stop on a"], [])
 
 
 def test_the_least_harmful_way_goes_before_the_roomiest_host():
-    hosts = ["a", host("live", 8), host("restart", 16), host("shared", 128)]
-    vms = [
-        vm("x", "a", anti_affinity="g", mobility={"restart_only": {"restart": OTHER_CPU}}),
-        vm("y", "shared", anti_affinity="g"),
-    ]
-    decisions = [run(site([hosts[0], *hosts[first:]], vms), drain("a", allow=EVERYTHING)) for first in (1, 2, 3)]
-    assert [landed(decision)["x"] for decision in decisions] == ["live", "restart", "shared"]
-    assert decisions[2].draft.warnings == ("x and y of anti affinity g share shared",)
+    hosts = ["a", host("live", 8), host("shared", 16), host("restart", 128)]
+    moving = vm("x", "a", anti_affinity="g", mobility={"restart_only": {"restart": OTHER_CPU}})
+    vms = [[moving, vm("y", "shared", anti_affinity="g", move="never")]] * 2 + [[moving]]
+    decisions = [run(site(["a", *hosts[n + 1 :]], vms[n]), drain("a", allow=EVERYTHING)) for n in range(3)]
+    assert [landed(decision)["x"] for decision in decisions] == ["live", "shared", "restart"]
+    assert decisions[1].draft.warnings == ("x and y of anti affinity g share shared",)
 
 
 def test_an_affinity_group_moves_whole_or_not_at_all():
@@ -145,11 +143,12 @@ def test_a_vm_is_not_stopped_because_its_mate_is_busy():
     assert blocked(run(fleet, drain("a", allow=["shutdown"]))) == {"x": "locked", "y": "affinity"}
 
 
-@pytest.mark.parametrize(("keys", "rest"), [({"memory": "62G"}, []), ({"only_hosts": "a"}, ["y: stop on a"])])
-def test_a_stopped_mate_does_not_widen_the_tasks_shutdown(keys, rest):
+@pytest.mark.parametrize("keys", [{"memory": "62G"}, {"only_hosts": "a"}, {"mobility": PASSTHROUGH}])
+def test_a_stopped_mate_does_not_widen_the_tasks_shutdown(keys):
     stopped = vm("x", "a", affinity="g", running=False, marks={"stopped_for": "a"}) | keys
     fleet = site([host("a", 128, cordons=DRAINED), "b"], [stopped, vm("y", "a", affinity="g")])
-    assert steps(run(fleet, drain("a", allow=["shutdown"]))) == rest
+    decision = run(fleet, drain("a", allow=["shutdown"]))
+    assert (steps(decision), blocked(decision)) == ([], {"y": "affinity"})
 
 
 def test_vms_on_an_offline_host_are_blockers():
@@ -219,7 +218,7 @@ def test_a_member_that_is_down_bars_a_restart_but_not_a_live_move(its_host, itse
 
 
 def test_stops_add_up_against_the_majority():
-    decision = run(site("ab", members(*"aab", move="never")), drain("a", allow=["shutdown"]))
+    decision = run(site("ab", members(*"aab", mobility=PASSTHROUGH)), drain("a", allow=["shutdown"]))
     assert steps(decision) == ["a: cordon", "cp-1: stop on a"]
     assert messages(decision) == [
         "cp-2: control plane k would have 1 of 3 members up and needs 2. `allow: [lose_quorum]` permits it"

@@ -1,14 +1,19 @@
 """N+1, `keep_failover` and headroom."""
 
+import re
+
 import pytest
 
 from ansible_collections.berth.placement.plugins.module_utils._engine.decide import Saved
 from ansible_collections.berth.placement.plugins.module_utils._engine.errors import BerthError
+from ansible_collections.berth.placement.plugins.module_utils._engine.planners.failover import without_second_copy
 from support.fleets import (
     LOCKED,
     PASSTHROUGH,
     after,
     at_risk,
+    blocked,
+    governed,
     host,
     instance,
     landed,
@@ -22,6 +27,7 @@ from support.fleets import (
     site,
     vm,
 )
+from support.random_fleets import random_case
 
 
 @pytest.mark.parametrize(
@@ -109,3 +115,50 @@ def test_headroom_counts_slots_and_a_shared_storage_once():
     ceph = {"name": "ceph", "hosts": ["a", "b"], "free": 50, "shared": True}
     assert room_for(site("ab", storages=[ceph]), new("n", disk=10, storage="ceph")) == 5
     assert room_for(site([paid("a"), paid("b")]), instance("n", "xlarge")) == 8
+
+
+def test_a_replicated_vm_counts_only_where_its_replica_is():
+    def stranded(free):
+        storages = [{"name": "zfs", "hosts": list("abc"), "free": 1}]
+        vms = [vm("db", "a", 8, disks={"zfs": 500}, mobility={"replicas": ["b"]}), vm("p", "b", 64 - free)]
+        return at_risk(site("abc", vms, storages=storages)).get("a")
+
+    assert (stranded(8), stranded(7)) == (None, ["db"])
+
+
+def test_the_vms_without_a_second_copy_are_listed():
+    storages = [{"name": name, "hosts": ["a", "b"], "free": 99, "shared": name == "ceph"} for name in ("ceph", "lvm")]
+    vms = [
+        vm("local", "a", disks={"lvm": 9}),
+        vm("mixed", "a", disks={"lvm": 1, "ceph": 9}),
+        vm("shared", "a", disks={"ceph": 9}),
+        vm("replicated", "b", disks={"lvm": 9}, mobility={"replicas": ["a"]}),
+        vm("off", "b", disks={"lvm": 9}, running=False),
+    ]
+    assert without_second_copy(governed(site("ab", vms, storages=storages))[0]) == {"a": ["local", "mixed"]}
+
+
+@pytest.mark.parametrize("keys", [{"mobility": PASSTHROUGH}, {"only_hosts": "a"}, {"memory": "66G"}])
+def test_the_neighbours_of_a_vm_that_is_lost_anyway_keep_their_protection(keys):
+    fleet = site([host("a", 256), "b"], [vm("gpu", "a") | keys, vm("x", "a", 40)])
+    assert landed(run(fleet, place(new("n", 24)), keep_failover=True)) != {}
+    assert blocked(run(fleet, place(new("n", 25)), keep_failover=True)) == {"n": "failover"}
+
+
+def test_keep_failover_judges_vms_of_one_size_each_for_itself():
+    hosts = [host("a", networks=["dmz", "lan"]), host("b", networks=["lan"]), host("c", networks=["lan"])]
+    decision = run(site(hosts), place(new("m", network="dmz"), new("n", network="lan")), keep_failover=True)
+    assert (blocked(decision), list(landed(decision))) == ({"m": "failover"}, ["n"])
+
+
+def test_a_vm_gets_the_room_that_a_refused_one_leaves():
+    decision = run(site([host("a", 64), host("b", 8)]), place(new("m", 60), new("n", 7, count=2)), keep_failover=True)
+    assert blocked(decision) == {"m": "failover", "n-2": "failover"}
+
+
+@pytest.mark.parametrize("seed", range(60))
+def test_no_refusal_says_only_that_hosts_fit(seed):
+    case = random_case(seed)
+    entries = [entry | {"count": 6} for entry in case.requests if not entry.keys() & {"storage", "not_with"}]
+    refusals = messages(run(case.fleet, place(*entries), **case.policy | {"keep_failover": True}))
+    assert [message for message in refusals if re.search(r"[1-9]\d* of \d+ hosts fit", message)] == []

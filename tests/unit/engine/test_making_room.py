@@ -88,10 +88,25 @@ def test_a_replacement_waits_for_the_move_that_makes_its_room():
 
 
 @pytest.mark.parametrize(
-    "keys", [{"move": "never"}, {"control_plane": "k"}, {"mobility": "restart"}, {"mobility": PASSTHROUGH}]
+    ("keys", "why"),
+    [
+        ({"move": "never"}, "it has `move: never`"),
+        ({"control_plane": "k"}, "it is a member of control plane k"),
+        ({"mobility": "restart"}, "it would need a restart"),
+        ({"mobility": LOCKED}, "a backup holds it"),
+        ({"not_with": "gone"}, "its `not_with` names 'gone', which cannot be found"),
+    ],
 )
-def test_some_vms_never_give_way(keys):
+def test_a_vm_that_never_gives_way_is_named_and_no_proof_rests_on_it(keys, why):
     (blocker,) = run(tight(**keys), drain("a", allow=["restart", "lose_quorum"])).plan.blockers
+    assert not blocker.impossible
+    assert f". Not moved to make room: small ({why}). None found" in blocker.message
+
+
+def test_a_proof_may_rest_on_vms_that_nobody_could_move():
+    fleet = tight(mobility=PASSTHROUGH)
+    fleet["vms"][2:] = [vm("p", "b", 24, mobility=PASSTHROUGH), vm("q", "c", 44, mobility=PASSTHROUGH)]
+    (blocker,) = run(fleet, drain("a")).plan.blockers
     assert blocker.as_dict()["impossible"] is True
     assert blocker.message.endswith(
         "Proved impossible: the best host is short of 8 GiB of memory even with every VM that can move gone "

@@ -143,7 +143,8 @@ def test_a_drain_makes_the_fewest_extra_moves_and_proves_only_what_is_true(seed)
     else:
         assert extra == fewest
     for blocker in decision.plan.blockers:
-        assert fewest is None or not blocker.impossible
+        unpinned = [{key: value for key, value in entry.items() if key != "move"} for entry in vms]
+        assert not blocker.impossible or fewest_extra_moves(*split(hosts, unpinned, "a")) is None
         assert bool(blocker.impossible) == ("Proved impossible: " in blocker.message)
     for cut in range(0 if decision.plan.blockers else len(decision.to_run) + 1):
         halfway = fleet_after(decision.draft, decision.to_run[:cut])
@@ -169,8 +170,13 @@ def test_a_host_is_at_risk_just_when_its_vms_fit_nowhere(seed):
 def test_keep_failover_refuses_a_vm_only_when_every_host_would_break_it(seed):
     rng = random.Random(seed)
     hosts, vms = filled(rng, "abcd", 12)
-    entry, before = some_vm(rng, "n", "abcd"), unabsorbed(hosts, vms)
-    safe = {layout[-1]["host"] for layout in packings(hosts, [entry], vms) if unabsorbed(hosts, layout) <= before}
+    entry, lost = some_vm(rng, "n", "abcd"), {name for names in at_risk(site(hosts, vms)).values() for name in names}
+
+    def protects_the_rest(layout):
+        parts = (split(hosts, layout, [one["name"]]) for one in hosts)
+        return all(can_pack(left, [vm for vm in going if vm["name"] not in lost], rest) for left, going, rest in parts)
+
+    safe = {layout[-1]["host"] for layout in packings(hosts, [entry], vms) if protects_the_rest(layout)}
     policy = {"keep_failover": True, "strategy": rng.choice(["spread", "pack"])}
     decision = run(site(hosts, vms), place(entry), **policy)
     assert landed(decision).get("n") in (safe or {None})

@@ -225,7 +225,8 @@ def test_a_restart_that_wipes_disks_needs_a_consent_for_that_and_its_return_none
 def test_a_blocker_names_both_consents():
     pinned = site("ab", [vm("x", "a", mobility=ERASES, move="never")])
     assert messages(run(pinned, drain("a", allow=["shutdown"]))) == [
-        "x: it has `move: never`. `allow: [shutdown, erase_local_disks]` stops it until the host is back"
+        "x: it has `move: never`. `allow: [shutdown, erase_local_disks]` in the VM's own rules "
+        "stops it until the host is back"
     ]
     other_cpu = {"erases": True, "restart_only": {"b": {"reason": "cpu_model", "message": "another processor"}}}
     (message,) = messages(run(site("ab", [vm("x", "a", mobility=other_cpu)]), drain("a", allow=["restart"])))

@@ -28,7 +28,8 @@ _STEP_KEYS = {
 _BLOCKER_KEYS: dict[str, fields.Reader[Any]] = {
     "vm": _vm_name,
     **dict.fromkeys(("vm_id", "host"), fields.name),
-    **dict.fromkeys(("reason", "message"), fields.text),
+    "reason": fields.text,
+    "message": verbatim.stored(fields.text),  # it starts with a name
     "impossible": fields.boolean,
 }
 

@@ -45,8 +45,8 @@ class Mobility:
 
     @property
     def busy(self) -> bool:
-        """Another operation holds the VM, so that it cannot be stopped, marked or deleted either."""
-        return self.obstacle is not None and self.obstacle.reason in ("locked", "migrating", "busy")
+        """Another operation holds the VM, or it is hibernated, so it cannot be stopped, marked or deleted either."""
+        return self.obstacle is not None and self.obstacle.reason in ("locked", "migrating", "busy", "hibernated")
 
     @property
     def migrating(self) -> bool:

@@ -15,6 +15,7 @@ from ..request import Request
 from ..scope import Scope
 from .emptying import Emptying
 from .host_steps import with_host_steps
+from .remedies import Remedies
 
 
 @dataclass(frozen=True)
@@ -52,6 +53,7 @@ class Drain(CordonHosts):
     checks_readiness: bool = False  # the caller tests each replacement before the old VM goes
     make_room: bool = True
     effort: float = 1.0
+    explains: bool = True  # its blockers say what would lift them, which takes further plans
 
     @property
     def scope(self) -> Scope:
@@ -76,7 +78,9 @@ class Drain(CordonHosts):
 
     def _unproven(self, host: Host) -> Blocker | None:
         """Why the host could not be called drained, even with all of its listed VMs gone."""
-        obstacle = host.unseen or (None if self.native_maintenance else host.may_be_refilled)
+        refilled = host.may_be_refilled
+        held_empty = self.native_maintenance and not (refilled and refilled.reason == "ha_disarmed")
+        obstacle = host.unseen or (None if held_empty else refilled)
         if obstacle is None:
             return None
         return Blocker(host=host.name, reason=obstacle.reason, message=f"{host.name}: {obstacle.message}")
@@ -87,7 +91,11 @@ class Drain(CordonHosts):
         draft = replace(super().draft(fleet, policy), allow=self.allow, draining=self.hosts)
         emptying = Emptying(self, fleet_after(draft, draft.steps), policy)
         emptying.plan()
-        blockers = sorted(emptying.blockers, key=lambda blocker: (blocker.vm or "", blocker.vm_id or ""))
+        remedies = Remedies(emptying)
+        stuck = [
+            remedies.blocker(vm, why) if self.explains else Blocker.on(vm, why.obstacle) for vm, why in emptying.stuck
+        ]
+        blockers = sorted([*emptying.blockers, *stuck], key=lambda blocker: (blocker.vm or "", blocker.vm_id or ""))
         blockers[:0] = filter(None, (self._unproven(fleet.hosts[name]) for name in sorted(self.hosts)))
         if obstacle := site_obstacle(fleet, policy, self.hosts, self.allow):
             names = ", ".join(sorted(self.hosts))
@@ -101,7 +109,7 @@ class Drain(CordonHosts):
             left_to_ha=tuple(emptying.left_to_ha),
             new_vms=emptying.rebuilds.new_vms,
             optional_moves="make_room" if self.make_room else None,
-            to_inspect=frozenset(emptying.room.to_inspect),
+            to_inspect=frozenset(emptying.room.to_inspect | remedies.to_inspect),
         )
         steps = [*draft.steps, *emptying.room.moves, *emptying.moves, *emptying.rebuilds.steps, *emptying.stops]
         serving = frozenset(vm.name for vm in fleet.vms.values() if self.covers(vm))

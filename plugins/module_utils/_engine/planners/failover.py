@@ -10,7 +10,7 @@ from operator import ge, sub
 from ..groups import bundles
 from ..landing import Bundle
 from ..ledger import Ledger
-from ..model import Fleet, Host, Names, Vm
+from ..model import NO_NAMES, Fleet, Host, Names, Vm
 from ..numbers import Numbers
 from ..policy import Policy
 from ..solvers.packing import fit_all
@@ -30,26 +30,43 @@ def hosts_at_risk(fleet: Fleet, policy: Policy) -> dict[str, list[str]]:
     return {name: left for name in fleet.hosts if (left := failover.stranded(name))}
 
 
+def without_second_copy(fleet: Fleet) -> dict[str, list[str]]:
+    """For each host, the running VMs with a disk that exists nowhere else. No room would bring those back."""
+    found = defaultdict(list)
+    for vm in fleet.vms.values():
+        storages = (fleet.storage(name, vm.host) for name in vm.disks)
+        if vm.running and not vm.mobility.replicas and any(one and not one.shared for one in storages):
+            found[vm.host].append(vm.name)
+    return dict(sorted(found.items()))
+
+
 def _restarting(vm: Vm) -> Names:
     return _RESTART
 
 
 def _without_its_host(vm: Vm) -> Vm:
-    """HA turns to its next choice of hosts when the first is lost."""
-    if not vm.mobility.ha_tiers:
+    """HA turns to its next choice of hosts when the first is lost, and no consent is asked for."""
+    if not (vm.mobility.ha_tiers or vm.mobility.own_consent):
         return vm
-    return altered(vm, mobility=altered(vm.mobility, ha_tiers=tuple(one - {vm.host} for one in vm.mobility.ha_tiers)))
+    tiers = tuple(one - {vm.host} for one in vm.mobility.ha_tiers)
+    return altered(vm, mobility=altered(vm.mobility, ha_tiers=tiers, own_consent=None))
 
 
 class Failover:
     """The running VMs of every host as numbers, with those that a plan has landed so far."""
 
     def __init__(
-        self, ledger: Ledger, landed: Sequence[tuple[Bundle, Host]] = (), expected: Sequence[Bundle] = ()
+        self,
+        ledger: Ledger,
+        landed: Sequence[tuple[Bundle, Host]] = (),
+        expected: Sequence[Bundle] = (),
+        lost_anyway: Names = NO_NAMES,
     ) -> None:
+        """No host is looked for for the VMs whose ids are in `lost_anyway`."""
         fleet = ledger.fleet
         self._hosts = [host for host in fleet.hosts.values() if host.takes_vms]
         running = [vm for vm in fleet.vms.values() if (vm.running or vm.half_made) and fleet.hosts[vm.host].online]
+        running = [vm for vm in running if vm.id not in lost_anyway]
         newcomers = [vm for bundle in (*expected, *(bundle for bundle, _ in landed)) for vm in bundle]
         self._numbers = Numbers(ledger, self._hosts, [*running, *newcomers])
         self._guests: dict[str, list[tuple[Bundle, Item]]] = defaultdict(list)
@@ -82,20 +99,27 @@ class Failover:
         self._roomiest = sorted(range(len(self._hosts)), key=lambda place: -self._base.free[place][0])
 
     def stranded(self, name: str) -> list[str]:
+        return sorted(vm.name for vm in self.left_without_host(name))
+
+    def left_without_host(self, name: str) -> list[Vm]:
         guests = sorted(self._guests.get(name, ()), key=lambda guest: (-guest[1].memory, guest[0][0].name))
         items, lost = [item for _, item in guests], self._numbers.places.get(name)
         places = self._greedy(items, lost)
         if None in places:
             places = self._searched(items, lost, places)
-        return sorted(
-            vm.name for (bundle, _), place in zip(guests, places, strict=True) if place is None for vm in bundle
-        )
+        return [vm for (bundle, _), place in zip(guests, places, strict=True) if place is None for vm in bundle]
 
     def _item(self, bundle: Bundle) -> Item:
         item = self._numbers.item([_without_its_host(vm) for vm in bundle], _restarting)
         # One that is only busy can start elsewhere. One that is tied to its host's hardware cannot.
         tied = any(vm.mobility.kind == "none" and not (vm.mobility.busy or vm.half_made) for vm in bundle)
-        return replace(item, allowed=bytes(len(item.allowed))) if tied else item
+        if tied:
+            return replace(item, allowed=bytes(len(item.allowed)))
+        # With its host gone, a replicated VM's data is on its replicas and nowhere else.
+        for replicas in filter(None, (vm.mobility.replicas for vm in bundle)):
+            allowed = (may and host.name in replicas for may, host in zip(item.allowed, self._hosts, strict=True))
+            item = replace(item, allowed=bytes(allowed))
+        return item
 
     def _greedy(self, items: Sequence[Item], lost: int | None) -> list[int | None]:
         """Largest first, each on the first host that has room, from the roomiest down."""

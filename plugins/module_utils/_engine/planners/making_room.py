@@ -1,4 +1,4 @@
-"""Makes room for a drain's VMs by moving others, without downtime, or says that nothing could."""
+"""Makes room for a drain's VMs by moving others, without downtime."""
 
 from __future__ import annotations
 
@@ -8,13 +8,12 @@ from dataclasses import dataclass, field, replace
 from ..groups import bundles
 from ..landing import Bundle, Consents, Landed, book, bundle_refusals, left_over, no_consents, planes_of
 from ..ledger import Ledger
-from ..model import Host, Mobility, Names, Vm
+from ..model import Fleet, Host, Mobility, Names, Vm
 from ..numbers import Numbers
 from ..plan import Step
 from ..search import search
-from ..sizes import show_cpu, show_mib
 from ..solvers.problem import Problem
-from ..solvers.room import GroupShortage, ItemShortage, Outcome, Shortage, make_room, shortage
+from ..solvers.room import ItemShortage, Outcome, Shortage, make_room, shortage
 from .scale_up import find_hosts
 
 
@@ -22,10 +21,8 @@ from .scale_up import find_hosts
 class RoomMade:
     """The VMs in `landed` and the moves are booked in the ledger."""
 
-    tried: bool = False
     landed: Landed = field(default_factory=list)
     moves: list[Step] = field(default_factory=list)
-    proofs: dict[str, str] = field(default_factory=dict)  # by the id of a bundle's first VM: why no plan can exist
     to_inspect: set[str] = field(default_factory=set)  # a better plan may move these, once it is known that they can
 
 
@@ -37,23 +34,23 @@ def find_room(
     `may_stay` is told whether the bundle is without a host in the ledger.
     """
     start = ledger.copy()
-    made = _least_harmful(ledger, waiting, consents)
+    made = least_harmful(ledger, waiting, consents)
     if not (homeless := {bundle[0].id for bundle in left_over(waiting, made.landed)}):
         return made
     needed = [bundle for bundle in waiting if not may_stay(bundle, bundle[0].id in homeless)]
     if len(needed) == len(waiting) or not (left := left_over(needed, made.landed)):
         return made
-    fewer = _least_harmful(start, needed, consents)
+    fewer = least_harmful(start, needed, consents)
     fewer.to_inspect |= made.to_inspect
     # A plan that added hosts in two rounds would be one that the next plan cannot retrace.
-    if len(left_over(needed, fewer.landed)) >= len(left) or _adds_hosts(fewer):
-        return replace(made, proofs={} if _adds_hosts(made) else fewer.proofs, to_inspect=fewer.to_inspect)
+    if len(left_over(needed, fewer.landed)) >= len(left) or any(host.planned for _, host in fewer.landed):
+        return replace(made, to_inspect=fewer.to_inspect)
     fewer.landed += find_hosts(start, left_over(waiting, fewer.landed), consents)
     ledger.become(start)
     return fewer
 
 
-def _least_harmful(ledger: Ledger, waiting: Sequence[Bundle], consents: Consents) -> RoomMade:
+def least_harmful(ledger: Ledger, waiting: Sequence[Bundle], consents: Consents) -> RoomMade:
     """Moving other VMs harms nobody, so it comes before a new host, and before sharing one."""
 
     def gently(vm: Vm) -> Names:
@@ -69,47 +66,63 @@ def _least_harmful(ledger: Ledger, waiting: Sequence[Bundle], consents: Consents
     made.landed += find_hosts(ledger, left_over(waiting, made.landed), consents)
     if len(made.landed) < len(waiting) and any("colocate" in consents(vm) for one in waiting for vm in one):
         sharing = _rearrange(start, waiting, consents)
-        made.proofs = sharing.proofs
         made.to_inspect |= sharing.to_inspect
         if len(sharing.landed) > len(made.landed):
             ledger.become(start)
             made.landed, made.moves = sharing.landed, sharing.moves
-    return replace(made, proofs={}) if _adds_hosts(made) else made
+    return made
 
 
-def _adds_hosts(made: RoomMade) -> bool:
-    """If so, no proof holds, since they know nothing of those hosts."""
-    return any(host.planned for _, host in made.landed)
+def hosts_to_rearrange(fleet: Fleet) -> tuple[list[Host], Names]:
+    """The hosts that take VMs, and those whose VMs may give way. What a departure frees of slots is not known."""
+    hosts = [host for host in fleet.hosts.values() if host.takes_vms]
+    return hosts, frozenset(host.name for host in hosts if host.slots is None)
 
 
 def _rearrange(ledger: Ledger, waiting: Sequence[Bundle], consents: Consents) -> RoomMade:
     """Hosts for all the bundles that any host could ever hold, or for none."""
-    hosts = [host for host in ledger.fleet.hosts.values() if host.takes_vms]
-    roomy = frozenset(host.name for host in hosts if host.slots is None)  # what a departure frees of slots is not known
-    movable = [one for one in bundles(ledger.fleet.vms_on(roomy)) if all(_may_give_way(ledger, vm) for vm in one)]
-    residents = [one for one in movable if not any(map(is_held, one))]
-    made = RoomMade(tried=True)
+    hosts, roomy = hosts_to_rearrange(ledger.fleet)
+    residents = [one for one in bundles(ledger.fleet.vms_on(roomy)) if all(_gives_way(ledger, vm) for vm in one)]
+    made = RoomMade()
     if not hosts:
         return made
     attempts = _Rearrangement(ledger, hosts, waiting, consents, made)
     if not attempts.attempt(residents) and made.to_inspect:
-        known = [one for one in residents if all(vm.mobility.kind != "unknown" for vm in one)]
-        attempts.attempt(known, proving=False)
-    if made.proofs and len(residents) < len(movable):
-        made.proofs = {}
-        _Rearrangement(ledger, hosts, waiting, consents, made).prove_by_sums(movable)
+        attempts.attempt([one for one in residents if all(vm.mobility.kind != "unknown" for vm in one)])
     return made
 
 
-def _may_give_way(ledger: Ledger, vm: Vm) -> bool:
-    """Members of a control plane are left in peace."""
-    movable = vm.mobility.kind in ("live", "unknown") or (vm.mobility.kind == "restart" and not vm.running)
-    bound = vm.rules.move == "never" or vm.rules.control_plane or ledger.groups.missing_partners(vm)
-    return (movable or vm.mobility.busy) and not bound
+def _gives_way(ledger: Ledger, vm: Vm) -> bool:
+    return vm.mobility.kind in ("live", "restart", "unknown") and not why_left_alone(ledger, vm)
+
+
+def why_left_alone(ledger: Ledger, vm: Vm) -> str | None:
+    """Why a drain does not move a VM out of another's way, though somebody could."""
+    if vm.rules.move == "never":
+        return "it has `move: never`"
+    if vm.rules.control_plane:
+        return f"it is a member of control plane {vm.rules.control_plane}"
+    if vm.mobility.kind == "restart" and vm.running:
+        return "it would need a restart"
+    if vm.mobility.obstacle and (vm.mobility.busy or vm.mobility.kind == "none"):
+        return vm.mobility.obstacle.message
+    if is_held(vm):
+        return "other VMs would move with it" if vm.mobility.moves_with else "an earlier run is not done with it"
+    missing = ledger.groups.missing_partners(vm)
+    return f"its `not_with` names '{missing[0]}', which cannot be found" if missing else None
+
+
+def without_hopeless(problem: Problem) -> tuple[Problem, dict[int, ItemShortage], Shortage | None]:
+    """Sets aside the items that no host could hold, by index, and says why the rest cannot all fit, if sums show it."""
+    left, hopeless = list(range(len(problem.items))), {}
+    while isinstance(short := shortage(problem), ItemShortage):
+        hopeless[left.pop(short.item)] = short
+        problem = replace(problem, items=[*problem.items[: short.item], *problem.items[short.item + 1 :]])
+    return problem, hopeless, short
 
 
 def is_held(vm: Vm) -> bool:
-    """It is busy for now, or the provider would move it in company. It stays, but no proof may rest on that."""
+    """It is busy for now, or the provider would move it in company."""
     return bool(
         vm.unfinished or vm.mobility.busy or vm.mobility.moves_with or vm.marks.stopped_for or vm.marks.replaces
     )
@@ -130,16 +143,14 @@ class _Rearrangement:
         self.consents = consents
         self.made = made
 
-    def attempt(self, residents: Sequence[Bundle], proving: bool = True) -> bool:
-        """A proof counts only if every VM that might be able to move was taken to be."""
-        numbers = self._numbers(residents)
-        problem = self._possible_part(numbers, residents, proving)
-        if problem is None:
+    def attempt(self, residents: Sequence[Bundle]) -> bool:
+        numbers = Numbers(self.ledger, self.hosts, (vm for one in (*self.waiting, *residents) for vm in one))
+        problem, hopeless, short = without_hopeless(self._problem(numbers, residents))
+        self.waiting = [one for index, one in enumerate(self.waiting) if index not in hopeless]
+        if short or not problem.items:
             return False
         outcome = self._solve(numbers, problem, residents)
         if outcome.hosts is None:
-            if outcome.impossible and proving:
-                self._prove(self.waiting, "every arrangement was tried")
             return False
         movers = [residents[index] for index, _ in outcome.moves]
         if unknown := [vm for one in movers for vm in one if vm.mobility.kind == "unknown"]:
@@ -149,29 +160,10 @@ class _Rearrangement:
             return False
         return self._commit(list(zip(movers, (self.hosts[to] for _, to in outcome.moves), strict=True)), outcome.hosts)
 
-    def prove_by_sums(self, residents: Sequence[Bundle]) -> None:
-        self._possible_part(self._numbers(residents), residents, proving=True)
-
-    def _numbers(self, residents: Sequence[Bundle]) -> Numbers:
-        return Numbers(self.ledger, self.hosts, (vm for one in (*self.waiting, *residents) for vm in one))
-
     def _problem(self, numbers: Numbers, residents: Sequence[Bundle], spreading: bool = False) -> Problem:
         items = [numbers.item(one, self.consents, planes_of(one) if spreading else ()) for one in self.waiting]
         moving = frozenset(vm.id for one in residents for vm in one)
         return numbers.problem(items, [numbers.resident(_hopefully(one)) for one in residents], moving)
-
-    def _possible_part(self, numbers: Numbers, residents: Sequence[Bundle], proving: bool) -> Problem | None:
-        """Sets aside the bundles that no host could hold. None if the rest cannot all fit either."""
-        problem = self._problem(numbers, residents)
-        while problem.items and (short := shortage(problem)):
-            if not isinstance(short, ItemShortage):
-                self._prove(self.waiting if proving else [], _in_words(short, numbers))
-                return None
-            if proving and any(problem.items[short.item].allowed):
-                self._prove([self.waiting[short.item]], _in_words(short, numbers))
-            del self.waiting[short.item]
-            problem = replace(problem, items=[*problem.items[: short.item], *problem.items[short.item + 1 :]])
-        return problem if problem.items else None
 
     def _solve(self, numbers: Numbers, problem: Problem, residents: Sequence[Bundle]) -> Outcome:
         if any(map(planes_of, self.waiting)):
@@ -179,9 +171,6 @@ class _Rearrangement:
             if apart.hosts is not None:
                 return apart
         return make_room(problem, self.ledger.effort)
-
-    def _prove(self, stuck: Sequence[Bundle], why: str) -> None:
-        self.made.proofs |= {bundle[0].id: why for bundle in stuck}
 
     def _commit(self, moves: Sequence[tuple[Bundle, Host]], places: Sequence[int]) -> bool:
         """Books the solver's plan if the fit check agrees with each of its steps."""
@@ -207,23 +196,4 @@ class _Rearrangement:
 
 
 def _hopefully(bundle: Bundle) -> Bundle:
-    return tuple(
-        replace(vm, mobility=Mobility()) if vm.mobility.kind == "unknown" or vm.mobility.busy else vm for vm in bundle
-    )
-
-
-def _in_words(short: Shortage, numbers: Numbers) -> str:
-    if isinstance(short, GroupShortage):
-        group = next(group for group, number in numbers.groups.items() if number == short.group)
-        return f"{group.kind} {group.name} has {short.members} members, and {short.hosts} hosts could take one"
-    resource, storage = numbers.resources[short.resource]
-    if resource == "slots":
-        return "the other hosts have too few slots"
-    show, what = (show_cpu, "cpu") if resource == "cpu" else (show_mib, storage or "memory")
-    missing, figures = (
-        show(short.wanted - short.available),
-        f"{show(short.available)} free, {show(short.wanted)} wanted",
-    )
-    if not isinstance(short, ItemShortage):
-        return f"the other hosts are short of {missing} of {what} in all ({figures})"
-    return f"the best host is short of {missing} of {what} even with every VM that can move gone ({figures})"
+    return tuple(replace(vm, mobility=Mobility()) if vm.mobility.kind == "unknown" else vm for vm in bundle)

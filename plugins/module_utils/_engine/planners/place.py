@@ -4,19 +4,21 @@ from __future__ import annotations
 
 from collections.abc import Hashable, Mapping
 from dataclasses import dataclass, replace
+from functools import cache
 
 from ..capacity import staging_claim
 from ..errors import BerthError
 from ..explain import judge, sharing_warnings, why_there
 from ..groups import bundles
-from ..landing import Bundle, left_over
+from ..landing import Bundle, Landed, book, bundle_refusals, left_over, likeness, no_consents
 from ..ledger import Ledger
-from ..model import NO_NAMES, Fleet, Host, Obstacle, Vm
+from ..model import Fleet, Host, Obstacle, Vm
 from ..ordering import arrival_order
 from ..plan import Blocker, Draft, Step
 from ..policy import Policy
 from ..request import Request, as_begun, new_vm
 from ..right_size import outside_bounds
+from ..room_settings import Looser, advice_on, looser_settings
 from ..scope import Scope
 from .host_steps import with_host_steps
 from .keeping_failover import FailoverGuard
@@ -97,9 +99,9 @@ class Place(NamedGoal):
         waiting = bundles(newcomers)
         guard = FailoverGuard(ledger) if draft.policy.keep_failover else None
         landed = find_hosts(ledger, waiting)
-        landed = guard.kept(landed) if guard else landed
+        landed = guard.kept(landed, left_over(waiting, landed)) if guard else landed
         hosts = {vm.name: host for bundle, host in landed for vm in bundle}
-        blockers = _blockers(ledger, left_over(waiting, landed), guard.refused if guard else {})
+        blockers = _blockers(ledger, left_over(waiting, landed), landed, guard.refused if guard else {})
         explanation = {vm.name: why_there(ledger, vm, hosts[vm.name]) for vm in newcomers if vm.name in hosts}
         explanation |= {blocker.vm or "": blocker.message.removeprefix(f"{blocker.vm}: ") for blocker in blockers}
         outside = filter(None, map(outside_bounds, newcomers))
@@ -125,30 +127,45 @@ def _creates(fleet: Fleet, landed: list[tuple[Bundle, Host]]) -> list[Step]:
     return [Step(action="create", vm=name, host=host) for *_, name, host in order]
 
 
-def _blockers(ledger: Ledger, bundles: list[Bundle], known: Mapping[str, Obstacle]) -> list[Blocker]:
+def _blockers(ledger: Ledger, bundles: list[Bundle], landed: Landed, known: Mapping[str, Obstacle]) -> list[Blocker]:
     """Each explanation reads every host, so VMs that are alike share one."""
-    by_shape: dict[Hashable, Obstacle] = {}
+    if not bundles:
+        return []
+    alike: dict[Hashable, Obstacle] = {}
     blockers = []
+    settings = _Settings(ledger, bundles, landed)
     for bundle in bundles:
-        if (obstacle := known.get(bundle[0].id) or by_shape.get(shape := _shape(ledger, bundle))) is None:
+        if (obstacle := known.get(bundle[0].id) or alike.get(shape := likeness(ledger, bundle))) is None:
             verdicts = judge(ledger, bundle)
             together = f"with its affinity group ({len(bundle)} VMs), " if len(bundle) > 1 else ""
             message = together + verdicts.sentence() + why_no_offer(ledger, bundle)
-            obstacle = by_shape[shape] = Obstacle(verdicts.reason, message)
+            advice = settings.that_would_fit(bundle) if verdicts.cured_by_dropping("cpu", "memory") else []
+            obstacle = alike[shape] = Obstacle(verdicts.reason, ". ".join([message, *advice]))
         blockers += [Blocker.on(vm, obstacle) for vm in bundle]
     return blockers
 
 
-def _shape(ledger: Ledger, bundle: Bundle) -> Hashable:
-    return tuple(
-        (
-            (vm.size, vm.reserved, *vm.disks.items(), vm.networks, vm.zones, vm.marks.image),
-            replace(vm.rules, anti_affinity=NO_NAMES, spread_groups=NO_NAMES),
-            tuple(group for group in ledger.groups.apart(vm) if ledger.host_count(group)),
-            vm.marks.own_host and vm.name,
-        )
-        for vm in bundle
-    )
+class _Settings:
+    """Tries looser settings on VMs that fit nowhere, with the rest of the batch where it is."""
+
+    def __init__(self, ledger: Ledger, homeless: list[Bundle], landed: Landed) -> None:
+        self._looser = looser_settings(ledger.fleet, ledger.policy)
+        self._homeless = homeless
+        self._landed = landed
+        self._ledger_under = cache(self._ledger)
+
+    def that_would_fit(self, bundle: Bundle) -> list[str]:
+        def helps(setting: Looser) -> bool:
+            ledger, vms = self._ledger_under(setting), tuple(map(setting.policy.govern, bundle))
+            return any(not bundle_refusals(ledger, vms, host, no_consents) for host in ledger.fleet.hosts.values())
+
+        return advice_on(self._looser, helps)
+
+    def _ledger(self, setting: Looser) -> Ledger:
+        newcomers = [vm for bundle in (*self._homeless, *(one for one, _ in self._landed)) for vm in bundle]
+        ledger = Ledger(setting.fleet, setting.policy, newcomers)
+        book(ledger, [(tuple(map(setting.policy.govern, bundle)), host) for bundle, host in self._landed])
+        return ledger
 
 
 def _verdicts(ledger: Ledger, bundle: Bundle, hosts: dict[str, Host]) -> dict[str, str]:

@@ -18,6 +18,9 @@ _NOT_ASKED = Obstacle(
     "needs_rebuild",
     "it cannot be moved. With its entry in `vms`, `allow: [replace]` rebuilds it on another host and loses its disks",
 )
+_NOT_OURS = Obstacle(
+    "needs_rebuild", "it cannot be moved. Berth did not make it, and rebuilds it only after `state: adopted`"
+)
 _NO_SPEC = Obstacle(
     "needs_rebuild", "it cannot be moved, and `allow: [replace]` needs its entry in `vms` to rebuild it"
 )
@@ -69,7 +72,7 @@ class Rebuilds:
 
     def _sort(self, vm: Vm) -> None:
         if not self._consented(vm):
-            self.obstacles[vm.id] = _NOT_ASKED
+            self.obstacles[vm.id] = self._not_asked(vm)
         elif vm.protected:
             self.obstacles[vm.id] = Obstacle("protected", "it cannot be moved, and is protected against deletion")
         elif self._fleet.replacement_of(vm):
@@ -78,6 +81,15 @@ class Rebuilds:
             self.obstacles[vm.id] = obstacle
         else:
             self.successors[vm.id] = self._succeeding(vm, new_vm(self._specs[vm.id], self._fleet))
+
+    def lacks_only_consent(self, vm: Vm) -> bool:
+        """Whether `replace` is worth a trial."""
+        return vm.id in self._specs and "replace" not in self._allow | vm.rules.allow and vm.owned and not vm.protected
+
+    def _not_asked(self, vm: Vm) -> Obstacle:
+        if not vm.owned:
+            return _NOT_OURS
+        return Obstacle("needs_rebuild", "it cannot be moved") if vm.protected or vm.id in self._specs else _NOT_ASKED
 
     def _consented(self, vm: Vm) -> bool:
         """The task's `replace` gives way where the disks can be kept at a price that was agreed to, or at none."""
@@ -94,7 +106,7 @@ class Rebuilds:
         if spec is None:
             return _NO_SPEC
         if not vm.owned:  # a name alone never gets somebody else's VM deleted
-            return Obstacle("needs_rebuild", "Berth did not make it, and rebuilds it only after `state: adopted`")
+            return _NOT_OURS
         if spec.ip and spec.ip in vm.addresses:
             return Obstacle("address", f"its replacement cannot have {spec.ip} too; give another in `addresses`")
         if vm.rules.control_plane and spec.rules.control_plane not in (None, vm.rules.control_plane):

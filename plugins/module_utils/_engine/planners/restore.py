@@ -156,6 +156,8 @@ class _Homecoming:
         if refusal is None:
             return None
         consent = max((vm.consent_to("restart") for vm in bundle), key=len)
+        restarting = bundle_refusals(self.ledger, bundle, home, lambda vm: self._consents(vm) | {"restart"})
+        refusal = restarting[0] if restarting else refusal  # the consent is offered only if it is all that is lacking
         advice = f". {consent} permits it" if refusal.code == "needs_restart" else ""
         return Obstacle("no_room" if refusal.code in LACK_OF_ROOM else refusal.code, describe(refusal) + advice)
 

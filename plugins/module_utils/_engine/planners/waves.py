@@ -29,6 +29,7 @@ _WORK_LIMIT = 12_000
 _FEW_HOSTS = 32
 _LEAST_TARGETS = 8
 _EFFORT = 0.1
+_MOST_EXPLAINED = 8  # of the hosts that are blocked, since each explanation takes several plans
 
 
 @dataclass(frozen=True)
@@ -80,6 +81,13 @@ class _Judge:
             return False
         return not self.blockers(wave)
 
+    def explained(self, name: str) -> Sequence[Blocker]:
+        """The blockers of a host that cannot be drained even alone, with what would lift them."""
+        plain = self.blockers(frozenset({name}))
+        if not any(blocker.vm for blocker in plain):
+            return plain
+        return decide(self.fleet, self._policy, replace(self._drain, hosts=frozenset({name}))).draft.blockers
+
     def within_limits(self, wave: Names) -> bool:
         return not (self._has_limits and site_obstacle(self.fleet, self._policy, wave, self._drain.allow))
 
@@ -95,7 +103,7 @@ class _Judge:
         return memory + sum(vm.held.memory for vm in leaving), cpu + sum(vm.held.cpu for vm in leaving)
 
     def _blockers(self, wave: Names) -> Sequence[Blocker]:
-        goal = replace(self._drain, hosts=wave, effort=1.0 if len(wave) == 1 else _EFFORT)
+        goal = replace(self._drain, hosts=wave, effort=1.0 if len(wave) == 1 else _EFFORT, explains=False)
         self.work += 1
         if self._has_limits and (obstacle := site_obstacle(self.fleet, self._policy, wave, goal.allow)):
             return [Blocker(host=min(wave), reason=obstacle.reason, message=f"{min(wave)}: {obstacle.message}")]
@@ -138,7 +146,9 @@ class _Splitter:
         self._limit = self._judge.work + _WORK_LIMIT
         if len(waves) > least:
             waves = self._improved(names, waves, least)
-        return waves, [blocker for name in sorted(stuck) for blocker in self._judge.blockers(frozenset({name}))]
+        first, rest = sorted(stuck)[:_MOST_EXPLAINED], sorted(stuck)[_MOST_EXPLAINED:]
+        blockers = [*map(self._judge.explained, first), *(self._judge.blockers(frozenset({name})) for name in rest)]
+        return waves, [blocker for of_host in blockers for blocker in of_host]
 
     def _least_waves(self, names: Sequence[str]) -> int:
         """No wave holds more hosts than the limits permit, or than the spare room can stand in for."""

@@ -1,0 +1,81 @@
+"""Spares a drain's VMs a restart, or a full copy of disks that have a replica, wherever another way holds them all.
+
+The first search takes any host that a VM's consents permit. This one bars the costly hosts and searches again.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Sequence
+from dataclasses import replace
+
+from ..landing import Bundle, Landed
+from ..ledger import Ledger
+from ..model import Names
+from .making_room import RoomMade
+
+Find = Callable[[Ledger, Sequence[Bundle]], RoomMade]
+Cost = tuple[int, int]
+
+# Each try is a whole search. The first one is for all the VMs at once, and usually settles it.
+_MOST_TRIES = 16
+
+
+def has_a_choice(bundle: Bundle) -> bool:
+    """Whether some hosts cost it more than others."""
+    return any(vm.mobility.replicas or (vm.running and vm.mobility.restart_only) for vm in bundle)
+
+
+def spared(start: Ledger, ledger: Ledger, made: RoomMade, find: Find) -> RoomMade:
+    """The same bundles at less harm, if that is found. `ledger` has `made` booked, and `start` is as it was before."""
+    harmed = [bundle[0].id for bundle, host in made.landed if _cheaper_hosts(start, bundle, host.name)]
+    bundles = [bundle for bundle, _ in made.landed]
+    for chosen in [harmed, *([id] for id in harmed if len(harmed) > 1)][:_MOST_TRIES]:
+        now = {bundle[0].id: host.name for bundle, host in made.landed}
+        cheaper = {one[0].id: _cheaper_hosts(start, one, now[one[0].id]) for one in bundles if one[0].id in chosen}
+        if not any(cheaper.values()):
+            continue
+        trial = start.copy()
+        other = find(trial, [_confined(start, one, now[one[0].id], cheaper.get(one[0].id)) for one in bundles])
+        made.to_inspect |= other.to_inspect
+        if len(other.landed) == len(bundles) and _is_gentler(trial, other.landed, ledger, made.landed):
+            made = replace(other, to_inspect=made.to_inspect)
+            ledger.become(trial)
+    return made
+
+
+def _cost(bundle: Bundle, host: str) -> Cost:
+    """The restarts, and then the full copies, that a host costs a bundle."""
+    restarts = sum(vm.running and vm.mobility.restart_reason(host) is not None for vm in bundle)
+    return restarts, sum(host not in vm.mobility.replicas for vm in bundle if vm.mobility.replicas)
+
+
+def _cheaper_hosts(ledger: Ledger, bundle: Bundle, host: str) -> Names:
+    hosts = ledger.fleet.hosts.values() if has_a_choice(bundle) else ()
+    return frozenset(one.name for one in hosts if one.takes_vms and _cost(bundle, one.name) < _cost(bundle, host))
+
+
+def _confined(ledger: Ledger, bundle: Bundle, host: str, cheaper: Names | None) -> Bundle:
+    """The bundle barred from all but these cheaper hosts or, without any, from those that cost more than its own."""
+    if not has_a_choice(bundle):
+        return bundle
+    hosts = ledger.fleet.hosts.keys()
+    barred = hosts - cheaper if cheaper else {name for name in hosts if _cost(bundle, name) > _cost(bundle, host)}
+    return tuple(replace(vm, rules=replace(vm.rules, not_hosts=vm.rules.not_hosts | barred)) for vm in bundle)
+
+
+def _is_gentler(ledger: Ledger, landed: Landed, other_ledger: Ledger, other: Landed) -> bool:
+    """No host is bought for a preference."""
+    return _added(landed) <= _added(other) and _harm(ledger, landed) < _harm(other_ledger, other)
+
+
+def _added(landed: Landed) -> int:
+    return len({host.name for _, host in landed if host.planned})
+
+
+def _harm(ledger: Ledger, landed: Landed) -> tuple[int, int, int]:
+    """Downtime is worst, then a host shared with a VM that should be elsewhere, and then data to copy."""
+    costs = [_cost(bundle, host.name) for bundle, host in landed]
+    groups = ((group, host) for bundle, host in landed for vm in bundle for group in ledger.groups.of(vm))
+    apart = ((group, host) for group, host in groups if group.kind in ("anti_affinity", "control_plane"))
+    shared = sum(len(ledger.members(group, host)) > 1 for group, host in apart)
+    return sum(restarts for restarts, _ in costs), shared, sum(copies for _, copies in costs)
