@@ -86,6 +86,7 @@ from ..module_utils._frontend.options import COMMON
 from ..module_utils._frontend.reporting import shortened
 from ..module_utils._frontend.runner import Call
 from ..plugin_utils._inventory.caching import cache_key
+from ..plugin_utils._inventory.expressions import refuse_unknown_facts
 from ..plugin_utils._inventory.handover import Handover
 from ..plugin_utils._inventory.members import STANDING_GROUPS, Member, groups_of, read_members
 from ..plugin_utils._inventory.naming import name_groups, name_members
@@ -134,6 +135,11 @@ class InventoryModule(BaseInventoryPlugin, Constructable, Cacheable):
         for option, (pattern, expected) in _PREFIXES.items():
             if not re.fullmatch(pattern, self.get_option(option)):
                 raise fields.refuse(self.get_option(option), option, expected)
+        others = {
+            name for one in (*self.inventory.hosts.values(), *self.inventory.groups.values()) for name in one.vars
+        }
+        compose, groups, keyed = map(self.get_option, ("compose", "groups", "keyed_groups"))
+        refuse_unknown_facts(compose or {}, groups or {}, keyed or (), {*others, *self._vars})
         handover.give(given)
         return call
 

@@ -43,7 +43,7 @@ def example():
     variables = yaml.safe_load((ROOT / "awx/sites.example.yml").read_text())
     paris, oslo, virginia = variables["berth_awx_sites"]
     paris["connection"]["api_url"] = [ADDRESSES["paris"], ADDRESSES["paris"]]
-    paris["vars"]["berth_policy"] |= {"host_overrides": [{"name": "pve1", "zone": "east"}], "vm_overrides": [RULES]}
+    paris["vars"]["berth_policy"] |= {"host_overrides": [{"name": "pve[1]", "zone": "east"}], "vm_overrides": [RULES]}
     paris["vars"] |= SITE_VARIABLES | {"berth_metrics": {"db-1": {"load": 5}}}
     paris["credentials"] = ["Root"]
     oslo["connection"]["api_url"] = ADDRESSES["oslo"]

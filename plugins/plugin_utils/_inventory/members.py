@@ -22,6 +22,13 @@ STANDING_GROUPS = (
     *("fleet_vms", "vms_running", "vms_stopped", "vms_unreachable"),
 )
 
+# The keys of a host's facts and of a VM's.
+FACTS = (
+    *("kind", "name", "id", "provider", "site", "zone", "pool", "tags", "addresses", "cpu", "memory"),
+    *("label", "online", "cordoned", "drained", "cordons"),
+    *("host", "instance_type", "state", "control_plane", "rules", "owned", "nameless", "spare"),
+)
+
 
 def read_members(call: Call, inspect: bool) -> list[Member]:
     def to_inspect(fleet: Fleet) -> list[Vm]:

@@ -27,6 +27,7 @@ class _Listed:
     is_vm: bool
     site: str | None
     id: str | None
+    has_address: bool
 
     @classmethod
     def of(cls, inventory_name: str, variables: Mapping[str, Any]) -> _Listed:
@@ -35,7 +36,14 @@ class _Listed:
 
         is_vm = variables.get("fleet_kind") == "vm" or "berth_vm_id" in variables
         site, id = first("fleet_site", "berth_vm_site"), first("berth_vm_id", "fleet_id")
-        return cls(inventory_name, first("fleet_name") or inventory_name, is_vm, site, id)
+        return cls(
+            inventory_name,
+            first("fleet_name") or inventory_name,
+            is_vm,
+            site,
+            id,
+            bool(variables.get("fleet_addresses")),
+        )
 
 
 class _Inventory:
@@ -52,6 +60,8 @@ class _Inventory:
         self._own_hosts = {one.name: one.inventory_name for one in reversed(hosts) if one.site == site}
         prefixes = (listed.removesuffix(name) for name, listed in self._own_hosts.items() if listed.endswith(name))
         self._prefix = min(prefixes, default="")
+        # Hosts without an address take no login, and come and go in the middle of a play.
+        self._takes_logins = any(one.has_address for one in hosts if one.site == site)
 
     def host(self, name: str) -> str:
         """The inventory's name of this very host, or its own name where nothing else could be meant by that."""
@@ -59,12 +69,14 @@ class _Inventory:
             return self._own_hosts[name]
         if self._unread:
             raise self._doubt(name, f"{self._unread} could not be read; see the warnings above")
-        if self._prefix:
-            raise self._doubt(name, f"it has no {self._prefix}{name}. Refresh it")
+        if self._prefix and not self._takes_logins and self._prefix + name not in self.listed:
+            return self._prefix + name
         namesakes = self.hosts.get(name, [])
         claims = [one.inventory_name for one in namesakes if one.site is None]
-        if len(claims) == 1:
+        if len(claims) == 1 and not self._prefix:
             return claims[0]
+        if self._prefix or self._takes_logins:
+            raise self._doubt(name, f"it lists the site's other hosts, and no {self._prefix}{name}. Refresh it")
         if others := [one.inventory_name for one in namesakes] or [name] * (name in self.listed or name in LOCALHOST):
             raise self._doubt(
                 name,

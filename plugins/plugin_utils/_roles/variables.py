@@ -8,7 +8,7 @@ from functools import cache
 from pathlib import Path
 from typing import Any
 
-import yaml
+from ansible.module_utils.common.yaml import yaml_load
 
 from ...module_utils._engine.errors import InputError
 
@@ -32,7 +32,7 @@ _SET_BESIDE = {
 def options_of(role: str) -> Mapping[str, Any]:
     """The role's variables, from its argument spec."""
     text = (_ROLES / role / "meta" / "argument_specs.yml").read_text(encoding="utf-8")
-    options: Mapping[str, Any] = yaml.safe_load(text)["argument_specs"]["main"]["options"]
+    options: Mapping[str, Any] = yaml_load(text)["argument_specs"]["main"]["options"]
     return options
 
 

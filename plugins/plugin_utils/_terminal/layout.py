@@ -7,6 +7,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from itertools import dropwhile
 from typing import Any
 
+from ...module_utils._engine.plan import POWER_OFF
 from ...module_utils._engine.sizes import show_mib
 from ...module_utils._engine.text import harmless
 
@@ -54,14 +55,18 @@ def _table(steps: Sequence[Values]) -> list[str]:
 
 def _row(step: Values) -> tuple[str, ...]:
     where = f"{step['from']} -> {step['to']}" if "to" in step else step.get("host", "")
-    return str(step.get("id", "")), step["action"], step.get("vm", ""), where, ", ".join(filter(None, _notes(step)))
+    action = "power off" if step.get("mode") == POWER_OFF else step["action"]
+    return str(step.get("id", "")), action, step.get("vm", ""), where, ", ".join(filter(None, _notes(step)))
 
 
 def _notes(step: Values) -> Iterator[str | None]:
     if "size" in step:
         yield f"to {_size(step['size'])}"
     yield " in ".join(step[key] for key in ("offer", "zone") if key in step)
-    yield step.get("mode")
+    if "minimum_hours" in step:
+        yield f"billed for at least {step['minimum_hours']} hours"
+    if step.get("mode") != POWER_OFF:
+        yield step.get("mode")
     reason = step.get("reason", "")
     yield _REASONS.get(reason, reason.replace("_", " ") if step["action"] == "tag" else None)
 

@@ -5,7 +5,7 @@ from copy import deepcopy
 
 import pytest
 
-from support.awx import ROOT, SECRETS, example, new_awx, set_up
+from support.awx import ADDRESSES, ROOT, SECRETS, example, new_awx, set_up
 
 pytestmark = pytest.mark.playbook
 
@@ -56,6 +56,28 @@ def test_a_second_run_changes_only_a_secret_that_is_new(awx, office):
     assert setup.changed_tasks == ["Ensure the credential of paris", "Start to fill the inventory of paris"]
     assert credential["inputs"]["token"] == "root@pam!lab=a-new-secret"
     assert [id for id, record in expected.items() if awx.records[id] != record] == [credential["id"]]
+
+
+def test_a_run_after_the_inventories_were_filled_changes_nothing(awx, office, launch, paris, virginia):
+    variables = example()
+    first, _, third = variables["berth_awx_sites"]
+    third["connection"]["endpoint_url"] = virginia.url
+    for site in ("paris", "virginia"):
+        launch.finish_updates(f"Berth {site}")
+    for record in awx.records.values():  # back to the first run's address, of which the credential has a fingerprint
+        record.update(json.loads(json.dumps(record).replace(paris.url, ADDRESSES["paris"])))
+    filled = [one for one in awx.find("inventories") if one["content"]]
+
+    setup = set_up(awx, office, variables | {"berth_awx_sites": [first, third]})
+
+    assert (len(filled), setup.succeeded, setup.changed_tasks) == (2, True, [])
+    assert "__ansible_unsafe" not in json.dumps(filled)
+
+
+def test_the_approval_names_its_site(awx):
+    approval = awx.named("workflow_approval_templates", "Berth virginia: approve the drain")
+
+    assert "the site virginia (aws at us-east-1)" in approval["description"]
 
 
 def test_every_fault_of_the_sites_is_named_before_anything_is_made(office):

@@ -16,6 +16,7 @@ from integration.playbooks.conftest import Project
 from ansible_collections.berth.placement.plugins.inventory.fleet import EXAMPLES
 from ansible_collections.berth.placement.plugins.module_utils._frontend.runner import Call
 from ansible_collections.berth.placement.plugins.plugin_utils._inventory.caching import cache_key
+from ansible_collections.berth.placement.plugins.plugin_utils._inventory.members import FACTS
 from ansible_collections.berth.placement.plugins.plugin_utils._inventory.source import as_options
 from lab.aws.sites import busy_site
 from support.modules import Site, entry
@@ -133,6 +134,7 @@ def test_the_documented_source_lists_a_proxmox_cluster(project, site):
     assert hosts["guest-102"]["fleet_nameless"]
     variables = {name for host in hosts.values() for name in host}
     assert {name for name in variables if name.startswith("berth_")} == {"berth_connection", "berth_policy"}
+    assert {name.removeprefix("fleet_") for name in variables if name.startswith("fleet_")} == {*FACTS, "source"}
     page = (ROOT / "docs/inventory.md").read_text()
     assert [name for name in variables if name.startswith("fleet_") and f"`{name}`" not in page] == []
     assert len(site.writes) == written
@@ -289,6 +291,9 @@ def test_each_faulty_source_is_explained_without_its_secret(offline):
         "policy.stratgy": {"policy": {"stratgy": "pack"}},
         "inspect: 'ture'": {"inspect": "ture"},
         "group_prefix: 'a-b'": {"group_prefix": "a-b"},
+        "groups.east: there is no variable fleet_zon; did you mean 'fleet_zone'?": {"groups": {"east": "fleet_zon"}},
+        "compose.x: there is no variable fleet_adresses": {"compose": {"x": "fleet_adresses | ansible.utils.ipv4"}},
+        "keyed_groups[0]: there is no variable fleet_tag;": {"keyed_groups": [{"key": "fleet_tag"}]},
         "nowhere.yml": {"fleet_file": "nowhere.yml"},
         "Could not set x for host a1": {"strict": True, "compose": {"x": "unknown"}},
         "a1 is in the inventory already, from another site; set `host_prefix`": {"fleet_file": "other.yml"},

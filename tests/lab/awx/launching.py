@@ -90,6 +90,13 @@ class Launcher:
         stats = [event["event_data"] for event in runner.events if event["event"] == "playbook_on_stats"]
         return Job(runner.status == "successful", output, stats[0].get("artifact_data", {}) if stats else {})
 
+    def finish_updates(self, name: str) -> None:
+        """Runs the updates of a source that were started through the API, as AWX does a moment later."""
+        source = self.awx.named("inventory_sources", name)
+        for update in self.awx.find("inventory_updates", inventory_source=source["id"], status="pending"):
+            self.update_inventory(name)
+            update["status"] = "successful"
+
     def update_inventory(self, name: str) -> Json:
         """Returns the groups and hosts. The variables of `all` go on top of the inventory's own."""
         source = self.awx.named("inventory_sources", name)

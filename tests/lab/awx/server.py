@@ -102,7 +102,8 @@ class Server(LoopbackServer):
                 return 202, self._shown(self.awx.fetch(record))
             case "inventory_sources", "update":
                 update = self.awx.create("inventory_updates", {"inventory_source": record["id"]})
-                return 202, self._shown(update) | {"status": "pending"}
+                update["status"] = "pending"
+                return 202, self._shown(update)
             case "workflow_job_template_nodes", "create_approval_template":
                 approval = self.awx.create("workflow_approval_templates", given)
                 record["unified_job_template"] = approval["id"]

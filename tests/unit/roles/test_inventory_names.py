@@ -6,8 +6,8 @@ from ansible_collections.berth.placement.plugins.module_utils._engine.errors imp
 from ansible_collections.berth.placement.plugins.plugin_utils._roles.inventory_names import hook_names, new_vm_names
 
 
-def host(site, name="pve1"):
-    return {"fleet_kind": "host", "fleet_site": site, "fleet_name": name, "fleet_id": name}
+def host(site, name="pve1", addresses=("192.0.2.1",)):
+    return {"fleet_kind": "host", "fleet_site": site, "fleet_name": name, "fleet_addresses": list(addresses)}
 
 
 def vm(site, name, id):
@@ -29,6 +29,7 @@ def inventory(hostvars, **variables):
         ({"n1.example.com": {"fleet_name": "pve1"}}, "n1.example.com"),
         ({"pve1": {}, "n1": {"fleet_name": "pve1", "fleet_site": "B"}}, "n1"),
         ({"a-kvm1": host("A", "kvm1")}, "pve1"),
+        ({"b-h2": host("B", "h2", addresses=()), "pve1": {}}, "b-pve1"),
         ({}, "pve1"),
     ],
 )
@@ -45,7 +46,8 @@ def test_a_hook_gets_the_inventorys_name_of_that_very_host(hostvars, reached):
         (inventory({"pve1": {"berth_vm_id": "7"}}), "pve1 may be another machine"),
         (inventory({"pve1": {"fleet_name": "pve9"}}), "pve1 may be another machine"),
         (inventory({"pve1": {}, "n1": {"fleet_name": "pve1"}}), "n1 or pve1 may be another machine"),
-        (inventory({"pve1": {}, "b-pve2": host("B", "pve2")}), "it has no b-pve1"),
+        (inventory({"pve1": {}, "b-pve2": host("B", "pve2")}), "and no b-pve1. Refresh"),
+        (inventory({"pve2": host("B", "pve2")}), "and no pve1. Refresh"),
         (inventory({"pve1": {}}, fleet_unread="b.berth.yml"), "b.berth.yml could not be read"),
     ],
 )
