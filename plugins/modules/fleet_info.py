@@ -59,6 +59,7 @@ failover:
   description:
     - N+1, found by placing the running VMs of each host on the others, with their rules and without moving any other.
     - C(at_risk) lists the hosts whose loss cannot be absorbed, and C(stranded) gives for each the VMs left over.
+    - C(no_second_copy) gives for each host the running VMs whose local disks have no replica, and would go with it.
   returned: success
   type: dict
 headroom:

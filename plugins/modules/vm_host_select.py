@@ -66,7 +66,7 @@ verdicts:
 hosts:
   description:
     - The hosts of RV(placements), each with C(name) and C(zone). One that has yet to be added is named C(new:OFFER-N).
-    - On AWS also C(instance_type), C(instance_family), C(sockets) and C(cores).
+    - Each has its C(reserved_memory) in MiB or, on AWS, C(instance_type), C(instance_family), C(sockets) and C(cores).
   returned: success
   type: list
   elements: dict

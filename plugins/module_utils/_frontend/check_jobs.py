@@ -2,15 +2,16 @@
 
 from __future__ import annotations
 
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Iterator, Sequence
 from dataclasses import asdict, replace
 
 from .._engine.errors import BerthError
 from .._engine.model import Fleet, Vm
 from .._engine.planners.audit import violations
-from .._engine.planners.failover import hosts_at_risk
+from .._engine.planners.failover import hosts_at_risk, without_second_copy
 from .._engine.policy import Policy
+from .._engine.sizes import show_mib
 from .._providers.checkup import Examiner, Finding
 from .fleet_jobs import host_lines, whole_site
 from .reporting import shortened
@@ -43,7 +44,8 @@ def check_site(call: Call) -> None:
     except BerthError as error:
         findings.append(Finding(_TOPICS.get(error.code, "site"), "failed", str(error)))
         raise BerthError(error.code, _told(call, findings)) from None
-    findings += [*_of_hosts(fleet), *_of_vms(list(fleet.vms.values())), *_of_rules(fleet, call.policy)]
+    findings += [*_of_hosts(fleet), *_of_reserves(fleet), *_of_vms(list(fleet.vms.values()))]
+    findings += [*_of_rules(fleet, call.policy), *_of_failover(fleet, call.policy)]
     call.result["summary"] = "\n".join([_told(call, findings), *host_lines(fleet, call.policy)])
     if any(finding.state == "failed" for finding in findings):
         raise BerthError("unfit", call.result["summary"])
@@ -67,6 +69,15 @@ def _of_hosts(fleet: Fleet) -> Iterator[Finding]:
         yield Finding("hosts", "warning", f"to let Berth use {_named(foreign)}, name each in policy.host_overrides")
 
 
+def _of_reserves(fleet: Fleet) -> Iterator[Finding]:
+    by_amount = defaultdict(list)
+    for host in fleet.hosts.values():
+        if host.reserved_memory or host.own_memory:
+            by_amount[host.reserved_memory].append(host.name)
+    for amount, names in sorted(by_amount.items(), reverse=True):
+        yield Finding("reserve", "ok", f"{show_mib(amount)} of memory is kept free of VMs on {_named(names)}")
+
+
 def _of_vms(vms: Sequence[Vm]) -> Iterator[Finding]:
     kinds = Counter(vm.mobility.kind for vm in vms)
     yield Finding("vms", "ok", f"{counted(len(vms), 'VM')}, of which {kinds['live']} can move live")
@@ -78,9 +89,14 @@ def _of_vms(vms: Sequence[Vm]) -> Iterator[Finding]:
 def _of_rules(fleet: Fleet, policy: Policy) -> Iterator[Finding]:
     broken = [Finding("rules", "warning", one.message) for one in violations(fleet, policy)]
     yield from broken or [Finding("rules", "ok", "no host is overfull, and no rule is broken")]
+
+
+def _of_failover(fleet: Fleet, policy: Policy) -> Iterator[Finding]:
     if at_risk := list(hosts_at_risk(fleet, policy)):
         yield Finding("failover", "warning", f"some VMs would find no other host after a loss of {_named(at_risk)}")
-    else:
+    if only_here := [name for names in without_second_copy(fleet).values() for name in names]:
+        yield Finding("failover", "warning", f"there is no second copy of the local disks of {_named(only_here)}")
+    if not (at_risk or only_here):
         yield Finding("failover", "ok", "whichever host fails, its VMs fit on the others")
 
 

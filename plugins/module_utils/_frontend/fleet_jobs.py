@@ -14,13 +14,14 @@ from .._engine.ledger import Ledger
 from .._engine.model import Cordon, Fleet, Host, Names, Vm
 from .._engine.planners.audit import violations
 from .._engine.planners.drain import Drain
-from .._engine.planners.failover import hosts_at_risk
+from .._engine.planners.failover import hosts_at_risk, without_second_copy
 from .._engine.planners.headroom import headroom
 from .._engine.planners.remark import check_references
 from .._engine.planners.waves import plan_waves
 from .._engine.policy import Policy
 from .._engine.request import Request
 from .._engine.scope import Scope
+from .._engine.sizes import show_mib
 from .._execution.survey import survey
 from .providers import BLOCKS
 from .reporting import shortened
@@ -43,16 +44,17 @@ def describe_fleet(call: Call) -> None:
     if inspect:
         fleet = replace(fleet, images=call.provider.images(None))
     broken, at_risk = violations(fleet, policy), hosts_at_risk(fleet, policy)
-    lines = host_lines(fleet, policy)
+    lines, only_here = host_lines(fleet, policy), without_second_copy(fleet)
     call.result |= {
         "fleet": write_fleet(fleet),
         "violations": [
             {"rule": one.rule, "message": one.message, "hosts": list(one.hosts), "vms": list(one.vms)} for one in broken
         ],
-        "failover": {"at_risk": list(at_risk), "stranded": at_risk},
+        "failover": {"at_risk": list(at_risk), "stranded": at_risk, "no_second_copy": only_here},
     }
     lines += shortened([f"Violation: {one.message}" for one in broken])
     lines += shortened([f"At risk: without {name}, no host for {', '.join(vms)}" for name, vms in at_risk.items()])
+    lines += shortened([f"No second copy: {', '.join(vms)} on {name}" for name, vms in only_here.items()])
     if size:
         check_references(fleet, [size])
         images = fleet.images or (call.provider.images([size]) if size.image else ())
@@ -71,6 +73,7 @@ def _host_line(ledger: Ledger, host: Host) -> str:
     parts = [f"{guests} {'VM' if guests == 1 else 'VMs'}"]
     if host.online and host.slots is None:
         parts.append(f"{room_left(ledger, host)} free")
+        parts += [f"{show_mib(host.reserved_memory)} reserved"] if host.reserved_memory else []
     if host.slots and not host.slots_unknown:
         parts.append(
             "room for " + (" or ".join(f"{n} {kind}" for kind, n in sorted(host.slots.items()) if n) or "none")

@@ -91,10 +91,11 @@ def _host_view(host: Host) -> list[str]:
 
 
 def described_host(host: Host) -> dict[str, Any]:
-    """A host with what its licences are counted by, where the provider tells."""
+    """A host with its reserve, and with what its licences are counted by, where the provider tells."""
     hardware = host.hardware or Hardware()
     facts = {key: getattr(hardware, key) for key in ("instance_type", "instance_family", "sockets", "cores")}
-    return {"name": host.name, "zone": host.zone, **(facts if host.hardware else {})}
+    reserve = {"reserved_memory": host.reserved_memory} if host.slots is None else {}
+    return {"name": host.name, "zone": host.zone, **reserve, **(facts if host.hardware else {})}
 
 
 def _label(fleet: Fleet, vm: Vm) -> str:

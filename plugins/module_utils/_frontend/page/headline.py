@@ -8,6 +8,7 @@ from xml.etree.ElementTree import Element
 
 from ..._engine.forecast import Forecast, State
 from ..._engine.plan import Step
+from ..._engine.planners.failover import without_second_copy
 from ..words import counted, in_order, some
 from .markup import tag
 
@@ -84,7 +85,8 @@ def tiles(forecast: Forecast) -> Element:
             _tile("steps", "VMs that go down", f"{len(harmed):,}", kinds or "no downtime", "warn" if harmed else ""),
         ]
     violations = _audit(forecast, lambda state: {one.message for one in state.violations}, "no rule is broken", "")
-    risk = _audit(forecast, lambda state: set(state.at_risk), "any one host can fail", "cannot be lost")
+    safe = "but some VMs have no second copy" if without_second_copy(forecast.after.fleet) else "any one host can fail"
+    risk = _audit(forecast, lambda state: set(state.at_risk), safe, "cannot be lost")
     return tag(
         "nav.tiles",
         *first,

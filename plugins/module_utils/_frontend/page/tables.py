@@ -7,6 +7,7 @@ from xml.etree.ElementTree import Element
 
 from ..._engine.forecast import Forecast, State
 from ..._engine.plan import POWER_OFF, Plan, Step
+from ..._engine.planners.failover import without_second_copy
 from .. import words
 from .headline import harm
 from .markup import Content, section, table, tag
@@ -70,13 +71,18 @@ def violations(forecast: Forecast) -> Element:
 def failover(forecast: Forecast, link: Link) -> Element:
     states = (forecast.before, forecast.after) if forecast.plan else (forecast.before,)
     names = words.in_order({name for state in states for name in state.at_risk})
+    only_here = words.in_order(name for vms in without_second_copy(states[-1].fleet).values() for name in vms)
+    lost = (
+        f"The local disks of {words.some(only_here, _MOST_STRANDED)} have no second copy, and would go with their host."
+    )
+    copies = tag("p", lost) if only_here else None
     if not names:
-        return section("failover", "N+1", tag("p", "Whichever host fails, the others have room for its running VMs."))
+        room = tag("p", "Whichever host fails, the others have room for its running VMs.")
+        return section("failover", "N+1", room, copies)
     about = tag("p", "A host is at risk (▲) if, were it to fail, some of its running VMs could start nowhere else.")
     rows = ([link(name), *(_stranded(state, name) for state in states)] for name in names)
-    return section(
-        "failover", "N+1", about, table(["If this fails", *(("Before", "After") if forecast.plan else ("Then",))], rows)
-    )
+    headings = ["If this fails", *(("Before", "After") if forecast.plan else ("Then",))]
+    return section("failover", "N+1", about, table(headings, rows), copies)
 
 
 def _stranded(state: State, name: str) -> Content:
