@@ -125,7 +125,8 @@ hosts:
   description:
     - The hosts afterwards, each with C(name), C(online), C(cordons), C(native_maintenance) and the names of its C(vms).
     - Its C(state) is V(in_service), V(cordoned), V(draining) (VMs run there, or may), V(drained) or V(released).
-    - It also has C(zone), and C(reserved_memory) in MiB or, on AWS, C(instance_type), C(instance_family), C(sockets) and C(cores).
+    - It also has C(zone) and C(reserved_memory) in MiB. On AWS, in place of that, it has
+      C(instance_type), C(instance_family), C(sockets) and C(cores).
   returned: success
   type: list
   elements: dict

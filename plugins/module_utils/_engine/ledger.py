@@ -10,7 +10,7 @@ from fractions import Fraction
 from . import capacity
 from .capacity import Account
 from .groups import Group, Groups
-from .model import Fleet, Host, Vm
+from .model import Fleet, Host, Names, Vm
 from .policy import Policy
 from .speed import altered
 
@@ -28,6 +28,7 @@ class Ledger:
         self.in_zone: dict[tuple[Group, str | None], int] = defaultdict(int)
         self._members: dict[Group, dict[str, list[Vm]]] = defaultdict(dict)
         self._staged: dict[Account, Counter[int | Fraction]] = defaultdict(Counter)
+        self._boundaries: dict[str, Counter[Names]] = {}  # of the VMs on each host that takes theirs on
         self._overcommitted: dict[str, tuple[int, int]] = {}
         for vm in fleet.vms.values():
             for host in vm.hosts:
@@ -41,6 +42,9 @@ class Ledger:
 
     def host_count(self, group: Group) -> int:
         return len(self._members[group])
+
+    def boundaries_on(self, host: Host) -> set[Names]:
+        return set(+self._boundaries.get(host.name, Counter()))
 
     def overcommitted(self, host: Host) -> tuple[int, int]:
         """How much of the memory and the cpu that a host offers it does not have."""
@@ -60,6 +64,7 @@ class Ledger:
         twin.free, twin.guests, twin.in_zone = self.free.copy(), self.guests.copy(), self.in_zone.copy()
         twin._members = defaultdict(dict, {group: hosts.copy() for group, hosts in self._members.items()})
         twin._staged = defaultdict(Counter, {account: sizes.copy() for account, sizes in self._staged.items()})
+        twin._boundaries = {name: counts.copy() for name, counts in self._boundaries.items()}
         return twin
 
     def become(self, twin: Ledger) -> None:
@@ -110,6 +115,8 @@ class Ledger:
 
     def _enrol(self, vm: Vm, host: Host, sign: int) -> None:
         self.guests[host.name] += sign
+        if host.purchase and host.takes_on_boundaries:
+            self._boundaries.setdefault(host.name, Counter())[self.fleet.boundaries_of(vm)] += sign
         for group in self.groups.of(vm):
             self.in_zone[group, host.zone] += sign
             by_host = self._members[group]

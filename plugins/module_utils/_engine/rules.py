@@ -24,8 +24,10 @@ class Refusal:
 # Refusals that mean "full for now", as opposed to "can never fit".
 TOO_FULL = frozenset({"cpu", "memory", "slots"})
 LACK_OF_ROOM = TOO_FULL | {"offline", "cordoned", "not_ready", "storage"}
-# A provider's obstacles that are somebody's settings, and no lack of the means to move.
-SET_IN_HA = frozenset({"ha_restricted", "ha_state", "ha_failback", "ha_disarmed"})
+# A provider's obstacles that are a setting, a passing state or a blind spot, and no lack of the means to move.
+NOT_PHYSICAL = frozenset(
+    {"ha_restricted", "ha_state", "ha_failback", "ha_disarmed", "ha_balancer", "unverified", "paused", "cannot_start"}
+)
 
 # The last argument is the consents that this VM may use.
 Rule = Callable[[Ledger, Vm, Host, Names], Refusal | None]
@@ -70,9 +72,17 @@ def within_bounds(ledger: Ledger, vm: Vm, host: Host, allow: Names) -> Refusal |
     if host.off_limits:
         return Refusal("off_limits")
     boundaries = vm.host and ledger.fleet.boundaries_of(vm)
-    if boundaries and not ledger.fleet.is_within(host, boundaries):
+    if boundaries and not (boundaries <= host.boundaries or host.takes_on_boundaries):
         return Refusal("boundary", f"not within {' or '.join(sorted(boundaries - host.boundaries))}")
     return None
+
+
+def one_licence(ledger: Ledger, vm: Vm, host: Host, allow: Names) -> Refusal | None:
+    """A host that was bought for VMs is within the boundaries of those that came first, and no others."""
+    if not host.takes_on_boundaries or host.name == vm.marks.home:
+        return None
+    others = ledger.boundaries_on(host) - {ledger.fleet.boundaries_of(vm)}
+    return Refusal("boundary", "it holds VMs of another") if others else None
 
 
 def own_host(ledger: Ledger, vm: Vm, host: Host, allow: Names) -> Refusal | None:
@@ -227,14 +237,14 @@ FIXED_RULES: tuple[Rule, ...] = (
     no_downtime,
 )
 
-RULES: tuple[Rule, ...] = (*FIXED_RULES[:-2], kept_apart, kept_together, *FIXED_RULES[-2:], room)
+RULES: tuple[Rule, ...] = (*FIXED_RULES[:-2], one_licence, kept_apart, kept_together, *FIXED_RULES[-2:], room)
 
 
 def cannot_run(ledger: Ledger, vm: Vm, host: Host) -> bool:
     """Whether the VM could not run on the host even if that were empty, and no rule or consent were in the way."""
     rules = (network_zones, reachable, networks, storages, physical_size) if host.online else (network_zones, reachable)
     found = (rule(ledger, vm, host, NO_NAMES) for rule in rules)
-    return host.failed or any(refusal and refusal.code not in SET_IN_HA for refusal in found)
+    return host.failed or any(refusal and refusal.code not in NOT_PHYSICAL for refusal in found)
 
 
 def labels_admit(ledger: Ledger, vm: Vm, host: Host) -> bool:

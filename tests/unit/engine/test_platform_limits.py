@@ -129,3 +129,24 @@ def test_a_hibernated_vm_stays_like_any_stopped_one():
     fleet = site("ab", [vm("x", "a", running=False, mobility=asleep)])
     assert messages(run(fleet, drain("a"))) == ["x: it is hibernated. `allow: [shutdown]` leaves it there"]
     assert blocked(run(fleet, drain("a", allow=["shutdown"]))) == {}
+
+
+def test_vms_of_two_licences_share_no_host_that_is_added():
+    fleet = licensed(WINDOWS)
+    fleet["vms"].append(guest("iis", "windows"))
+    decision = run(fleet, drain("sql-1", "windows", allow=["restart"]), offers=[m5()])
+    assert len(set(landed(decision).values())) == 2
+    tampered = [replace(step, target="new:m5-1") if step.target else step for step in decision.plan.steps]
+    assert any(fault.endswith("it breaks `boundary`") for fault in faults(decision.draft, tampered))
+
+
+def test_a_new_vm_keeps_off_a_host_that_was_bought_for_a_licence():
+    fleet = site([paid("sql-1", purchase=None, boundaries=["sql"], cordoned=True), paid("bought")], elastic=True)
+    fleet["vms"].append(guest("db", "bought", marks={"home": "sql-1"}))
+    assert blocked(run(fleet, place({"name": "n", "instance_type": "m5.large"}))) == {"n": "boundary"}
+
+
+def test_ha_guests_of_a_host_that_would_be_refilled_are_left_to_ha():
+    fleet = site([host("a", refilled=BALANCER), "b"], [vm("x", "a", ha=True), vm("y", "a")])
+    decision = run(fleet, drain("a", native_maintenance=True))
+    assert (landed(decision), [one.name for one in decision.draft.left_to_ha]) == ({"y": "b"}, ["x"])

@@ -138,12 +138,6 @@ class Fleet:
             return NO_NAMES
         return host.boundaries
 
-    def is_within(self, host: Host, boundaries: Names) -> bool:
-        """A host that was bought for VMs, and has no boundaries of its own, takes on those of the VMs on it."""
-        if host.on_demand and not host.boundaries:
-            return all(boundaries == theirs for theirs in self._boundaries_of_guests.get(host.name, ()))
-        return boundaries <= host.boundaries
-
     def nameless(self) -> list[Vm]:
         """The VMs that could have any name, since their hosts cannot be asked."""
         return [vm for vm in self.vms.values() if vm.nameless]
@@ -167,13 +161,6 @@ class Fleet:
             hints = (f"; {suggest(name, self.hosts)}" for name in unknown[: InputError.SHOWN])  # each reads every host
             pairs = zip_longest(unknown, hints, fillvalue="")
             raise InputError(*(f"{path}: no host is named '{name}'{hint}" for name, hint in pairs))
-
-    @cached_property
-    def _boundaries_of_guests(self) -> dict[str, set[Names]]:
-        index = defaultdict(set)
-        for vm in self.vms.values():
-            index[vm.hosts[-1]].add(self.boundaries_of(vm))
-        return dict(index)
 
     @cached_property
     def _successors(self) -> dict[str, Vm]:

@@ -86,6 +86,11 @@ class Host:
         return self.purchase is not None and not self.purchase.pool
 
     @property
+    def takes_on_boundaries(self) -> bool:
+        """It was bought for VMs and has no licence boundaries of its own, so theirs hold for it."""
+        return self.on_demand and not self.boundaries
+
+    @property
     def kept_for(self) -> str | None:
         return self.purchase.kept_for if self.purchase else None
 

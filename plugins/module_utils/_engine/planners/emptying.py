@@ -16,7 +16,7 @@ from ..ordering import arrival_order
 from ..plan import Blocker, Step
 from ..policy import Policy
 from ..quorum import ControlPlanes
-from ..rules import SET_IN_HA, cannot_run
+from ..rules import NOT_PHYSICAL, cannot_run
 from .goal import immobile, out_of_reach
 from .making_room import RoomMade, find_room, least_harmful
 from .rebuild import Rebuilds
@@ -137,7 +137,8 @@ class Emptying:
             return False
         if self.fleet.hosts[bundle[0].host].in_native_maintenance:
             return True
-        return self.goal.native_maintenance and any(map(self._would_come_back, bundle))
+        refilled = self.fleet.hosts[bundle[0].host].refilled is not None  # before its maintenance mode is on
+        return self.goal.native_maintenance and (refilled or any(map(self._would_come_back, bundle)))
 
     def _would_come_back(self, vm: Vm) -> bool:
         preferred = self.fleet.ha_preference(vm)
@@ -201,7 +202,7 @@ class Emptying:
     def _cannot_move(self, vm: Vm) -> bool:
         """Whether it lacks the very means to move, as opposed to room, a consent or the leave of a rule."""
         if vm.mobility.kind in ("none", "rebuild"):
-            return not (vm.mobility.obstacle and vm.mobility.obstacle.reason in SET_IN_HA)
+            return not (vm.mobility.obstacle and vm.mobility.obstacle.reason in NOT_PHYSICAL)
         others = (host for host in self.ledger.fleet.hosts.values() if host.name not in self.goal.hosts)
         return vm.mobility.kind != "unknown" and all(cannot_run(self.ledger, vm, host) for host in others)
 

@@ -13,7 +13,7 @@ from ..landing import Bundle, Consents
 from ..ledger import Ledger
 from ..model import Mobility, Vm
 from ..numbers import Numbers
-from ..rules import SET_IN_HA
+from ..rules import NOT_PHYSICAL
 from ..sizes import show_cpu, show_mib
 from ..solvers.room import GroupShortage, ItemShortage, Shortage, make_room
 from .making_room import hosts_to_rearrange, why_left_alone, without_hopeless
@@ -53,7 +53,7 @@ def verdict_on(ledger: Ledger, waiting: Sequence[Bundle], consents: Consents) ->
 
 def _can_move(vm: Vm) -> bool:
     obstacle = vm.mobility.obstacle
-    passing = vm.mobility.busy or vm.half_made or (obstacle is not None and obstacle.reason in SET_IN_HA)
+    passing = vm.mobility.busy or vm.half_made or (obstacle is not None and obstacle.reason in NOT_PHYSICAL)
     return passing or vm.mobility.kind not in ("none", "rebuild")
 
 

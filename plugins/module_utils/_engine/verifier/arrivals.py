@@ -65,4 +65,6 @@ def _rule_problems(replay: Replay, vm: Vm, host: Host) -> Iterator[str]:
 
 def _keeps_its_boundaries(replay: Replay, vm: Vm, host: Host) -> bool:
     boundaries = replay.fleet.boundaries_of(vm)
-    return not boundaries or replay.fleet.is_within(host, boundaries)
+    if not host.takes_on_boundaries:
+        return boundaries <= host.boundaries
+    return replay.boundaries_met[host.name] <= {boundaries}

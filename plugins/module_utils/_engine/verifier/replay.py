@@ -2,7 +2,9 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Sequence
+from collections import defaultdict
+from collections.abc import Iterator, Mapping, Sequence
+from functools import cached_property
 
 from ..effects import vm_after
 from ..groups import Groups
@@ -42,6 +44,16 @@ class Replay:
 
     def precedes(self, first: Step, second: Step) -> bool:
         return bool(self.ancestors[second.id] & self.bit[first.id])
+
+    @cached_property
+    def boundaries_met(self) -> Mapping[str, set[Names]]:
+        """By host, the licence boundaries of the VMs that are there or arrive, but for those that come home."""
+        met = defaultdict(set)
+        stays = [(vm.hosts[-1], vm) for vm in self.fleet.vms.values()]
+        arrivals = [(one.arrives_on, one.vm) for one in self.events if one.arrives_on not in (None, one.vm.marks.home)]
+        for host, vm in (*stays, *arrivals):
+            met[host or ""].add(self.fleet.boundaries_of(vm))
+        return met
 
     def consents(self, event: Event) -> Names:
         allow = self.draft.allow | event.vm.rules.allow
