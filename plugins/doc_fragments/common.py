@@ -96,14 +96,17 @@ options:
         V(fewest_vms).
       - C(cpu_overcommit) and C(memory_overcommit) default to the host's own, on Proxmox 4 and 1.
         On MAAS they can only lower its ratios.
-        C(reserved_cpu) and C(reserved_memory) are kept back on each host.
+      - C(reserved_cpu) and C(reserved_memory) are kept back on each host. The default for memory is V(auto), which is
+        what the host itself needs, where the provider can tell. A figure replaces it, V(0) too.
+      - Where a stop cuts the power, as on MAAS, guests get C(shutdown_grace) seconds (V(30)) to finish shutting down.
       - C(memory_basis) is V(allocated) (the default) or V(used). With C(count_stopped), which is on by default,
         stopped VMs hold their cpu and memory.
       - C(control_plane_spread) is V(preferred) (the default) or V(required).
         C(max_unavailable) limits the hosts that may be drained or offline at once.
       - With C(keep_failover), a new VM is refused if the loss of some host could then no longer be absorbed.
       - C(host_overrides) and C(vm_overrides) are lists of entries, matched by C(name) (a glob) or C(tag),
-        that give hosts keys such as C(zone) and VMs rules.
+        that give hosts keys such as C(zone) and VMs rules. One that matches nothing is refused, unless the task may
+        create what it is for or it has C(optional=true).
     type: dict
 requirements:
   - Python 3.11 or later

@@ -9,7 +9,6 @@ from fnmatch import fnmatchcase
 from fractions import Fraction
 from typing import Any, Final, Literal
 
-from .errors import InputError, suggest
 from .model import NO_NAMES, NO_RULES, Fleet, Host, Names, Rules, Size, Vm
 from .speed import altered, without_collection
 
@@ -47,12 +46,14 @@ class Match:
 class HostOverride:
     match: Match
     values: Mapping[str, Any] = field(default_factory=dict)
+    optional: bool = False  # it may match nothing
 
 
 @dataclass(frozen=True)
 class VmOverride:
     match: Match
     rules: Rules = NO_RULES
+    optional: bool = False
 
 
 @dataclass(frozen=True)
@@ -68,13 +69,13 @@ class Policy:
     control_plane_spread: str = "preferred"
     keep_failover: bool = False
     max_unavailable: int | None = None
+    shutdown_grace: int = 30  # seconds for a guest to shut down, where a stop cuts its power
     host_overrides: tuple[HostOverride, ...] = ()
     vm_overrides: tuple[VmOverride, ...] = ()
 
     @without_collection()
     def apply(self, fleet: Fleet) -> Fleet:
         """The fleet that planners see."""
-        self._check_host_names(fleet)
         used = _used_by_vms(fleet) if self.memory_basis == "used" else {}
         return replace(
             fleet,
@@ -152,18 +153,6 @@ class Policy:
     def measures(self, host: Host) -> bool:
         """Whether the host's room is judged by the memory in use."""
         return self.memory_basis == "used" and host.memory_used is not None and not host.overcommit_enforced
-
-    def _check_host_names(self, fleet: Fleet) -> None:
-        """A misspelt name would silently leave a host without its zone, or a VM without its rule."""
-        for index, entry in enumerate(self.vm_overrides):
-            for key in ("only_hosts", "not_hosts"):
-                fleet.require_hosts(getattr(entry.rules, key), f"policy.vm_overrides[{index}].{key}")
-        # Where hosts come and go, an override may be for one that is not there yet.
-        for index, override in enumerate(() if fleet.elastic else self.host_overrides):
-            pattern = override.match.name
-            if pattern and not any(map(Match(pattern).covers, fleet.hosts.values())):
-                path = f"policy.host_overrides[{index}].name"
-                raise InputError(f"{path}: '{pattern}' matches no host; {suggest(pattern, fleet.hosts)}")
 
 
 def _used_by_vms(fleet: Fleet) -> Mapping[str, int]:

@@ -7,11 +7,10 @@ import os
 from collections.abc import Callable, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import replace
-from functools import cached_property
+from functools import cached_property, partial
 from pathlib import Path
 from typing import Any, NoReturn
 
-from .._engine import unmatched
 from .._engine.decide import Decision, Saved
 from .._engine.errors import BerthError, InputError, certain
 from .._engine.inputs import fields
@@ -25,14 +24,18 @@ from .._engine.market import Offer, merged
 from .._engine.model import Fleet, Names
 from .._engine.plan import Plan
 from .._engine.planners.goal import Goal
+from .._engine.planners.remove import Remove
 from .._engine.policy import Policy
 from .._engine.request import Request
 from .._engine.text import harmless
+from .._engine.unmatched import NameCheck, Stakes, in_deletion
 from .._execution.bugs import unforeseen
 from .._execution.run import Run, Task
 from .._providers.base import HostSeller, Provider
+from .._providers.census import CensusTaker
 from . import reporting, secrecy
 from .module import Module
+from .name_checks import bearing_on, stakes_of
 from .options import COMMON, PROGRESS_VARIABLE, START_FOLDER_VARIABLE, Spec
 from .providers import BLOCKS, connect
 
@@ -116,6 +119,7 @@ class Call:
             concurrency=fields.integer(1, 64)(self.options["concurrency"], "concurrency"),
             wait_timeout=fields.integer(1)(self.options["wait_timeout"], "wait_timeout"),
             lease_wait=fields.integer()(self.options["lease_wait"], "lease_wait"),
+            vet=partial(self._vet, goal, requests),
         )
         policy = self.policy
         run = Run(self.provider, policy, task, self.say)
@@ -128,11 +132,17 @@ class Call:
         self.result |= reporting.of_run(run, succeeded=True)
         self.warnings += [*decision.draft.warnings, *(blocker.message for blocker in decision.draft.blockers)]
         self.warnings += run.shopping.refusals
-        self.check_names(decision.draft.fleet, requests)
         return run, decision, fleet
 
-    def check_names(self, fleet: Fleet, requests: Sequence[Request] = ()) -> None:
-        self.warnings += unmatched.in_task(self.policy, fleet, requests)
+    def _vet(self, goal: Goal, requests: Sequence[Request], fleet: Fleet) -> None:
+        if isinstance(goal, Remove):
+            self.warnings += in_deletion(fleet, requests)
+        self.check_names(fleet, bearing_on(goal, requests, fleet), stakes_of(goal, fleet))
+
+    def check_names(self, fleet: Fleet, requests: Sequence[Request] = (), stakes: Stakes = Stakes.ALL) -> None:
+        """Refuses the task's names that match nothing and are at stake, and warns of the others."""
+        census = self.provider.census if isinstance(self.provider, CensusTaker) else None
+        self.warnings += NameCheck(self.policy, fleet, stakes, requests, self.offers, census).run()
 
     def given_plan(self) -> Plan | None:
         plan = self.options["plan"]

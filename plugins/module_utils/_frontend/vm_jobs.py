@@ -23,6 +23,7 @@ from .._engine.request import Request
 from .._engine.scope import Scope
 from .._engine.sizes import cores, gib
 from .._engine.speed import altered
+from .._engine.unmatched import Stakes
 from .._execution.intents import has_id
 from .._execution.run import refusal
 from .._execution.survey import survey, survey_for
@@ -36,7 +37,9 @@ def select(call: Call) -> None:
     policy, requests = call.policy, call.requests()
     goal = Place(requests, selecting=True, explain=call.options["explain"])
     offers = tuple(call.offers)
-    decision = decide(replace(survey_for(call.provider, policy, goal, goal.scope).fleet, offers=offers), policy, goal)
+    fleet = survey_for(call.provider, policy, goal, goal.scope).fleet
+    call.check_names(fleet, requests)
+    decision = decide(replace(fleet, offers=offers), policy, goal)
     draft = decision.draft
     explanation = {request.name: draft.explanation[request.name] for request in requests}
     call.result |= {"plan": decision.plan.as_dict(), "explanation": explanation}
@@ -45,7 +48,6 @@ def select(call: Call) -> None:
     if error := refusal(decision.plan, call.options["all_or_nothing"]):
         raise error
     call.warnings += [*draft.warnings, *(blocker.message for blocker in draft.blockers)]
-    call.check_names(draft.fleet, requests)
     landed = {step.vm: step.host or "" for step in draft.steps if step.action == "create" and not step.vm_id}
     new = {name: altered(vm, host=landed[name]) for name, vm in draft.new_vms.items() if name in landed}
     found = [(one, vm) for one in requests if (vm := new.get(one.name) or existing(draft.fleet, one))]
@@ -173,6 +175,7 @@ def look_up(call: Call) -> None:
 
     scope = Scope(references=frozenset(filter(None, (name, vm_id))), untied=True)
     fleet = survey(call.provider, policy, scope, matches).fleet
+    call.check_names(fleet, stakes=Stakes.NONE if fleet.elastic else Stakes.HOSTS)
     vms = matches(fleet)
     if name is not None:
         if not vms and fleet.nameless():

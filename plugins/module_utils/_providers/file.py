@@ -10,6 +10,7 @@ from typing import Any
 from .._engine import unmatched
 from .._engine.errors import BerthError, InputError
 from .._engine.inputs.fleet import read_fleet
+from .._engine.inputs.handwritten import check_handwritten
 from .._engine.model import Fleet, Image, Vm
 from .._engine.plan import Draft, Step
 from .._engine.request import Request
@@ -21,7 +22,9 @@ from .file_loading import load
 class FileProvider:
     def __init__(self, path: str, warnings: list[str]) -> None:
         self._warnings = warnings
-        self._fleet = read_fleet(load(Path(path), "fleet_file"), "fleet_file")
+        document = load(Path(path), "fleet_file")
+        self._fleet = read_fleet(document, "fleet_file")
+        check_handwritten(document, self._fleet, "fleet_file")
         warnings += unmatched.in_fleet_file(self._fleet)
         self.traits = Traits(elastic=self._fleet.elastic, plans_only=True)
 

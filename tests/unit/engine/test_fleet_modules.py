@@ -42,13 +42,6 @@ def test_a_bad_size_is_refused_by_its_option(serve, size):
     assert serve("ab").call("fleet_info", headroom_for=size, fails="invalid_input")["msg"].startswith("headroom_for")
 
 
-@pytest.mark.parametrize("module", ["fleet_info", "maintenance_waves", "vm_host_select"])
-def test_a_reading_module_warns_of_an_override_that_matches_nothing(serve, module):
-    asked = {"vms": [{"name": "new", **SIZE}]} if module == "vm_host_select" else {}
-    result = serve("ab").call(module, policy={"vm_overrides": [{"name": "bd-*", "move": "never"}]}, **asked)
-    assert result["warnings"] == ["policy.vm_overrides[0]: no VM has the name 'bd-*', so it has no effect now"]
-
-
 def test_waves_leave_out_an_offline_host_with_a_warning(serve):
     result = serve(["a", "b", "c", host("d", online=False)], [vm("x", "a")]).call("maintenance_waves", max_hosts=2)
     assert (result["waves"], result["changed"]) == ([["a", "c"], ["b"]], False)

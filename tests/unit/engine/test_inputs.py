@@ -58,7 +58,10 @@ def test_a_comma_does_not_split_an_ssh_key():
         ({"cpu": 0}, "cpu: 0 is not accepted; expected a size above 0"),
         ({"cpu": None}, "cpu: missing; give `cpu` and `memory`, or `instance_type`"),
         ({"memory": -1}, "memory: -1 is not accepted; expected a size such as 16GiB or 512M, or a bare number of MiB"),
-        ({"memory": 16}, "memory: a bare 16 means 16 MiB, too little for a VM; did you mean '16GiB'?"),
+        (
+            {"memory": 16},
+            "memory: a bare 16 means 16 MiB, which is too little; did you mean '16GiB'? If not, write '16MiB'",
+        ),
         ({"count": 1.5}, "count: 1.5 is not accepted; expected a whole number from 1 to 100000"),
         ({"name": None}, "name: missing; it is required"),
         ({"zone": False}, "zone: False is not accepted; expected text (in YAML, put it in quotes)"),

@@ -168,8 +168,6 @@ def test_overrides_match_by_glob_or_tag():
     assert where(fleet, new("x", zone="z"), host_overrides=[{"name": "b*", "zone": "z"}]) == "b1"
     assert where(fleet, new("x", pool="p"), host_overrides=[{"tag": "new", "pool": "p"}]) == "b1"
     assert where(fleet, new("x", anti_affinity="g"), vm_overrides=[{"tag": "db", "anti_affinity": "g"}]) == "b1"
-    with pytest.raises(BerthError, match=r"^policy.host_overrides\[0\].name: 'b11' matches no host; did you mean 'b1'"):
-        where(fleet, host_overrides=[{"name": "b11", "zone": "z"}])
 
 
 @pytest.mark.parametrize(

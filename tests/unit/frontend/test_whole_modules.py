@@ -102,30 +102,11 @@ def test_a_name_that_yaml_may_have_changed_is_warned_of(run, module, arguments, 
     assert found.startswith(warning)
 
 
-@pytest.mark.parametrize(
-    ("policy", "warning"),
-    [
-        ({"vm_overrides": [{"name": "bd*", "move": "never"}]}, "vm_overrides[0]: no VM has the name 'bd*'"),
-        ({"vm_overrides": [{"name": "db", "tag": "x"}]}, "no VM has the name 'db' and the tag 'x'"),
-        ({"host_overrides": [{"tag": "gpu", "zone": "b"}]}, "host_overrides[0]: no host has the tag 'gpu'"),
-        ({"vm_overrides": [{"name": "db", "zone": "b"}]}, "vm_overrides[0].zone: no host is in the zone 'b'"),
-        ({"vm_overrides": [{"name": "db", "pool": "p"}]}, "vm_overrides[0].pool: no host is in the pool 'p'"),
-        ({"vm_overrides": [{"name": "db", "host_tags": "ssd"}]}, "host_tags: no host has the tag 'ssd'"),
-    ],
-)
-def test_a_name_that_matches_nothing_is_warned_of(run, policy, warning):
-    (found,) = run("vm", vms=[new("web")], policy=policy)["warnings"]
-
-    assert warning in found
-
-
-def test_a_name_that_matches_or_may_match_is_not(run):
+def test_a_name_that_matches_is_not_warned_of(run):
     overrides = [{"name": "web", "zone": "b"}, {"name": "d?", "zone": "a"}]
     policy = {"vm_overrides": overrides, "host_overrides": [{"name": "*2", "zone": "b"}]}
-    partly_read = site([host("a1", unlisted={"vms": 1})])
 
     assert run("vm", vms=[new("web")], policy=policy)["warnings"] == []
-    assert run("vm", partly_read, vms=[new("web")], policy={"vm_overrides": [{"name": "x"}]})["warnings"] == []
 
 
 @pytest.mark.parametrize(

@@ -142,8 +142,8 @@ def test_the_wrong_file_is_not_quoted(file, content):
     assert "s3cret" not in file.refusal(content)
 
 
-def test_a_rule_that_names_no_host_is_warned_of(file):
-    result = file.read(HOST + "vms: [{name: db, host: a1, cpu: 1, memory: 1G, not_hosts: a2}]")
+def test_an_exported_rule_that_names_no_host_is_warned_of(file):
+    result = file.read(HOST + "vms: [{name: db, host: a1, cpu: 1, memory: 1G, not_hosts: a2, marks: {name: db}}]")
 
     assert result["warnings"] == ["fleet_file: `not_hosts` of db has 'a2', and no host is named so"]
 

@@ -11,9 +11,14 @@ from .. import sizes
 from ..errors import InputError
 from ..policy import AUTO, STRATEGIES, HostOverride, Match, Policy, VmOverride
 from . import fields
-from .shared_keys import HOST_KEYS, ROOM_KEYS, RULE_KEYS, record_with_rules, take_rules
+from .shared_keys import HOST_KEYS, ROOM_KEYS, TYPED_RULE_KEYS, record_with_rules, take_rules
 
 _MATCH_KEYS = {"name": fields.name, "tag": fields.name}
+_LEAST_BARE = {
+    "reserved_memory": fields.LEAST_BARE_RESERVE,
+    **dict.fromkeys(("memory", "memory_slot"), fields.LEAST_BARE_MEMORY),
+}
+_OVERRIDE_KEYS = {**_MATCH_KEYS, "optional": fields.boolean}
 
 
 def read_policy(value: object, path: str = "policy", elastic: bool = False) -> Policy:
@@ -28,6 +33,7 @@ def read_policy(value: object, path: str = "policy", elastic: bool = False) -> P
         "control_plane_spread": fields.choice(("preferred", "required")),
         "keep_failover": fields.boolean,
         "max_unavailable": fields.integer(),
+        "shutdown_grace": fields.integer(),
         "host_overrides": fields.items(_host_override),
         "vm_overrides": fields.items(_vm_override),
     }
@@ -40,17 +46,18 @@ def _reserve(value: object, path: str) -> int | str:
         return AUTO
     if sizes.parse_mib(value, "m") is None:
         raise fields.refuse(value, path, "`auto`, a size such as 16GiB or 512M, or a bare number of MiB")
-    return fields.memory(value, path)
+    return fields.reserve(value, path)
 
 
 def _host_override(value: object, path: str) -> HostOverride:
-    values = fields.record(value, path, {**_MATCH_KEYS, **HOST_KEYS, "reserved_memory": _reserve})
-    return HostOverride(_take_match(values, path), values)
+    values = fields.record(value, path, {**_OVERRIDE_KEYS, **HOST_KEYS, "reserved_memory": _reserve})
+    match, optional = _take_match(values, path), values.pop("optional", False)
+    return HostOverride(match, values, optional)
 
 
 def _vm_override(value: object, path: str) -> VmOverride:
-    values = record_with_rules(value, path, {**_MATCH_KEYS, **RULE_KEYS})
-    return VmOverride(_take_match(values, path), take_rules(values))
+    values = record_with_rules(value, path, {**_OVERRIDE_KEYS, **TYPED_RULE_KEYS})
+    return VmOverride(_take_match(values, path), take_rules(values), values.get("optional", False))
 
 
 def _take_match(values: dict[str, Any], path: str) -> Match:
@@ -61,11 +68,12 @@ def _take_match(values: dict[str, Any], path: str) -> Match:
 
 def write_policy(policy: Policy) -> dict[str, Any]:
     """The policy as `read_policy` takes it. Null stands for each host's own value, or for no limit."""
-    return {
+    written = {
         **write_values(vars(policy)),
-        "host_overrides": [{**_match(one.match), **write_values(one.values)} for one in policy.host_overrides],
-        "vm_overrides": [{**_match(one.match), **one.rules.stated()} for one in policy.vm_overrides],
+        "host_overrides": [{**_match(one), **write_values(one.values)} for one in policy.host_overrides],
+        "vm_overrides": [{**_match(one), **one.rules.stated()} for one in policy.vm_overrides],
     }
+    return dict(_with_units(written))
 
 
 def write_values(values: Mapping[str, Any]) -> dict[str, Any]:
@@ -81,5 +89,14 @@ def _public(key: str, value: Any) -> Any:
     return sorted(value) if isinstance(value, frozenset) else value
 
 
-def _match(match: Match) -> dict[str, str]:
-    return {key: value for key, value in asdict(match).items() if value}
+def _match(override: HostOverride | VmOverride) -> dict[str, Any]:
+    return {key: value for key, value in (asdict(override.match) | {"optional": override.optional}).items() if value}
+
+
+def _with_units(value: Any, key: str = "") -> Any:
+    """A size so small that it would be refused as a bare number is written with its unit."""
+    if isinstance(value, dict):
+        return {key: _with_units(item, key) for key, item in value.items()}
+    if isinstance(value, list):
+        return [_with_units(item) for item in value]
+    return f"{value}MiB" if isinstance(value, int) and 0 < value < _LEAST_BARE.get(key, 0) else value

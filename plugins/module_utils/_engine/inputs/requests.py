@@ -15,10 +15,12 @@ from ..request import Request
 from ..speed import altered, without_collection
 from . import fields, limits
 from .fields import Reader
-from .shared_keys import RULE_KEYS, record_with_rules, require_size, tags, take_rules
+from .offers import SETTING_KEYS
+from .shared_keys import TYPED_RULE_KEYS, record_with_rules, require_size, tags, take_rules
 
 _BLANK = Request("")
-_LEAST_BARE_MEMORY = 64
+_TIB = 1024 * sizes.GIB
+_SUSPECT_BARE_DISK = 8 * _TIB
 
 # For each provider, the reader of the block that is named after it.
 Blocks = Mapping[str, Reader[dict[str, Any]]]
@@ -73,6 +75,7 @@ def _entry(value: object, path: str, keys: Mapping[str, Reader[Any]], sized: boo
 def _members(values: dict[str, Any], path: str, blocks: Blocks) -> list[Request]:
     name, count, addresses = values.pop("name", ""), values.pop("count", None), values.pop("addresses", ())
     members = [name] if count is None else [f"{name}-{number}" for number in range(1, count + 1)]
+    values |= values.pop("own_host", {})
     common = {"rules": take_rules(values), "blocks": fields.take(values, blocks), **values}
     return [
         altered(
@@ -93,11 +96,11 @@ def _keys(blocks: Blocks) -> dict[str, Reader[Any]]:
         "id": fields.name,
         "count": fields.integer(1, limits.VMS),
         "cpu": fields.above_zero(fields.cpu),
-        "memory": _memory,
+        "memory": fields.above_zero(fields.vm_memory),
         "instance_type": fields.name,
-        "disk": fields.above_zero(fields.disk),
+        "disk": _disk,
         "storage": fields.name,
-        **RULE_KEYS,
+        **TYPED_RULE_KEYS,
         "image": fields.name,
         "tags": tags,
         "ssh_keys": fields.items(_ssh_key, separator=r"\n"),  # a key's options and comment may hold commas
@@ -110,18 +113,22 @@ def _keys(blocks: Blocks) -> dict[str, Reader[Any]]:
     }
 
 
-def _own_host(value: object, path: str) -> Names | None:
-    if isinstance(value, Mapping):
-        found: Names = fields.record(value, path, {"tags": tags}).get("tags", NO_NAMES)
-        return found
-    return NO_NAMES if fields.boolean(value, path) else None
+def _own_host(value: object, path: str) -> dict[str, Any]:
+    """The fields of a request that say what its own host is like. Without one, there are none."""
+    if not isinstance(value, Mapping):
+        return {"own_host": NO_NAMES} if fields.boolean(value, path) else {}
+    found = fields.record(value, path, {"tags": tags, **SETTING_KEYS})
+    return {"own_host": found.get("tags", NO_NAMES), "own_host_settings": fields.take(found, SETTING_KEYS)}
 
 
-def _memory(value: object, path: str) -> int:
-    size = fields.above_zero(fields.memory)(value, path)
-    quantity = sizes.split_quantity(value)
-    if quantity and not quantity[1] and size < _LEAST_BARE_MEMORY:
-        raise InputError(f"{path}: a bare {value} means {value} MiB, too little for a VM; did you mean '{value}GiB'?")
+def _disk(value: object, path: str) -> int:
+    """A bare disk is GiB, so here the slip is a figure in MiB, which would be billed or would fill a thin pool."""
+    size = fields.above_zero(fields.disk)(value, path)
+    if fields.is_bare(value) and size >= _SUSPECT_BARE_DISK and not size % _TIB:
+        raise InputError(
+            f"{path}: a bare {value} means {value} GiB; did you mean '{size // _TIB}GiB'? "
+            f"If not, write '{size // _TIB}TiB'"
+        )
     return size
 
 

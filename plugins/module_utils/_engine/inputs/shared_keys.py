@@ -4,10 +4,11 @@ from __future__ import annotations
 
 import unicodedata
 from collections.abc import Iterable, Mapping
-from typing import Any
+from dataclasses import replace
+from typing import Any, cast
 
 from ..errors import InputError
-from ..model import CONSENTS, DEFAULT_SLOT, NO_RULES, Names, Rules
+from ..model import CONSENTS, NO_RULES, Names, Rules
 from ..sizes import parse_mib
 from ..text import Unquoted
 from . import fields, limits, sizing
@@ -28,9 +29,16 @@ RULE_KEYS: Mapping[str, Reader[Any]] = {
     "control_plane": fields.name,
     "move": fields.choice(("never", "maintenance", "auto")),
     "allow": consents,
-    "bounds": sizing.bounds(DEFAULT_SLOT),
+    "bounds": sizing.BoundsReader(fields.memory),
     "memory_slot": sizing.memory_slot,
     "autoscale": sizing.autoscale,
+}
+
+# For what people type. Berth itself writes sizes as bare numbers of MiB, however small.
+TYPED_RULE_KEYS: Mapping[str, Reader[Any]] = {
+    **RULE_KEYS,
+    "bounds": sizing.BoundsReader(fields.vm_memory),
+    "memory_slot": fields.above_zero(fields.vm_memory),
 }
 
 ROOM_KEYS: Mapping[str, Reader[Any]] = {
@@ -55,7 +63,8 @@ def record_with_rules(
 ) -> dict[str, Any]:
     """`fields.record` for readers that include RULE_KEYS. Its bounds are judged by its own `memory_slot`."""
     if isinstance(value, Mapping) and value.get("memory_slot") not in (None, ""):
-        readers = {**readers, "bounds": sizing.bounds(parse_mib(value["memory_slot"], "m"))}
+        bounds = cast("sizing.BoundsReader", readers["bounds"])
+        readers = {**readers, "bounds": replace(bounds, slot=parse_mib(value["memory_slot"], "m"))}
     return fields.record(value, path, readers, required)
 
 

@@ -5,12 +5,14 @@ from __future__ import annotations
 import math
 import re
 from collections.abc import Callable, Iterator, Mapping
+from dataclasses import dataclass
 from fractions import Fraction
+from operator import itemgetter
 from typing import Any
 
 from ..errors import InputError
 from ..model import DEFAULT_SLOT, Autoscale, Bounds, Size, Usage
-from ..sizes import CORE, show_cpu, show_mib
+from ..sizes import CORE, GIB, show_cpu, show_mib
 from . import fields
 from .fields import Reader
 
@@ -28,17 +30,19 @@ def size(value: object, path: str) -> Size:
     return Size(**fields.record(value, path, keys, required=("cpu", "memory")))
 
 
-def bounds(slot: int | None) -> Reader[Bounds]:
-    """The slot is None where it is itself at fault."""
+@dataclass(frozen=True)
+class BoundsReader:
+    memory: Reader[int]
+    slot: int | None = DEFAULT_SLOT  # None where it is itself at fault
 
-    def read(value: object, path: str) -> Bounds:
+    def __call__(self, value: object, path: str) -> Bounds:
         faults, found = fields.Faults(), {}
 
         def noting(end: str, key: str, reader: Reader[int]) -> Reader[None]:
             return lambda value, path: found.update({(end, key): reader(value, path)})
 
         def limit(end: str) -> Reader[Any]:
-            keys = {"cpu": noting(end, "cpu", _bounded_cpu), "memory": noting(end, "memory", _in_slots(slot))}
+            keys = {"cpu": noting(end, "cpu", _bounded_cpu), "memory": noting(end, "memory", self._in_slots)}
             return lambda value, path: fields.record(value, path, keys, required=keys)
 
         with faults.gather():
@@ -47,24 +51,18 @@ def bounds(slot: int | None) -> Reader[Bounds]:
         faults.report()
         return Bounds(*(Size(found[end, "cpu"], found[end, "memory"]) for end in ("min", "max")))
 
-    return read
+    def _in_slots(self, value: object, path: str) -> int:
+        memory = fields.above_zero(self.memory)(value, path)
+        if self.slot and memory % self.slot:
+            default = ", unless `memory_slot` gives another" if self.slot == DEFAULT_SLOT else ""
+            raise fields.refuse(value, path, f"a multiple of the slot, which is {show_mib(self.slot)}{default}")
+        return memory
 
 
 def _bounded_cpu(value: object, path: str) -> int:
     if not _LEAST_CPU <= (cpu := fields.cpu(value, path)) <= _MOST_CPU:
         raise fields.refuse(value, path, "from 0.05 to 512 cores")
     return cpu
-
-
-def _in_slots(slot: int | None) -> Reader[int]:
-    def read(value: object, path: str) -> int:
-        memory = fields.above_zero(fields.memory)(value, path)
-        if slot and memory % slot:
-            default = ", unless `memory_slot` gives another" if slot == DEFAULT_SLOT else ""
-            raise fields.refuse(value, path, f"a multiple of the slot, which is {show_mib(slot)}{default}")
-        return memory
-
-    return read
 
 
 def _inversions(found: Mapping[tuple[str, str], int], path: str) -> Iterator[str]:
@@ -129,9 +127,21 @@ def _load(value: object, path: str) -> Fraction:
     return Fraction(fields.cpu(value, path), CORE) if number is None else number
 
 
-def _memory_used(value: object, path: str) -> int:
+def _memory_used(value: object, path: str) -> int | None:
+    """A running VM uses some, so 0 is a gap in the series."""
     number = _exactly(value)
     used = fields.memory(value, path) if number is None else math.ceil(number)
     if used > _MOST_MIB_USED:
         raise InputError(f"{path}: a bare number is MiB, and {value} looks like bytes; divide it by 1048576")
-    return used
+    if number and number < fields.LEAST_BARE_MEMORY:
+        raise fields.meant_as_gib(value, path)
+    return used or None
+
+
+def check_scale(figures: object, memory: int, path: str) -> None:
+    """For one VM's entry of `metrics`. A bare peak that would also fit the VM as GiB is under a thousandth of it."""
+    written = figures.get("memory_used") if isinstance(figures, Mapping) else None
+    samples = fields.items(lambda value, at: (_exactly(value) or 0, at, value))(written, f"{path}.memory_used")
+    peak, at, value = max(samples, key=itemgetter(0), default=(0, "", None))
+    if 0 < peak * GIB <= memory:
+        raise fields.meant_as_gib(value, at)

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
 
 from ..errors import BerthError, InputError
@@ -13,6 +13,7 @@ from ..plan import Blocker, Draft, Step
 from ..policy import Policy
 from ..request import Request
 from ..scope import Scope
+from ..unmatched import slip_of
 from .audit import violations
 from .goal import out_of_reach
 from .named import NamedGoal
@@ -99,6 +100,8 @@ class Membership:
     def draft(self, fleet: Fleet, policy: Policy) -> Draft:
         listed = {vm.id: vm for vm in self._listed(fleet)}
         members = [vm for vm in fleet.vms.values() if vm.rules.control_plane == self.cluster]
+        if not members:
+            self._refuse_a_slip(listed.values() if listed else fleet.vms.values())
         if self.present:
             joining, leaving = list(listed.values()), [vm for vm in members if self.exclusive and vm.id not in listed]
         else:
@@ -106,6 +109,13 @@ class Membership:
         wanted = {vm.id: self._joined(vm) for vm in joining} | {vm.id: self._left(vm, policy) for vm in leaving}
         draft = remarked(fleet, policy, wanted, "membership")
         return ordered(draft, draft.steps)
+
+    def _refuse_a_slip(self, vms: Iterable[Vm]) -> None:
+        """A control plane without members is normal on a rerun. But with a mistyped name, they would all stay."""
+        ends_memberships = not self.present or (self.exclusive and not self.references)
+        planes = {vm.rules.control_plane for vm in vms if vm.rules.control_plane}
+        if ends_memberships and (meant := slip_of(self.cluster, planes)):
+            raise InputError(f"cluster: no VM is a member of control plane '{self.cluster}'; did you mean '{meant}'?")
 
     def _listed(self, fleet: Fleet) -> list[Vm]:
         found = [(reference, fleet.find(reference, "vms")) for reference in self.references]

@@ -1,0 +1,42 @@
+"""Which of a task's names must match something, by what the task does."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+
+from .._engine.model import Fleet
+from .._engine.planners.drain import Drain
+from .._engine.planners.goal import Goal
+from .._engine.planners.place import Place
+from .._engine.planners.rebalance import Rebalance
+from .._engine.planners.remark import Adopt
+from .._engine.planners.remove import Remove
+from .._engine.planners.resize import Resize
+from .._engine.planners.restore import Restore
+from .._engine.request import Request
+from .._engine.unmatched import Stakes
+
+
+def stakes_of(goal: Goal, fleet: Fleet) -> Stakes:
+    """A task that places no VM may well run before the one that creates the VMs that the policy names."""
+    if isinstance(goal, Restore):  # it brings service back, to where it was
+        return Stakes.NONE
+    if isinstance(goal, Remove):
+        # Only a control plane's majority can hold a deletion up. With a VM gone, this may be a rerun.
+        untouched = all(fleet.matching(one.id or one.name) for one in goal.requests)
+        return Stakes.CONTROL_PLANES if untouched and goal.requests else Stakes.NONE
+    if isinstance(goal, Drain):
+        return Stakes.ALL if fleet.still_there(goal.hosts) else Stakes.NONE
+    if isinstance(goal, Place | Rebalance | Resize):
+        return Stakes.ALL
+    if isinstance(goal, Adopt):
+        return Stakes.HOSTS
+    # Where hosts are paid for, this may be the task that buys or releases the ones that the policy names.
+    return Stakes.NONE if fleet.elastic else Stakes.HOSTS
+
+
+def bearing_on(goal: Goal, requests: Sequence[Request], fleet: Fleet) -> Sequence[Request]:
+    """A drain builds a VM only in place of one that is on its hosts."""
+    if not isinstance(goal, Drain):
+        return requests
+    return [spec for spec in requests if any(vm.host in goal.hosts for vm in fleet.named(spec.name))]
