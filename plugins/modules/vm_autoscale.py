@@ -13,6 +13,8 @@ description:
   - A VM opts in with the rules C(bounds) and C(autoscale), which M(berth.placement.vm) stores on it and
     C(policy.vm_overrides) can supply. It shrinks only with C(autoscale.shrink), and moves only if its C(move)
     is V(auto).
+  - Memory grows only on a figure without the page cache, or when the guest swaps or stalls. For a Linux VM on Proxmox,
+    that figure comes from the guest agent or from O(metrics).
   - Proxmox resizes by hotplug, and leaves pending what needs a restart. AWS changes the instance type within its
     family. MAAS cannot resize, and gets RV(recommendations).
 options:
@@ -21,14 +23,23 @@ options:
     type: list
     elements: raw
   window:
-    description: How much of the provider's history counts, from V(5m) to V(30d). Only Proxmox keeps one.
+    description: How much of the provider's history counts for growing, from V(5m) to V(30d). Only Proxmox keeps one.
     type: str
     default: 1h
+  shrink_window:
+    description:
+      - How far back in that history a shrink looks, from V(5m) to V(30d). The smaller size must serve all of it.
+      - A VM with less history than that shrinks only on O(metrics).
+    type: str
+    default: 7d
+    version_added: 0.2.0
   metrics:
     description:
       - By VM name or id, its C(load) in busy cores and its C(memory_used) in MiB or with a unit. Each is one figure
         or a list of samples.
-      - What is given here takes the place of the provider's history.
+      - Memory is without the page cache. For a VM that may shrink, the samples should span O(shrink_window).
+      - What is given here takes the place of the provider's recent figures. No shrink goes below what its history
+        shows that the VM needed.
     type: dict
   allow:
     description:
@@ -132,6 +143,7 @@ SPEC: Spec = {
     **CHANGING,
     "vms": LIST,
     "window": {"type": "str", "default": "1h"},
+    "shrink_window": {"type": "str", "default": "7d"},
     "metrics": {"type": "dict"},
     "allow": LIST,
     "host_offers": LIST,

@@ -8,7 +8,9 @@ from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from fractions import Fraction
 
+from .errors import certain
 from .model import DEFAULT_SLOT, Autoscale, Bounds, Obstacle, Size, Usage, Vm
+from .model.sizing import Demand
 from .sizes import CORE, show_mib
 
 DEFAULTS = Autoscale(load_target=Fraction(9, 10), memory_target=Fraction(3, 4), shrink=False)
@@ -77,32 +79,96 @@ def usual_load(usage: Usage) -> Fraction | None:
     return sorted(usage.load)[math.ceil(len(usage.load) * _LOAD_PERCENTILE) - 1] if usage.load else None
 
 
+def wish_of(vm: Vm) -> Autoscale:
+    return (vm.rules.autoscale or DEFAULTS).over(DEFAULTS)
+
+
+def may_get_smaller(vm: Vm) -> bool:
+    return bool(wish_of(vm).shrink or (vm.rules.bounds and vm.memory > vm.rules.bounds.max.memory))
+
+
+def with_metrics(history: Usage | None, given: Usage) -> Usage:
+    """The user's figures take the place of the recent ones, and justify a shrink by themselves.
+
+    They may be those of one quiet night, so no shrink goes below what the history is known to have needed.
+    """
+    if history is None:
+        return given
+    past = history.past or Demand()
+    if not past.unreadable:
+        recorded = Demand() if past.partial else past
+        needed = 0 if past.with_cache else past.memory or 0
+        past = replace(
+            past,
+            load=past.load or Fraction(0) if given.load else recorded.load,
+            memory=needed if given.memory_used else recorded.memory,
+            with_cache=past.with_cache and not given.memory_used,
+            partial=past.partial and not (given.load or given.memory_used),
+        )
+    merged = replace(history, load=given.load or history.load, past=past)
+    return (
+        replace(merged, memory_used=given.memory_used, memory_with_cache=None, lacks=None)
+        if given.memory_used
+        else merged
+    )
+
+
+def most_demand(usage: Usage) -> Demand:
+    """What a smaller size must serve: the most of the recent figures and of the shrink window's."""
+    usual, used = usual_load(usage), max((*usage.memory_used, usage.memory_with_cache or 0)) or None
+    past = usage.past or Demand(usual, memory=used)
+    if past.partial:
+        return Demand(partial=True)
+    return replace(
+        past,
+        load=None if past.load is None else max(past.load, usual or Fraction(0)),
+        peak_load=max((past.peak_load, *usage.load)),
+        memory=None if past.memory is None or usage.starved else max(past.memory, used or 0),
+    )
+
+
 def right_size(vm: Vm, bounds: Bounds, usage: Usage) -> Size:
-    wish, now, choices = (vm.rules.autoscale or DEFAULTS).over(DEFAULTS), configured(vm), Choices.of(vm, bounds)
-    may_shrink = bool(wish.shrink) and not usage.partial
-    cpu, memory = now.cpu, now.memory
-    if (load := usual_load(usage)) is not None and wish.load_target:
-        peak = max(*usage.load, usage.peak_load)
-        cpu = _step_for(cpu, choices.cpu, load * CORE, peak * CORE, wish.load_target, may_shrink)
-    if (used := max(usage.memory_used, default=None)) is not None and wish.memory_target:
-        memory = _step_for(memory, choices.memory, used, used, wish.memory_target, may_shrink)
-    cpu = _inside(cpu, choices.cpu, bounds.min.cpu, bounds.max.cpu)
-    memory = _inside(memory, choices.memory, bounds.min.memory, bounds.max.memory)
-    if used and memory < min(used, now.memory):  # too few cores slow a VM down, and too little memory kills it
+    now, choices = configured(vm), Choices.of(vm, bounds)
+    cpu = _inside(_cpu_for(vm, choices.cpu, usage), choices.cpu, bounds.min.cpu, bounds.max.cpu)
+    memory = _inside(_memory_for(vm, choices.memory, usage), choices.memory, bounds.min.memory, bounds.max.memory)
+    # Too few cores slow a VM down, and too little memory kills it. So not even its max takes any without figures.
+    if memory < now.memory and memory < (most_demand(usage).memory or math.inf):
         memory = now.memory
     goal = replace(now, cpu=cpu, memory=memory)
     return _type_for(goal, now, choices.types) if vm.instance_type and goal != now else goal
 
 
-def _step_for(
-    now: int, steps: Sequence[int], use: Fraction | int, peak: Fraction | int, target: Fraction, may_shrink: bool
-) -> int:
+def _cpu_for(vm: Vm, steps: Sequence[int], usage: Usage) -> int:
+    wish, now, most = wish_of(vm), configured(vm).cpu, most_demand(usage)
+    target = certain(wish.load_target)
+    if (grown := _grown(now, steps, (usual_load(usage) or 0) * CORE, target)) is not None:
+        return grown
+    if not wish.shrink or most.load is None:
+        return now
+    return _shrunk(now, steps, max(most.load / target, most.peak_load) * CORE)
+
+
+def _memory_for(vm: Vm, steps: Sequence[int], usage: Usage) -> int:
+    """A guest fills whatever it is given with cache, so a figure that counts the cache can only stop a shrink."""
+    wish, now, most = wish_of(vm), configured(vm).memory, most_demand(usage)
+    target = certain(wish.memory_target)
+    used = max((*usage.memory_used, vm.memory if usage.starved else 0))
+    if (grown := _grown(now, steps, used, target)) is not None:
+        return grown
+    if now < vm.memory and (kept := _grown(now, steps, usage.memory_with_cache or 0, target)) is not None:
+        return min(kept, vm.memory)  # a shrink that still waits for a restart is taken back
+    return _shrunk(now, steps, most.memory / target) if wish.shrink and most.memory else now
+
+
+def _grown(now: int, steps: Sequence[int], use: Fraction | int, target: Fraction) -> int | None:
+    """The size for this use, if that is over the dead band."""
     # A VM cannot be seen to use more than it has, so under a target below 1 the band must end before that.
     limit = min(target * (1 + _OVER), (1 + target) / 2) if target < 1 else target * (1 + _OVER)
-    if use > now * limit:
-        return max(_first_holding(steps, use / target), now)
-    needed = max(use / target, peak)
-    return _first_holding(steps, needed) if may_shrink and _first_holding(steps, needed / (1 - _UNDER)) < now else now
+    return max(_first_holding(steps, use / target), now) if use > now * limit else None
+
+
+def _shrunk(now: int, steps: Sequence[int], needed: Fraction) -> int:
+    return _first_holding(steps, needed) if _first_holding(steps, needed / (1 - _UNDER)) < now else now
 
 
 def _first_holding(steps: Sequence[int], needed: Fraction | int) -> int:

@@ -2,15 +2,17 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Mapping
+from collections import defaultdict
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import replace
 from typing import Any
 
 from .._engine.inputs import fields, sizing
 from .._engine.model import Fleet, Size, Usage, Vm
+from .._engine.model.sizing import Demand, Windows
 from .._engine.plan import Draft
 from .._engine.planners.resize import HOW_TO_OPT_IN, Resize, opted_in
-from .._engine.right_size import configured, usual_load
+from .._engine.right_size import configured, may_get_smaller, usual_load, with_metrics
 from .._engine.scope import Scope
 from .._engine.sizes import show_mib
 from .._execution.survey import survey
@@ -33,8 +35,7 @@ def autoscale(call: Call) -> None:
         "explanation": {names[vm.id]: _explanation(draft, vm.id, goal) for vm in vms if vm.id in draft.fleet.vms},
     }
     notes = [f"Pending: {vm.name} gets {configured(vm)} at its next restart" for vm in pending]
-    if unseen := [vm.name for vm in vms if vm.running and opted_in(vm) and goal.usage.get(vm.id, Usage()) == Usage()]:
-        call.warnings.append(f"nothing is known of the use of {_some(unseen)}; `metrics` can supply it")
+    call.warnings += _lacking_figures(vms, goal.usage)
     if not vms:
         notes.append(f"No VM has opted in. To do so, a VM needs {HOW_TO_OPT_IN}.")
     call.result["summary"] = "\n".join([call.result["summary"], *shortened(notes)])
@@ -42,17 +43,22 @@ def autoscale(call: Call) -> None:
 
 def _goal(call: Call) -> Resize:
     """Use is measured once, so that every plan of a run has the same goals."""
-    policy, allow = call.policy, call.allow
-    seconds = sizing.window(call.options["window"], "window")
-    metrics = sizing.metrics(call.options["metrics"] or {}, "metrics")
+    policy, allow, written = call.policy, call.allow, call.options["metrics"] or {}
+    windows = Windows(*(sizing.window(call.options[key], key) for key in ("window", "shrink_window")))
+    metrics = sizing.metrics(written, "metrics")
     references = fields.names(call.listed("vms"), "vms")
     fleet = survey(call.provider, policy, Scope(everything=True)).fleet
     goal = Resize(frozenset(_ids(fleet, references, "vms").values()) or None, allow=allow)
-    given = {id: metrics[reference] for reference, id in _ids(fleet, metrics, "metrics").items()}
+    ids = _ids(fleet, metrics, "metrics")
+    fields.refuse_repeats(((id, f"metrics.{reference}") for reference, id in ids.items()), "VM with the id")
+    for key, figures in written.items():
+        sizing.check_scale(figures, fleet.vms[ids[fields.name(key, "metrics")]].memory, f"metrics.{key}")
+    given = {id: metrics[reference] for reference, id in ids.items()}
     vms = [vm for vm in fleet.vms.values() if goal.selects(vm) and opted_in(vm)]
-    unknown = [vm for vm in vms if vm.running and not _is_whole(given.get(vm.id)) and fleet.hosts[vm.host].online]
-    history = call.provider.usage(unknown, seconds) if isinstance(call.provider, Historian) else {}
-    return replace(goal, usage={vm.id: _merged(history.get(vm.id), given.get(vm.id, Usage())) for vm in vms})
+    running = (vm for vm in vms if vm.running and fleet.hosts[vm.host].online)
+    to_look_up = [vm for vm in running if may_get_smaller(vm) or not _is_whole(given.get(vm.id))]
+    history = call.provider.usage(to_look_up, windows) if isinstance(call.provider, Historian) else {}
+    return replace(goal, usage={vm.id: with_metrics(history.get(vm.id), given.get(vm.id, Usage())) for vm in vms})
 
 
 def _ids(fleet: Fleet, references: Iterable[str], path: str) -> Mapping[str, str]:
@@ -68,11 +74,21 @@ def _is_whole(usage: Usage | None) -> bool:
     return bool(usage and usage.load and usage.memory_used)
 
 
-def _merged(history: Usage | None, given: Usage) -> Usage:
-    if history is None:
-        return given
-    merged = replace(history, memory_used=given.memory_used or history.memory_used)
-    return replace(merged, load=given.load, peak_load=given.peak_load) if given.load else merged
+def _lacking_figures(vms: Sequence[Vm], usage: Mapping[str, Usage]) -> Iterator[str]:
+    unseen, by_remedy = [], defaultdict(list)
+    for vm in (vm for vm in vms if vm.running and opted_in(vm)):
+        one = usage.get(vm.id, Usage())
+        if not (one.load or one.memory_used or one.memory_with_cache):
+            unseen.append(vm.name)
+        elif one.lacks:
+            by_remedy[one.lacks].append(vm.name)
+    if unseen:
+        yield f"nothing is known of the use of {_some(unseen)}; `metrics` can supply it"
+    for remedy, names in by_remedy.items():
+        yield (
+            f"{_some(names)}: memory cannot grow with use, for lack of a figure without the cache; "
+            f"{remedy}, or pass `metrics`"
+        )
 
 
 def _plain(size: Size) -> dict[str, Any]:
@@ -83,10 +99,26 @@ def _explanation(draft: Draft, id: str, goal: Resize) -> str:
     vm: Vm = draft.fleet.vms[id]
     usage = goal.usage.get(id, Usage())
     load = "no load figures" if (usual := usual_load(usage)) is None else f"a load of {float(usual):.2f}"
-    memory = f"{show_mib(max(usage.memory_used))} used" if usage.memory_used else "no memory figures"
-    gaps = ", over too little of the window to shrink" if usage.partial else ""
     verdict = f"should have {draft.new_sizes[id]}" if id in draft.new_sizes else "stays as it is"
-    return f"has {vm.size}, with {load} and {memory}{gaps}; it {verdict}"
+    past = _of_the_past(usage.past) if usage.past and may_get_smaller(vm) else ""
+    return f"has {vm.size}, with {load} and {_of_memory(usage)}{past}; it {verdict}"
+
+
+def _of_memory(usage: Usage) -> str:
+    starved = ", and it swaps or stalls for memory" if usage.starved else ""
+    if usage.memory_used:
+        return f"{show_mib(max(usage.memory_used))} used{starved}"
+    if usage.memory_with_cache:
+        return f"{show_mib(usage.memory_with_cache)} used with its cache{starved}"
+    return f"no memory figures{starved}"
+
+
+def _of_the_past(past: Demand) -> str:
+    if past.partial or past.unreadable:
+        return ", and too little history of `shrink_window` to shrink"
+    peaks = [f"a load of {float(past.peak_load):.2f}"] if past.peak_load else []
+    peaks += [show_mib(past.memory) + (" with its cache" if past.with_cache else "")] if past.memory else []
+    return f", and at most {' and '.join(peaks)} over `shrink_window`" if peaks else ""
 
 
 def _some(names: list[str]) -> str:

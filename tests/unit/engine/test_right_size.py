@@ -93,7 +93,11 @@ def test_a_size_outside_the_bounds_is_a_warning_and_is_brought_inside(cpu, gib, 
     decision = run(site(["a"], [scaling("x", "a", gib, cpu=cpu, bounds=limits)]), resize())
 
     assert "outside its bounds (2 to 8 cores, 4 GiB to 16 GiB)" in decision.draft.warnings[0]
-    assert size_for({}, cpu, gib, bounds=limits) == size
+    assert size_for({"memory_used": "500M"}, cpu, gib, bounds=limits) == size
+    assert size_for({}, cpu, gib, bounds=limits) == (
+        size[0],
+        max(size[1], gib),
+    )  # nothing says that it can do with less
 
 
 def test_memory_that_is_in_use_is_not_taken_even_for_the_max():
@@ -102,7 +106,9 @@ def test_memory_that_is_in_use_is_not_taken_even_for_the_max():
     decision = run(fleet, resize(x={"memory_used": "20G"}))
 
     assert steps(decision) == []
-    assert decision.draft.warnings[0].endswith("It keeps its memory while it uses more than the max")
+    assert decision.draft.warnings[0].endswith(
+        "It keeps its memory until figures show that it uses no more than the max"
+    )
 
 
 def test_memory_comes_in_slots_and_on_the_providers_ladder():

@@ -98,10 +98,24 @@ class Windows:
 
 
 @dataclass(frozen=True)
+class Demand:
+    """The most that a VM asked for over a long time, which a smaller size must still serve. None is not known."""
+
+    load: Fraction | None = None  # that lasted for some minutes
+    peak_load: Fraction = Fraction(0)
+    memory: int | None = None
+    with_cache: bool = False  # that memory counts the page cache
+    partial: bool = False  # too much of the time has no samples for them to justify shrinking
+    unreadable: bool = False  # there is a history, and what it holds is not known
+
+
+@dataclass(frozen=True)
 class Usage:
-    """What a VM used over some time. No samples means that nothing is known."""
+    """What a VM used lately. No samples means that nothing is known."""
 
     load: tuple[Fraction, ...] = ()  # in busy cores
-    memory_used: tuple[int, ...] = ()
-    peak_load: Fraction = Fraction(0)  # where the samples are averages, which hide it
-    partial: bool = False  # too much of the time has no samples for them to justify shrinking
+    memory_used: tuple[int, ...] = ()  # without the page cache
+    memory_with_cache: int | None = None  # the peak, where the samples count the cache
+    starved: bool = False  # it swaps or stalls for lack of memory
+    lacks: str | None = None  # what it would take to have its memory without the cache
+    past: Demand | None = None  # over the shrink window; None where the samples stand for that too

@@ -16,7 +16,7 @@ from .growing import Growing
 from .host_steps import with_host_steps
 
 HOW_TO_OPT_IN = "`bounds` and `autoscale: true`, in its entry of `vms` or in `policy.vm_overrides`"
-_KEEPS_MEMORY = ". It keeps its memory while it uses more than the max"
+_KEEPS_MEMORY = ". It keeps its memory until figures show that it uses no more than the max"
 
 
 def opted_in(vm: Vm) -> bool:

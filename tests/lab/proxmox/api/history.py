@@ -1,4 +1,4 @@
-"""A guest's recorded use."""
+"""A guest's recorded use, and what its agent can tell of its memory."""
 
 from __future__ import annotations
 
@@ -19,20 +19,22 @@ FRAMES = {
 }
 
 
-def _minute(guest: Guest, figures: Json, use: Use | None) -> Json:
+def _minute(version: int, guest: Guest, figures: Json, use: Use | None) -> Json:
     """A guest that is stopped has its sizes recorded, and no use."""
     cpus = use.cpus if use and use.cpus else figures["maxcpu"]
     sizes = {"maxcpu": cpus, "maxmem": figures["maxmem"], "maxdisk": figures["maxdisk"]}
     if use is None:
         return sizes
-    return sizes | {"cpu": use.load / cpus, "mem": use.memory * MIB if guest.reports_memory else figures["maxmem"]}
+    # A container's figure leaves the page cache out. So does the balloon driver of Windows, and Linux's does not.
+    without_cache = not guest.is_vm or str(guest.config.get("ostype", "")).startswith("w")
+    used = (use.memory - use.cache if without_cache else use.memory) * MIB
+    stalls = {"pressurememorysome": use.pressure, "pressurememoryfull": use.pressure} if version >= 9 else {}
+    return sizes | stalls | {"cpu": use.load / cpus, "mem": used if guest.reports_memory else figures["maxmem"]}
 
 
 def _point(minutes: list[Json], cf: str) -> Json:
     """A value is unknown if more than half of what it stands for is."""
-    columns = {
-        key: [one[key] for one in minutes if key in one] for key in ("maxcpu", "maxmem", "maxdisk", "cpu", "mem")
-    }
+    columns = {key: [one[key] for one in minutes if key in one] for key in max(minutes, key=len)}
     combine = max if cf == "MAX" else fmean
     return {key: combine(values) for key, values in columns.items() if 2 * len(values) >= len(minutes)}
 
@@ -47,8 +49,33 @@ def history(call: Call) -> list[Json]:
     step, count = FRAMES[cluster.version][call.params["timeframe"]]
     now, figures = cluster.history_minute, guest_figures(cluster, guest)
     end = now - now % step  # the point that is still being filled is not given
-    points, minute = [], cache(partial(_minute, guest, figures))
+    points, minute = [], cache(partial(_minute, cluster.version, guest, figures))
     for start in range(end - step * count, end, step):
         minutes = [minute(guest.history(now - 1 - then)) for then in range(start, start + step)]
         points.append({"time": (start + step) * 60, **_point(minutes, call.params.get("cf", "AVERAGE"))})
     return points
+
+
+@route(f"GET {VM}/agent/file-read", {"file": tables.required(tables.TEXT)})
+def read_file(call: Call) -> Json:
+    """The only file that a guest has is Linux's /proc/meminfo."""
+    privileges = (
+        ["VM.Monitor"] if call.cluster.version < 9 else ["VM.GuestAgent.FileRead", "VM.GuestAgent.Unrestricted"]
+    )
+    call.need(f"/vms/{call.vmid}", *privileges)
+    guest, file = call.guest(), call.params["file"]
+    if {"1", "enabled=1"}.isdisjoint(str(guest.config.get("agent", 0)).split(",")):
+        raise ApiError("No QEMU guest agent configured")
+    if not guest.running:
+        raise ApiError(f"VM {guest.vmid} is not running")
+    if not guest.agent_runs:
+        raise ApiError("QEMU guest agent is not running")
+    if file != "/proc/meminfo" or not str(guest.config.get("ostype", "l")).startswith("l"):
+        raise ApiError(f"Agent error: failed to open file '{file}' (mode: 'r'): No such file or directory")
+    total = guest.memory_mib
+    use = (guest.history and guest.history(0)) or Use(0, total // 2)
+    mib = {"MemTotal": total, "MemFree": total - use.memory, "MemAvailable": total - use.memory + use.cache}
+    content = "".join(
+        f"{key + ':':<16}{max(size, 0) * 1024:>8} kB\n" for key, size in (mib | {"Cached": use.cache}).items()
+    )
+    return {"content": content, "bytes-read": len(content)}
