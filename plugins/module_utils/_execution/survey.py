@@ -25,8 +25,9 @@ def survey(
     provider: Provider, policy: Policy, scope: Scope, to_inspect: Callable[[Fleet], Sequence[Vm]] = lambda _: ()
 ) -> Survey:
     intents = intents_in(provider.records().list())
-    # The sum that stands for VMs outside the scope knows nothing of their bounds.
-    scope = replace(scope, policy=policy, everything=scope.everything or policy.reserve_for == "max")
+    # The sum that stands for VMs outside the scope knows nothing of their bounds, nor of where they could fail over to.
+    whole = scope.everything or policy.reserve_for == "max" or (policy.keep_failover and scope.placing)
+    scope = replace(scope, policy=policy, everything=whole)
     listed = provider.read(scope, [one.claim for one in intents if one.action == "create"])
     inspected: set[str] = set()
     # What inspection finds can change who needs it: marks may turn out to be another VM's.
@@ -58,9 +59,16 @@ def _might_move(fleet: Fleet, policy: Policy, goal: Goal, scope: Scope) -> list[
     return [vm for vm in unknown if vm.id in wanted or vm.name in scope.references]
 
 
+def _to_protect(fleet: Fleet, policy: Policy, goal: Goal) -> list[Vm]:
+    """N+1 must know where each running VM's data is, and what ties it to its host."""
+    guarding = policy.keep_failover and isinstance(goal, Place) and goal.to_create(fleet)
+    return [vm for vm in fleet.vms.values() if vm.running] if guarding else []
+
+
 def survey_for(provider: Provider, policy: Policy, goal: Goal, scope: Scope) -> Survey:
     def to_inspect(fleet: Fleet) -> list[Vm]:
-        return [*goal.to_inspect(fleet), *unfinished_moves(fleet, goal), *_might_move(fleet, policy, goal, scope)]
+        own = [*goal.to_inspect(fleet), *unfinished_moves(fleet, goal)]
+        return [*own, *_might_move(fleet, policy, goal, scope), *_to_protect(fleet, policy, goal)]
 
     found = survey(provider, policy, scope, to_inspect)
     if isinstance(goal, Place) and (requests := goal.to_create(found.fleet)):

@@ -89,6 +89,10 @@ def ensure(call: Call) -> None:
     }
     notes = [f"Drift: {one['name']} has {one['key']} {one['actual']}, not {one['wanted']}" for one in drift]
     notes += [f"Surplus: {name} is beyond `count`, and was left alone" for name in surplus]
+    if state == "absent":
+        deleted = (decision.draft.vm_of(step) for step in decision.to_run if step.action == "delete")
+        call.result["kept_disks"] = kept = {vm.name: list(vm.kept_disks) for vm in deleted if vm and vm.kept_disks}
+        notes += [f"Left and still billed: {', '.join(disks)} of {name}" for name, disks in kept.items()]
     call.result["summary"] = "\n".join([call.result["summary"], *shortened(notes)])
 
 

@@ -22,7 +22,7 @@ def serve(tmp_path):
 
 def test_fleet_info_names_the_hosts_at_risk(serve):
     result = serve("ab", [vm("x", "a", 40), vm("y", "b", 20), vm("z", "b", 10)]).call("fleet_info")
-    assert result["failover"] == {"at_risk": ["a", "b"], "stranded": {"a": ["x"], "b": ["z"]}}
+    assert result["failover"] == {"at_risk": ["a", "b"], "stranded": {"a": ["x"], "b": ["z"]}, "no_second_copy": {}}
     assert "At risk: without a, no host for x" in result["summary"]
     assert "headroom" not in result
 
