@@ -8,7 +8,7 @@ import time
 from dataclasses import dataclass, field
 from typing import Any
 
-from lab.maas import capacity, lifecycle, networks
+from lab.maas import capacity, hypervisor, lifecycle, networks
 from lab.maas.errors import ApiError, invalid
 from lab.maas.model import Instance, Machine, Nic, Params, VmHost
 from lab.maas.state import State
@@ -45,6 +45,9 @@ def duplicate(hostname: str) -> ApiError:
 def compose(maas: State, host: VmHost, order: Order, user: str) -> Machine:
     capacity.check_room(maas, host, order.cores, order.memory)
     nics = networks.attach(maas, host, order.interfaces)
+    new_tags = set(host.tags) - maas.tags.keys()
+    if problem := hypervisor.out_of_reach(maas, host) or hypervisor.lacks_a_network(maas, host):
+        raise _driver_failure(problem)
     _wait_for_hypervisor(maas, order)
     instance = _create(maas, host, order)
     # Whatever goes wrong from here on leaves the VM behind.
@@ -54,6 +57,10 @@ def compose(maas: State, host: VmHost, order: Order, user: str) -> Machine:
         )
     if maas.name_taken(order.hostname):
         raise duplicate(order.hostname)
+    # The request's transaction cannot see a tag that was made meanwhile, so it collides when it makes the tag too.
+    # MAAS rolls its database back and runs the whole request again.
+    if not new_tags.isdisjoint(maas.tags) or maas.faults.take_failure("committing", order.hostname):
+        return compose(maas, host, order, user)
     networks.reserve(maas, nics)
     machine = _record(
         maas, instance, nics, zone=order.zone, pool=order.pool, domain=order.domain, dynamic=order.dynamic
@@ -63,6 +70,10 @@ def compose(maas: State, host: VmHost, order: Order, user: str) -> Machine:
     else:
         lifecycle.commission(maas, machine, user)
     return machine
+
+
+def _driver_failure(problem: str) -> ApiError:
+    return ApiError(503, f"Unable to compose machine because: Failed talking to pod: {problem}")
 
 
 def _wait_for_hypervisor(maas: State, order: Order) -> None:
@@ -81,8 +92,12 @@ def _wait_for_hypervisor(maas: State, order: Order) -> None:
 def _create(maas: State, host: VmHost, order: Order) -> Instance:
     disks = capacity.place_disks(maas, host, order.disks)
     existing = {*maas.orphans, *((vm.moved_to or vm.host, vm.instance) for vm in maas.vms)}
-    if (host.name, order.hostname) in existing:
-        raise ApiError(503, f"Unable to compose machine because: instance {order.hostname} already exists")
+    if any((member.name, order.hostname) in existing for member in maas.members(host)):
+        raise _driver_failure(
+            'Failed creating instance record: Add instance info to the database: This "instances" entry already exists'
+            if host.type == "lxd"
+            else f"domain '{order.hostname}' already exists"
+        )
     maas.strays.append(
         Instance(host=host.name, name=order.hostname, cores=order.cores, memory=order.memory, disks=disks)
     )
@@ -115,9 +130,15 @@ def _record(maas: State, instance: Instance, nics: list[Nic], **fields: Any) -> 
 
 
 def refresh(maas: State, host: VmHost, user: str) -> None:
+    """One member of a cluster stands for all of them."""
+    for member in maas.members(host):
+        _refresh_one(maas, member, user)
+
+
+def _refresh_one(maas: State, host: VmHost, user: str) -> None:
     for vm in maas.vms:
         if vm.moved_to == host.name:
-            vm.host, vm.moved_to = host.name, None
+            vm.host, vm.moved_to, vm.unlinked = host.name, None, True
         elif vm.moved_to and vm.host == host.name:
             lifecycle.delete(maas, vm)
     for stray in [stray for stray in maas.strays if stray.host == host.name]:

@@ -51,8 +51,16 @@ class Faults(RequestFaults):
         self._failures.append(MachineFault("destroying", hostname, times=times))
 
     def fail_power(self, hostname: str | None = None, times: int | None = 1) -> None:
-        """Until 3.4 the call succeeds and the power state turns to `error`. Later the call itself fails."""
+        """Until 3.4 the call succeeds, and nothing on record shows the failure. Later the call itself fails."""
         self._failures.append(MachineFault("power", hostname, times=times))
+
+    def cut_off(self, host: str | None = None, times: int | None = None) -> None:
+        """MAAS cannot reach the VM host's hypervisor, for that many composes, deletions, power changes and queries."""
+        self._failures.append(MachineFault("connecting", host, times=times))
+
+    def conflict(self, hostname: str | None = None, times: int | None = 1) -> None:
+        """Somebody else's write collides with a compose, which MAAS then runs again from its start."""
+        self._failures.append(MachineFault("committing", hostname, times=times))
 
     def take_failure(self, step: str, hostname: str) -> MachineFault | None:
         return next((fault for fault in self._failures if fault.hits(step, hostname)), None)

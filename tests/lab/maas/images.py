@@ -15,11 +15,12 @@ def kernels(maas: State, image: str) -> list[str]:
 
 
 def find_image(maas: State, wanted: str) -> str:
-    """Takes `os/release`, a release, a system's name, or the start of a release that is not Ubuntu's."""
+    """Takes `os/release`, a release, a system, the start of a release that is not Ubuntu's, and from 3.6 a number."""
     guesses = []
     for image in sorted(maas.images):
         system, _, release = image.partition("/")
-        if wanted in {image, release}:
+        number = UBUNTU.get(release) if system == "ubuntu" and maas.release >= (3, 6) else None
+        if wanted in {image, release} or (number and wanted in {number, f"ubuntu/{number}"}):
             return image
         if wanted == system or (system != "ubuntu" and release.startswith(wanted)):
             guesses.append((release, image))

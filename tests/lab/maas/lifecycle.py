@@ -1,11 +1,10 @@
-"""How a machine moves from one status to the next, and how its power changes."""
+"""How a machine moves from one status to the next."""
 
 from __future__ import annotations
 
 from collections.abc import Callable
 
-from lab.maas import networks
-from lab.maas.errors import ApiError
+from lab.maas import hypervisor, networks
 from lab.maas.model import Instance, Machine
 from lab.maas.state import State
 
@@ -100,31 +99,13 @@ def _released(maas: State, machine: Machine) -> None:
 def delete(maas: State, machine: Machine) -> None:
     maas.clock.cancel(machine.system_id)
     del maas.machines[machine.system_id]
-    if not machine.host:
+    if not machine.host or machine.destroyed:
         return
-    if not maas.has_vm_hosts or machine.moved_to or maas.faults.take_failure("destroying", machine.hostname):
-        host = machine.moved_to or machine.host
+    below, host = maas.hosts.get(machine.host), machine.moved_to or machine.host
+    # Any member of an LXD cluster finds the VM, wherever in the cluster it is.
+    found = host == machine.host or (below and host in {member.name for member in maas.members(below)})
+    failed = hypervisor.out_of_reach(maas, below) or maas.faults.take_failure("destroying", machine.hostname)
+    if failed or not (found and maas.has_vm_hosts):
         maas.strays.append(
             Instance(host=host, name=machine.instance, cores=machine.cores, memory=machine.memory, disks=machine.disks)
         )
-
-
-def switch_power(maas: State, machine: Machine, wanted: str) -> None:
-    key = (machine.system_id, "power")
-    running = maas.clock.jobs.get(key)
-    # From 3.5 the region waits for the driver, so it learns of a failure and has no queue to collide in.
-    waits = maas.release >= (3, 5)
-    if running and running.name != wanted and not waits:
-        raise ApiError(
-            503,
-            f"Unable to change power state to '{wanted}' for node {machine.hostname}: "
-            "another action is already in progress for that node.",
-        )
-    failed = maas.faults.take_failure("power", machine.hostname)
-    if failed and waits:
-        raise ApiError(500, f"the power driver could not turn {machine.hostname} {wanted}")
-
-    def finish() -> None:
-        machine.power, machine.live_power = "error" if failed else wanted, None
-
-    maas.clock.start(key, wanted, maas.stage_seconds, finish, maas.faults.take_hold("power", machine.hostname))

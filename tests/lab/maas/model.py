@@ -79,6 +79,16 @@ class Subnet:
     hosts: set[str] | None
     unused: Iterator[IPv4Address | IPv6Address]
     reserved: set[str] = field(default_factory=set)
+    # The subnet whose VLAN answers DHCP for this one's.
+    relay: Subnet | None = None
+    # The type, which is `reserved` or `dynamic`, and the first and last address.
+    ranges: list[tuple[str, str, str]] = field(default_factory=list)
+    # Addresses that MAAS has only seen in use.
+    observed: set[str] = field(default_factory=set)
+
+    @property
+    def bootable(self) -> bool:
+        return self.dhcp or bool(self.relay and self.relay.dhcp)
 
 
 @dataclass
@@ -119,6 +129,14 @@ class Machine:
     instance: str = ""
     # Where it was moved to behind MAAS's back.
     moved_to: str | None = None
+    # Deleted on its hypervisor, behind MAAS's back.
+    destroyed: bool = False
+    # A refresh has made a new row for it in `virtual-machines/`, and not tied the two together.
+    unlinked: bool = False
+    # In a resource pool that RBAC, or a group of 3.8, keeps even from administrators.
+    hidden: bool = False
+    # Deployed to memory.
+    ephemeral: bool = False
     # Composed by allocate, and so deleted on release.
     dynamic: bool = False
     commissioned: bool = True
@@ -130,6 +148,8 @@ class Machine:
     live_power: str | None = None
     power_type: str = "ipmi"
     power_offs: int = 0
+    # How many of those met a guest that was still running.
+    power_cuts: int = 0
     stop_modes: list[str] = field(default_factory=list)
     tags: set[str] = field(default_factory=set)
     owner: str | None = None
@@ -149,7 +169,7 @@ class Machine:
         return f"02:00:{index:02x}:{self.id.to_bytes(3).hex(':')}"
 
     def visible_to(self, user: User) -> bool:
-        return user.admin or (not self.controller and self.owner in {None, user.name})
+        return not self.hidden and (user.admin or (not self.controller and self.owner in {None, user.name}))
 
 
 @dataclass(kw_only=True, eq=False)
@@ -167,6 +187,15 @@ class VmHost:
     pool: str
     tags: list[str]
     node: Machine | None
+    cluster: str | None = None
+
+
+@dataclass(frozen=True)
+class Event:
+    machine: Machine
+    level: str
+    type: str
+    description: str
 
 
 @dataclass(frozen=True)

@@ -61,6 +61,9 @@ def reserve(maas: State, nics: list[Nic]) -> None:
             continue
         if any(nic.static in machine.ip_addresses for machine in maas.machines.values()):
             raise ApiError(404, f"The IP address {nic.static} is already in use.")
+        for kind, first, last in nic.subnet.ranges:
+            if int(ip_address(first)) <= int(ip_address(nic.static)) <= int(ip_address(last)):
+                raise ApiError(404, f"{nic.static} is within the {kind} range from {first} to {last}")
         nic.subnet.reserved.add(nic.static)
 
 
@@ -79,13 +82,20 @@ def parse_interfaces(text: str) -> dict[str, Params]:
     return labels
 
 
+def boot_subnet(maas: State, host: VmHost) -> Subnet | None:
+    """Where a VM goes that asks for no network. On a machine that MAAS does not know, only libvirt has one."""
+    if host.node is None:
+        return maas.subnets[0] if host.type == "virsh" else None
+    return next((nic.subnet for nic in host.node.nics if nic.subnet.bootable), None)
+
+
 def attach(maas: State, host: VmHost, labels: dict[str, Params]) -> list[Nic]:
     if not labels:
-        return [Nic("eth0", maas.subnets[0])]
+        return [Nic("eth0", boot_subnet(maas, host) or maas.subnets[0])]
     if host.node is None:
         raise ApiError(400, "Pod must be on a known host if interfaces are specified.")
     nics = [_nic(maas, host, label, wanted) for label, wanted in labels.items()]
-    if not any(nic.subnet.dhcp for nic in nics):
+    if not any(nic.subnet.bootable for nic in nics):
         raise ApiError(400, "MAAS DHCP must be enabled on at least one VLAN attached to the specified interfaces.")
     return nics
 

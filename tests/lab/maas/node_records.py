@@ -102,7 +102,8 @@ def _machine(maas: State, machine: Machine) -> Json:
         },
         "workload_annotations": dict(machine.annotations),
         "owner_data": dict(machine.annotations),
-        **dict.fromkeys(("disable_ipv4", "enable_hw_sync", "ephemeral_deploy", "enable_kernel_crash_dump"), False),
+        "ephemeral_deploy": machine.ephemeral,
+        **dict.fromkeys(("disable_ipv4", "enable_hw_sync", "enable_kernel_crash_dump"), False),
         "is_dpu": False,
         **dict.fromkeys(("address_ttl", "min_hwe_kernel", "bios_boot_method", "last_sync", "next_sync")),
         "sync_interval": None,
@@ -130,7 +131,7 @@ def _vm_host(maas: State, machine: Machine) -> Json:
         return {"pod": None, "virtualmachine_id": None}
     return {
         "pod": {"id": host.id, "name": host.name, "resource_uri": f"{API}pods/{host.id}/"},
-        "virtualmachine_id": virtual_machine_id(machine.id),
+        "virtualmachine_id": None if machine.unlinked else virtual_machine_id(machine.id),
     }
 
 

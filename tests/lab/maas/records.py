@@ -39,7 +39,8 @@ def vlan(of: Subnet) -> Json:
         "mtu": 1500,
         "dhcp_on": of.dhcp,
         "primary_rack": "rack01" if of.dhcp else None,
-        **dict.fromkeys(("secondary_rack", "external_dhcp", "relay_vlan")),
+        "relay_vlan": of.relay and vlan(of.relay),
+        **dict.fromkeys(("secondary_rack", "external_dhcp")),
         "resource_uri": f"{API}vlans/{of.id}/",
     }
 

@@ -77,17 +77,25 @@ class Maas(State):
         status: str = "Deployed",
         power: str | None = None,
         machine_tags: Iterable[str] = (),
+        subnets: Iterable[Subnet] = (),
     ) -> VmHost:
-        """`storage` is in GB. `power` defaults to on, but to unknown for a controller, which seldom has a BMC."""
+        """`storage` is in GB. `power` defaults to on, but to unknown for a controller, which seldom has a BMC.
+
+        `node="external"` is the machine that MAAS makes up for an LXD server that it did not deploy. The node has an
+        interface on each of `subnets`, or else on the first subnet.
+        """
         with self.lock:
             self.add_zone(zone)
             self.add_pool(pool)
             metal = None
             if node:
-                controller = {"machine": False, "controller": True}[node]
-                power = power or ("unknown" if controller else "on")
+                power = power or {"machine": "on", "controller": "unknown", "external": "unknown"}[node]
                 metal = self.add_metal(name, cores, memory, 500, status, power, machine_tags, zone=zone, pool=pool)
-                metal.controller = controller
+                metal.controller = node == "controller"
+                metal.power_type = "" if node == "external" else metal.power_type
+                if nics := [Nic(f"eth{index}", subnet) for index, subnet in enumerate(subnets)]:
+                    metal.nics = nics
+                    networks.claim_addresses(self, metal)
             self.hosts[name] = VmHost(
                 id=next(self.serials),
                 name=name,
@@ -105,6 +113,12 @@ class Maas(State):
                 node=metal,
             )
             return self.hosts[name]
+
+    def add_cluster(self, name: str, hosts: Iterable[str]) -> None:
+        """Makes an LXD cluster of these VM hosts. LXD moves a VM within it when a test sets the VM's `moved_to`."""
+        with self.lock:
+            for host in hosts:
+                self.hosts[host].cluster = name
 
     def add_metal(
         self,

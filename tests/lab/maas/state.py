@@ -11,7 +11,7 @@ from typing import Any
 
 from lab.maas.clock import Clock
 from lab.maas.faults import Faults
-from lab.maas.model import Instance, Machine, Request, Subnet, Tag, User, VmHost
+from lab.maas.model import Event, Instance, Machine, Request, Subnet, Tag, User, VmHost
 
 VERSIONS = {f"3.{minor}": (3, minor) for minor in range(2, 9)} | {"removed": (4, 0)}
 ID_LETTERS = "abcdefghkmnpqrstwxy34678"
@@ -39,6 +39,7 @@ class State:
         self.strays: list[Instance] = []
         # In other LXD projects, by the ID that MAAS lists them under.
         self.foreign: dict[int, Instance] = {}
+        self.events: list[Event] = []
         self.tags: dict[str, Tag] = {}
         self.zones = {"default": 1}
         self.pools = {"default": 0}
@@ -73,6 +74,10 @@ class State:
                 if machine.hostname == hostname:
                     return machine
         raise KeyError(hostname)
+
+    def members(self, host: VmHost) -> list[VmHost]:
+        """The VM hosts of its LXD cluster, or else itself."""
+        return [one for one in self.hosts.values() if one is host or (host.cluster and one.cluster == host.cluster)]
 
     def name_taken(self, hostname: str) -> bool:
         return any(machine.hostname == hostname for machine in self.machines.values())

@@ -152,3 +152,22 @@ def test_a_guest_reads_hosts_and_their_vms_but_cannot_compose(maas, guest):
     assert len(guest.get("vm-hosts/", name="lxd-host-1").body) == 3
     assert [vm["project"] for vm in guest.get("virtual-machines/").body] == ["maas"] * 4 + ["default"]
     assert guest.post(f"vm-hosts/{maas.hosts['lxd-host-1'].id}/?op=compose").status == 403
+
+
+def test_a_compose_that_collides_over_a_new_tag_is_replayed_and_leaves_its_vm(maas, compose):
+    for host in maas.hosts.values():
+        host.tags.append("ssd")
+    gate = maas.faults.hold_stage("composing", "web-1")
+    with ThreadPoolExecutor() as pool:
+        first = pool.submit(compose, hostname="web-1")
+        assert gate.reached.wait(30)
+        assert compose("lxd-host-2", hostname="web-2").status == 200
+        gate.release()
+    assert (first.result().status, maas.orphans) == (503, [("lxd-host-1", "web-1")])
+
+
+def test_a_refresh_of_any_member_of_a_cluster_can_destroy_a_vm_that_lxd_has_moved(maas, api):
+    maas.add_cluster("c1", ["lxd-host-1", "lxd-host-2"])
+    maas.machine("legacy-1").moved_to = "lxd-host-2"
+    api.post(f"vm-hosts/{maas.hosts['lxd-host-2'].id}/?op=refresh")
+    assert ([vm.instance for vm in maas.vms], maas.orphans) == (["legacy-2", "legacy-3", "spare-1"], [])

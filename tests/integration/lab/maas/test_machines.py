@@ -148,12 +148,35 @@ def test_power_on_needs_an_owner_and_then_deploys(maas, api, act):
     assert act("spare-1", "power_on").body["status_name"] == "Deploying"
 
 
-@pytest.mark.parametrize(("version", "status", "power"), [("3.4", 200, "error"), ("3.5", 500, "on")])
-def test_a_power_failure(maas, act, status, power):
+@pytest.mark.parametrize(("version", "status"), [("3.4", 200), ("3.5", 500)])
+def test_a_power_failure_leaves_the_record_as_it_was(maas, act, status):
     maas.faults.fail_power()
     assert act("legacy-1", "power_off").status == status
     maas.settle()
-    assert maas.machine("legacy-1").power == power
+    assert maas.machine("legacy-1").power == "on"
+
+
+@pytest.mark.parametrize("version", ["3.4", "3.5"])
+def test_a_query_tells_why_it_failed(maas, api, version):
+    vm = maas.machine("legacy-1")
+    maas.faults.cut_off("lxd-host-1", times=1)
+    failed = api.get(f"machines/{vm.system_id}/", op="query_power_state")
+    events = api.get("events/", op="query", id=vm.system_id).body["events"]
+    assert (failed.status, vm.power) == ((200, "error") if version == "3.4" else (500, "on"))
+    assert "Failed to connect" in (events[0]["description"] if version == "3.4" else failed.body)
+    assert api.get(f"machines/{vm.system_id}/", op="query_power_state").body == {"state": "on"}
+
+
+def test_a_deletion_succeeds_although_the_hypervisor_is_out_of_reach(maas, api):
+    maas.faults.cut_off("lxd-host-1")
+    assert api.delete(f"machines/{maas.machine('legacy-1').system_id}/").status == 204
+    assert maas.orphans == [("lxd-host-1", "legacy-1")]
+
+
+def test_a_hidden_machine_shows_only_among_the_virtual_machines(maas, api):
+    vm = maas.add_vm("secret", "lxd-host-1", hidden=True)
+    assert (api.get("machines/", id=vm.system_id).body, api.get(f"machines/{vm.system_id}/").status) == ([], 403)
+    assert api.get("virtual-machines/").body[-1]["machine_id"] == vm.id
 
 
 def test_only_a_query_finds_the_live_power_state(maas, api):

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import base64
 
-from lab.maas import images, lifecycle, networks
+from lab.maas import images, lifecycle, networks, power
 from lab.maas.api.machines import MACHINE, evict_vm_host, is_true
 from lab.maas.errors import ApiError, invalid
 from lab.maas.model import Json, Machine
@@ -98,7 +98,7 @@ def power_on(call: Call) -> Json:
     if machine.status == "Allocated":
         image = images.find_image(call.maas, machine.distro_series or call.maas.default_series)
         return _install(call, machine, image, images.find_kernel(call.maas, image, ""))
-    lifecycle.switch_power(call.maas, machine, "on")
+    power.switch(call.maas, machine, "on")
     machine.user_data = _user_data(call)
     return node(call.maas, machine)
 
@@ -107,7 +107,7 @@ def power_on(call: Call) -> Json:
 def power_off(call: Call) -> Json:
     """Works in every status, and takes any word as `stop_mode`."""
     machine = call.machine()
-    lifecycle.switch_power(call.maas, machine, "off")
+    power.switch(call.maas, machine, "off")
     machine.power_offs += 1
     machine.stop_modes.append(call.form.get("stop_mode", "hard"))
     return node(call.maas, machine)
@@ -115,6 +115,4 @@ def power_off(call: Call) -> Json:
 
 @MACHINE.on("GET", "query_power_state")
 def query_power_state(call: Call) -> Json:
-    machine = call.machine(even_locked=True)
-    machine.power, machine.live_power = machine.live_power or machine.power, None
-    return {"state": machine.power}
+    return {"state": power.query(call.maas, call.machine(even_locked=True))}

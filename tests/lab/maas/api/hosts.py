@@ -1,4 +1,4 @@
-"""VM hosts, under both of their names, and the list of their VMs."""
+"""VM hosts, under both of their names, and the lists of their VMs and of their clusters."""
 
 from __future__ import annotations
 
@@ -121,7 +121,8 @@ def remove_tag(call: Call) -> Json:
 
 def _virtual_machine(serial: int, vm: Machine | Instance, host: VmHost) -> Json:
     if isinstance(vm, Machine):
-        own = {"identifier": vm.instance, "project": "maas" if host.type == "lxd" else "", "machine_id": vm.id}
+        own = {"identifier": vm.instance, "project": "maas" if host.type == "lxd" else ""}
+        own["machine_id"] = None if vm.unlinked else vm.id
     else:
         own = {"identifier": vm.name, "project": vm.project, "machine_id": None}
     return own | {
@@ -143,3 +144,35 @@ def virtual_machines(call: Call) -> list[Json]:
     return [
         _virtual_machine(serial, vm, maas.hosts[vm.host]) for serial, vm in sorted(vms.items()) if vm.host in maas.hosts
     ]
+
+
+def _cluster(call: Call, number: int, name: str) -> Json:
+    """Nothing in it says which VM hosts are its members."""
+    members = [_record(call, host) for host in call.maas.hosts.values() if host.cluster == name]
+    units = {"cores": 1, "memory": 2**20, "local_storage": 1}
+    pools: dict[str, Json] = {}
+    for pool in (pool for member in members for pool in member["storage_pools"]):
+        sums = dict.fromkeys(("free", "total", "allocated_tracked", "allocated_other"), 0)
+        sums = pools.setdefault(pool["name"], sums | {"path": pool["name"], "backend": pool["type"]})
+        for ours, theirs in (("free", "available"), ("total", "total"), ("allocated_tracked", "used")):
+            sums[ours] += pool[theirs]
+    return {
+        "id": number,
+        "name": name,
+        "project": "maas",
+        "version": members[0]["version"],
+        "vmhost_count": len(members),
+        "vm_count": sum(call.maas.hosts[vm.host or ""].cluster == name for vm in call.maas.vms),
+        **{
+            part: {key: unit * sum(member[part][key] for member in members) for key, unit in units.items()}
+            for part in ("total", "used", "available")
+        },
+        "storage_pools": pools,
+        "resource_uri": f"{API}vm-clusters/{number}",
+    }
+
+
+@Resource("VmClusters", "vm-clusters/", removable=True).on("GET")
+def clusters(call: Call) -> list[Json]:
+    names = dict.fromkeys(host.cluster for host in call.maas.hosts.values() if host.cluster)
+    return [_cluster(call, number, name) for number, name in enumerate(names, 1)]
