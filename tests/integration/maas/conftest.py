@@ -1,12 +1,11 @@
 from contextlib import ExitStack
 
 import pytest
-from integration.maas.helpers import quick_site
+from integration.maas.helpers import quick_site, site_at
 
 from ansible_collections.berth.placement.plugins.module_utils._providers import transport, waiting
 from ansible_collections.berth.placement.plugins.module_utils._providers.maas import api, booting, composing, power
 from lab.maas import Server
-from support.modules import Site
 
 pytest.register_assert_rewrite("integration.maas.jobs")
 
@@ -22,6 +21,7 @@ def _short_waits(monkeypatch):
     monkeypatch.setattr(waiting, "_FIRST_PAUSE", 0.002)
     monkeypatch.setattr(transport, "_FIRST_PAUSE", 0.001)
     monkeypatch.setattr(composing, "_SECONDS_TO_APPEAR", 0)
+    monkeypatch.setattr(power, "_WAIT_FOR_A_CHANGE", 60)  # so that a slow machine sends no request twice
 
 
 @pytest.fixture
@@ -52,7 +52,7 @@ def serve(servers):
     def start(maas, **server_options):
         served.append(maas)
         url = servers.enter_context(Server(maas, **server_options)).url
-        return Site({"provider": "maas", "api_url": url, "api_token": maas.api_key})
+        return site_at(url, maas)
 
     yield start
     for request in (request for maas in served for request in maas.requests):

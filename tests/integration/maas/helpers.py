@@ -4,6 +4,7 @@ import json
 from contextlib import contextmanager
 
 from lab.maas.sites import empty_site
+from support.modules import Site
 
 HOST_1, HOST_2, HOST_3 = (f"lxd-host-{number}" for number in (1, 2, 3))
 MEMBER = "maas-lxd-wlc-cp"
@@ -14,6 +15,11 @@ CORDON_TAGS = {MAINTENANCE, NO_SCHEDULE}
 
 def quick_site(version="3.7"):
     return empty_site(version, stage_seconds=0.001)
+
+
+def site_at(url, maas):
+    """Its guests never shut down by themselves, so none is waited for."""
+    return Site({"provider": "maas", "api_url": url, "api_token": maas.api_key, "policy": {"shutdown_grace": 0}})
 
 
 def entry(name, **keys):

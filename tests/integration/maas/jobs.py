@@ -17,10 +17,11 @@ from integration.maas.helpers import (
     litter,
     quick_site,
     records,
+    site_at,
 )
 
 from lab.maas import Server
-from support.modules import Site, call
+from support.modules import call
 
 METHODS = ("GET", "POST", "PUT", "DELETE")
 
@@ -129,7 +130,7 @@ def requests_of(name):
     """What the job sends when nothing disturbs it."""
     maas, job = quick_site(), JOBS[name]
     with Server(maas) as server:
-        site = Site({"provider": "maas", "api_url": server.url, "api_token": maas.api_key})
+        site = site_at(server.url, maas)
         job.prepare(maas, site)
         maas.requests.clear()
         before_each_request(maas, lambda *_: None)

@@ -27,3 +27,11 @@ def test_a_key_that_is_not_an_administrators_fails(maas, site):
     result = site.call("site_check", api_token=maas.add_user("dev"), fails="missing_privileges")
 
     assert [(one["topic"], one["state"]) for one in result["checks"]] == [("privileges", "failed")]
+
+
+def test_a_busy_machine_puts_its_host_no_more_at_risk_than_a_deployed_one(maas, site):
+    legacy = maas.add_vm("legacy", "lxd-host-1")
+    deployed = findings(site.call("site_check"), "failover")
+    legacy.status = "Deploying"
+
+    assert findings(site.call("site_check"), "failover") == deployed != []

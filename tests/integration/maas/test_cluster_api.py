@@ -1,5 +1,7 @@
 """The tags that Berth shares with cluster-api-provider-maas."""
 
+import hashlib
+
 import pytest
 from integration.maas.helpers import (
     CORDON_TAGS,
@@ -133,3 +135,11 @@ def test_a_cordon_outlasts_the_loss_of_its_tags_and_a_change_of_the_hosts_name(m
 
     assert "1 cordoned" in site.select(entry("web", zone="az1"), fails="no_fit")["msg"]
     assert (site.cordon("renamed")["changed"], host.node.tags) == (True, CORDON_TAGS)
+
+
+def test_a_cluster_of_that_project_is_named_by_the_id_from_its_namespace(maas, site):
+    cluster = hashlib.sha256(b"default").hexdigest()[:8]
+    maas.add_vm("theirs", HOST_1, tags=["maas-lxd-wlc-cp", f"maas-lxd-wlc-{cluster}"])
+    policy = {"control_plane_spread": "required"}
+
+    site.select(entry("cp", control_plane="37a8eec1", only_hosts=HOST_1), policy=policy, fails="no_fit")

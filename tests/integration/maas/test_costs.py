@@ -43,8 +43,8 @@ def test_requests_do_not_grow_with_the_site_and_only_needed_machines_are_listed(
             "select a member": [8, hosts + 3],
             "provision again": [8, 2],
             "look up": [7, 2],
-            "plan a drain": [7, 3],
-            "export": [6, 3 * hosts + 3],
+            "plan a drain": [8, 3],
+            "export": [7, 3 * hosts + 3],
         }
         assert maas.writes == []
 

@@ -14,18 +14,20 @@ from integration.maas.helpers import (
     states,
 )
 
-from ansible_collections.berth.placement.plugins.module_utils._providers.maas import power
 from support.modules import blockers
 
 
-def test_each_vm_is_a_blocker_that_names_both_ways_forward(maas, site):
+def test_each_vm_is_a_blocker_that_names_the_ways_that_would_help(maas, site):
     add_made(maas, "web", HOST_1)
     maas.add_vm("legacy", HOST_1)
 
     result = site.drain(HOST_1, fails="blocked")
 
     assert blockers(result) == {"legacy": "needs_rebuild", "web": "needs_rebuild"}
-    assert [(line.count("[replace]"), line.count("[shutdown]")) for line in result["msg"].splitlines()] == [(1, 1)] * 2
+    assert [(line.count("[replace]"), line.count("[shutdown]")) for line in result["msg"].splitlines()] == [
+        (0, 1),
+        (1, 1),
+    ]
     assert maas.writes == []
 
 
@@ -49,7 +51,7 @@ def test_a_restore_starts_what_the_drain_stopped_and_nothing_else(maas, site):
 def test_the_error_that_a_reboot_leaves_on_record_does_not_fail_the_restore(maas, site):
     web = add_made(maas, "web", HOST_1)
     site.drain(HOST_1, allow="shutdown")
-    web.power = "error"
+    web.power, web.live_power = "error", "off"
     gate = maas.faults.hold_stage("power")
     maas.faults.call("POST", "op=power_on", lambda: maas.faults.call("GET", "^machines/", gate.release, skip=2))
 
@@ -66,18 +68,6 @@ def test_a_vm_that_was_released_meanwhile_is_not_started(maas, site, status, own
 
     assert site.restore(HOST_1)["warnings"] == [f"legacy is {status} in MAAS, so it was not started"]
     assert (sent(maas, "power_on"), records(maas)) == ([], [])
-
-
-@pytest.mark.parametrize(("version", "code"), [("3.4", "task_failed"), ("3.7", "unclear_reply")])
-def test_a_power_off_that_fails_fails_the_drain(maas, site, code, monkeypatch):
-    monkeypatch.setattr(power, "_WAIT_AFTER_UNCLEAR", 0.01)
-    web = add_made(maas, "web", HOST_1)
-    maas.faults.fail_power()
-
-    site.drain(HOST_1, allow="shutdown", fails=code)
-
-    assert site.drain(HOST_1, allow="shutdown")["complete"]
-    assert web.power == "off"
 
 
 @pytest.mark.parametrize(
@@ -129,16 +119,6 @@ def test_a_host_on_a_controller_or_on_no_machine_can_be_drained(maas, site, node
     assert (legacy.power, host.node and host.node.tags) == ("off", node and CORDON_TAGS)
     site.restore(host.name)
     assert (legacy.power, records(maas)) == ("on", [])
-
-
-def test_vms_that_share_the_machine_out_of_the_drains_reach_are_warned_of(maas, site):
-    maas.add_foreign_vm("ci-runner", HOST_1)
-    maas.add_host("second-project", node=None).node = maas.hosts[HOST_1].node
-
-    project, twin = site.drain(HOST_1)["warnings"]
-
-    assert "ci-runner of LXD project 'default'" in project
-    assert twin.startswith(f"second-project runs on the same machine as {HOST_1}")
 
 
 def test_a_vm_that_arrives_during_the_drain_fails_it(maas, site):

@@ -27,8 +27,8 @@ REPLIES = {
 }
 REFUSALS = ("429", "404 page")  # these say that nothing was done
 SLOW = ("hang", "trickle")
-# Reading cannot show that one of these will never take effect.
-NEVER_REPEATED = ("compose", "power_off", "power_on")
+# Reading cannot show that it will never take effect, and twice it would do harm.
+NEVER_REPEATED = ("compose",)
 
 
 def targets(seed):

@@ -147,8 +147,9 @@ def test_a_vm_that_is_deleted_while_it_boots_is_reported(maas, site):
     assert "was deleted" in site.provision(entry("web"), fails="vm_changed")["msg"]
 
 
-def test_an_unknown_image_is_a_warning_until_maas_refuses_it(site):
-    assert "MAAS lists no image 'nobel'" in site.provision(entry("web", image="nobel"), check=True)["warnings"][0]
+def test_an_image_that_cannot_be_checked_is_refused_by_maas_and_a_rerun_finishes_the_vm(maas, site):
+    maas.faults.reply("GET", "^boot-resources/", 403, "", times=None)
+
     assert "not a valid distro_series" in site.provision(entry("web", image="nobel"), fails="api_error")["msg"]
     assert site.provision(entry("web"))["drift"] == []
 

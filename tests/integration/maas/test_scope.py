@@ -99,7 +99,7 @@ def test_a_live_site_and_its_export_give_the_same_plans(serve, tmp_path, seed):
 
     for module, options in some_jobs(rng):
         options |= {"check": True, "policy": some_policy(rng)}
-        live = call(module, **site.connection, **options)
+        live = call(module, **site.connection | options)
         exported = call(module, provider="file", fleet_file=str(export), **options)
 
         assert outcome(live) == outcome(exported), options

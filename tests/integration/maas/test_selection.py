@@ -18,7 +18,7 @@ def test_zone_pool_and_the_vm_hosts_own_tags_narrow_the_choice(maas, site):
     assert site.select(entry("web", zone="az2"))["host"] == HOST_2
     assert site.select(entry("web", pool="edge"))["host"] == "small"
     assert site.select(entry("web", host_tags="ssd,gpu"))["host"] == "small"
-    assert "4 lack a tag" in site.select(entry("web", host_tags="ssd,tpu"), fails="no_fit")["msg"]
+    assert "did you mean 'gpu'?" in site.select(entry("web", host_tags="ssd,tpu"), fails="invalid_input")["msg"]
 
 
 def test_ranking_is_spread_then_room_then_managed_then_name(serve):
@@ -129,3 +129,12 @@ def test_the_rules_of_adopted_vms_bind_later_ones(maas, site):
     assert marks(maas, legacy) == {"name": "legacy", "rules": {"anti_affinity": ["db"]}, "tags": ["ours"]}
     assert legacy.tags >= {"theirs", "ours"}
     assert "holds legacy" in verdict(site, HOST_1, entry("web", anti_affinity="db"))
+
+
+def test_real_room_ranks_before_room_that_only_a_ratio_gives(serve):
+    maas = Maas("3.7")
+    maas.add_host("small", memory=16384, memory_ratio=10)
+    maas.add_vm("filler", "small", memory=12288)
+    maas.add_host("large", memory=61440)
+
+    assert serve(maas).select(entry("web", memory="8GiB"))["host"] == "large"

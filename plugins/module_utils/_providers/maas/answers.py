@@ -21,6 +21,7 @@ _ADVICE = {
     403: "the machine may be locked, or the key may not be an administrator's",
     429: "run it again later, or with a lower `concurrency`",
 }
+_NO_RACK = "Unable to connect to any rack controller"
 CHECK_THE_SERVER = "check `api_url`, and that the region controller is up"
 
 
@@ -38,6 +39,14 @@ class Refused(BerthError):
     def collided(self) -> bool:
         """With another write to the same row. MAAS has rolled its database back."""
         return (self.status == 409 and self.retry_after is not None) or "could not serialize" in self.text
+
+
+class QueryFailed(BerthError):
+    """MAAS is up, and could not get a power state from the hypervisor."""
+
+    def __init__(self, request: str, cause: str) -> None:
+        super().__init__("unreachable", f"{request}: {cause}")
+        self.cause = cause
 
 
 def passing(error: BerthError) -> bool:
@@ -81,6 +90,10 @@ def _failure(response: requests.Response, request: str, key: Sequence[str]) -> B
     if 300 <= status < 400:
         target = quoted(response.headers.get("Location", "").partition("?")[0], key)
         return Refused(status, request, f"redirects to {target}, where the key is not sent; correct `api_url`")
+    if status == 503 and _NO_RACK in text:  # so no hypervisor was asked
+        return Unreachable(f"{request}: {status} {text}; check that a rack controller is up", wait)
+    if status in (500, 503, 504) and request.endswith("query_power_state") and not _is_a_page(response):
+        return QueryFailed(request, f"{status} {text}")
     # MAAS rolls its database back after a 5xx, and cannot roll back what a hypervisor has done.
     if status >= 500:
         return lost(request, f"{status} {text}", wait)

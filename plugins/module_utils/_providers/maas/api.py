@@ -7,6 +7,7 @@ from collections.abc import Callable, Mapping, Sequence
 from contextlib import suppress
 from functools import cached_property
 from typing import Any
+from urllib.parse import urlsplit
 
 from ..._engine.errors import BerthError
 from ..base import Guard, Json
@@ -46,6 +47,10 @@ class Api:
         return tuple(int(part) for part in re.findall(r"\d{1,9}", str(self.get("version/").get("version", "")))[:2])
 
     @property
+    def server(self) -> str:
+        return urlsplit(self._login.url).netloc
+
+    @property
     def allocates_safely(self) -> bool:
         """Asked for a machine that is no longer free, 3.2 composes another. There, deploy does the allocating."""
         return self.version != (3, 2)
@@ -57,6 +62,10 @@ class Api:
 
     def get(self, path: str, /, **params: object) -> Any:
         return self._patiently(lambda: self._send("GET", path, params, {}))
+
+    def get_once(self, path: str, /, **params: object) -> Any:
+        """For a read that a job can do without, and so does not wait for."""
+        return self._send("GET", path, params, {})
 
     def find(self, path: str) -> Json | None:
         try:

@@ -1,15 +1,16 @@
-"""Whether a MAAS has images to deploy. A key or a version that is unfit never gets this far."""
+"""Whether a MAAS has images to deploy, and LXD clusters. A key or a version that is unfit never gets this far."""
 
 from __future__ import annotations
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 
+from ..base import Json
 from ..checkup import Finding
 from .answers import Refused
 from .api import Api
 
 
-def findings(api: Api) -> Iterator[Finding]:
+def findings(api: Api, clusters: Sequence[Json]) -> Iterator[Finding]:
     yield Finding("login", "ok", api.quoted(api.user["username"]))
     if api.version:
         yield Finding("version", "ok", f"MAAS {'.'.join(map(str, api.version))}")
@@ -17,6 +18,9 @@ def findings(api: Api) -> Iterator[Finding]:
         yield Finding("version", "unknown", "this MAAS does not tell its version; Berth needs 3.2 or later")
     yield Finding("privileges", "ok", "an administrator's, which cover every job")
     yield _of_images(api)
+    for cluster in clusters:
+        danger = "once LXD has moved a VM within it, a refresh or an edit of a member in MAAS can delete that VM"
+        yield Finding("hosts", "warning", f"{cluster['name']} is an LXD cluster: {danger}")
 
 
 def _of_images(api: Api) -> Finding:

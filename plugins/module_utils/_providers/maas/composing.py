@@ -16,9 +16,27 @@ from . import machines
 from .answers import Refused, passing
 from .api import Api
 from .listing import Listing, machines_by, node_id
+from .networks import Networks
 
-# What a 503 says when the request was turned down before any VM was made.
-_TURNED_DOWN = ("overcommit ratio", "Not enough s", "Unable to connect to any rack controller")
+# What a 503 says when the hypervisor could not be asked, and so neither made a VM nor told of one that it has.
+_NOT_ASKED = (
+    "Failed to connect to the LXD REST API",
+    "Failed to login to virsh console",
+    "Certificate is not trusted",
+    "No certificates available",
+    "Password authentication failed",
+)
+# What it says when the request was turned down before any VM was made.
+_TURNED_DOWN = (
+    "overcommit ratio",
+    "Not enough s",
+    "Default storage pool",
+    "No host network to attach",
+    "Please add a 'default' or 'maas' network",
+    "Please upgrade your LXD host",
+    "is an unknown pod type",
+    "driver does not implement",
+)
 # What it says when MAAS has given up. After any other unclear reply, it may still be at work.
 _GIVEN_UP = "Unable to compose"
 # MAAS waits 120 s for a hypervisor.
@@ -45,6 +63,13 @@ def name_taken(machine: Json) -> NoEffect:
 
 def unrecorded(claim: Claim) -> str:
     return f"MAAS has no record of {claim.vm_id}; if {claim.host} has the VM, delete it there"
+
+
+def _left_behind(claim: Claim) -> str:
+    return (
+        f"{claim.host} has a VM named {claim.vm_id} that MAAS has no record of. "
+        "Delete it there, with `lxc delete` in MAAS's project or `virsh undefine`"
+    )
 
 
 def domain_id(api: Api, request: Request) -> int | None:
@@ -81,6 +106,8 @@ class Composer:
     def compose(self, claim: Claim, request: Request, vm: Vm, fleet: Fleet) -> str:
         host = self._listing.hosts_by_name[claim.host]
         form = self._form(claim, request, vm, fleet)
+        for fault in Networks(self._api).address_faults(request):  # it may have been taken since the plan was checked
+            raise self._refusal(claim, fault)
         deadline = time.monotonic() + self._seconds_to_appear
         try:
             return str(self._api.write("POST", f"vm-hosts/{host['id']}/", self._guard, "compose", **form)["system_id"])
@@ -98,21 +125,32 @@ class Composer:
         if inherited and passing(error):
             raise error
         taken = isinstance(error, Refused) and "already exists" in error.text
+        if taken:
+            raise NoEffect("name_taken", str(error)) from None
         # MAAS looks at a wanted address only after the hypervisor has made the VM, and answers 404 if it is taken.
-        late = isinstance(error, Refused) and error.status == 404
-        note = f". {unrecorded(claim)}" if (late or inherited) and not taken else ""
-        raise NoEffect("name_taken" if taken else error.code, f"{error}{note}") from None
+        if isinstance(error, Refused) and error.status == 404 and "matches the given query" not in error.text:
+            raise BerthError(error.code, f"{error}. {_left_behind(claim)}") from None
+        raise self._refusal(claim, str(error), error.code) from None
+
+    def _refusal(self, claim: Claim, problem: str, code: str = "api_error") -> NoEffect:
+        """It ends the claim, so it tells of the VM that an earlier run's request may have left."""
+        return NoEffect(code, f"{problem}. {unrecorded(claim)}" if claim in self._listing.claims else problem)
 
     def _after_unclear(self, claim: Claim, problem: str, deadline: float) -> str:
         """The request is not sent again: the hypervisor may have made the VM, whatever MAAS has recorded."""
-        if any(text in problem for text in _TURNED_DOWN):
-            raise NoEffect("api_error", problem)
+        not_asked = any(text in problem for text in _NOT_ASKED)
+        if not_asked and claim in self._listing.claims:  # a later try must still meet what an earlier one left
+            raise BerthError("api_error", problem)
+        if not_asked or any(text in problem for text in _TURNED_DOWN):
+            raise self._refusal(claim, problem)
         try:
             for _ in ticks(0 if _GIVEN_UP in problem else deadline - time.monotonic()):
                 if found := self.find(claim):
                     return found
         except (Refused, Unreachable) as error:
             raise Unclear(f"{problem}, and then {error}") from None
+        if "already exists" in problem:  # of an earlier request, or of this one, which MAAS repeats after a conflict
+            raise BerthError("unclear_reply", f"{problem}. {_left_behind(claim)}")
         raise BerthError(
             "unclear_reply",
             f"{problem}. MAAS has no record of {claim.vm_id}, but {claim.host} may have the VM. "

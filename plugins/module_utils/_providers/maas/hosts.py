@@ -9,13 +9,16 @@ from fractions import Fraction
 
 from ..._engine.inputs.fleet import fingerprint
 from ..._engine.model import NO_NAMES, Cordon, Fleet, Host, Load, Names, Obstacle, Storage, Vm
+from ..._engine.policy import Policy
 from ..._engine.sizes import CORE
 from .. import records
 from ..base import Json
 from . import capi, machines, tags
+from .hypervisors import Probes
 from .listing import Listing, node_id
 
 _MANAGED_PREFIX = "lxd-host-"
+_NO_MACHINE = "MAAS does not know the machine that it runs on, so its health cannot be told"
 _NOT_LOOKED_AT = Obstacle("not_ready", "its health was not read, since no VM of this task may go there")
 
 
@@ -41,7 +44,7 @@ def cordons_by_host(site_records: Mapping[str, Json]) -> dict[str, Cordons]:
     return found
 
 
-def to_fleet(listing: Listing, vms: Sequence[Vm]) -> Fleet:
+def to_fleet(listing: Listing, vms: Sequence[Vm], server: str) -> Fleet:
     """The fleet from the cheap listings. `with_health` completes it."""
     guests = Counter(guest["bmc_id"] for guest in listing.guests.values() if guest["machine_id"] is not None)
     listed = defaultdict(list)
@@ -50,20 +53,40 @@ def to_fleet(listing: Listing, vms: Sequence[Vm]) -> Fleet:
     hosts = [_host(host, guests[id], listed[host["name"]]) for id, host in listing.hosts.items()]
     return Fleet(
         site=_site(listing),
+        site_name=f"MAAS at {server}",
         hosts={host.name: host for host in hosts},
         vms={vm.id: vm for vm in vms},
         storages=tuple(_storage(host, pool) for host in listing.hosts.values() for pool in host["storage_pools"]),
     )
 
 
-def with_health(fleet: Fleet, listing: Listing, looked_at: Names) -> Fleet:
+def with_health(fleet: Fleet, listing: Listing, looked_at: Names, policy: Policy, probes: Probes) -> Fleet:
     cordons = cordons_by_host(tags.site_records(listing.tags))
-    hosts = {}
+    hosts, doubts = {}, {}
     for listed in listing.hosts.values():
         host, node = fleet.hosts[listed["name"]], listing.nodes.get(node_id(listed) or "")
         host = _with_health(host, listed, node) if host.name in looked_at else replace(host, closed=_NOT_LOOKED_AT)
         hosts[host.name] = _with_cordons(host, cordons[str(listed["id"])], node)
+        if not host.closed and (doubt := _why_in_doubt(node)):
+            doubts[host.name] = doubt
+    for name, answer in probes.of_hosts(doubts).items():
+        named = any(override.match.covers(hosts[name]) for override in policy.host_overrides)
+        if answer.state == "error" and not answer.from_hypervisor:
+            hosts[name] = _not_ready(hosts[name], f"{doubts[name]}, and it does not answer ({answer.cause})")
+        elif not (answer.from_hypervisor or named):
+            advice = "To use it, name it in `policy.host_overrides`"
+            hosts[name] = _not_ready(hosts[name], f"{doubts[name]}, and it has no VM to ask about. {advice}")
     return replace(fleet, hosts=hosts)
+
+
+def online(listing: Listing) -> Names:
+    """The VM hosts that are not known to be down."""
+    nodes = {name: listing.nodes.get(node_id(host) or "") for name, host in listing.hosts_by_name.items()}
+    return frozenset(name for name, node in nodes.items() if not (node and _why_down(node)))
+
+
+def _not_ready(host: Host, why: str) -> Host:
+    return replace(host, closed=Obstacle("not_ready", why))
 
 
 def _site(listing: Listing) -> str:
@@ -132,8 +155,18 @@ def _why_unusable(host: Json, node: Json | None) -> str | None:
     # A new VM inherits these, and MAAS looks at them only after the hypervisor has made it.
     if unfit := [tag for tag in host["tags"] if not tags.NAME.fullmatch(tag)]:
         return f"its tag '{unfit[0]}' is not one that a machine may have, so composing on it would fail"
+    # Only libvirt has networks of its own to put a VM on. A machine that is hidden may carry a cordon.
+    if node is None and (node_id(host) or host.get("type") != "virsh"):
+        return _NO_MACHINE
+    if node and machines.lack_dhcp(interface.get("vlan") for interface in node.get("interface_set") or ()):
+        return f"its machine {node['hostname']} is on no VLAN with DHCP from MAAS or a relay to one, which a VM needs"
+    return None
+
+
+def _why_in_doubt(node: Json | None) -> str | None:
+    """Why MAAS's records do not tell whether a host is up."""
     if node is None or "power_state" not in node:  # a device has none
-        return "MAAS does not know the machine that it runs on, so its health cannot be told"
+        return _NO_MACHINE
     # A controller seldom has power control, and reports its own services instead.
     serving = not _is_machine(node) and any(one["status"] == "running" for one in node.get("service_set") or ())
     if node["power_state"] != "on" and not serving:

@@ -16,6 +16,7 @@ from ..._engine.policy import Match
 from ..._engine.scope import Scope, Ties
 from ..base import Claim, Json
 from . import capi, tags
+from .answers import Refused
 from .api import Api
 
 # The web server in front of MAAS refuses a request line of more than 8 kB.
@@ -54,7 +55,13 @@ class Listing:
         self.tags = listed_tags
         self.stored = tags.stored_by_id(self.tags)
         # Undocumented, but in every version. It alone has the sizes that MAAS counts, and the VMs of other projects.
-        self.guests: dict[int, Json] = {guest["id"]: guest for guest in api.get("virtual-machines/")}
+        self.guests: dict[int, Json] = {}
+        self._guests_by_host: dict[int, list[Json]] = {}
+        self._read_guests()
+        self._hosts_by_node: dict[str | None, list[Json]] = {}
+        for host in self.hosts.values():
+            self._hosts_by_node.setdefault(node_id(host), []).append(host)
+        self.hidden: set[str] = set()  # the ids of the VMs that were asked for and exist, but that the key cannot see
         self.machines: dict[str, Json] = {}
         self.nodes: dict[str, Json] = {}  # what the VM hosts run on
 
@@ -70,7 +77,37 @@ class Listing:
     def gone(self) -> list[str]:
         """The marked VMs that were asked for, and no longer exist."""
         missing = (id for id in self.stored if id not in self.machines or not self.record_of(self.machines[id]))
-        return sorted(id for id in missing if self._whole or id in self._sought or id in self.machines)
+        return sorted({id for id in missing if self._whole or id in self._sought or id in self.machines} - self.hidden)
+
+    @cached_property
+    def clusters(self) -> list[Json]:
+        try:
+            found: list[Json] = self._api.get("vm-clusters/")
+        except Refused as error:
+            if error.status != 404:
+                raise
+            return []
+        return found
+
+    def twins_of(self, host: Json) -> list[Json]:
+        """The other VM hosts on its machine. Each LXD project there can be one."""
+        return [one for one in self._hosts_by_node[node] if one is not host] if (node := node_id(host)) else []
+
+    def guests_on(self, host: Json) -> list[Json]:
+        return self._guests_by_host.get(host["id"], [])
+
+    def guest_of(self, machine: Json) -> Json | None:
+        """A refresh that follows a VM to another host leaves nothing but the name to tie the two together."""
+        if id := machine.get("virtualmachine_id"):
+            return self.guests.get(id)
+        there = self._guests_by_host.get((machine.get("pod") or {}).get("id", -1), [])
+        namesakes = (guest for guest in there if guest["identifier"] == machine["hostname"])
+        return max(namesakes, key=lambda guest: guest["machine_id"] is not None, default=None)
+
+    def unmatched_guests(self) -> dict[int, list[Json]]:
+        """By host, the VMs that no machine of this listing stands for."""
+        seen = {guest["id"] for machine in self.machines.values() if (guest := self.guest_of(machine))}
+        return {id: [one for one in self.guests_on(host) if one["id"] not in seen] for id, host in self.hosts.items()}
 
     def record_of(self, machine: Json) -> tags.Stored | None:
         stored = self.stored.get(machine["system_id"])
@@ -95,8 +132,11 @@ class Listing:
         """The job's own VMs."""
         if scope.everything:
             self._add_all()
-        for name in sorted(scope.hosts & self.hosts_by_name.keys()):
+        named = [self.hosts_by_name[name] for name in scope.hosts & self.hosts_by_name.keys()]
+        for name in sorted({one["name"] for host in named for one in (host, *self.twins_of(host))}):
             self._add(pod=name)  # one at a time, as 3.2 takes it
+        if self._lacks_machines(self.hosts.values() if scope.everything else named):
+            self._count_again()
         marked = [id for id, stored in self.stored.items() if scope.holds(id, stored.marks)]
         hostnames = {claim.vm_id for claim in self.claims}
         self._add_named(scope.names_and_ids | hostnames, [*marked, *(self._in_replacement() if scope.hosts else ())])
@@ -118,11 +158,62 @@ class Listing:
         marked = [id for id, one in self.stored.items() if ties.reach(one.marks) or one.marks.name in names]
         self._add_named(frozenset(names), marked)
 
+    def look_for_hidden(self, ids: Iterable[str]) -> None:
+        """Tells which of these and of the marked VMs are missing only because the key may not see them."""
+        asked_for = self.stored.keys() if self._whole else self.stored.keys() & self._sought
+        for id in sorted({*asked_for, *filter(SYSTEM_ID.fullmatch, ids)} - self.machines.keys()):
+            if self._is_withheld(id) or self._still_has_a_guest(id):
+                self.hidden.add(id)
+        for id, machine in self.machines.items():
+            if self.record_of(machine) and machine["pod"] and machine["pod"]["id"] not in self.hosts:
+                self.hidden.add(id)
+
     def add_nodes(self, hosts: Names) -> None:
         wanted = {id for name in hosts if (id := node_id(self.hosts_by_name.get(name, {})))}
         self.nodes = {id: self.machines[id] for id in wanted if id in self.machines}
         self.nodes |= machines_by(self._api, "id", wanted - self.nodes.keys())
         self.nodes |= machines_by(self._api, "id", wanted - self.nodes.keys(), "nodes/")  # controllers
+
+    def _read_guests(self) -> None:
+        self.guests = {guest["id"]: guest for guest in self._api.get("virtual-machines/")}
+        self._guests_by_host = {}
+        for guest in self.guests.values():
+            self._guests_by_host.setdefault(guest["bmc_id"], []).append(guest)
+
+    def _lacks_machines(self, hosts: Iterable[Json]) -> bool:
+        unmatched = self.unmatched_guests()
+        return any(guest["machine_id"] is not None for host in hosts for guest in unmatched[host["id"]])
+
+    def _count_again(self) -> None:
+        """A VM that was deleted between two listings must not pass for a hidden one."""
+        for host in self._api.get("vm-hosts/"):
+            self.hosts.get(host["id"], {}).update(used=host["used"])
+        self._read_guests()
+
+    def _is_withheld(self, system_id: str) -> bool:
+        """A listing leaves a hidden machine out without a word, but a read of it is forbidden."""
+        try:
+            machine = self._api.find(f"machines/{system_id}/")
+        except Refused as error:
+            if error.status != 403:
+                raise
+            return True
+        if machine:
+            self.machines[system_id] = machine
+        return False
+
+    def _still_has_a_guest(self, system_id: str) -> bool:
+        """Whether a hypervisor has a VM of this record's name, with a machine that cannot be listed."""
+        name = self.stored.get(system_id, tags.Stored()).marks.name
+        if not name or system_id in self.machines:
+            return False
+        namesake = re.compile(rf"{re.escape(name)}(-r[0-9a-f]{{4}})?")
+        for id, guests in self.unmatched_guests().items():
+            if ours := [one for one in guests if one["machine_id"] and namesake.fullmatch(one["identifier"])]:
+                listed = self._api.get("machines/", pod=self.hosts[id]["name"])
+                if any(guest not in map(self.guest_of, listed) for guest in ours):
+                    return True
+        return False
 
     def _in_replacement(self) -> Iterator[str]:
         """The VMs that a replacement has not seen off. If one is gone, no other filter would find its record."""

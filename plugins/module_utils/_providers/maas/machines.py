@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import replace
 
 from ..._engine.model import ANY_STORAGE, Mobility, Names, Obstacle, Sizing, Unfinished, Vm
@@ -23,6 +23,10 @@ UNUSED = frozenset({"New", "Commissioning", "Testing", "Ready", "Failed commissi
 _FIXED = Obstacle(
     "cannot_resize", "MAAS cannot resize a VM; to give it that size, delete it and provision it again with the size"
 )
+# Powering on replaces the user data with that of the request, and no request can read what it was.
+ERASES_USER_DATA = (
+    "starting it erases any user data that MAAS keeps for it. What cloud-init has set up on its disks stays"
+)
 _SIZING = Sizing(fixed=_FIXED, whole_cores=True)
 
 
@@ -33,6 +37,22 @@ def tags_of(machine: Json) -> Names:
 def is_deployed(machine: Json) -> bool:
     """Rescue mode is somebody's deliberate work on a deployed machine."""
     return machine["status_name"] == "Deployed" or "rescue mode" in machine["status_name"].lower()
+
+
+def can_be_started(machine: Json) -> bool:
+    """MAAS refuses to power on a machine that has no owner, and would install an allocated one anew."""
+    return machine["owner"] is not None and machine["status_name"] != "Allocated"
+
+
+def lack_dhcp(vlans: Iterable[Json | None]) -> bool:
+    """Whether these are VLANs on none of which MAAS answers DHCP, by itself or through a relay."""
+
+    def may_answer(vlan: object) -> bool:
+        return not isinstance(vlan, dict) or vlan.get("dhcp_on") is not False
+
+    known = list(filter(None, vlans))
+    relays = filter(None, (vlan.get("relay_vlan") for vlan in known))
+    return bool(known) and not any(map(may_answer, (*known, *relays)))
 
 
 def status_of(machine: Json) -> str:
@@ -52,9 +72,12 @@ def networks_of(machine: Json) -> Names:
 
 def size_of(machine: Json, listing: Listing) -> tuple[int, int]:
     """Cpu and memory as the VM host counts them. The machine has what commissioning saw, which can be less."""
-    if guest := listing.guests.get(machine.get("virtualmachine_id") or -1):
-        return (guest["unpinned_cores"] + len(guest["pinned_cores"])) * CORE, guest["memory"]
-    return machine["cpu_count"] * CORE, machine["memory"]
+    guest = listing.guest_of(machine)
+    return size_of_guest(guest) if guest else (machine["cpu_count"] * CORE, machine["memory"])
+
+
+def size_of_guest(guest: Json) -> tuple[int, int]:
+    return (guest["unpinned_cores"] + len(guest["pinned_cores"])) * CORE, guest["memory"]
 
 
 def to_vm(machine: Json, listing: Listing, spellings: Sequence[str]) -> Vm:
@@ -106,4 +129,5 @@ def _mobility(machine: Json, stored: tags.Stored) -> Mobility:
     if machine.get("locked"):
         locked = Obstacle("protected", "it is locked in MAAS, so it can be neither stopped nor replaced")
         return Mobility("none", locked, unstoppable=locked)
-    return Mobility("rebuild")
+    in_memory = bool(machine.get("ephemeral_deploy"))  # it is deployed afresh at each start
+    return Mobility("rebuild", powers_off=True, erases=in_memory, caveats=(ERASES_USER_DATA,))

@@ -5,18 +5,19 @@ from __future__ import annotations
 import re
 from collections.abc import Callable, Iterator, Mapping, Sequence
 
-from ..._engine.errors import BerthError, InputError, suggest
+from ..._engine.errors import BerthError, InputError
 from ..._engine.model import Fleet, Image, Names, Vm
 from ..._engine.plan import Draft, Step
 from ..._engine.request import Request
-from ..._engine.scope import Scope
+from ..._engine.scope import Scope, Ties
 from ..base import Claim, Records, Traits, Writer
 from ..checkup import Finding
-from . import capi, checkup, composing, hosts, machines, specs, tags
-from .answers import Refused
+from . import capi, checkup, composing, hosts, images, machines, specs, tags, unseen
 from .api import Api
+from .hypervisors import Probes
 from .listing import SYSTEM_ID, Listing, node_id
 from .login import Login
+from .networks import Networks
 from .writer import MaasWriter, hostname_for
 
 _OLDEST = (3, 2)
@@ -31,6 +32,7 @@ class MaasProvider:
         self._latest = tags.Latest()
         self._listing: Listing
         self._fleet: Fleet
+        self._grace: int
         _require_version(self._api)
         _require_admin(self._api)
 
@@ -43,10 +45,18 @@ class MaasProvider:
         listing.add_own(scope)
         ties = scope.ties(self._vms(scope))
         listing.add_tied(ties, scope.overrides_that_tie(ties))
-        fleet = hosts.to_fleet(listing, self._vms(scope))
+        listing.look_for_hidden(filter(None, (one.id for one in scope.requests)))
+        fleet = hosts.to_fleet(listing, self._vms(scope), self._api.server)
         looked_at = scope.hosts_that_matter(fleet).union(claim.host for claim in claims)
         listing.add_nodes(looked_at)
-        self._fleet = hosts.with_health(fleet, listing, looked_at)
+        probes = Probes(self._api, listing)
+        if scope.hosts and not scope.gentle:
+            probes.correct_power_states(scope.hosts, hosts.online(listing))
+            fleet = fleet.with_vms(self._vms(scope))
+        fleet = unseen.with_unseen(fleet, listing, scope)
+        self._require_sight(scope, ties, fleet)
+        self._fleet = hosts.with_health(fleet, listing, looked_at, scope.policy, probes)
+        self._grace = scope.policy.shutdown_grace
         _refuse_other_spellings(scope.named_planes, fleet)
         self._warnings += scope.policy.unmet(fleet)
         return self._fleet
@@ -99,16 +109,17 @@ class MaasProvider:
                 raise composing.name_taken(machine)
         for request in {request.path: request for request in creating}.values():
             composing.domain_id(self._api, request)
-        self._check_images({request.image for request in creating if request.image})
+        images.check(self._api, creating)
+        new = (step for step in steps if step.action == "create" and step.vm_id not in self._listing.machines)
+        Networks(self._api, self._listing.nodes.values()).check([requests[step.vm or ""] for step in new])
         self._refuse_automatic_tags([requests[step.vm] for step in steps if step.vm in requests and step.vm])
-        self._warn_of_other_projects(draft.draining)
-        self._warn_of_shared_machines(draft.draining)
+        self._tell_of_erasures(steps)
 
     def records(self, guard: Callable[[], None] | None = None) -> Records:
         return tags.Tags(self._api, self._latest, guard)
 
     def writer(self, guard: Callable[[], None], timeout: float) -> Writer:
-        return MaasWriter(self._api, self._listing, self._latest, guard, timeout, self._warnings)
+        return MaasWriter(self._api, self._listing, self._latest, guard, timeout, self._grace, self._warnings)
 
     def host_addresses(self) -> dict[str, tuple[str, ...]]:
         listing = self._listing
@@ -116,7 +127,7 @@ class MaasProvider:
         return {name: tuple(node.get("ip_addresses") or ()) for name, node in nodes.items()}
 
     def examine(self) -> Iterator[Finding]:
-        return checkup.findings(self._api)
+        return checkup.findings(self._api, self._listing.clusters)
 
     def _vms(self, scope: Scope) -> list[Vm]:
         listing = self._listing
@@ -127,37 +138,30 @@ class MaasProvider:
                 self._warnings.append(f"the marks of {machine['hostname']} cannot be read: {problem}")
         return [machines.to_vm(machine, listing, spellings) for machine in listing.vms]
 
-    def _check_images(self, wanted: set[str]) -> None:
-        """Only a warning: deploy also takes aliases that no listing shows."""
-        try:
-            known = {image["name"] for image in self._api.get("boot-resources/")} if wanted else set()
-        except Refused:
-            return
-        known |= {name.rpartition("/")[2] for name in known}
-        for image in sorted(image for image in wanted if known and image.removeprefix("custom/") not in known):
-            self._warnings.append(f"MAAS lists no image '{image}', so its deployment may fail; {suggest(image, known)}")
-
     def _refuse_automatic_tags(self, requests: Sequence[Request]) -> None:
         for request in requests:
             for tag in sorted(tag for tag in request.tags if self._listing.tags.get(tag, {}).get("definition")):
                 raise InputError(f"{request.path}.tags: '{tag}' has a definition, so MAAS decides who carries it")
 
-    def _warn_of_other_projects(self, draining: Names) -> None:
-        for guest in self._listing.guests.values():
-            host = self._listing.hosts.get(guest["bmc_id"], {}).get("name")
-            if host in draining and guest["machine_id"] is None:
-                self._warnings.append(
-                    f"{host} also has the VM {guest['identifier']} of LXD project '{guest['project']}', "
-                    "which MAAS does not manage. Berth can neither see its state nor stop it"
-                )
+    def _require_sight(self, scope: Scope, ties: Ties, fleet: Fleet) -> None:
+        """A hidden VM that the job is about, or that a rule ties to it, would be made again or left out of a count."""
+        stored = self._listing.stored
+        blocked = any(host.hidden for name, host in fleet.hosts.items() if name in scope.hosts)  # which says the same
+        for id in sorted(self._listing.hidden):
+            marks = stored.get(id, tags.Stored()).marks
+            message = (
+                f"{marks.name or 'a VM'} (id {id}) exists, but the key may not see its machine or its VM host. "
+                "Give it access to every resource pool"
+            )
+            if scope.holds(id, marks) or (ties.reach(marks) and not blocked):
+                raise BerthError("missing_privileges", message)
+            self._warnings.append(message)
 
-    def _warn_of_shared_machines(self, draining: Names) -> None:
-        """Each LXD project on one machine can be a VM host of its own."""
-        listed = self._listing.hosts_by_name
-        drained = {node: name for name in sorted(draining) if (node := node_id(listed[name]))}
-        for name, host in listed.items():
-            if name not in draining and (twin := drained.get(node_id(host) or "")):
-                self._warnings.append(f"{name} runs on the same machine as {twin}; drain it too before a reboot")
+    def _tell_of_erasures(self, steps: Sequence[Step]) -> None:
+        for step in (step for step in steps if step.action == "start"):
+            machine = self._listing.machines.get(step.vm_id or "")
+            if machine and machines.can_be_started(machine) and machine["power_state"] != "on":
+                self._warnings.append(f"{step.vm}: {machines.ERASES_USER_DATA}")
 
 
 def _require_version(api: Api) -> None:

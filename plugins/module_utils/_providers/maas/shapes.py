@@ -8,16 +8,25 @@ from __future__ import annotations
 import math
 import re
 from collections.abc import Mapping
+from ipaddress import ip_address, ip_network
 from typing import Any
 
-# A shape is a type, a pattern for text, [the shape of each item], {key: shape}, or (a shape, None) for one that may be
-# null. A key that ends in `?` may also be missing.
+# A shape is a type, a pattern for text, a parser of addresses, [the shape of each item], {key: shape}, or
+# (a shape, None) for one that may be null. A key that ends in `?` may also be missing.
 Shape = Any
 
 # It becomes part of a path.
 _SYSTEM_ID = re.compile(r"[A-Za-z0-9-]+")
 
 _TAG = {"name": str, "comment": (str, None)}
+_VLAN = {"dhcp_on?": bool}
+_INTERFACE = {
+    "name?": str,
+    "mac_address?": str,
+    "vlan?": _VLAN,
+    "tags?": [str],
+    "links?": [{"subnet?": {"name": str, "cidr": str}}],
+}
 _NODE = {
     "system_id": _SYSTEM_ID,
     "hostname": str,
@@ -26,7 +35,8 @@ _NODE = {
     "status_name?": str,
     "power_state?": str,
     "service_set?": [{"status": str}],
-    "interface_set?": [{"mac_address?": str, "links?": [{"subnet?": {"name": str, "cidr": str}}]}],
+    "interface_set?": [_INTERFACE],
+    "ip_addresses?": [str],
 }
 _MACHINE = _NODE | {
     "status_name": str,
@@ -37,7 +47,6 @@ _MACHINE = _NODE | {
     "memory": int,
     "virtualmachine_id?": int,
     "locked?": bool,
-    "ip_addresses?": [str],
     "boot_disk?": {"size": int},
     "physicalblockdevice_set?": [{"size": int, "storage_pool?": str}],
 }
@@ -71,12 +80,18 @@ _ANSWERS: Mapping[str, Shape] = {
     "GET version/": {"capabilities": [str]},
     "GET users/?op=whoami": {"username": str, "is_superuser": bool},
     "GET domains/": [{"id": int, "name": str}],
-    "GET boot-resources/": [{"name": str}],
+    "GET boot-resources/": [{"name": str, "architecture?": str}],
+    "GET subnets/": [{"id": int, "name": str, "cidr": ip_network, "vlan?": _VLAN}],
+    "GET subnets/*/?op=ip_addresses": [{"ip": str, "node_summary?": {"hostname?": str}}],
+    "GET ipranges/": [{"type": str, "start_ip": ip_address, "end_ip": ip_address}],
+    "GET events/?op=query": {"events": [{"type": str, "description": str}]},
+    "GET vm-clusters/": [{"name": str, "vmhost_count?": int, "vm_count?": int, "storage_pools?": {}}],
     "GET vm-hosts/": [_HOST],
     "POST vm-hosts/*/?op=compose": {"system_id": _SYSTEM_ID},
     "GET virtual-machines/": [_GUEST],
     "GET machines/": [_MACHINE],
     "GET machines/*/": _MACHINE,
+    "GET machines/*/?op=query_power_state": {"state": re.compile("on|off|unknown|error")},
     "DELETE machines/*/": None,
     "GET nodes/": [_NODE],
     "GET nodes/*/": _NODE,
@@ -127,6 +142,11 @@ def _misfit_of_items(shape: Shape, items: list[object]) -> str | None:
 def _fits(shape: Shape, value: object) -> bool:
     if isinstance(shape, re.Pattern):
         return isinstance(value, str) and bool(shape.fullmatch(value))
+    if shape in (ip_address, ip_network):
+        try:
+            return isinstance(value, str) and shape(value) is not None
+        except ValueError:
+            return False
     if shape is float:
         return type(value) is int or (isinstance(value, float) and math.isfinite(value))
     return value is None if shape is None else type(value) is shape

@@ -7,7 +7,7 @@ from collections.abc import Iterator, Mapping
 from dataclasses import replace
 from typing import Any
 
-from ..._engine.errors import InputError
+from ..._engine.errors import InputError, suggest
 from ..._engine.inputs import fields
 from ..._engine.request import Request
 from ..._engine.sizes import CORE, GIB, cores, show_mib
@@ -22,8 +22,56 @@ def _kernel(value: object, path: str) -> str:
     return name
 
 
+_NEGATABLE = (
+    "id",
+    "fabric",
+    "fabric_class",
+    "ip",
+    "name",
+    "hostname",
+    "subnet",
+    "space",
+    "subnet_cidr",
+    "vlan",
+    "vid",
+    "tag",
+)
+_CONSTRAINTS = (*_NEGATABLE, *(f"not_{key}" for key in _NEGATABLE), "mode", "type", "link_speed")
+_MODES = ("unconfigured", "auto", "static", "dhcp", "link_up")
+_INTERFACE = re.compile(r"[A-Za-z0-9][\w-]*:[^,=]+=[^,]*(,[^,=]+=[^,]*)*")
+
+
+def _interfaces(value: object, path: str) -> str:
+    if not all(map(_INTERFACE.fullmatch, (text := fields.name(value, path)).split(";"))):
+        raise fields.refuse(value, path, "LABEL:KEY=VALUE for each interface, such as eth0:space=main;eth1:space=data")
+    for key, wanted in _pairs(text):
+        if key not in _CONSTRAINTS:
+            raise InputError(f"{path}: MAAS has no constraint '{key}'; {suggest(key, _CONSTRAINTS)}")
+        if key == "mode" and wanted not in _MODES:  # MAAS would pass over it
+            raise InputError(f"{path}: no mode is named '{wanted}'; {suggest(wanted, _MODES)}")
+        if key == "ip":
+            fields.ip_address(wanted, path)
+    return text
+
+
+def _pairs(interfaces: str) -> list[tuple[str, str]]:
+    pairs = (pair for part in filter(None, interfaces.split(";")) for pair in part.partition(":")[2].split(","))
+    return [(key, value) for key, _, value in (pair.partition("=") for pair in pairs)]
+
+
+def constraints(request: Request) -> list[tuple[str, str]]:
+    """The keys and values of its `maas.interfaces`."""
+    return _pairs(request.blocks.get("maas", {}).get("interfaces", ""))
+
+
+def fixed_addresses(request: Request) -> list[tuple[str, str]]:
+    """Each with the key that asks for it."""
+    wanted = [("maas.interfaces", fields.ip_address(value, "")) for key, value in constraints(request) if key == "ip"]
+    return [("addresses", request.ip)] if request.ip else wanted
+
+
 # The `maas` block of an entry of `vms`.
-BLOCK_KEYS: Mapping[str, fields.Reader[Any]] = {"domain": fields.name, "interfaces": fields.name, "hwe_kernel": _kernel}
+BLOCK_KEYS: Mapping[str, fields.Reader[Any]] = {"domain": fields.name, "interfaces": _interfaces, "hwe_kernel": _kernel}
 
 LONGEST_HOSTNAME = 63
 # MAAS accepts more than this, and then gives the machine a random name without saying so.

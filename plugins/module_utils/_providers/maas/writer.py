@@ -13,7 +13,7 @@ from ..._engine.request import Request
 from ..base import Booted, Claim, Guard, Json
 from ..failures import NoEffect
 from ..records import cordon_name, cordon_record
-from . import booting, capi, machines, specs, tags
+from . import booting, capi, hypervisors, machines, specs, tags
 from .api import Api
 from .composing import Composer, unrecorded
 from .hosts import cordons_by_host
@@ -31,7 +31,14 @@ def hostname_for(vm: Vm) -> str:
 
 class MaasWriter:
     def __init__(
-        self, api: Api, listing: Listing, latest: tags.Latest, guard: Guard, timeout: float, warnings: list[str]
+        self,
+        api: Api,
+        listing: Listing,
+        latest: tags.Latest,
+        guard: Guard,
+        timeout: float,
+        grace: float,
+        warnings: list[str],
     ) -> None:
         self._api = api
         self._listing = listing
@@ -40,9 +47,10 @@ class MaasWriter:
         self._warnings = warnings
         self._tags = tags.Tags(api, latest, guard)
         self._composer = Composer(api, guard, listing, timeout)
-        self._power = Power(api, guard, listing, timeout, warnings)
-        # Two composes on one host collide in MAAS's database, which then asks the hypervisor a second time.
-        self._composing = {name: threading.Lock() for name in listing.hosts_by_name}
+        self._power = Power(api, guard, listing, timeout, grace, warnings)
+        # Composes collide in MAAS's database, even on different hosts: each makes the tags that its VM inherits.
+        # MAAS then repeats the request, the hypervisor refuses a second VM, and the first is left without a record.
+        self._composing = threading.Lock()
 
     def set_cordon(self, host: str, cordon: Cordon) -> None:
         """The record comes first, and names the tags: no tag of Berth's may ever pass for somebody else's."""
@@ -75,10 +83,10 @@ class MaasWriter:
         return hostname_for(vm)
 
     def create(self, claim: Claim, request: Request, vm: Vm, host: str, fleet: Fleet) -> str:
-        with self._composing[host]:
+        with self._composing:  # over the marks too, which may make one of those tags
             system_id = self._composer.left_earlier(claim) or self._composer.compose(claim, request, vm, fleet)
-        earlier = _tags_for(self._tags.stored(system_id).marks)
-        self._mark(system_id, earlier, _tags_for(vm.marks), tags.Stored(vm.marks, composed=True))
+            earlier = _tags_for(self._tags.stored(system_id).marks)
+            self._mark(system_id, earlier, _tags_for(vm.marks), tags.Stored(vm.marks, composed=True))
         return system_id
 
     def boot(self, requests: Mapping[str, Request]) -> Iterator[Booted]:
@@ -133,6 +141,12 @@ class MaasWriter:
     def _delete(self, system_id: str) -> None:
         """A release would keep the VM, and its room."""
         path = f"machines/{system_id}/"
+        if self._api.find(path):
+            # MAAS drops its record and reports success even if it could not reach the hypervisor.
+            consequence = (
+                "it was not deleted, or it would run on unseen. If its host is gone for good, delete it in MAAS"
+            )
+            hypervisors.await_answer(self._api, system_id, self._timeout, consequence)
         if machine := self._api.find(path):
             self._listing.same(system_id, machine)
             self._api.delete(path, self._guard)
