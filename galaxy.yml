@@ -1,7 +1,7 @@
 ---
 namespace: berth
 name: placement
-version: 0.1.0
+version: 0.2.0
 readme: README.md
 authors:
   - Berth contributors

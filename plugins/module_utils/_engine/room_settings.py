@@ -42,7 +42,11 @@ def _counting_less(fleet: Fleet, policy: Policy) -> Iterator[Looser]:
         yield Looser(fleet.with_vms(map(by_size.govern, fleet.vms.values())), by_size, advice, counts_less=True)
     if policy.memory_basis != "used" and any(fleet.hosts[name].memory_used is not None for name in free_to_choose):
         advice = "VMs count for their allocated memory, and it would fit with `policy.memory_basis: used`"
-        yield Looser(fleet, replace(policy, memory_basis="used"), advice, counts_less=True)
+        measured = replace(policy, memory_basis="used")
+        # An automatic reserve is worked out again, since the measured figure holds part of it.
+        automatic = (host for host in fleet.hosts.values() if host.reserved_memory == host.own_memory)
+        hosts = measured.apply(fleet.with_hosts(altered(host, reserved_memory=0) for host in automatic)).hosts
+        yield Looser(replace(fleet, hosts=hosts), measured, advice, counts_less=True)
 
 
 def _reserving_less(fleet: Fleet, policy: Policy) -> Iterator[Looser]:

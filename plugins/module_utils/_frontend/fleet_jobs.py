@@ -40,7 +40,7 @@ def whole_site(call: Call, inspect: bool, requests: Sequence[Request] = ()) -> F
 
 def describe_fleet(call: Call) -> None:
     policy, inspect, size = call.policy, call.options["inspect"], _size(call)
-    fleet = whole_site(call, inspect)
+    fleet = whole_site(call, inspect, [size] if size else ())
     if inspect:
         fleet = replace(fleet, images=call.provider.images(None))
     broken, at_risk = violations(fleet, policy), hosts_at_risk(fleet, policy)
@@ -104,10 +104,11 @@ def split_into_waves(call: Call) -> None:
         return [vm for vm in fleet.vms.values() if fleet.hosts[vm.host].online]
 
     fleet = survey(call.provider, policy, Scope(everything=True), to_inspect).fleet
-    call.check_names(fleet)
+    specs = call.requests()
+    call.check_names(fleet, [spec for spec in specs if fleet.named(spec.name)])
     hosts = named or _usable_hosts(fleet, owner, call.warnings)
     cordon, native = Cordon(owner, drained=True), options["native_maintenance"]
-    drain = Drain(hosts, cordon, call.allow, native, call.requests(), make_room=options["make_room"])
+    drain = Drain(hosts, cordon, call.allow, native, specs, make_room=options["make_room"])
     # Advice adds no host, so no wave may count on it.
     offers = tuple(offer for offer in call.offers if offer.hardware or call.provider.traits.plans_only)
     found = plan_waves(replace(fleet, offers=offers), policy, drain, max_hosts)
