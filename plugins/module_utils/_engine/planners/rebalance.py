@@ -15,7 +15,7 @@ from ..speed import altered, without_collection
 from .rebalancing.board import Board, Move
 from .rebalancing.evening import Evening
 from .rebalancing.faults import EVERY_KIND, Faults
-from .rebalancing.leftovers import why_no_host
+from .rebalancing.leftovers import why_it_stays, why_no_host
 from .rebalancing.movers import HOW_TO_OPT_IN
 from .rebalancing.repair import Repair
 from .rebalancing.vacating import vacate
@@ -110,7 +110,7 @@ class Rebalance:
         """Moves a VM of `must_move`, unless it has left its host already, or says why it cannot."""
         bundle = board.bundle_of(vm)
         if bundle[0].host == self.origins.get(vm.id, vm.host):
-            if obstacle := board.movers.obstacle(bundle, board.vms[vm.id]):
+            if obstacle := why_it_stays(board, board.vms[vm.id]):
                 how = f". {HOW_TO_OPT_IN}" if obstacle.reason == "not_opted_in" else ""
                 return replace(obstacle, message=obstacle.message + how)
             if len(bundle) > board.moves_left:

@@ -13,6 +13,7 @@ from ..right_size import configured, outside_bounds, right_size, unfit_bounds
 from ..scope import Scope
 from .goal import out_of_reach
 from .growing import Growing
+from .growth_advice import with_advice
 from .host_steps import with_host_steps
 
 HOW_TO_OPT_IN = "`bounds` and `autoscale: true`, in its entry of `vms` or in `policy.vm_overrides`"
@@ -45,9 +46,12 @@ class Resize:
         return [vm for vm in fleet.vms.values() if self.selects(vm) or self._tidies(vm)]
 
     def might_move(self, fleet: Fleet, policy: Policy) -> Names:
-        return self.draft(fleet, policy).to_inspect
+        return self._plan(fleet, policy).to_inspect
 
     def draft(self, fleet: Fleet, policy: Policy) -> Draft:
+        return with_advice(self._plan(fleet, policy))
+
+    def _plan(self, fleet: Fleet, policy: Policy) -> Draft:
         draft = self._with_stale_marks_cleared(Draft(fleet, policy, allow=self.allow, optional_moves="resize"))
         blockers, warnings = [], []
         goals: dict[str, Size] = {}

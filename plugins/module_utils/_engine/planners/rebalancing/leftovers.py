@@ -7,8 +7,8 @@ from collections.abc import Iterator, Sequence
 from itertools import chain, repeat
 
 from ...explain import judge
-from ...landing import Bundle
-from ...model import Obstacle, Vm
+from ...landing import Bundle, Consents, bundle_refusals
+from ...model import Names, Obstacle, Vm
 from ...search import hardest_first
 from ..audit import Violation, uneven_zones, violations
 from .board import Board, Move
@@ -38,9 +38,24 @@ def why_in_use(board: Board) -> dict[str, str]:
     return {name: held(board, board.guests(name)) or "it holds room for VMs that are not listed" for name in names}
 
 
-def why_no_host(board: Board, bundle: Bundle) -> Obstacle:
+def why_it_stays(board: Board, vm: Vm) -> Obstacle | None:
+    """Why a VM may not move. A consent to restart it is offered only if some host would then take it."""
+    bundle = board.bundle_of(vm)
+    obstacle = board.movers.obstacle(bundle, vm)
+    if obstacle is None or obstacle.reason != "needs_restart":
+        return obstacle
+    hosts = (host for host in board.hosts if host.name != vm.host)
+    fits = any(not bundle_refusals(board.ledger, bundle, host, _restarting) for host in hosts)
+    return obstacle if fits else why_no_host(board, bundle, _restarting)
+
+
+def _restarting(vm: Vm) -> Names:
+    return frozenset({"restart"})
+
+
+def why_no_host(board: Board, bundle: Bundle, consents: Consents | None = None) -> Obstacle:
     skip = frozenset(name for name in board.fleet.hosts if _is_spoken_for(board, name)) | {bundle[0].host}
-    verdicts = judge(board.ledger, bundle, board.movers.consents, skip)
+    verdicts = judge(board.ledger, bundle, consents or board.movers.consents, skip)
     message = ("with its affinity group, " if len(bundle) > 1 else "") + verdicts.sentence()
     if board.watermark is not None:
         message += ", counting only the room below the watermark"
@@ -53,7 +68,9 @@ def held(board: Board, vms: Sequence[Vm]) -> str:
     """Why those of these VMs that may not move may not, with equal reasons told once."""
     names: dict[str, list[str]] = defaultdict(list)
     for vm in vms:
-        if obstacle := board.movers.obstacle(board.bundle_of(vm), vm):
+        if len(names) > _MOST_NAMED:  # no further reason would be told, and each may ask every host
+            break
+        if obstacle := why_it_stays(board, vm):
             names[obstacle.message].append(vm.name)
     return "; ".join(f"{_some(some)}: {message}" for message, some in list(names.items())[:_MOST_NAMED])
 

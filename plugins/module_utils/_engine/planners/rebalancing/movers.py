@@ -79,4 +79,6 @@ class Movers:
         if "restart" in granted:
             return self._planes.obstacle(vm, granted)
         why = vm.mobility.obstacle.message if vm.mobility.obstacle else "it cannot move while it runs"
-        return Obstacle("needs_restart", f"{why}. {vm.consent_to('restart')} permits a restart")
+        lost = self._planes.lost_majority(vm, granted)
+        also = f", with `lose_quorum`, since {lost}" if lost else ""
+        return Obstacle("needs_restart", f"{why}. {vm.consent_to('restart')} permits a restart{also}")
