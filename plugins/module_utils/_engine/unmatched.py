@@ -8,7 +8,7 @@ from __future__ import annotations
 
 import glob
 import re
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from enum import Flag, auto
 from functools import cached_property
@@ -73,6 +73,7 @@ class NameCheck:
             misses += self._of_hosts(request.rules, path)
             if request.own_host is None or path in existing:
                 misses += self._of_places(request.rules, path, can_wait=path not in existing)
+        misses += self._of_networks({one.path: one.network for one in self.requests if one.path not in existing})
         refused = [miss for miss in misses if miss.stake & self.stakes]
         # Each hint reads every name.
         lines = [miss.told(at < InputError.SHOWN, bool(refused)) for at, miss in enumerate(refused or misses)]
@@ -143,6 +144,14 @@ class NameCheck:
         for tag in sorted(rules.host_tags - self._places["tags"]):
             yield _Miss(stake, f"{path}.host_tags: no host has the tag '{tag}'", tag, self._places["tags"])
 
+    def _of_networks(self, wanted: Mapping[str, str | None]) -> Iterator[_Miss]:
+        """Only the hint: the fit check refuses these VMs, and knows when a host's listing is not to be trusted."""
+        listings = [host.networks for host in self.fleet.hosts.values() if host.online]
+        if any(wanted.values()) and None not in listings and (known := NO_NAMES.union(*filter(None, listings))):
+            for path, name in wanted.items():
+                if name and name not in known:
+                    yield _Miss(Stakes.NONE, f"{path}.network: no host lists the network '{name}'", name, known)
+
     @cached_property
     def _wanted(self) -> list[Vm]:
         return [Vm("", request.name, tags=request.tags) for request in self.requests]
@@ -209,6 +218,12 @@ def _is_slip(typed: str, meant: str) -> bool:
     at = next(index for index, (one, other) in enumerate(zip(short, long, strict=False)) if one != other)
     swapped = long[:at] + long[at + 1] + long[at] + long[at + 2 :]
     return short == swapped or long[at + 1 :] in (short[at:], short[at + 1 :])
+
+
+def check_owner(owner: str, holders: Collection[str], held: str) -> None:
+    """An owner that holds nothing is normal on a rerun. But a mistyped one would leave its hold in place."""
+    if owner not in holders and (meant := slip_of(owner, holders)):
+        raise InputError(f"owner: '{owner}' holds no {held}; did you mean '{meant}'?")
 
 
 def in_deletion(fleet: Fleet, requests: Sequence[Request]) -> list[str]:

@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterator, Mapping
 from typing import Any
 
+from .._engine.inputs.fields import refuse
 from .._engine.inputs.json_text import NotJsonError, read_json
 from .options import Spec
 from .values import leaves
@@ -20,6 +21,8 @@ _NAMING = frozenset(
 def tidied(value: object, option: str, spec: Spec) -> object:
     """A survey or `-e key=value` can give a structure only as JSON, which Ansible would cut at its commas."""
     kind = spec.get(option, {}).get("type")
+    if kind == "str" and option in _NAMING and isinstance(value, bool | float):  # Ansible would make another name of it
+        raise refuse(value, option, "text. Put it in quotes: YAML reads 1.10 as 1.1, and no as False")
     is_json = isinstance(value, str) and value.lstrip("\ufeff \t\r\n").startswith(("[", "{"))
     if not is_json or kind not in ("list", "dict", "raw") or option == "api_url":  # [::1] is an address
         return value

@@ -55,8 +55,9 @@ def _goal(call: Call) -> Resize:
         sizing.check_scale(figures, fleet.vms[ids[fields.name(key, "metrics")]].memory, f"metrics.{key}")
     given = {id: metrics[reference] for reference, id in ids.items()}
     vms = [vm for vm in fleet.vms.values() if goal.selects(vm) and opted_in(vm)]
-    running = (vm for vm in vms if vm.running and fleet.hosts[vm.host].online)
-    to_look_up = [vm for vm in running if may_get_smaller(vm) or not _is_whole(given.get(vm.id))]
+    # A stopped VM is sized by `metrics` alone, which show it idle. Its history may know better.
+    judged = (vm for vm in vms if (vm.running or vm.id in given) and fleet.hosts[vm.host].online)
+    to_look_up = [vm for vm in judged if may_get_smaller(vm) or not _is_whole(given.get(vm.id))]
     history = call.provider.usage(to_look_up, windows) if isinstance(call.provider, Historian) else {}
     return replace(goal, usage={vm.id: with_metrics(history.get(vm.id), given.get(vm.id, Usage())) for vm in vms})
 

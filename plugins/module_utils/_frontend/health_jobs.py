@@ -10,6 +10,7 @@ from .._engine.errors import BerthError, InputError, certain
 from .._engine.inputs import fields
 from .._engine.model import Host
 from .._engine.scope import Scope
+from .._engine.unmatched import check_owner
 from .._execution.lease import Lease
 from .._execution.survey import survey
 from .._providers.health import Ceph, CephKeeper, HostProber
@@ -133,6 +134,8 @@ class _Watch:
     def _switch_once(self, wanted: bool) -> Noout | None:
         call = self._call
         site = call.provider.records()
+        if not wanted:
+            check_owner(self._owner, holders(site), "claim on `noout`")
         if not (wanted or self._owner in holders(site)) or not (ceph := self._ceph()):
             return None
         ceph.authorize_noout()

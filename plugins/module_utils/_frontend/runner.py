@@ -25,10 +25,11 @@ from .._engine.model import Fleet, Names
 from .._engine.plan import Plan
 from .._engine.planners.goal import Goal
 from .._engine.planners.remove import Remove
+from .._engine.planners.restore import Restore
 from .._engine.policy import Policy
 from .._engine.request import Request
 from .._engine.text import harmless
-from .._engine.unmatched import NameCheck, Stakes, in_deletion
+from .._engine.unmatched import NameCheck, Stakes, check_owner, in_deletion
 from .._execution.bugs import unforeseen
 from .._execution.run import Run, Task
 from .._providers.base import HostSeller, Provider
@@ -137,6 +138,9 @@ class Call:
     def _vet(self, goal: Goal, requests: Sequence[Request], fleet: Fleet) -> None:
         if isinstance(goal, Remove):
             self.warnings += in_deletion(fleet, requests)
+        if isinstance(goal, Restore):
+            cordons = (one for name in goal.hosts & fleet.hosts.keys() for one in fleet.hosts[name].cordons)
+            check_owner(goal.owner, {one.owner for one in cordons if not one.native}, "cordon on these hosts")
         self.check_names(fleet, bearing_on(goal, requests, fleet), stakes_of(goal, fleet))
 
     def check_names(self, fleet: Fleet, requests: Sequence[Request] = (), stakes: Stakes = Stakes.ALL) -> None:

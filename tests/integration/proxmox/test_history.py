@@ -110,6 +110,13 @@ def test_the_metrics_of_a_quiet_night_do_not_shrink_below_the_history(cluster, s
     assert size_for(site, metrics=QUIET) == (4, 4)
 
 
+def test_nor_do_those_of_a_vm_that_is_stopped(site, web):
+    web.running = False
+    web.history = lambda ago: Use(2, 2048) if ago > DAY else None
+
+    assert size_for(site, metrics={"web": {"load": 0, "memory_used": 0}}) == (4, 16)
+
+
 def test_metrics_shrink_a_vm_whose_history_has_only_cache_or_nothing_to_say(cluster, site, web):
     assert size_for(site, metrics=QUIET) == (1, 1)
 

@@ -177,6 +177,19 @@ def test_members_do_not_stay_for_a_slip_in_their_control_planes_name(site_of, op
     assert not fleet.call("cp_tag", cluster="prod2", **options)["changed"]
 
 
+def test_a_host_does_not_stay_cordoned_for_a_slip_in_its_owner(site_of):
+    fleet = site_of([HOSTS[0] | {"cordons": [{"owner": "patching"}]}, HOSTS[1]])
+
+    assert "did you mean 'patching'?" in fleet.restore("east-1", owner="pathcing", fails="invalid_input")["msg"]
+    assert not fleet.restore("east-1", owner="hardware")["changed"]
+
+
+def test_a_mistyped_network_finds_no_fit_and_the_nearest(site_of):
+    result = site_of([host("a", networks=["vmbr0"])], []).select(new("n", network="vmrb0"), fails="no_fit")
+
+    assert result["warnings"] == ["vms[0].network: no host lists the network 'vmrb0'; did you mean 'vmbr0'?"]
+
+
 @pytest.mark.parametrize("typed", ["databse", "databaes", "dattabase", "darabase", "Database", "atabase"])
 def test_slips(typed):
     assert slip_of(f"{typed}-1", ["database-1", "database-2"]) == "database-1"

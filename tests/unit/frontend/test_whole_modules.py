@@ -92,14 +92,24 @@ def test_a_result_serves_whole_as_a_plan(run):
         ("vm", {"vms": [new(8)]}, "vms[0].name: the name came as the number 8."),
         ("vm", {"vms": [new("a", affinity=["b", 80])]}, "vms[0].affinity[1]: the name came as the number 80."),
         ("vm", {"vms": 8, "state": "absent"}, "vms: the name came as the number 8."),
-        ("vm_info", {"name": 1.1}, "name: the name came as the number 1.1."),
-        ("host_maintenance", {**DRAIN, "owner": False}, "owner: the name came as the boolean False."),
     ],
 )
 def test_a_name_that_yaml_may_have_changed_is_warned_of(run, module, arguments, warning):
     (found,) = run(module, **arguments)["warnings"]
 
     assert found.startswith(warning)
+
+
+@pytest.mark.parametrize(
+    ("module", "arguments"),
+    [
+        ("vm_info", {"name": 1.1}),
+        ("host_maintenance", {**DRAIN, "owner": False}),
+        ("cp_tag", {"cluster": 1.3, "vms": "db"}),
+    ],
+)
+def test_a_name_whose_text_is_lost_is_refused(run, module, arguments):
+    assert "is not accepted; expected text. Put it in quotes" in run(module, **arguments)["msg"]
 
 
 def test_a_name_that_matches_is_not_warned_of(run):

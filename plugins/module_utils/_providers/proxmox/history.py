@@ -189,6 +189,8 @@ def guest_memory(api: Api, guest: Guest, major: int) -> GuestMemory:
     """What a guest can tell of its memory now. A VM's history has the total less the free, cache and all."""
     if guest.kind == "lxc":  # Proxmox takes the cache off a container's figure
         return GuestMemory()
+    if not guest.running:
+        return GuestMemory(in_history=False)
     status, config = api.get(guest.path("status", "current")), api.get(guest.path("config"), current=1)
     reports = "freemem" in status
     if str(config.get("ostype", "")).startswith("w"):  # Windows reports its cache as free
