@@ -39,6 +39,7 @@ class Request:
     own_host: Names | None = None  # the tags of a host that is to be the VM's alone
     own_host_settings: Mapping[str, bool] = field(default_factory=dict)
     network: str | None = None
+    attachments: Names = NO_NAMES  # what else its host's `networks` must have, in its provider's words
     zones: Names | None = None  # the only ones that its network reaches
     address: str | None = None
     gateway: str | None = None
@@ -69,7 +70,7 @@ def new_vm(request: Request, fleet: Fleet) -> Vm:
         instance_type=request.instance_type,
         disks={request.storage or ANY_STORAGE: disk or 0} if disk or request.storage else {},
         boot_disk=disk,
-        networks=frozenset({request.network}) if request.network else NO_NAMES,
+        networks=request.attachments | {request.network} if request.network else request.attachments,
         zones=request.zones,
         own_host_tags=request.own_host or NO_NAMES,
         own_host_settings=request.own_host_settings,
