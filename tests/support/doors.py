@@ -15,7 +15,7 @@ def _write_in(incoming):
     """A request as one line, if it asks for a change to anything but the lease."""
     action = incoming.headers.get("X-Amz-Target", "")
     line = unquote_plus(f"{incoming.method} {incoming.target} {action} {incoming.body.decode(errors='replace')}")
-    reads = incoming.method == "GET" or re.search(r"(Action=|AmazonSSM\.)(Describe|Get)", line)
+    reads = incoming.method == "GET" or re.search(r"(Action=|AmazonSSM\.)(Describe|Get)|DryRun=true", line)
     return None if reads or re.search(r"berth[-/]lease-|poolid=berth&", line) else line
 
 

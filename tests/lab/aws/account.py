@@ -6,6 +6,7 @@ import itertools
 import math
 import threading
 import time
+import uuid
 from collections.abc import Collection, Mapping
 from functools import cache
 from ipaddress import ip_network
@@ -15,7 +16,8 @@ from urllib.parse import urlsplit
 from lab.aws import capacity, lifecycle
 from lab.aws.environment import ACCESS_KEY, SECRET_KEY
 from lab.aws.faults import Faults
-from lab.aws.hardware import FAMILIES, TYPES
+from lab.aws.hardware import FAMILIES, MAINTAINED, TYPES
+from lab.aws.keys import Key
 from lab.aws.model import REGION, Call, Host, Instance, Json
 from lab.aws.paging import Pages
 from lab.aws.timers import Timers
@@ -55,6 +57,9 @@ class Aws:
         self.page_size: int | None = None
         self.quotas: dict[str, int] = {}
         self.allowed_actions: Collection[str] | None = None
+        self.denied: set[tuple[str, str]] = set()
+        self.stop_drops_host_id = True
+        self.keys: dict[str, Key] = {}
         self.faults = Faults()
         self.calls: list[Call] = []
         self.lock = threading.RLock()
@@ -150,9 +155,29 @@ class Aws:
             ec2.tags[subnet.id].update(tags or {})
             return subnet.id
 
-    def add_image(self, name: str, root: str = "ebs") -> str:
+    def add_image(self, name: str, root: str = "ebs", architecture: str = "x86_64") -> str:
         with self.lock:
-            return self.moto.add_image(name, root)
+            return self.moto.add_image(name, root, architecture)
+
+    def add_security_group(self, name: str, subnet: str | None = None) -> str:
+        """In the default VPC, or in that of a subnet."""
+        with self.lock:
+            ec2 = self.moto.ec2
+            vpc_id = ec2.get_subnet(subnet).vpc_id if subnet else ec2.default_vpc.id
+            return ec2.create_security_group(name, name, vpc_id).id
+
+    def add_key(self, state: str = "Enabled", granted: bool = True) -> Key:
+        key = Key(f"arn:aws:kms:{REGION}:{self.account}:key/{uuid.uuid4()}", state, granted)
+        self.keys[key.arn] = key
+        return key
+
+    def add_volume(self, instance: Instance, key: Key | None = None, delete_on_termination: bool = False) -> str:
+        """Attaches a further volume. As on AWS, it outlives the instance unless told otherwise."""
+        with self.lock:
+            ec2, device = self.moto.ec2, f"/dev/sd{chr(ord('e') + len(instance.volumes))}"
+            volume = ec2.create_volume(10, instance.zone, encrypted=bool(key), kms_key_id=key and key.arn)
+            ec2.attach_volume(volume.id, instance.id, device, delete_on_termination)
+            return volume.id
 
     def add_host(
         self,
@@ -165,7 +190,7 @@ class Aws:
         age_hours: float = 0,
         slots: Mapping[str, int] | None = None,
         license_group: bool = False,
-        host_maintenance: str = "on",
+        host_maintenance: str | None = None,
         auto_placement: str = "off",
         host_recovery: str = "off",
     ) -> Host:
@@ -179,7 +204,8 @@ class Aws:
             )
             host = self.hosts[host_id]
             host.tags.update(tags or {})
-            host.state, host.owner, host.host_maintenance = state, owner or self.account, host_maintenance
+            host.state, host.owner = state, owner or self.account
+            host.host_maintenance = host_maintenance or ("on" if host.family in MAINTAINED else "off")
             host.slots, host.license_group = slots and dict(slots), license_group
             host.record.allocation_time -= age_hours * 3600
             return host

@@ -79,12 +79,13 @@ class Moto:
         responder.current_account, responder.region, responder.partition = self.account, REGION, "aws"
         return getattr(responder, xform_name(action))().result
 
-    def add_image(self, name: str, root: str) -> str:
+    def add_image(self, name: str, root: str, architecture: str = "x86_64") -> str:
         image = Image(
             self.ec2,
             random_ami_id(),
             name=name,
-            architecture="x86_64",
+            architecture=architecture,
+            boot_mode="uefi-preferred",
             virtualization_type="hvm",
             root_device_type=root,
             root_device_name=ROOT_DEVICE,

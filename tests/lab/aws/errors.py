@@ -16,7 +16,7 @@ class ApiError(Exception):
         self.status = status
 
     def reply(self, service: str) -> Reply:
-        if service == "ssm":
+        if service in {"ssm", "kms"}:
             body = json.dumps({"__type": self.code, "message": self.message})
             return Reply(self.status, "Error", body.encode(), "application/x-amz-json-1.1")
         error = f"<Error><Code>{escape(self.code)}</Code><Message>{escape(self.message)}</Message></Error>"

@@ -59,7 +59,10 @@ def _expired(service: str) -> ApiError:
 
 
 class Faults:
-    """`action` is a regular expression that must match the whole name, and `times=None` means always."""
+    """`action` is a regular expression that must match the whole name, and `times=None` means always.
+
+    The dry run of an action has a name of its own, such as `DryRunStartInstances`.
+    """
 
     def __init__(self) -> None:
         self.lag = 0
@@ -101,9 +104,11 @@ class Faults:
         """Refuse every call after the next `skip`."""
         self._answers.append(CallFault(".*", _expired, times=None, skip=skip))
 
-    def call(self, action: str, fn: Callable[[], object], times: int | None = 1, skip: int = 0) -> None:
+    def call(
+        self, action: str, fn: Callable[[], object], times: int | None = 1, skip: int = 0, when: Predicate | None = None
+    ) -> None:
         """Run `fn` just before the call is handled, outside the account's lock."""
-        self._hooks.append(CallFault(action, fn=fn, times=times, skip=skip))
+        self._hooks.append(CallFault(action, when=when, fn=fn, times=times, skip=skip))
 
     def throttle(self, action: str, times: int | None = 1, skip: int = 0) -> None:
         """Refuse with the service's own code for too many requests."""

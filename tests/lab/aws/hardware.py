@@ -8,6 +8,9 @@ from fractions import Fraction
 
 MAC_VCPUS = {"mac1.metal": 12, "mac2.metal": 8, "mac2-m2.metal": 8}
 
+# The families for which AWS's guide lists host maintenance.
+MAINTAINED = {"m5", "r5", "c5", "t3"}
+
 
 @dataclass(frozen=True)
 class Hardware:

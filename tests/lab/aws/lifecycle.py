@@ -5,6 +5,7 @@ from __future__ import annotations
 from datetime import UTC, datetime
 from typing import TYPE_CHECKING, Any
 
+from lab.aws import keys
 from lab.aws.model import Host, Instance
 
 if TYPE_CHECKING:
@@ -53,16 +54,19 @@ def boot(aws: Aws, instance: Instance, falls_to: str | None = None) -> None:
     """Go through pending to running or, if the boot is to fail, to the state `falls_to`."""
     instance.record.start()
     instance.enter("pending")
-    aws.timers.after(aws.state_seconds, lambda: _booted(aws, instance, falls_to), key=instance.id)
+    why = ("Server.InternalError", "Internal error on launch")
+    if refusal := keys.start_refusal(aws, instance):
+        falls_to, why = falls_to or "stopped", refusal
+    aws.timers.after(aws.state_seconds, lambda: _booted(aws, instance, falls_to, *why), key=instance.id)
 
 
-def _booted(aws: Aws, instance: Instance, falls_to: str | None) -> None:
+def _booted(aws: Aws, instance: Instance, falls_to: str | None, code: str, text: str) -> None:
     if falls_to is None:
         instance.enter("running")
         return
     halt(aws, instance, falls_to)
     reason = instance.record.state_reason
-    reason.code, reason.message = "Server.InternalError", "Server.InternalError: Internal error on launch"
+    reason.code, reason.message = code, f"{code}: {text}"
 
 
 def stop(aws: Aws, instance: Instance) -> None:
@@ -87,6 +91,8 @@ def halt(aws: Aws, instance: Instance, state: str) -> None:
     host = aws.hosts.get(instance.host)
     if host and instance in host.occupants:
         _vacate(aws, instance, host)
+    if state == "stopped" and instance.affinity == "default" and aws.stop_drops_host_id:
+        instance.host = None
 
 
 def _vacate(aws: Aws, instance: Instance, host: Host) -> None:

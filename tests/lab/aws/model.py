@@ -87,6 +87,7 @@ class Instance(Resource):
     zone = Stored("zone", "placement")
     affinity = Stored("affinity", "placement")
     tenancy = Stored("tenancy", "placement")
+    host_group = Stored("host_resource_group_arn", "placement")
     subnet = Stored("subnet_id")
     private_ip = Stored("private_ip")
     public_ip = Stored("public_ip")
@@ -114,6 +115,11 @@ class Instance(Resource):
     def root_gib(self) -> int | None:
         device = self.record.block_device_mapping.get(self.record.root_device_name)
         return device and self.record.ec2_backend.get_volume(device.volume_id).size
+
+    @property
+    def volumes(self) -> list[Any]:
+        devices = self.record.block_device_mapping.values()
+        return [self.record.ec2_backend.get_volume(device.volume_id) for device in devices]
 
     def enter(self, state: str) -> None:
         self.record.instance_state.name = state

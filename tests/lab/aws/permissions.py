@@ -1,4 +1,4 @@
-"""IAM, reduced to a list of allowed actions."""
+"""IAM, reduced to a list of allowed actions, and to denials of an action on one instance."""
 
 from __future__ import annotations
 
@@ -6,7 +6,7 @@ from collections.abc import Collection, Iterator
 from fnmatch import fnmatchcase
 
 from lab.aws.errors import ApiError
-from lab.aws.model import Json
+from lab.aws.model import REGION, Json
 
 
 def check(allowed: Collection[str] | None, account: str, service: str, action: str, params: Json) -> None:
@@ -24,6 +24,18 @@ def check(allowed: Collection[str] | None, account: str, service: str, action: s
                     "UnauthorizedOperation", f"You are not authorized to perform this operation. {detail}", 403
                 )
             raise ApiError("AccessDeniedException", detail)
+
+
+def check_resources(denied: Collection[tuple[str, str]], account: str, action: str, params: Json) -> None:
+    for id in [*params.get("InstanceIds", ()), *params.get("Resources", ()), params.get("InstanceId")]:
+        if (f"ec2:{action}", id) in denied:
+            raise ApiError(
+                "UnauthorizedOperation",
+                f"You are not authorized to perform this operation. User: arn:aws:iam::{account}:user/lab is not "
+                f"authorized to perform: ec2:{action} on resource: arn:aws:ec2:{REGION}:{account}:instance/{id} "
+                "with an explicit deny in an identity-based policy",
+                403,
+            )
 
 
 def _needs(service: str, action: str, params: Json) -> Iterator[str]:

@@ -6,7 +6,7 @@ import re
 from copy import deepcopy
 from typing import TYPE_CHECKING
 
-from lab.aws import api, control, permissions
+from lab.aws import api, control, keys, permissions
 from lab.aws.account import Aws
 from lab.aws.errors import ApiError
 from lab.aws.model import REGION, Call
@@ -16,7 +16,7 @@ if TYPE_CHECKING:
     from lab.aws.bridge import Exchange
 
 # On a shared endpoint, only the signature's scope says which service is meant.
-SCOPE = re.compile(r"Credential=[^/]+/\d+/(?P<region>[^/]+)/(?P<service>ec2|ssm|sts)/")
+SCOPE = re.compile(r"Credential=[^/]+/\d+/(?P<region>[^/]+)/(?P<service>ec2|ssm|sts|kms)/")
 WRONG_REGION = {"ec2": ("AuthFailure", 401), "ssm": ("InvalidSignatureException", 400)}
 
 # The reply, or None to close the connection, and its error code.
@@ -38,11 +38,13 @@ class Server(LoopbackServer):
             return control.answer(aws, f"{incoming.method} {incoming.target}", self.asked_to_quit)
         scope = SCOPE.search(incoming.headers.get("Authorization", ""))
         if scope is None:
-            return ApiError("AuthFailure", "The lab serves signed requests to EC2, SSM and STS.", 401).reply("ec2")
+            return ApiError("AuthFailure", "The lab serves signed requests to EC2, SSM, STS and KMS.", 401).reply("ec2")
         with aws.lock:
+            if scope["service"] == "kms":
+                return keys.answer(aws, incoming)
             exchange = aws.moto.receive(scope["service"], incoming)
             params = deepcopy(exchange.params)
-            hooks = aws.faults.take_hooks(exchange.action, params)
+            hooks = aws.faults.take_hooks(_fault_name(exchange), params)
         for hook in hooks:
             hook()
         with aws.lock:
@@ -52,7 +54,7 @@ class Server(LoopbackServer):
         return reply
 
     def _outcome_with_faults(self, exchange: Exchange, region: str) -> Outcome:
-        fault = self.aws.faults.take_answer(exchange.action, exchange.params)
+        fault = self.aws.faults.take_answer(_fault_name(exchange), exchange.params)
         if fault is None:
             return self._maybe_late(exchange, region)
         if fault.after_effect:
@@ -80,8 +82,14 @@ class Server(LoopbackServer):
                 code, status = WRONG_REGION.get(exchange.service, ("SignatureDoesNotMatch", 403))
                 raise ApiError(code, f"Credential should be scoped to a valid region, not '{region}'.", status)
             permissions.check(aws.allowed_actions, aws.account, exchange.service, exchange.action, exchange.params)
+            permissions.check_resources(aws.denied, aws.account, exchange.action, exchange.params)
             if aws.stock:
                 return exchange.stock_reply()
             return exchange.reply(lambda: api.result(aws, exchange)), None
         except ApiError as error:
             return error.reply(exchange.service), error.code
+
+
+def _fault_name(exchange: Exchange) -> str:
+    """A fault that is ordered for an action spares its dry runs."""
+    return f"DryRun{exchange.action}" if exchange.params.get("DryRun") else exchange.action

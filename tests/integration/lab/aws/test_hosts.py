@@ -130,12 +130,14 @@ def test_modifying_hosts(aws, ec2):
 def test_a_mac_holds_one_instance_is_scrubbed_and_stays_a_day(aws, ec2, launch, refusal, release):
     aws.state_seconds = 0
     young, old = (aws.add_host(instance_type="mac2.metal", age_hours=hours) for hours in (23, 25))
-    instance = launch(old, "mac2.metal")
+    macos = aws.add_image("macos", architecture="arm64_mac")
+    assert refusal(launch, old, "mac2.metal") == "InvalidParameterValue"
+    instance = launch(old, "mac2.metal", ImageId=macos)
 
     error = release(young)
     assert error["Code"] == "Client.HostMinAllocationPeriodUnexpired"
     assert f"after {young.allocated_at + timedelta(hours=24):%Y-%m-%dT%H:%M:%S}" in error["Message"]
-    assert refusal(launch, old, "mac2.metal") == "InsufficientCapacityOnHost"
+    assert refusal(launch, old, "mac2.metal", ImageId=macos) == "InsufficientCapacityOnHost"
     assert [mac["HostId"] for mac in ec2.describe_mac_hosts()["MacHosts"]] == [young.id, old.id]
     ec2.stop_instances(InstanceIds=[instance.id])
     assert (old.state, release(old)["Code"]) == ("pending", "Client.InvalidHostState")

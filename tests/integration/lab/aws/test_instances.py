@@ -2,6 +2,8 @@
 
 import time
 
+import pytest
+
 
 def test_a_move_is_stop_modify_start(aws, ec2, described, refusal, rows):
     source, target = aws.add_host(), aws.add_host()
@@ -121,3 +123,37 @@ def test_the_type_changes_only_while_stopped_and_the_host_has_its_say_at_the_sta
     assert refusal(ec2.start_instances, InstanceIds=[web.id]) == "UnsupportedInstanceTypeOnHost"
     web.record.hibernation_options = {"Configured": True}
     assert retype("m5.large") == "UnsupportedOperation"
+
+
+def test_a_dry_run_checks_permissions_changes_nothing_and_spares_a_fault(aws, ec2, refusal):
+    web = aws.add_instance("web", aws.add_host(), "m5.large")
+    aws.faults.error("StopInstances", "Blocked")
+    aws.denied.add(("ec2:StartInstances", web.id))
+
+    assert refusal(ec2.stop_instances, InstanceIds=[web.id], DryRun=True) == "DryRunOperation"
+    assert refusal(ec2.start_instances, InstanceIds=[web.id], DryRun=True) == "UnauthorizedOperation"
+    assert (web.state, aws.writes, refusal(ec2.stop_instances, InstanceIds=[web.id])) == ("running", [], "Blocked")
+
+
+@pytest.mark.parametrize(
+    ("key", "code"),
+    [({"granted": False}, "Client.InternalError"), ({"state": "Disabled"}, "Client.InvalidKMSKey.InvalidState")],
+)
+def test_a_start_that_cannot_use_a_key_is_accepted_and_falls_back(aws, ec2, key, code):
+    web = aws.add_instance("web", aws.add_host(), "m5.large", state="stopped")
+    aws.add_volume(web, aws.add_key(**key))
+
+    assert ec2.start_instances(InstanceIds=[web.id])["StartingInstances"][0]["CurrentState"]["Name"] == "pending"
+    aws.settle()
+    [listed] = ec2.describe_instances()["Reservations"][0]["Instances"]
+    assert (listed["State"]["Name"], listed["StateReason"]["Code"]) == ("stopped", code)
+
+
+@pytest.mark.parametrize(("affinity", "kept"), [("host", True), ("default", False)])
+def test_a_stop_drops_the_host_id_of_an_instance_without_host_affinity(aws, ec2, affinity, kept):
+    web = aws.add_instance("web", aws.add_host(), "m5.large", affinity=affinity)
+
+    ec2.stop_instances(InstanceIds=[web.id])
+    aws.settle()
+
+    assert ("HostId" in ec2.describe_instances()["Reservations"][0]["Instances"][0]["Placement"]) == kept

@@ -112,14 +112,14 @@ def test_racing_launches_cannot_overfill_a_host(aws, launch, refusal):
 
 def test_filters(aws, ec2, launch, refusal):
     host = aws.add_host()
-    stopped = aws.add_instance("down", host, "m5.large", state="stopped", affinity="default")
+    stopped = aws.add_instance("down", host, "m5.large", state="stopped")
     shared = aws.add_instance("shared", None, "t3.micro")
     new = launch(host, ClientToken="t")
 
     for name, value, expected in (
         ("host-id", host.id, [stopped, new]),
         ("tenancy", "default", [shared]),
-        ("affinity", "host", [new]),
+        ("affinity", "host", [stopped, new]),
         ("client-token", "t", [new]),
         ("tag:Name", "d*", [stopped]),
         ("instance-state-name", "running", [shared]),

@@ -9,7 +9,7 @@ from lab.aws import capacity, lifecycle, placement
 from lab.aws.account import Aws
 from lab.aws.api import lookup, tags
 from lab.aws.errors import ApiError, bad_combination, bad_value, missing
-from lab.aws.hardware import FAMILIES, TYPES, family_of, is_metal
+from lab.aws.hardware import FAMILIES, MAINTAINED, TYPES, family_of, is_metal
 from lab.aws.model import Host, Json
 
 MAC_MINIMUM = timedelta(hours=24)
@@ -23,6 +23,7 @@ def allocate(aws: Aws, params: Json) -> Json:
     if params.get("Quantity", 0) < 1:
         raise bad_value("Quantity must be at least 1.") if "Quantity" in params else missing("Quantity")
     switches, labels = _switches(params), tags.at_creation(params, {"dedicated-host"}).get("dedicated-host")
+    _check_maintenance(family_of(offer), switches)
     made = aws.host_tokens.replay(params, zone)
     if made is None:
         _check_quota(aws, family_of(offer), params["Quantity"])
@@ -66,6 +67,11 @@ def _switches(params: Json) -> dict[str, str]:
     return {attribute: params[name] for name, attribute in SWITCHES.items() if name in params}
 
 
+def _check_maintenance(family: str, switches: dict[str, str]) -> None:
+    if switches.get("host_maintenance") == "on" and family not in MAINTAINED:
+        raise ApiError("UnsupportedHostConfiguration", f"Host maintenance is not supported for {family}.")
+
+
 def _check_quota(aws: Aws, family: str, quantity: int) -> None:
     since = datetime.now(UTC) - timedelta(seconds=aws.quota_release_seconds)
     leaving = [host for host in aws.hosts.values() if host.released_at and host.released_at > since]
@@ -89,6 +95,7 @@ def modify(aws: Aws, params: Json) -> Json:
     offer, switches = _offer(params), _switches(params)
 
     def change(host: Host) -> None:
+        _check_maintenance(host.family, switches)
         if offer and offer != (host.instance_type or host.instance_family):
             _reshape(aws, host, params.get("InstanceType"), params.get("InstanceFamily"))
         for attribute, value in switches.items():

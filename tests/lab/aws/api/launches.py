@@ -50,6 +50,7 @@ def _launch(aws: Aws, params: Json, zone: str | None, subnet: Any) -> list[Insta
     image = _image(aws, params)
     labels = tags.at_creation(params, {"instance", "volume", "network-interface"})
     _check_options(aws, params)
+    _check_architecture(aws, image, params["InstanceType"])
     _check_groups(aws, params, subnet.vpc_id if subnet else aws.moto.ec2.default_vpc.id)
     disks = _disks(image, params.get("BlockDeviceMappings", []))
     host = _host(aws, params, zone)
@@ -108,6 +109,15 @@ def _check_options(aws: Aws, params: Json) -> None:
     for entry in params.get("LicenseSpecifications", []):
         if not LICENSE_ARN.fullmatch(entry.get("LicenseConfigurationArn", "")):
             raise bad_value(f"Invalid license configuration ARN: {entry.get('LicenseConfigurationArn')}")
+
+
+def _check_architecture(aws: Aws, image: Any, instance_type: str) -> None:
+    [facts] = aws.moto.ec2.describe_instance_types([instance_type])
+    if image.architecture not in (runs := facts["ProcessorInfo"]["SupportedArchitectures"]):
+        raise bad_value(
+            f"The architecture '{','.join(runs)}' of the specified instance type does not match the architecture "
+            f"'{image.architecture}' of the specified AMI."
+        )
 
 
 def _check_groups(aws: Aws, params: Json, vpc_id: str) -> None:
