@@ -26,7 +26,7 @@ options:
       - The dictionary C(aws) takes C(subnets), C(security_groups), C(key_name), C(iam_instance_profile),
         C(license_configurations) and C(volume_type).
       - On AWS, C(own_host) gives the VM a host that is allocated for it alone and released with it. It is V(true),
-        or a dictionary with that host's C(tags).
+        or a dictionary with that host's C(tags), C(host_maintenance) and C(host_recovery).
     type: list
     elements: raw
     required: true

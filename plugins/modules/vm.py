@@ -16,8 +16,8 @@ options:
     description:
       - V(present) creates what is missing. A VM of the same name that Berth did not make is an error.
       - V(adopted) marks VMs that another tool made, so that their rules hold from then on.
-      - V(absent) stops and deletes VMs with their disks. One that Berth neither made nor adopted needs its C(id).
-        Hosts that were allocated for them are released once they are empty.
+      - V(absent) stops and deletes VMs with their disks, but for those in RV(kept_disks). One that Berth neither made
+        nor adopted needs its C(id). Hosts that were allocated for them are released once they are empty.
       - For V(adopted) and V(absent), an entry of O(vms) needs only C(name) or C(id), and may be just the name.
     type: str
     default: present
@@ -131,7 +131,7 @@ surplus:
 hosts:
   description:
     - The hosts of RV(placements), each with C(name) and C(zone). One that has yet to be added is named C(new:OFFER-N).
-    - On AWS also C(instance_type), C(instance_family), C(sockets) and C(cores).
+    - Each has its C(reserved_memory) in MiB or, on AWS, C(instance_type), C(instance_family), C(sockets) and C(cores).
   returned: success
   type: list
   elements: dict
@@ -140,6 +140,10 @@ emptied_hosts:
   returned: success
   type: list
   elements: str
+kept_disks:
+  description: By the name of each deleted VM, the volumes that outlive it and are still billed.
+  returned: success, for O(state=absent)
+  type: dict
 advice:
   description: The hosts that somebody would have to add, one sentence for each shape and zone.
   returned: when an offer of C(cpu) and C(memory) would help

@@ -20,6 +20,7 @@ class Catalogue:
     def __init__(self, fleet: Fleet, policy: Policy, vms: Iterable[Vm]) -> None:
         self._policy = policy
         self._elastic = fleet.elastic
+        self._terms = fleet.minimum_terms
         self._hosts = [host for host in fleet.hosts.values() if not host.planned]
         self._types = {vm.instance_type for vm in vms if vm.instance_type}
         self._blanks: dict[tuple[str, str | None], Host] = {}
@@ -44,7 +45,7 @@ class Catalogue:
                 memory_overcommit=min((one.memory_overcommit for one in self._hosts), default=Fraction(1)),
                 own_memory=max((one.own_memory or 0 for one in self._hosts), default=0) or None,
             )
-        host = replace(host, settings=offer.settings)
+        host = replace(host, hardware=offer.hardware.on_terms(self._terms), settings=offer.settings)
         if offer.kept_for:
             return replace(host, slots={offer.hardware.kind: 1})
         seen = (one.hardware for one in self._hosts if one.hardware)

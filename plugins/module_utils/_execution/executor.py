@@ -7,16 +7,18 @@ from collections.abc import Callable, Collection, Iterator, Sequence
 from concurrent.futures import FIRST_COMPLETED, Future, ThreadPoolExecutor, wait
 from contextvars import Context
 from dataclasses import dataclass
-from itertools import filterfalse, islice
 
 from .._engine.errors import BerthError
+from .._engine.model import NO_NAMES, Names
 from .._engine.plan import Step
 from .._providers.base import Booted
 from .._providers.failures import SoldOut
+from .._providers.waiting import ticks, timed_out
 from .bugs import unforeseen
 from .cancelling import cancellation, check
 
 _LONGEST_SLEEP = 0.2
+_LONGEST_WAIT_FOR_HOSTS = 5.0
 
 
 @dataclass(frozen=True)
@@ -62,22 +64,30 @@ class Booting:
 
 
 def execute(
-    steps: Sequence[Step], run: Callable[[Step], str | None], concurrency: int, progress: Progress
+    steps: Sequence[Step],
+    run: Callable[[Step], str | None],
+    concurrency: int,
+    progress: Progress,
+    start_needs: Callable[[Step], Names] = lambda _: NO_NAMES,
 ) -> list[Booting]:
-    """Runs what can run without waiting for a boot. An id in `after` that is not among the steps is done."""
+    """Runs what can run without waiting for a boot or a host. An id in `after` that is not among the steps is done.
+
+    What a step's start needs is unproven until one such step is done, and until then only one of them runs.
+    """
     booting: list[Booting] = []
-    waiting = {step.id: step for step in steps}
-    unfinished = set(waiting)
+    waiting = {step.id: step for step in steps if step.action != "await_host"}
+    unfinished = {step.id for step in steps}
     running: dict[Future[Report | Booting], Step] = {}
-    failed = False
-    with ThreadPoolExecutor(concurrency + sum(map(_only_waits, steps))) as pool:
+    failed, proven = False, NO_NAMES
+    with ThreadPoolExecutor(concurrency) as pool:
         while True:
             halted = failed or cancellation()
-            ready = [step for step in waiting.values() if not halted and unfinished.isdisjoint(step.after)]
-            room = concurrency - sum(not _only_waits(step) for step in running.values())
-            for step in [*filter(_only_waits, ready), *islice(filterfalse(_only_waits, ready), room)]:
-                # In a context of its own, so that a step that is seen through passes that on to no other.
-                running[pool.submit(Context().run, _attempt, run, waiting.pop(step.id))] = step
+            on_trial = NO_NAMES.union(*map(start_needs, running.values())) - proven
+            for step in [step for step in waiting.values() if not halted and unfinished.isdisjoint(step.after)]:
+                if len(running) < concurrency and on_trial.isdisjoint(needs := start_needs(step)):
+                    on_trial |= needs - proven
+                    # In a context of its own, so that a step that is seen through passes that on to no other.
+                    running[pool.submit(Context().run, _attempt, run, waiting.pop(step.id))] = step
             if not running:
                 return booting
             finished = _first_to_finish(running)
@@ -89,6 +99,7 @@ def execute(
                     unfinished.remove(outcome.step.id)
                     # A host that cannot be released is no reason to go on paying for the others.
                     failed = failed or (outcome.state == "failed" and outcome.step.action != "release_host")
+                    proven |= start_needs(outcome.step) if outcome.state == "done" else NO_NAMES
                     progress.add(outcome)
 
 
@@ -99,9 +110,26 @@ def _first_to_finish(running: Collection[Future[Report | Booting]]) -> set[Futur
     return finished
 
 
-def _only_waits(step: Step) -> bool:
-    """A slow host must not keep the VMs of a ready one waiting for their turn."""
-    return step.action == "await_host"
+def await_hosts(steps: Sequence[Step], ready: Callable[[str], bool], timeout: float, progress: Progress) -> None:
+    """Waits until one of these hosts is ready or lost, so that a slow host keeps no other's VMs waiting."""
+    started = time.monotonic()
+    try:
+        for _ in ticks(timeout, _LONGEST_WAIT_FOR_HOSTS):
+            if ended := [report for step in steps if (report := _readiness(step, ready, started))]:
+                break
+        else:
+            ended = [_report(step, started, timed_out(timeout, f"{step.host} to be ready")) for step in steps]
+    except Exception as error:
+        ended = [_report(step, started, expected(error)) for step in steps]
+    for report in ended:
+        progress.add(report)
+
+
+def _readiness(step: Step, ready: Callable[[str], bool], started: float) -> Report | None:
+    try:
+        return _report(step, started, None) if ready(step.host or "") else None
+    except BerthError as error:
+        return _report(step, started, error)
 
 
 def await_boots(booting: Sequence[Booting], outcomes: Iterator[Booted], progress: Progress) -> None:

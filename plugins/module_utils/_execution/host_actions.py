@@ -12,7 +12,7 @@ from .._providers.base import Market, Records
 from .._providers.failures import IdTaken, NoEffect, SoldOut
 from .intents import Intent
 
-MARKET_ACTIONS = ("add_host", "await_host", "update_host", "release_host")
+MARKET_ACTIONS = ("add_host", "update_host", "release_host")
 _Failures = type[NoEffect] | tuple[type[NoEffect], ...]
 
 
@@ -29,8 +29,6 @@ class HostActions:
         host = self._draft.fleet.hosts[step.host or ""]
         if step.action == "add_host":
             self.names[host.name] = self._add(step, host)
-        elif step.action == "await_host":
-            self._market.await_ready(host.name)
         elif step.action == "update_host":
             self._market.update(host, self._draft.new_hosts[host.name])
         else:

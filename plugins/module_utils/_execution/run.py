@@ -1,18 +1,19 @@
 """One changing run from first read to last: plan, take the lease, read and plan again, execute, confirm.
 
-The lease is not held while new VMs boot. If steps wait for a boot, they run in a further round, which takes the
-lease again and holds the rest of the plan against a fresh read.
+The lease is not held while new VMs boot or hosts get ready. The steps that wait for those run in a further round,
+which takes the lease again and holds the rest of the plan against a fresh read.
 """
 
 from __future__ import annotations
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
 
 from .._engine.decide import Decision, Saved, decide
 from .._engine.effects import fleet_after
 from .._engine.errors import BerthError
+from .._engine.inputs.fields import Faults
 from .._engine.market import Offer
 from .._engine.model import NO_NAMES, Fleet
 from .._engine.ordering import ordered
@@ -22,14 +23,15 @@ from .._engine.planners.host_steps import advice, idle_hosts, release_steps
 from .._engine.policy import Policy
 from .._engine.request import Request
 from .._engine.scope import Scope
-from .._providers.base import Provider
+from .._providers.base import HostSeller, Provider
+from .._providers.failures import HostNotReady, ReadOnly
 from .cancelling import cancellable, check
 from .confirming import confirm_drain
-from .executor import Booting, Progress, expected
+from .executor import Booting, Progress, Report, expected
 from .journal import Journal
 from .lease import Lease, latest
 from .outcome import Repeats, accounted_for, step_failures
-from .session import Session, boot
+from .session import Session, boot, wait_for_hosts
 from .shopping import Shopping
 from .survey import Survey, survey, survey_for
 
@@ -67,6 +69,32 @@ def _with_vms_of(steps: Sequence[Step], scope: Scope) -> Scope:
     return replace(scope, references=scope.references.union(step.vm for step in steps if step.vm))
 
 
+class _HostsPending(Exception):
+    """Ends a turn with the lease, since nothing more can be planned or done until one of these hosts is ready."""
+
+    def __init__(self, steps: Sequence[Step]) -> None:
+        super().__init__()
+        self.steps = steps
+
+
+def _awaits(steps: Sequence[Step]) -> list[Step]:
+    return [step for step in steps if step.action == "await_host"]
+
+
+def _steps_to_await(hosts: Iterable[str]) -> list[Step]:
+    return [Step(id=id, action="await_host", host=host) for id, host in enumerate(sorted(set(hosts)), start=1)]
+
+
+def _possible_now(recovery: Draft) -> Sequence[Step]:
+    """While a VM that is owed a start waits for its host, only the starts on other hosts go ahead."""
+    owed = {step: step.target or step.host or "" for step in recovery.steps if step.action in ("start", "move")}
+    if not (pending := {host for host in owed.values() if recovery.fleet.hosts[host].pending}):
+        return recovery.steps
+    if starts := [step for step, host in owed.items() if step.action == "start" and host not in pending]:
+        return starts
+    raise _HostsPending(_steps_to_await(pending))
+
+
 class Run:
     """Its journal says how far it got, whether `carry_out` returned or raised."""
 
@@ -85,8 +113,9 @@ class Run:
 
     def carry_out(self) -> Fleet:
         """Returns the fleet as it is afterwards or, in check mode, as it would be."""
+        self._check_offers()
         if self.task.check_mode:
-            decision = self._approved(self._decide(self._survey()))
+            decision = self._previewed(self._decide(self._survey()))
             return fleet_after(decision.draft, decision.to_run)
         with cancellable():
             try:
@@ -102,18 +131,50 @@ class Run:
         if idle := self._nothing_to_do():
             return self._confirmed(idle.draft, idle.draft.fleet)
         try:
-            decision = self._first_round()
-            self._scope = _with_vms_of(decision.draft.steps, self._scope)
             repeats = Repeats()
-            while left := self._steps_left(decision):
-                repeats.note([step.describe() for step in decision.to_run if step.id in left])
-                self._further_round(Saved(replace(decision.plan, steps=decision.draft.steps), only_steps=left))
+            while not self._finished(decision := self._first_round()):
+                repeats.note([step.describe() for step in decision.to_run], len(self.shopping.bought))
         except BerthError as error:
-            raise self._with_the_bill(error) from None
+            raise self._with_the_bill(self._after_late_starts(error)) from None
         scope = replace(self._scope, placing=False, specs=())
         return self._confirmed(
             decision.draft, survey(self._provider, self._policy, scope, self.task.goal.to_inspect).fleet
         )
+
+    def _finished(self, decision: Decision) -> bool:
+        """Runs the further rounds. False if the plan has to be made again: others could use a host that was awaited."""
+        self._scope = _with_vms_of(decision.draft.steps, self._scope)
+        saved, repeats = self.task.saved, Repeats()
+        may_replan = saved is None or (saved.replan and saved.only_steps is None)
+        while left := self._steps_left(decision):
+            repeats.note([step.describe() for step in decision.to_run if step.id in left])
+            try:
+                self._further_round(Saved(replace(decision.plan, steps=decision.draft.steps), only_steps=left))
+            except BerthError as error:
+                if not (error.code == "stale_plan" and may_replan and _awaits(decision.to_run)):
+                    raise
+                self.journal.keep([report for _, report in sorted(self.journal.progress.reports.items())])
+                self.journal.decision, self.journal.progress = None, Progress(0, self._say)
+                return False
+        return True
+
+    def _check_offers(self) -> None:
+        faults = Faults()
+        for index, offer in enumerate(self.task.offers):
+            with faults.gather():
+                if isinstance(self._provider, HostSeller):
+                    self._provider.check_order(offer.hardware, offer.zones, f"host_offers[{index}].", "zones")
+        faults.report()
+
+    def _previewed(self, decision: Decision) -> Decision:
+        try:
+            return self._approved(decision)
+        except ReadOnly:
+            note = "this login may only read, so whether another may make these changes was not tried"
+            self.journal.decision = replace(
+                decision, draft=replace(decision.draft, warnings=(*decision.draft.warnings, note))
+            )
+            return decision
 
     def _survey(self) -> Survey:
         found = survey_for(self._provider, self._policy, self.task.goal, self._scope)
@@ -170,15 +231,24 @@ class Run:
         return Session(self._provider, lease.check, self.task.requests, self.task.concurrency, self.task.wait_timeout)
 
     def _first_round(self) -> Decision:
-        lease = self._lease()
-        with lease.held(self.task.lease_wait, self._say):
-            session = self._session(lease)
-            found, decision = self._get_hosts(session)
-            steps = [] if self.task.add_hosts_only else decision.to_run
-            self.journal.progress = self._progress(decision, len(steps))
-            booting = session.execute(found, decision.draft, steps, self.journal.progress)
-        self._boot(booting)
-        return decision
+        repeats = Repeats()
+        while True:
+            lease = self._lease()
+            try:
+                with lease.held(self.task.lease_wait, self._say):
+                    session = self._session(lease)
+                    found, decision = self._get_hosts(session)
+                    steps = [] if self.task.add_hosts_only else decision.to_run
+                    self.journal.progress = self._progress(decision, len(steps))
+                    booting = session.execute(found, decision.draft, steps, self.journal.progress)
+            except _HostsPending as pending:
+                repeats.note([step.describe() for step in pending.steps])
+                self.journal.decision = None
+                self.journal.keep(self._awaited(pending.steps))
+                self._raise_failures()
+            else:
+                self._wait(booting, steps)
+                return decision
 
     def _progress(self, decision: Decision, to_run: int) -> Progress:
         """A plan that is run in parts, with hooks between them, is counted as a whole."""
@@ -200,7 +270,7 @@ class Run:
                 if step.id in decision.done and step.id in (rest.only_steps or ()):
                     self.journal.progress.skip(step)
             booting = session.execute(found, decision.draft, decision.to_run, self.journal.progress)
-        self._boot(booting)
+        self._wait(booting, decision.to_run)
 
     def _get_hosts(self, session: Session) -> tuple[Survey, Decision]:
         """Adds hosts and plans again, until the plan needs no more."""
@@ -218,10 +288,12 @@ class Run:
             if not steps:
                 session.forget(found.pending.unanswered)
                 return found, decision
+            if not (orders := [step for step in steps if step.action == "add_host"]):
+                raise _HostsPending(steps)
             # Purchases end at the offers' `max`, and refusals with the offers' zones.
-            repeats.note([step.describe() for step in steps], (len(self.shopping.bought), len(self.shopping.refusals)))
+            repeats.note([step.describe() for step in orders], (len(self.shopping.bought), len(self.shopping.refusals)))
             self.journal.decision = None
-            reports = session.run(found, decision.draft, steps, self._say)
+            reports = session.run(found, decision.draft, orders, self._say)
             self.shopping.note(reports)
             self.journal.keep(reports)
             self._raise_failures()
@@ -240,18 +312,57 @@ class Run:
             recovery = decision.recovery
             if not recovery.steps:
                 return found, decision
-            repeats.note([step.describe() for step in recovery.steps])
-            self._provider.authorize(recovery, recovery.steps, {})
+            steps = _possible_now(recovery)
+            repeats.note([step.describe() for step in steps])
+            self._provider.authorize(recovery, steps, {})
             self.journal.decision = replace(decision, recovery=replace(recovery, steps=()))
-            self.journal.keep(session.run(found, recovery, recovery.steps, self._say))
+            self.journal.keep(session.run(found, recovery, steps, self._say))
             self._raise_failures()
 
-    def _boot(self, booting: Sequence[Booting]) -> None:
-        """The VMs that were made are brought up even if another step has failed."""
+    def _wait(self, booting: Sequence[Booting], steps: Sequence[Step]) -> None:
+        """For the VMs that were made, which are brought up even if another step has failed, and for a host."""
         if booting:
             self._say(f"waiting for {', '.join(one.step.vm or '' for one in booting)} to come up")
             boot(self._provider, booting, self.task.requests, self.task.wait_timeout, self.journal.progress)
         self._raise_failures()
+        if awaits := _awaits(steps):
+            self._wait_for_hosts(awaits, self.journal.progress)
+            self._raise_failures()
+
+    def _wait_for_hosts(self, steps: Sequence[Step], progress: Progress) -> None:
+        self._say(f"waiting for {', '.join(step.host or '' for step in steps)} to be ready")
+        wait_for_hosts(self._provider, steps, self.task.wait_timeout, progress)
+
+    def _awaited(self, steps: Sequence[Step]) -> list[Report]:
+        self._wait_for_hosts(steps, progress := Progress(len(steps), self._say))
+        return list(progress.reports.values())
+
+    def _after_late_starts(self, error: BerthError) -> BerthError:
+        """Starts the VMs whose failed moves ended on hosts that were not ready, and adds how that went."""
+        failures = ((report.step, report.error) for report in self.journal.reports)
+        late = {step.vm_id or "": why.host for step, why in failures if isinstance(why, HostNotReady)}
+        lines = [str(error)]
+        for vm_id, host in late.items():
+            try:
+                lines.append(f"{self._start_late(vm_id, host)} is running on {host} again.")
+            except BerthError as second:
+                lines.append(f"{vm_id} is still STOPPED on {host}, and a rerun starts it: {second}")
+        return BerthError(error.code, "\n".join(lines)) if late else error
+
+    def _start_late(self, vm_id: str, host: str) -> str:
+        """Returns the VM's name."""
+        if error := step_failures(self._awaited(_steps_to_await([host]))):
+            raise error
+        lease = self._lease()
+        with lease.held(self.task.lease_wait, self._say):
+            session = self._session(lease)
+            found = session.tidied(self._survey)
+            if (vm := found.fleet.vms.get(vm_id)) is None or vm.host != host:
+                raise BerthError("vm_changed", "it was moved or deleted meanwhile")
+            draft = ordered(Draft(found.fleet, self._policy), [Step.on(vm, "start", "resume")])
+            if error := step_failures(session.run(found, draft, draft.steps, self._say)):
+                raise error
+        return vm.name
 
     def _raise_failures(self) -> None:
         if error := step_failures(self.journal.reports):

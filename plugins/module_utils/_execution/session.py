@@ -7,13 +7,14 @@ from dataclasses import replace
 from functools import partial
 
 from .._engine.errors import BerthError
+from .._engine.model import NO_NAMES, Names
 from .._engine.plan import Draft, Step
 from .._engine.request import Request
-from .._providers.base import HostSeller, Provider, Resizable, Resizer
+from .._providers.base import HostSeller, Provider, Resizable, Resizer, UnprovenStarts
 from .._providers.waiting import ticks
 from .actions import Actions
 from .cancelling import check, see_step_through
-from .executor import Booting, Progress, Report, await_boots, execute
+from .executor import Booting, Progress, Report, await_boots, await_hosts, execute
 from .host_actions import MARKET_ACTIONS, HostActions
 from .intents import Intent
 from .outcome import Repeats
@@ -39,6 +40,7 @@ class Session:
         self._timeout = timeout
         self._records = provider.records(guard)
         self._patience = ticks(provider.traits.lag)  # spent once, however often the site is read
+        self._unproven = provider if isinstance(provider, UnprovenStarts) else None
         self._host_names: dict[str, str] = {}
 
     def tidied(self, survey: Callable[[], Survey]) -> Survey:
@@ -63,7 +65,7 @@ class Session:
         writer = self._provider.writer(self._guard, self._timeout)
         actions = Actions(writer, self._records, draft, self._requests, found.pending.by_vm, self._resizer())
         if not isinstance(self._provider, HostSeller):
-            return execute(steps, partial(self._attempt, actions.run), self._concurrency, progress)
+            return execute(steps, partial(self._attempt, actions.run), self._concurrency, progress, self._needs)
         market = self._provider.market(self._guard, self._timeout)
         on_hosts = HostActions(market, self._records, draft, found.pending.unanswered)
         self._host_names = on_hosts.names
@@ -71,7 +73,7 @@ class Session:
         def run(step: Step) -> str | None:
             return (on_hosts if step.action in MARKET_ACTIONS else actions).run(step)
 
-        return execute(steps, partial(self._attempt, run), self._concurrency, progress)
+        return execute(steps, partial(self._attempt, run), self._concurrency, progress, self._needs)
 
     def run(self, found: Survey, draft: Draft, steps: Sequence[Step], say: Callable[[str], None]) -> list[Report]:
         """Executes steps that create no VM, and reports on each. A host that was added is given its real name."""
@@ -79,6 +81,9 @@ class Session:
         self.execute(found, draft, steps, progress)
         reports = (progress.reports.get(step.id) or Report(step) for step in steps)
         return [replace(one, step=replace(one.step, host=self._real_name(one.step))) for one in reports]
+
+    def _needs(self, step: Step) -> Names:
+        return self._unproven.start_needs(step.vm_id or "") if self._unproven and step.mode == "restart" else NO_NAMES
 
     def _attempt(self, run: Callable[[Step], str | None], step: Step) -> str | None:
         try:
@@ -112,3 +117,10 @@ def boot(
     """The one kind of write that needs no lease: these VMs hold their room already."""
     by_id = {one.vm_id: requests[one.step.vm or ""] for one in booting}
     await_boots(booting, provider.writer(check, timeout).boot(by_id), progress)
+
+
+def wait_for_hosts(provider: Provider, steps: Sequence[Step], timeout: float, progress: Progress) -> None:
+    """It needs no lease either, and may take hours."""
+    if not isinstance(provider, HostSeller):
+        raise AssertionError("only a provider that adds hosts has pending ones")
+    await_hosts(steps, provider.market(check, timeout).ready, timeout, progress)

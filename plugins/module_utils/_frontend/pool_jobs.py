@@ -12,6 +12,7 @@ from .._engine.market import Purchase
 from .._engine.model import Fleet, Host
 from .._engine.planners.pool import Pool, Release
 from .._execution.executor import Report
+from .._providers.base import HostSeller
 from .reporting import described_host
 from .runner import Call
 
@@ -23,6 +24,8 @@ def ensure_hosts(call: Call) -> None:
     goal = _goal(call)
     if not call.provider.traits.elastic:
         raise InputError(f"provider: `{call.options['provider']}` has no hosts to allocate or release; use `aws`")
+    if isinstance(goal, Pool) and isinstance(call.provider, HostSeller):
+        call.provider.check_order(goal.hardware, frozenset(filter(None, [goal.zone])), "", "zone")
     run, _, fleet = call.change(goal, f"dedicated_host ({goal.name or ', '.join(sorted(goal.ids))})")
     hosts = goal.members(fleet)
     passed_over = [host.name for host in goal.passed_over(fleet)] if isinstance(goal, Release) else []

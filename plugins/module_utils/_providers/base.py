@@ -7,7 +7,8 @@ from dataclasses import dataclass
 from typing import Any, Protocol, runtime_checkable
 
 from .._engine.errors import BerthError
-from .._engine.model import Cordon, Fleet, Host, Image, Marks, Size, Sizing, Usage, Vm
+from .._engine.market import Hardware
+from .._engine.model import Cordon, Fleet, Host, Image, Marks, Names, Size, Sizing, Usage, Vm
 from .._engine.model.sizing import Windows
 from .._engine.plan import Draft, Step
 from .._engine.request import Request
@@ -100,7 +101,8 @@ class Market(Protocol):
     def allocate(self, host: Host, token: str) -> str:
         """Returns the new host's name, which may still be pending. One token allocates one host, however often."""
 
-    def await_ready(self, host: str) -> None: ...
+    def ready(self, host: str) -> bool:
+        """Whether a pending host takes VMs by now. It raises if it never will, and is called without the lease."""
 
     def update(self, host: Host, wanted: Host) -> None: ...
 
@@ -112,6 +114,17 @@ class HostSeller(Protocol):
     """A provider that can add hosts."""
 
     def market(self, guard: Callable[[], None], timeout: float) -> Market: ...
+
+    def check_order(self, hardware: Hardware | None, zones: Names, prefix: str, zones_key: str) -> None:
+        """Refuses a kind or a zone that does not exist. The last two say where the user wrote them."""
+
+
+@runtime_checkable
+class UnprovenStarts(Protocol):
+    """A provider that may accept a start and then fail it, for a cause that no read shows."""
+
+    def start_needs(self, vm_id: str) -> Names:
+        """What a start of this VM relies on. Until a restart has proved one of these, no two that need it overlap."""
 
 
 class Resizer(Protocol):

@@ -23,6 +23,21 @@ class SoldOut(NoEffect):
         super().__init__("no_capacity", message)
 
 
+class ReadOnly(BerthError):
+    """The login may change nothing at all, which is no fault in one that is meant for previews."""
+
+    def __init__(self, message: str) -> None:
+        super().__init__("missing_privileges", message)
+
+
+class HostNotReady(BerthError):
+    """A VM is stopped on a host that will be able to start it, but not for a long while."""
+
+    def __init__(self, message: str, host: str) -> None:
+        super().__init__("task_failed", message)
+        self.host = host
+
+
 class Unreachable(BerthError):
     """The request did not get to the server that would have acted on it."""
 

@@ -6,7 +6,7 @@ from support.modules import call
 
 A, B = "us-east-1a", "us-east-1b"
 ANY_HOST = {"host_overrides": [{"name": "*"}]}
-WRITES = "(?!Describe|Get).*"
+WRITES = "(?!Describe|Get|DryRun).*"
 # An M5 host holds two of the first, and one of the second.
 HALF, WHOLE = "m5.12xlarge", "m5.24xlarge"
 BOUNDS = {"min": {"cpu": 2, "memory": "4GiB"}, "max": {"cpu": 96, "memory": "384GiB"}}
@@ -14,6 +14,11 @@ BOUNDS = {"min": {"cpu": 2, "memory": "4GiB"}, "max": {"cpu": 96, "memory": "384
 
 def entry(name, instance_type="m5.large", **keys):
     return {"name": name, "instance_type": instance_type, "image": "debian-12", **keys}
+
+
+def mac(aws, name, **keys):
+    """An entry for a Mac, with an image that suits it."""
+    return entry(name, "mac2.metal", image=aws.add_image("macos", architecture="arm64_mac"), **keys)
 
 
 def offer(name="m5", zones=(A,), **keys):
@@ -39,7 +44,7 @@ def actions(result):
 
 
 def sent(aws, action):
-    return [one.params for one in aws.calls if one.action == action]
+    return [one.params for one in aws.calls if one.action == action and not one.params.get("DryRun")]
 
 
 def ec2_writes(aws):
@@ -59,6 +64,11 @@ def where(aws):
     """Each instance's name, host and state. It is a list, so that one made twice shows."""
     aws.settle()
     return sorted((one.name, one.host, one.state) for one in aws.instances)
+
+
+def lease_is_free(aws):
+    leases = {int(name.rpartition("-")[2]): value for name, value in aws.parameters.items() if "lease" in name}
+    return json.loads(leases[max(leases)])["released"]
 
 
 def plant(aws, name, **content):

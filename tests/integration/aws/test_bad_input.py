@@ -68,7 +68,7 @@ def test_bad_options_of_dedicated_host(aws, site, options, message):
 
 
 def test_a_zone_that_does_not_exist_is_named_in_the_refusal(aws, site):
-    assert "Invalid availability zone" in pool(site, zone="us-east-1z", fails="no_capacity")["msg"]
+    assert "has no zone 'us-east-1z'" in pool(site, zone="us-east-1z", fails="invalid_input")["msg"]
 
 
 def test_a_missing_region_and_a_profile_that_does_not_exist_are_bad_input(site):

@@ -17,7 +17,7 @@ def test_hosts_are_tagged_and_given_a_token_in_the_allocating_call(aws, site):
     assert len({order["ClientToken"] for order in sent(aws, "AllocateHosts")}) == 2
     assert [sorted(host.tags) for host in aws.billed] == [["Name", "berth:host", "team"]] * 2
     assert {(one.auto_placement, one.host_recovery, one.host_maintenance) for one in aws.billed} == {
-        ("off", "on", "off")
+        ("off", "on", "on")
     }
     expected = {"state": "available", "zone": A, "sockets": 2, "cores": 48, "slots": {"m5.large": 48}, "pool": "pool"}
     assert (result["hosts"][0].items() >= expected.items(), result["host_ids"]) == (True, billed(aws))
@@ -205,7 +205,7 @@ def test_a_release_that_describes_fewer_hosts_or_others_is_refused(aws, site, de
     assert pool(site, count=2, state="absent")["released"] == hosts
 
 
-@pytest.mark.parametrize("slip", ["windos", "Windows", "widnows", "windowss", "windoes"])
+@pytest.mark.parametrize("slip", ["windos", "Windows", "widnows", "winddows", "windoes"])
 @pytest.mark.parametrize("task", [{"state": "absent"}, {"count": 0}, {"host_recovery": True}])
 def test_a_slip_in_a_pools_name_is_refused(site, slip, task):
     pool(site, "windows")

@@ -28,15 +28,16 @@ def test_insufficient_host_capacity_is_not_retried_and_leads_to_the_next_offer_o
 
 def test_a_mac_host_that_is_being_scrubbed_is_reported_or_waited_for_and_no_second_is_bought(aws, site):
     aws.scrub_seconds = 3600
+    image = aws.add_image("macos", architecture="arm64_mac")
     mac, offers = {"instance_type": "mac2.metal"}, [offer("mac", instance_type="mac2.metal")]
     [host] = pool(site, **mac)["host_ids"]
-    site.provision(entry("old", **mac))
+    site.provision(entry("old", **mac, image=image))
     site.delete("old")
 
     assert [one["state"] for one in pool(site, **mac)["hosts"]] == ["pending"]
-    site.provision(entry("new", **mac), host_offers=offers, wait_timeout=1, fails="timeout")
+    site.provision(entry("new", **mac, image=image), host_offers=offers, wait_timeout=1, fails="timeout")
     aws.faults.call("DescribeHosts", aws.settle, skip=4)
-    result = site.provision(entry("new", **mac), host_offers=offers)
+    result = site.provision(entry("new", **mac, image=image), host_offers=offers)
 
     assert (actions(result), where(aws), list(aws.hosts)) == (
         ["await_host", "create"],

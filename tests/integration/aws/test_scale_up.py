@@ -15,6 +15,7 @@ from integration.aws.shared import (
     ec2_writes,
     entry,
     intents,
+    mac,
     offer,
     pool,
     sent,
@@ -182,7 +183,7 @@ def test_a_shortfall_waits_for_a_new_host_that_cannot_be_released_while_it_is_pe
 def test_a_mac_that_cannot_be_given_back_is_reported_as_still_billed(aws, site):
     aws.quotas["mac2"] = 1
 
-    result = site.provision(entry("ci", "mac2.metal", count=2, own_host=True), fails="no_capacity")
+    result = site.provision(mac(aws, "ci", count=2, own_host=True), fails="no_capacity")
 
     assert (result["still_billed"], len(aws.billed)) == (billed(aws), 1)
     assert "A Mac host is kept for 24 hours, so release it after" in result["msg"]

@@ -15,7 +15,7 @@ from ..sizes import show_cpu, show_mib
 
 def with_host_steps(draft: Draft, steps: Sequence[Step], hosts: Iterable[Host], serving: Names) -> Draft:
     """The finished draft. `hosts` holds the planned ones, and `serving` names the VMs that the task is about."""
-    targets = {step.arrives_on for step in steps}
+    targets = {step.host if step.action == "start" else step.arrives_on for step in steps}
     awaited = [host for host in hosts if host.pending and host.name in targets]
     planned = [host for host in awaited if host.planned]
     real = {name: host for name, host in draft.fleet.hosts.items() if not host.planned}

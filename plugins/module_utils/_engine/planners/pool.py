@@ -2,10 +2,10 @@
 
 from __future__ import annotations
 
-import re
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
-from itertools import count, islice, takewhile
+from difflib import get_close_matches
+from itertools import count, islice
 
 from ..errors import BerthError, InputError, certain, suggest
 from ..market import PLANNED, Hardware, Purchase, merged, tag_key
@@ -14,7 +14,11 @@ from ..ordering import ordered
 from ..plan import Blocker, Draft, Step
 from ..policy import Policy
 from ..scope import Scope
+from ..unmatched import slip_of
 from .host_steps import release_steps
+
+# Ids are random, so two that share this much of their text are one id and a slip.
+_ALIKE = 0.85
 
 
 @dataclass(frozen=True)
@@ -58,19 +62,15 @@ class _HostGoal:
 
     def _refuse_slips(self, fleet: Fleet) -> None:
         """What is not there may be long gone. But a slip in a name or an id would leave a host billed."""
-        live = [host for host in fleet.hosts.values() if host.name not in fleet.released]
+        live = fleet.hosts.keys() - fleet.released
         faults = [
-            f"host_ids: no host has the id '{id}'; did you mean '{host.name}'?"
+            f"host_ids: no host has the id '{id}'; did you mean '{meant}'?"
             for id in sorted(self.ids.difference(fleet.hosts, fleet.released))
-            for host in live
-            if id == host.label or _one_slip_apart(id, host.name)
+            for meant in get_close_matches(id.lower(), live, cutoff=_ALIKE)
+            or [name for name in sorted(live) if fleet.hosts[name].label == id]
         ]
-        if self.name and not self.members(fleet):
-            faults += [
-                f"name: no pool is named '{self.name}'; did you mean '{pool}'?"
-                for pool in sorted(_pools(fleet))
-                if _one_slip_apart(self.name, pool) and not _of_one_series(self.name, pool)
-            ]
+        if self.name and not self.members(fleet) and (pool := slip_of(self.name, _pools(fleet))):
+            faults.append(f"name: no pool is named '{self.name}'; did you mean '{pool}'?")
         if faults:
             raise InputError(*faults)
 
@@ -163,6 +163,7 @@ class Pool(_HostGoal):
         members = self.members(fleet)
         bare = _like(members) if members else self._first(fleet)
         bare = replace(bare, label=self.name, slots={}, pending=True, settings={**bare.settings, **self.settings})
+        bare = replace(bare, hardware=certain(bare.hardware).on_terms(fleet.minimum_terms))
         purchase = bare.purchase or Purchase(self.name)
         taken = {host.purchase.planned_as for host in fleet.hosts.values() if host.purchase}
         names = (name for number in count(1) if (name := f"{PLANNED}{self.name}-{number}") not in taken)
@@ -210,21 +211,6 @@ def _like(members: Sequence[Host]) -> Host:
 
 def _pools(fleet: Fleet) -> set[str]:
     return {host.purchase.pool for host in fleet.hosts.values() if host.purchase and host.purchase.pool}
-
-
-def _one_slip_apart(one: str, other: str) -> bool:
-    """Whether they differ only in case, or by one character that is wrong, missing, or swapped with the next."""
-    one, other = one.casefold(), other.casefold()
-    same = sum(takewhile(bool, map(str.__eq__, one, other)))
-    one, other = one[same:], other[same:]
-    swapped = one[1::-1] + one[2:] == other
-    return swapped or one[1:] == other[1:] or one[1:] == other or one == other[1:]
-
-
-def _of_one_series(one: str, other: str) -> bool:
-    """Whether they differ only in a number or in a letter that stands alone, as sql-1 and sql-2 do."""
-    stems = {re.sub(r"\d[a-z]?\b|\d|(?<![a-z])[a-z](?![a-z])", "", name.casefold()) for name in (one, other)}
-    return len(stems) == 1 and one.casefold() != other.casefold()
 
 
 def _staying(members: Sequence[Host]) -> list[Host]:

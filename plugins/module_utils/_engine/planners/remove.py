@@ -44,9 +44,16 @@ class Remove(NamedGoal):
             else:
                 planes.mark_down(vm)
                 steps.append(Step.on(vm, "delete"))
+                warnings += _leftovers(vm)
         draft = Draft(fleet, policy, blockers=tuple(blockers), warnings=tuple(warnings), allow=self.allow)
         serving = frozenset(vm.name if vm else request.name for request, vm in matches)
         return with_host_steps(draft, steps, (), serving)
+
+
+def _leftovers(vm: Vm) -> list[str]:
+    if not vm.kept_disks:
+        return []
+    return [f"{vm.name}: its deletion leaves {', '.join(vm.kept_disks)}, still billed; delete that on the provider"]
 
 
 def _obstacle(fleet: Fleet, vm: Vm) -> Obstacle | None:

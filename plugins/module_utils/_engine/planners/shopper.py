@@ -87,10 +87,12 @@ class Shopper:
             return self.ledger.fleet.offers
         zones = vm.zones or frozenset(filter(None, (vm.rules.zone, *(host.zone for host in hosts.values()))))
         tags = hosts[vm.host].tags if vm.host else vm.own_host_tags
+        # A setting that is off on its old host is left to the default.
+        settings = {key: True for key, on in hosts[vm.host].settings.items() if on} if vm.host else vm.own_host_settings
         # One that moves keeps its old host until it returns, or that is released.
         most = 2 if vm.host else 1
         hardware = Hardware(vm.instance_type)
-        return [Offer(f"own-{vm.name}", zones, most, tags=tags, hardware=hardware, kept_for=vm.name)]
+        return [Offer(f"own-{vm.name}", zones, most, tags=tags, hardware=hardware, kept_for=vm.name, settings=settings)]
 
     def objection(self, offer: Offer, bundle: Bundle) -> str:
         if not self._may_add(offer, []):

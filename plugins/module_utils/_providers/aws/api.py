@@ -12,8 +12,8 @@ import re
 import threading
 from collections.abc import Callable, Iterator
 from concurrent.futures import Future
-from functools import partial
-from typing import Any
+from functools import cached_property, partial
+from typing import Any, TypeVar
 
 from ..._engine.errors import BerthError, InputError
 from ..base import Guard, Json
@@ -25,6 +25,7 @@ from .login import Login
 from .replies import vet_replies_to
 from .setbacks import RENEW, Setback, setback_for
 
+T = TypeVar("T")
 # Reads whether a write has taken effect.
 Check = Callable[[], bool]
 
@@ -41,6 +42,8 @@ _BAD_LOGIN = (
     "InvalidSignatureException",
 )
 _DENIED = ("UnauthorizedOperation", "AccessDenied", "AccessDeniedException")
+_SERVICES = ("ec2", "ssm", "sts", "kms")
+_KMS_TIMEOUT = 5
 # What follows these is of no use to a reader, and the canonical string holds the session token.
 _DETAILS = re.compile(r"\s*(Encoded authorization|The Canonical String)")
 
@@ -51,7 +54,7 @@ class Refused(BerthError):
     def __init__(self, action: str, reason: str, text: str, after_unclear: bool = False) -> None:
         self.reason = reason.removeprefix("Client.")
         code = "login_failed" if reason in _BAD_LOGIN else "missing_privileges" if reason in _DENIED else "api_error"
-        text = _DETAILS.split(text)[0]
+        self.text = text = _DETAILS.split(text)[0]
         advised = f"{text.rstrip('.')}. {RENEW}" if reason in _EXPIRED else text
         super().__init__(code, f"{action}: {self.reason}: {advised}")
         self.after_unclear = after_unclear  # an earlier try of the same call may have taken effect
@@ -59,6 +62,15 @@ class Refused(BerthError):
     @property
     def not_found(self) -> bool:
         return self.reason.endswith("NotFound")
+
+
+def unless_denied(read: Callable[[], T]) -> T | None:
+    try:
+        return read()
+    except Refused as error:
+        if error.code != "missing_privileges":
+            raise
+        return None
 
 
 class Service:
@@ -78,6 +90,16 @@ class Service:
             raise AssertionError(f"{operation} could not be repeated safely")
         self._redactor.add(params.get("UserData"))
         return self._call(operation, params, guard, took_effect, writing=True)
+
+    def dry_run(self, operation: str, **params: Any) -> Refused | None:
+        """How AWS would refuse the call, if it would."""
+        try:
+            self.read(operation, DryRun=True, **params)
+        except Refused as error:
+            if error.code == "login_failed":
+                raise
+            return None if error.reason == "DryRunOperation" else error
+        return None
 
     def pages(self, operation: str, key: str, **params: Any) -> Iterator[Json]:
         """The items of every page. A page may be empty and still have a successor."""
@@ -169,27 +191,46 @@ class Api:
         require("provider `aws`", "boto3")
         # Imported here, since it takes half a second that the other providers should not pay.
         import boto3
-        from botocore.config import Config
         from botocore.exceptions import BotoCoreError
 
         self.redactor = Redactor(telling=8)  # AWS cuts its quotations short
         self.redactor.add(login.secret_key)
-        config = Config(
-            retries={"total_max_attempts": 1, "mode": "standard"},
-            connect_timeout=login.timeout,
-            read_timeout=login.timeout,
-            max_pool_connections=64,
-        )
         try:
-            session = boto3.Session(
-                login.access_key, login.secret_key, login.session_token, login.region, profile_name=login.profile
-            )
-            if not session.region_name:
+            keys = (login.access_key, login.secret_key, login.session_token)
+            self._session = boto3.Session(*keys, login.region, _core_session(login), login.profile)
+            if not self._session.region_name:
                 raise InputError("region: missing; give one such as us-east-1, or set AWS_REGION")
-            self.region: str = session.region_name
-            connect = partial(session.client, endpoint_url=login.endpoint_url, verify=login.verify, config=config)
-            self.ec2, self.ssm, self.sts = (
-                Service(connect(name), self.redactor, login.timeout) for name in ("ec2", "ssm", "sts")
-            )
+            self.region: str = self._session.region_name
+            self.ec2, self.ssm, self.sts = (self._connect(name, login.timeout) for name in ("ec2", "ssm", "sts"))
         except (BotoCoreError, ValueError) as error:
             raise InputError(f"the connection to AWS cannot be set up: {error}") from None
+
+    @cached_property
+    def kms(self) -> Service:
+        """A run can do without it, so it is not waited for long."""
+        return self._connect("kms", _KMS_TIMEOUT)
+
+    def _connect(self, name: str, timeout: float) -> Service:
+        return Service(self._session.client(name, config=_config(timeout)), self.redactor, timeout)
+
+
+def _config(timeout: float) -> Any:
+    from botocore.config import Config
+
+    retries = {"total_max_attempts": 1, "mode": "standard"}
+    return Config(retries=retries, connect_timeout=timeout, read_timeout=timeout, max_pool_connections=64)
+
+
+def _core_session(login: Login) -> Any:
+    """A session that gives the login's endpoint and trust to every client, even to one that assumes a role."""
+    from botocore.session import Session
+
+    class Directed(Session):  # type: ignore[misc]
+        def create_client(self, service_name: str, *args: Any, **options: Any) -> Any:
+            if service_name in _SERVICES:
+                options |= {"endpoint_url": login.endpoint_url, "verify": login.verify}
+            return super().create_client(service_name, *args, **options)
+
+    session = Directed()
+    session.set_default_client_config(_config(login.timeout))
+    return session

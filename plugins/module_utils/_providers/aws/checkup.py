@@ -5,14 +5,16 @@ from __future__ import annotations
 from collections.abc import Callable, Iterator
 from functools import partial
 
+from ..._engine.model import Fleet, Host
 from ..base import Json
 from ..checkup import Finding
-from .api import Api, Refused
+from .api import Api, unless_denied
+from .listing import is_mac
 
 _FEWEST_RESULTS = 5  # that AWS lets a page have
 
 
-def findings(api: Api, identity: Json) -> Iterator[Finding]:
+def findings(api: Api, identity: Json, fleet: Fleet) -> Iterator[Finding]:
     yield Finding("login", "ok", f"{identity['Arn']} in {api.region}")
     # Hosts, instances and records have been listed by now.
     reads: dict[str, Callable[[], Finding | Json]] = {
@@ -20,25 +22,26 @@ def findings(api: Api, identity: Json) -> Iterator[Finding]:
         "ec2:DescribeVolumes": partial(api.ec2.read, "describe_volumes", MaxResults=_FEWEST_RESULTS),
         "ec2:DescribeImages": partial(_of_images, api),
         "ec2:DescribeSubnets": partial(_of_subnets, api),
+        "ec2:DescribeSecurityGroups": partial(api.ec2.read, "describe_security_groups", MaxResults=_FEWEST_RESULTS),
+        "ec2:DescribeKeyPairs": partial(api.ec2.read, "describe_key_pairs"),
+        "ec2:DescribeAvailabilityZones": partial(api.ec2.read, "describe_availability_zones"),
     }
-    answers = {action: _unless_denied(read) for action, read in reads.items()}
+    answers = {action: unless_denied(read) for action, read in reads.items()}
     if denied := [action for action, answer in answers.items() if answer is None]:
         yield Finding("privileges", "warning", f"to provision, drain and resize, add {', '.join(denied)}")
     else:
         yield Finding("privileges", "ok", "read")
-    yield Finding(
-        "privileges", "unknown", "changes, since the host calls have no dry run; see the policy in docs/aws.md"
-    )
+    yield Finding("privileges", "unknown", "changes; check mode tries those of a plan, but for the host calls")
+    if off := [one.name for one in fleet.hosts.values() if one.purchase and _could_be_maintained(one)]:
+        problem = (
+            f"{', '.join(off)} lack host maintenance, so AWS terminates their instances 28 days after they degrade"
+        )
+        yield Finding("hosts", "warning", f"{problem}; give `dedicated_host` their ids and `host_maintenance: true`")
     yield from (answer for answer in answers.values() if isinstance(answer, Finding))
 
 
-def _unless_denied(read: Callable[[], Finding | Json]) -> Finding | Json | None:
-    try:
-        return read()
-    except Refused as error:
-        if error.code != "missing_privileges":
-            raise
-        return None
+def _could_be_maintained(host: Host) -> bool:
+    return host.settings.get("host_maintenance") is False and not (host.hardware and is_mac(host.hardware.kind))
 
 
 def _of_images(api: Api) -> Finding:

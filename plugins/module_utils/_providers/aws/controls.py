@@ -8,12 +8,12 @@ from dataclasses import dataclass
 from ..._engine.errors import BerthError
 from ..._engine.model import Vm
 from ..base import Guard, Json
-from ..failures import Unclear
+from ..failures import HostNotReady, Unclear
 from ..waiting import ticks, timed_out
-from . import listing, room
+from . import hosts, listing, room
 from .api import Api, Refused
 from .launching import did_not_start
-from .listing import GONE, await_reading, host_of, read_instance, shows, state_of
+from .listing import GONE, affinity_of, await_reading, host_of, read_instance, shows, state_of
 from .memory import Memory
 
 _SETTLED = ("running", "stopped")
@@ -63,16 +63,18 @@ class Controls:
 
     def shift(self, vm: Vm, slot: Slot) -> None:
         """The type comes first, since a host may refuse an instance of a type that it does not run."""
-        now = Slot.of(self.settled(vm))
+        now = Slot.of(instance := self.settled(vm))
         if now.instance_type != slot.instance_type:
             self._change_type(vm, slot.instance_type)
-        if now.host != slot.host:
-            self._place(vm, slot.host)
+        if slot.host and now.host != slot.host:
+            self._place(vm, slot.host, affinity_of(instance))
 
     def start(self, vm: Vm, slot: Slot) -> None:
         """It is known to be stopped, so a read that says otherwise is a late one, and does not spare the call."""
         earlier_reason = self._as_stopped(vm).get("StateReason")
         for host, last in room.looks(self._api, slot.host, self._timeout) if slot.host else ():
+            if slot.host and hosts.is_scrubbed(host):
+                raise HostNotReady(f"AWS is scrubbing {slot.host}, which takes hours", slot.host)
             if last or room.has_slot(host, slot.instance_type):
                 break
         began = shows(self._api, vm.id, lambda one: state_of(one) in ("pending", "running") and Slot.of(one) == slot)
@@ -90,6 +92,10 @@ class Controls:
         if state_of(instance) != "running":
             raise unanswered or did_not_start(self._api, instance)
         self._memory.expect(vm.id, "state", lambda one: state_of(one) == "running")
+        if affinity_of(instance) != "host" and slot.host and host_of(instance) not in (slot.host, None):
+            self._memory.expect(vm.id, "host", bool)
+            problem = f"it has no host affinity, and AWS started it on {host_of(instance)} in place of {slot.host}"
+            raise BerthError("vm_changed", f"{problem}. It is running there")
 
     def _change_type(self, vm: Vm, name: str) -> None:
         def changed(one: Json) -> bool:
@@ -101,13 +107,21 @@ class Controls:
         )
         self._confirm(vm, "type", changed, f"become {name}")
 
-    def _place(self, vm: Vm, host: str | None) -> None:
+    def _place(self, vm: Vm, host: str, affinity: str | None) -> None:
+        """It keeps its affinity. Unless that is `host`, it may name no host for as long as it is stopped."""
+
         def placed(one: Json) -> bool:
             return host_of(one) == host
 
-        done, placement = shows(self._api, vm.id, placed), {"HostId": host, "Tenancy": "host", "Affinity": "host"}
+        done, placement = shows(self._api, vm.id, placed), {"HostId": host, "Tenancy": "host", "Affinity": affinity}
         self._api.ec2.write("modify_instance_placement", self._guard, done, InstanceId=vm.id, **placement)
-        self._confirm(vm, "host", placed, f"be placed on {host}")
+        if affinity == "host":
+            self._confirm(vm, "host", placed, f"be placed on {host}")
+            return
+        for _ in ticks(listing.LONGEST_LAG):
+            if done():
+                break
+        self._confirm(vm, "host", lambda one: host_of(one) in (host, None), f"be placed on {host}")
 
     def _as_stopped(self, vm: Vm) -> Json:
         for _ in ticks(listing.LONGEST_LAG):

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Collection, Mapping, Sequence
+from collections.abc import Collection, Iterable, Mapping, Sequence
 from dataclasses import replace
 from fractions import Fraction
 
@@ -11,19 +11,28 @@ from ..._engine.errors import InputError
 from ..._engine.export import write_purchase
 from ..._engine.inputs.fleet import read_purchase
 from ..._engine.market import Hardware, Purchase, slots_when_empty
-from ..._engine.model import Cordon, Host, Obstacle
+from ..._engine.model import Cordon, Host, Names, Obstacle
 from .. import records
 from ..base import Json
 from . import instances, tags
-from .listing import GONE, Listing, free_slots, state_of
+from .listing import GONE, Listing, free_slots, is_mac, state_of
 
 # The options of `dedicated_host`, and their names in the API.
 SETTINGS = {"auto_placement": "AutoPlacement", "host_recovery": "HostRecovery", "host_maintenance": "HostMaintenance"}
 COMING = ("pending", "configuring")
+LEAVING = (*GONE, "stopping", "stopped")
+_MOST_PIECES = 4
 
 
 def purchase_record(purchase: Purchase) -> dict[str, str]:
-    return tags.write_record(tags.PURCHASE, write_purchase(purchase))
+    """Long names would use up the host's tags, and any one of them is enough to find it by."""
+    record = tags.write_record(tags.PURCHASE, write_purchase(purchase))
+    # The host also has a name, and needs room for a cordon and for the name of a VM that leaves.
+    most = min(_MOST_PIECES, tags.MOST_TAGS - len(purchase.tags) - 4)
+    if len(record) <= most or len(purchase.bought_for) <= 1:
+        return record
+    longest = max(sorted(purchase.bought_for), key=lambda name: len(ascii(name)))
+    return purchase_record(replace(purchase, bought_for=purchase.bought_for - {longest}))
 
 
 def is_berths(host: Json | None) -> bool:
@@ -55,6 +64,17 @@ def cordons_of(host: Json) -> tuple[Cordon, ...]:
     return tuple(sorted(found, key=lambda cordon: cordon.owner))
 
 
+def fills_itself(host: Json, account: str) -> bool:
+    """Whether it has auto-placement, and this account can switch that off."""
+    ours = host.get("OwnerId", account) == account and not host.get("MemberOfServiceLinkedResourceGroup")
+    return ours and host["State"] == "available" and host.get("AutoPlacement") == "on"
+
+
+def is_paused(host: Json) -> bool:
+    """Whether a cordon has switched its auto-placement off."""
+    return tags.PAUSED in tags.of(host) and tags.of(host)[tags.PAUSED] == host["HostId"]
+
+
 def hardware_of(host: Json) -> Hardware:
     facts = host.get("HostProperties", {})
     hardware = Hardware(
@@ -65,13 +85,35 @@ def hardware_of(host: Json) -> Hardware:
     return replace(hardware, slots={hardware.kind: 1}) if ".metal" in hardware.kind else hardware
 
 
-def to_host(host: Json, on_it: Sequence[Json]) -> Host:
+def is_scrubbed(host: Json | None) -> bool:
+    """A Mac is, after each instance that leaves it, and that takes hours."""
+    return host is not None and host["State"] == "pending" and is_mac(hardware_of(host).kind)
+
+
+def is_coming(host: Json, on_it: Iterable[Json]) -> bool:
+    """Whether it takes no instance yet, and will. So it is with a Mac whose instance is leaving."""
+    counted = {guest["InstanceId"] for guest in host.get("Instances") or ()}
+    leaving = any(one["InstanceId"] in counted and state_of(one) in LEAVING for one in on_it)
+    return host["State"] in COMING or (host["State"] == "available" and leaving and is_mac(hardware_of(host).kind))
+
+
+def _boundaries(host: Json, purchase: Purchase | None, on_it: Sequence[Json]) -> Names:
+    """A host says only that it is in some License Manager group. Its instances say in which."""
+    found = {f"pool {purchase.pool}"} if purchase and purchase.pool else set()
+    if host.get("MemberOfServiceLinkedResourceGroup"):
+        arns = filter(None, (one.get("Placement", {}).get("HostResourceGroupArn") for one in on_it))
+        found |= {f"License Manager group {arn.rpartition('/')[2]}" for arn in arns} or {"its License Manager group"}
+    return frozenset(found)
+
+
+def to_host(host: Json, on_it: Sequence[Json], account: str) -> Host:
     """The host without its slots."""
     state, purchase, present = host["State"], purchase_of(host), tags.of(host)
     closed = None if state in ("available", *COMING) else Obstacle("not_ready", f"AWS says that it is {state}")
     if host.get("MemberOfServiceLinkedResourceGroup"):
         closed = closed or Obstacle("not_ready", "License Manager places the instances on it")
     gone = [present.get(tags.LEFT_BY), *(instances.marks_of(one)[0].name for one in on_it if state_of(one) in GONE)]
+    cordons, settings = cordons_of(host), {name: host[key] == "on" for name, key in SETTINGS.items() if host.get(key)}
     return Host(
         name=host["HostId"],
         label=present.get("Name") or None,
@@ -81,14 +123,16 @@ def to_host(host: Json, on_it: Sequence[Json]) -> Host:
         tags=tags.plain(present),
         closed=closed,
         failed=state == "permanent-failure",
-        pending=state in COMING,
+        pending=is_coming(host, on_it),
+        boundaries=_boundaries(host, purchase, on_it),
         off_limits=purchase is None,
         managed=purchase is not None,
-        cordons=cordons_of(host),
+        cordons=cordons,
+        cordon_incomplete=bool(cordons) and fills_itself(host, account),
         hardware=hardware_of(host),
         purchase=purchase,
         former_vms=frozenset(filter(None, gone)),
-        settings={name: host[key] == "on" for name, key in SETTINGS.items() if host.get(key)},
+        settings=settings | ({"auto_placement": True} if is_paused(host) else {}),
     )
 
 

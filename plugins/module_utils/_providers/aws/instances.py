@@ -14,9 +14,9 @@ from ..._engine.sizes import CORE
 from ..._engine.text import harmless
 from .. import records
 from ..base import Json
-from . import tags
+from . import managers, tags, volumes
 from .api import Api
-from .listing import host_of, state_of
+from .listing import host_of, is_mac, needs_a_host, state_of
 
 # Stands for the host of a marked instance that is on no Dedicated Host any more.
 NO_HOST = "no-dedicated-host"
@@ -70,6 +70,7 @@ def to_vm(instance: Json, types: Mapping[str, Json]) -> Vm:
         in_doubt=state_of(instance) == "pending",
         tags=tags.plain(present),
         marks=marks,
+        kept_disks=volumes.kept(instance),
         mobility=unreadable if problem else UNKNOWN_MOBILITY,
     )
 
@@ -85,20 +86,23 @@ def unseen_guest(guest: Json, host: str, account: str) -> Vm:
     return Vm(id=name, name=name, host=host, instance_type=kind, protected=True, mobility=mobility)
 
 
-def inspected(api: Api, vm: Vm, instance: Json, instance_type: Json, host: Json) -> Vm:
+def inspected(api: Api, vm: Vm, instance: Json, instance_type: Json, host: Json, no_start: Obstacle | None) -> Vm:
     def is_set(attribute: str) -> bool:
         reply = api.ec2.read("describe_instance_attribute", InstanceId=vm.id, Attribute=attribute)
         return bool(reply.get(attribute[0].upper() + attribute[1:], {}).get("Value"))
 
     stop_protected = is_set("disableApiStop")
     vm = replace(vm, protected=stop_protected or is_set("disableApiTermination"))
-    if vm.running and (obstacle := _cannot_stop(instance, stop_protected)):
+    if not needs_a_host(instance):
+        return replace(vm, mobility=Mobility("none", Obstacle("tenancy", "a move would change its tenancy to `host`")))
+    if vm.running and (obstacle := _cannot_stop(instance, stop_protected) or no_start):
         return replace(vm, mobility=Mobility("none", obstacle, unstoppable=obstacle))
     failed = Obstacle("host_failed", "its host has failed for good, and nothing would start on it again")
     mobility = Mobility(
         "restart",
         Obstacle("restart", "an instance changes hosts only while it is stopped"),
         unstoppable=failed if host.get("State") == "permanent-failure" else None,
+        own_consent=managers.own_consent(instance),
         erases=bool(instance_type.get("InstanceStorageSupported")),
         caveats=_caveats(instance, host),
     )
@@ -110,6 +114,10 @@ def _cannot_stop(instance: Json, stop_protected: bool) -> Obstacle | None:
         return Obstacle("instance_store", "its root device is instance storage, so it cannot be stopped")
     if group := tags.of(instance).get("aws:autoscaling:groupName"):
         return Obstacle("auto_scaling", f"Auto Scaling group {group} may terminate it once it is stopped")
+    if (operator := instance.get("Operator", {})).get("Managed"):
+        return Obstacle(
+            "protected", f"it is run by {operator.get('Principal', 'an AWS service')}, which alone may stop it"
+        )
     if stop_protected:
         return Obstacle("protected", "it has stop protection; lift that in EC2 first")
     return None
@@ -123,6 +131,6 @@ def _caveats(instance: Json, host: Json) -> tuple[str, ...]:
         f"its public address {address} changes, since it is no Elastic IP": address and not elastic,
         "its host has failed for good, so it cannot go back if it does not start": host.get("State")
         == "permanent-failure",
-        "its Mac host is then scrubbed, and can take no instance for hours": instance["InstanceType"].startswith("mac"),
+        "its Mac host is then scrubbed, and can take no instance for hours": is_mac(instance["InstanceType"]),
     }
     return tuple(text for text, applies in caveats.items() if applies)

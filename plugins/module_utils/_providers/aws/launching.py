@@ -16,6 +16,7 @@ from .listing import GONE, SECONDS_TO_APPEAR, await_reading, instances_by_id, re
 from .specs import Specs
 
 _NOT_YET = ("InsufficientCapacityOnHost", "InvalidHostState", "InvalidHostID.NotFound", "InvalidHostId.NotFound")
+_KEY_HINT = "AWS says this when the login lacks kms:CreateGrant on the key of an encrypted volume"
 
 
 def claimed(api: Api, claim: Claim) -> Json | None:
@@ -27,6 +28,18 @@ def check_tags(vm: Vm, path: str) -> None:
     """The marks repeat the tags and hold the rules, so they may take several tags. A drain needs one more."""
     if (needed := len(_labels(vm, "")) + 1) > tags.MOST_TAGS:
         raise InputError(f"{path}.tags: with Berth's marks they come to {needed}, and AWS allows {tags.MOST_TAGS}")
+
+
+def parameters(specs: Specs, request: Request, vm: Vm, zone: str, host: str | None, token: str) -> Json:
+    """Of RunInstances. Only a dry run does without a host."""
+    return {
+        **specs.launch_parameters(request, vm.instance_type or "", zone),
+        "MinCount": 1,
+        "MaxCount": 1,
+        # Without host affinity, a restart may put the instance on another host.
+        "Placement": {**({"HostId": host} if host else {}), "Tenancy": "host", "Affinity": "host"},
+        "TagSpecifications": [{"ResourceType": "instance", "Tags": tags.listed(_labels(vm, token))}],
+    }
 
 
 def _labels(vm: Vm, token: str) -> dict[str, str]:
@@ -42,7 +55,8 @@ class Launcher:
 
     def launch(self, claim: Claim, request: Request, vm: Vm, zone: str) -> str:
         """Returns once a listing shows the instance, since only then may its intent be forgotten."""
-        instance_id = self._when_there_is_room(claim, self._parameters(claim, request, vm, zone))
+        wanted = parameters(self._specs, request, vm, zone, claim.host, claim.token)
+        instance_id = self._when_there_is_room(claim, {**wanted, "ClientToken": claim.token})
         instance = await_reading(
             lambda: read_instance(self._api, instance_id),
             bool,
@@ -51,25 +65,14 @@ class Launcher:
         )
         return str(instance["InstanceId"])
 
-    def _parameters(self, claim: Claim, request: Request, vm: Vm, zone: str) -> Json:
-        return {
-            **self._specs.launch_parameters(request, vm.instance_type or "", zone),
-            "MinCount": 1,
-            "MaxCount": 1,
-            "ClientToken": claim.token,
-            # Without host affinity, a restart may put the instance on another host.
-            "Placement": {"HostId": claim.host, "Tenancy": "host", "Affinity": "host"},
-            "TagSpecifications": [{"ResourceType": "instance", "Tags": tags.listed(_labels(vm, claim.token))}],
-        }
-
-    def _when_there_is_room(self, claim: Claim, parameters: Json) -> str:
+    def _when_there_is_room(self, claim: Claim, wanted: Json) -> str:
         unclear = False
         for host, last in room.looks(self._api, claim.host, self._timeout):
             # The last try is made whatever the host says: the slot may be taken by this very launch.
-            if not (last or room.has_slot(host, parameters["InstanceType"])):
+            if not (last or room.has_slot(host, wanted["InstanceType"])):
                 continue
             try:
-                reply = self._api.ec2.write("run_instances", self._guard, None, **parameters)
+                reply = self._api.ec2.write("run_instances", self._guard, None, **wanted)
                 return str(reply["Instances"][0]["InstanceId"])
             except Refused as error:
                 unclear = unclear or error.after_unclear
@@ -102,4 +105,5 @@ def boot(api: Api, ids: Collection[str], timeout: float) -> Iterator[Booted]:
 def did_not_start(api: Api, instance: Json) -> BerthError:
     state = "terminated" if state_of(instance) in GONE else "stopped"
     reason = instance.get("StateReason", {}).get("Message") or "no reason given"
-    return BerthError("task_failed", f"AWS {state} it as it started: {api.redactor.cleaned(reason)}")
+    hint = f". {_KEY_HINT}" if reason.startswith("Client.InternalError") else ""
+    return BerthError("task_failed", f"AWS {state} it as it started: {api.redactor.cleaned(reason)}{hint}")

@@ -7,12 +7,12 @@ from collections.abc import Callable, Collection, Iterable
 from dataclasses import dataclass
 
 from ..._engine.errors import InputError
-from ..._engine.sizes import GIB
 from ..base import Json
 from ..waiting import ticks, timed_out
 from .api import Api, Check, Refused
 
 GONE = ("shutting-down", "terminated")
+MAC = "mac"
 RELEASED = ("released", "released-permanent-failure")
 
 # For this long, a read that lacks a change may only be late.
@@ -20,7 +20,7 @@ LONGEST_LAG = 15.0
 # How long a change that AWS has agreed to is waited for, before it is an error that no read shows it.
 SECONDS_TO_APPEAR = 120
 
-_MOST_FILTER_VALUES = 200
+MOST_FILTER_VALUES = 200
 _MOST_TYPES = 100
 
 
@@ -65,7 +65,7 @@ def read_instances(api: Api, **filters: Collection[str]) -> dict[str, Json]:
 def instances_by_id(api: Api, ids: Iterable[str]) -> dict[str, Json]:
     """Through a filter, since asking by id fails as a whole for one that is not visible yet."""
     found: dict[str, Json] = {}
-    for part in _parts(ids, _MOST_FILTER_VALUES):
+    for part in parts(ids, MOST_FILTER_VALUES):
         found |= read_instances(api, instance_id=part)
     return found
 
@@ -83,25 +83,24 @@ def shows(api: Api, id: str, holds: Callable[[Json], bool]) -> Check:
     return lambda: (found := read_one(api, id)) is not None and holds(found)
 
 
-def root_sizes(api: Api, instances: Iterable[Json]) -> dict[str, int]:
-    """The size of each instance's root volume, in MiB."""
-    owners = {
-        device["Ebs"]["VolumeId"]: instance["InstanceId"]
-        for instance in instances
-        for device in instance.get("BlockDeviceMappings") or ()
-        if device["DeviceName"] == instance.get("RootDeviceName") and "Ebs" in device
-    }
-    filters = ([{"Name": "volume-id", "Values": part}] for part in _parts(owners, _MOST_FILTER_VALUES))
-    volumes = (volume for one in filters for volume in api.ec2.pages("describe_volumes", "Volumes", Filters=one))
-    return {owners[volume["VolumeId"]]: volume["Size"] * GIB for volume in volumes}
-
-
 def state_of(instance: Json) -> str:
     return str(instance["State"]["Name"])
 
 
 def host_of(instance: Json) -> str | None:
     return instance.get("Placement", {}).get("HostId") or None
+
+
+def needs_a_host(instance: Json) -> bool:
+    return bool(instance.get("Placement", {}).get("Tenancy", "host") == "host")
+
+
+def affinity_of(instance: Json) -> str | None:
+    return instance.get("Placement", {}).get("Affinity") or None
+
+
+def is_mac(kind: str) -> bool:
+    return kind.startswith(MAC)
 
 
 def family_of(instance_type: str) -> str:
@@ -124,23 +123,27 @@ class InstanceTypes:
     def __init__(self, api: Api) -> None:
         self._api = api
         self.known: dict[str, Json] = {}
-        self._families: dict[str, frozenset[str]] = {}
+        self._families: dict[str, dict[str, Json]] = {}
 
     def learn(self, names: Iterable[str]) -> None:
-        for part in _parts(set(names) - self.known.keys(), _MOST_TYPES):
+        for part in parts(set(names) - self.known.keys(), _MOST_TYPES):
             found = self._api.ec2.pages("describe_instance_types", "InstanceTypes", InstanceTypes=part)
             self.known |= {one["InstanceType"]: one for one in found}
 
-    def sizes_in(self, family: str) -> frozenset[str]:
-        """The virtual types of a family that Dedicated Hosts support. From then on they are `known`."""
+    def on_hosts(self, family: str) -> frozenset[str]:
+        """The types of a family that Dedicated Hosts support."""
         if family not in self._families:
             filters = [{"Name": "instance-type", "Values": [f"{literal(family)}.*"]}]
             found = self._api.ec2.pages("describe_instance_types", "InstanceTypes", Filters=filters)
-            usable = (one for one in found if one.get("DedicatedHostsSupported") and not one.get("BareMetal"))
-            sizes = {one["InstanceType"]: one for one in usable}
-            self.known |= sizes
-            self._families[family] = frozenset(sizes)
-        return self._families[family]
+            self._families[family] = {one["InstanceType"]: one for one in found if one.get("DedicatedHostsSupported")}
+        return frozenset(self._families[family])
+
+    def sizes_in(self, family: str) -> frozenset[str]:
+        """The virtual ones among them. From then on they are `known`."""
+        names = self.on_hosts(family)
+        sizes = {name: one for name in names if not (one := self._families[family][name]).get("BareMetal")}
+        self.known |= sizes
+        return frozenset(sizes)
 
     def require(self, name: str, path: str) -> Json:
         try:
@@ -153,6 +156,6 @@ class InstanceTypes:
         return self.known[name]
 
 
-def _parts(values: Iterable[str], size: int) -> list[list[str]]:
+def parts(values: Iterable[str], size: int) -> list[list[str]]:
     ordered = sorted(values)
     return [ordered[start : start + size] for start in range(0, len(ordered), size)]

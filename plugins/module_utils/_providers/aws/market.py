@@ -14,16 +14,20 @@ from ..failures import IdTaken, NoEffect, SoldOut, Unclear, Unreachable
 from ..waiting import ticks
 from . import hosts, room, tags
 from .api import Api, Refused
-from .listing import RELEASED, SECONDS_TO_APPEAR, await_reading, read_host, read_hosts, shows
+from .kinds import MINIMUM_TERMS
+from .listing import MAC, RELEASED, SECONDS_TO_APPEAR, await_reading, is_mac, read_host, read_hosts, shows
 from .memory import Memory
 from .tagging import Tagger
 
 _SECONDS_AFTER_UNCLEAR = 10
-_LEAST_MAC_TENURE = timedelta(hours=24)
+_LEAST_MAC_TENURE = timedelta(hours=MINIMUM_TERMS[MAC])
+# Refusals of the order itself. To go on to another zone or offer would buy what nobody meant.
+_BAD_ORDER = ("InvalidParameter", "MissingParameter", "TagLimitExceeded", "TagPolicyViolation")
 
 
 class AwsMarket:
-    def __init__(self, api: Api, memory: Memory, guard: Guard, timeout: float) -> None:
+    def __init__(self, api: Api, memory: Memory, guard: Guard, timeout: float, warnings: list[str]) -> None:
+        self._warnings = warnings
         self._api = api
         self._memory = memory
         self._guard = guard
@@ -32,12 +36,13 @@ class AwsMarket:
 
     def allocate(self, host: Host, token: str) -> str:
         try:
-            host_id = self._api.ec2.write("allocate_hosts", self._guard, None, **_order(host, token))["HostIds"][0]
+            host_id = self._place_order(host, token)
         except Refused as error:
             if error.after_unclear or error.reason == "IdempotentParameterMismatch":
                 host_id = self._found_after(token, Unclear(str(error)))
             else:
-                raise (SoldOut(str(error)) if error.code == "api_error" else NoEffect(error.code, str(error))) from None
+                sold_out = error.code == "api_error" and not error.reason.startswith(_BAD_ORDER)
+                raise (SoldOut(str(error)) if sold_out else NoEffect(error.code, str(error))) from None
         except Unreachable as error:
             raise NoEffect(error.code, str(error)) from None
         except Unclear as error:
@@ -48,11 +53,14 @@ class AwsMarket:
         self._memory.bought.add(host_id)
         return str(host_id)
 
-    def await_ready(self, host: str) -> None:
-        state = self._await(host, lambda one: one["State"] not in hosts.COMING, "be ready", self._timeout)["State"]
-        if state != "available":
-            raise BerthError("task_failed", f"AWS says that {host} is {state}")
+    def ready(self, host: str) -> bool:
+        listed = read_host(self._api, host)
+        if listed is None or hosts.is_coming(listed, room.guests_of(self._api, listed)):
+            return False
+        if listed["State"] != "available":
+            raise BerthError("task_failed", f"AWS says that {host} is {listed['State']}")
         self._memory.expect(host, "state", lambda one: one["State"] not in hosts.COMING)
+        return True
 
     def update(self, host: Host, wanted: Host) -> None:
         if changed := {name: on for name, on in wanted.settings.items() if host.settings.get(name) != on}:
@@ -64,6 +72,8 @@ class AwsMarket:
             done = shows(self._api, host.name, switched)
             self._api.ec2.write("modify_hosts", self._guard, done, HostIds=[host.name], **switches)
             self._memory.expect(host.name, "settings", switched)
+            if host.cordons and changed.get("auto_placement") is False:  # or the restore would switch it on again
+                self._tagger.change(host.name, {}, record=tags.PAUSED)
         if (host.tags, host.purchase) != (wanted.tags, wanted.purchase):
             record = hosts.purchase_record(wanted.purchase) if wanted.purchase else {}
             # The fleet's tags include the policy's, so only the difference is known to be real.
@@ -88,6 +98,30 @@ class AwsMarket:
                     return
                 problem = str(refusal).rstrip(".") + _outlook(listed, refusal)
                 raise BerthError("release_refused", f"{problem}. It is still billed")
+
+    def _place_order(self, host: Host, token: str) -> str:
+        """Without host maintenance AWS terminates the instances of a degraded host, so it is on wherever it can be.
+
+        No call tells which kinds have it. AWS's guide leaves Macs out, and for the others a refusal shows it.
+        """
+        kind, order = certain(host.hardware).kind, _order(host, token)
+
+        def send(**more: str) -> str:
+            return str(self._api.ec2.write("allocate_hosts", self._guard, None, **order | more)["HostIds"][0])
+
+        if "host_maintenance" in host.settings or is_mac(kind):
+            return send()
+        try:
+            return send(HostMaintenance="on")
+        except Refused as error:
+            if error.after_unclear or "maintenance" not in f"{error.reason} {error.text}".lower():
+                raise
+            refusal = error.text
+        host_id = send()
+        self._warnings.append(
+            f"{host_id}: AWS refused host maintenance, so drain it yourself if it degrades: {refusal}"
+        )
+        return host_id
 
     def _try_release(self, host_id: str) -> Refused | None:
         try:
@@ -114,10 +148,8 @@ class AwsMarket:
                     return host_id
         raise BerthError(error.code, f"{error}. No other host was tried. A rerun finds this one, if it was allocated")
 
-    def _await(
-        self, host_id: str, holds: Callable[[Json], bool], what: str, seconds: float = SECONDS_TO_APPEAR
-    ) -> Json:
-        seconds = min(seconds, self._timeout)
+    def _await(self, host_id: str, holds: Callable[[Json], bool], what: str) -> Json:
+        seconds = min(SECONDS_TO_APPEAR, self._timeout)
         return await_reading(lambda: read_host(self._api, host_id), holds, seconds, f"{host_id} to {what}")
 
 
@@ -127,7 +159,7 @@ def _order(host: Host, token: str) -> Json:
     purchase = replace(host.purchase or Purchase(), token=token)
     given = {key: value for key, value in tags.pairs(host.tags).items() if key in purchase.tags}
     labels = {
-        "Name": purchase.pool or purchase.kept_for or purchase.offer or "",
+        "Name": (purchase.pool or purchase.kept_for or purchase.offer or "")[: tags.LONGEST_VALUE],
         **given,
         **hosts.purchase_record(purchase),
     }
@@ -152,18 +184,14 @@ def _is_released(host: Json | None) -> bool:
 
 def _may_pass(refusal: Refused, host: Json | None) -> bool:
     """An instance that has just left is still counted, and a new host may be unknown to the call, or not ready."""
-    if _is_scrubbed(host):  # which takes hours
+    if hosts.is_scrubbed(host):  # which takes hours
         return False
     not_ready = refusal.reason == "InvalidHostState" and host is not None and host["State"] in hosts.COMING
     return not_ready or refusal.not_found or refusal.after_unclear or refusal.reason == "InvalidHost.Occupied"
-
-
-def _is_scrubbed(host: Json | None) -> bool:
-    return host is not None and host["State"] == "pending" and hosts.hardware_of(host).kind.startswith("mac")
 
 
 def _outlook(host: Json | None, refusal: Refused) -> str:
     if refusal.reason == "HostMinAllocationPeriodUnexpired" and host and "AllocationTime" in host:
         when = (host["AllocationTime"] + _LEAST_MAC_TENURE).astimezone(UTC)
         return f". A Mac host is kept for 24 hours, so release it after {when:%Y-%m-%d %H:%M:%S} UTC"
-    return ". AWS is scrubbing this Mac host, so release it once that is over" if _is_scrubbed(host) else ""
+    return ". AWS is scrubbing this Mac host, so release it once that is over" if hosts.is_scrubbed(host) else ""

@@ -18,6 +18,7 @@ class Memory:
         self.by_token: dict[str, str] = {}  # the instances that it has seen, by client token
         self.records: dict[str, dict[str, Any] | None] = {}  # its own writes; None is a deletion
         self.listed_records: dict[str, dict[str, Any]] = {}  # as last read
+        self.did_not_start: str | None = None  # the name of an instance; after that, no other is stopped
         self.writing_a_record = threading.Lock()
         self._changes: dict[tuple[str, str], Callable[[Json], bool]] = {}
         self._never_listed: set[str] = set()

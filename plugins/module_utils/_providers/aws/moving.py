@@ -4,17 +4,22 @@ from __future__ import annotations
 
 from ..._engine.errors import BerthError
 from ..._engine.model import Size, Vm
-from ..failures import NoEffect
+from ..failures import HostNotReady, NoEffect
 from . import room
 from .api import Api, Refused
 from .controls import Controls, Slot, left_it_stopped
-from .listing import state_of
+from .instances import NO_HOST
+from .listing import affinity_of, host_of, state_of
+from .memory import Memory
 from .origins import Origins
 
 
 class Mover:
-    def __init__(self, api: Api, controls: Controls, origins: Origins, timeout: float, warnings: list[str]) -> None:
+    def __init__(
+        self, api: Api, memory: Memory, controls: Controls, origins: Origins, timeout: float, warnings: list[str]
+    ) -> None:
         self._api = api
+        self._memory = memory
         self._controls = controls
         self._origins = origins
         self._timeout = timeout
@@ -22,6 +27,7 @@ class Mover:
 
     def stop(self, vm: Vm) -> None:
         if state_of(self._controls.settled(vm)) == "running":
+            self._refuse_after_a_failed_start()
             self._controls.stop(vm)
 
     def start(self, vm: Vm) -> None:
@@ -29,8 +35,9 @@ class Mover:
         instance = self._controls.settled(vm)
         if state_of(instance) == "running":
             return
-        here = Slot.of(instance)
+        here = Slot(host_of(instance) or _slot_of(vm).host, instance["InstanceType"])
         try:
+            self._controls.shift(vm, here)
             self._controls.start(vm, here)
         except BerthError as error:
             if not left_it_stopped(error):
@@ -42,6 +49,8 @@ class Mover:
             self._warnings.append(f"{vm.name}: {self._go_back(vm, origin, here, error)}")
 
     def move(self, vm: Vm, target: str, mode: str) -> None:
+        if affinity_of(self._controls.settled(vm)) != "host":  # once it is stopped, it may not say where it was
+            self._origins.note(vm)
         self._relocate(vm, Slot(target, vm.instance_type or ""), mode, shrinks_in_place=False)
 
     def resize(self, vm: Vm, size: Size, target: str, mode: str) -> None:
@@ -49,7 +58,7 @@ class Mover:
         self._relocate(vm, Slot(target, size.instance_type or ""), mode, target == vm.host and vm.size.holds(size))
 
     def _relocate(self, vm: Vm, goal: Slot, mode: str, shrinks_in_place: bool) -> None:
-        origin = self._origins.of(vm) or Slot(vm.host, vm.instance_type or "")
+        origin = self._origins.of(vm) or _slot_of(vm)
         instance = self._controls.settled(vm)
         running = state_of(instance) == "running"
         try:
@@ -73,6 +82,12 @@ class Mover:
         ):
             problem = f"{goal.host} has no free {goal.instance_type} any more, so it was not stopped"
             raise NoEffect("task_failed", problem)
+        self._refuse_after_a_failed_start()
+
+    def _refuse_after_a_failed_start(self) -> None:
+        """The step that failed takes minutes to go back, and is not reported until then."""
+        if name := self._memory.did_not_start:
+            raise NoEffect("task_failed", f"it was not stopped, since {name} did not start")
 
     def _carry_out(self, vm: Vm, origin: Slot, goal: Slot, mode: str, running: bool) -> None:
         try:
@@ -104,6 +119,7 @@ class Mover:
         except BerthError as error:
             if not left_it_stopped(error):
                 raise
+            self._memory.did_not_start = vm.name
             raise NoEffect("task_failed", self._go_back(vm, origin, goal, error)) from None
 
     def _go_back(self, vm: Vm, origin: Slot, tried: Slot, error: BerthError) -> str:
@@ -117,7 +133,13 @@ class Mover:
             self._controls.shift(vm, origin)
             if mode == "restart":
                 self._controls.start(vm, origin)
+        except HostNotReady as second:
+            raise HostNotReady(f"{problem}, and was STOPPED until it could go back: {second}", second.host) from None
         except BerthError as second:
             state = "It is STOPPED" if left_it_stopped(second) else "It may be STOPPED"
             problem = f"{problem}, and going back to {origin.host} failed too ({second}). {state}"
             raise BerthError("task_failed", problem) from None
+
+
+def _slot_of(vm: Vm) -> Slot:
+    return Slot(None if vm.host == NO_HOST else vm.host, vm.instance_type or "")

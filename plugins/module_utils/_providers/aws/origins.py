@@ -1,4 +1,4 @@
-"""The slot that an instance had before a resize. Once its type has changed, nothing on AWS says what it was."""
+"""The slot that an instance had before a resize or a move. Once its type or host is gone, AWS does not tell."""
 
 from __future__ import annotations
 
@@ -11,13 +11,14 @@ from ..._engine.errors import BerthError
 from ..._engine.model import Vm
 from .. import records
 from .controls import Slot
+from .instances import NO_HOST
 from .parameters import ORIGIN, ParameterRecords
 
 
 def spent(found: Mapping[str, Mapping[str, Any]]) -> list[str]:
-    """The origins among these records that have outlived the intent of their resize."""
-    resizing = {content.get("vm_id") for content in found.values() if content.get("action") == "resize"}
-    return [name for name, content in found.items() if name.startswith(ORIGIN) and content.get("vm_id") not in resizing]
+    """The origins among these records that have outlived the intent that they go with."""
+    begun = {content.get("vm_id") for content in found.values() if content.get("action") in ("move", "resize")}
+    return [name for name, content in found.items() if name.startswith(ORIGIN) and content.get("vm_id") not in begun]
 
 
 class Origins:
@@ -25,6 +26,9 @@ class Origins:
         self._store = store
 
     def note(self, vm: Vm) -> None:
+        """An earlier run's record stays, since the instance may be half way by now."""
+        if vm.host == NO_HOST or self._records_of(vm):
+            return
         content = {"vm_id": vm.id, "host": vm.host, "instance_type": vm.instance_type}
         self._store.create(ORIGIN + secrets.token_hex(8), content)  # SSM refuses a name that was deleted lately
 
@@ -36,7 +40,7 @@ class Origins:
         return None
 
     def forget(self, vm: Vm) -> None:
-        with suppress(BerthError):  # the next run tidies it away, and the outcome of the resize matters more
+        with suppress(BerthError):  # the next run tidies it away, and the outcome of the step matters more
             for name in self._records_of(vm):
                 self._store.delete(name)
 

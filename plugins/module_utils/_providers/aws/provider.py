@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import re
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
@@ -11,15 +11,17 @@ from dataclasses import replace
 from ..._engine.errors import InputError
 from ..._engine.inputs import fields
 from ..._engine.inputs.fleet import fingerprint
-from ..._engine.model import Fleet, Host, Image, Sizing, Vm
+from ..._engine.market import Hardware
+from ..._engine.model import Fleet, Image, Names, Sizing, Vm
 from ..._engine.plan import Draft, Step
 from ..._engine.request import Request
 from ..._engine.scope import Scope
 from ..base import Claim, Json, Market, Records, Traits
 from ..checkup import Finding
 from ..waiting import ticks, timed_out
-from . import checkup, hosts, instances, launching, origins, tags
+from . import checkup, hosts, instances, launching, origins, tag_room
 from .api import Api
+from .kinds import MINIMUM_TERMS, Kinds
 from .listing import (
     GONE,
     RELEASED,
@@ -27,17 +29,20 @@ from .listing import (
     InstanceTypes,
     Listing,
     host_of,
+    needs_a_host,
     read_hosts,
     read_instances,
-    root_sizes,
     state_of,
 )
 from .login import Login
 from .market import AwsMarket
 from .memory import Memory
 from .parameters import ParameterRecords
+from .preflight import Preflight
 from .sizing import sizing_of
 from .specs import Specs
+from .volumes import Volumes
+from .whereabouts import with_lost_hosts
 from .writer import AwsWriter
 
 _PARALLEL_READS = 8
@@ -54,6 +59,9 @@ class AwsProvider:
         self.site = fingerprint("aws", self._account, self._api.region)
         self._types = InstanceTypes(self._api)
         self._specs = Specs(self._api, self._types)
+        self._kinds = Kinds(self._api, self._types)
+        self._volumes = Volumes(self._api)
+        self._preflight = Preflight(self._api, self._specs)
         self._memory = Memory()
         self._gentle = False
         self._listing: Listing
@@ -63,14 +71,16 @@ class AwsProvider:
         return self._specs.prepare(request)
 
     def read(self, scope: Scope, claims: Sequence[Claim]) -> Fleet:
-        listing = self._listing = self._caught_up()
+        listing = self._caught_up()
         self._gentle = scope.gentle
         live = {id: host for id, host in listing.hosts.items() if host["State"] not in RELEASED}
+        records = ParameterRecords(self._api, self._memory).last_seen()
+        listing = self._listing = with_lost_hosts(listing, live, records)
         on_host: dict[str | None, list[Json]] = defaultdict(list)
         for instance in listing.instances.values():
             on_host[host_of(instance)].append(instance)
         vms = self._vms(live)
-        bare = [hosts.to_host(host, on_host[id]) for id, host in live.items()]
+        bare = [hosts.to_host(host, on_host[id], self._account) for id, host in live.items()]
         for host in bare if scope.resizing else ():  # AWS may leave out the row of a size that is not free
             if host.hardware and not host.hardware.instance_type:
                 self._types.sizes_in(host.hardware.kind)
@@ -82,23 +92,30 @@ class AwsProvider:
             vms={vm.id: vm for vm in vms},
             released=frozenset(listing.hosts.keys() - live.keys() | found.keys()),
             elastic=True,
+            site_name=f"AWS account {self._account} in {self._api.region}",
+            minimum_terms=MINIMUM_TERMS,
         )
         self._warnings += scope.policy.unmet(self._fleet)
         return self._fleet
 
     def inspect(self, vms: Sequence[Vm]) -> list[Vm]:
         listed = self._listing.instances
-        sizes = root_sizes(self._api, (listed[vm.id] for vm in vms if vm.id in listed))
+        self._volumes.learn(listed[vm.id] for vm in vms if vm.id in listed)
 
         def one(vm: Vm) -> Vm:
-            vm = replace(vm, boot_disk=sizes.get(vm.id))
+            vm = replace(vm, boot_disk=self._volumes.root_size(listed.get(vm.id, {})))
             if self._gentle or vm.mobility.kind != "unknown":  # the rest costs two calls an instance
                 return vm
             kind, host = self._types.known.get(vm.instance_type or "", {}), self._listing.hosts.get(vm.host, {})
-            return instances.inspected(self._api, vm, listed[vm.id], kind, host)
+            no_start = self._volumes.start_obstacle(listed[vm.id])
+            return instances.inspected(self._api, vm, listed[vm.id], kind, host, no_start)
 
         with ThreadPoolExecutor(_PARALLEL_READS) as pool:
             return list(pool.map(one, vms))
+
+    def start_needs(self, vm_id: str) -> Names:
+        """No call shows whether this login may hand a volume's key to EC2."""
+        return self._volumes.keys(self._listing.instances.get(vm_id, {})) | {"a start"}
 
     def sizings(self, vms: Sequence[Vm]) -> dict[str, Sizing]:
         listed = self._listing.instances
@@ -126,29 +143,40 @@ class AwsProvider:
 
     def authorize(self, draft: Draft, steps: Sequence[Step], requests: Mapping[str, Request]) -> None:
         faults = fields.Faults()
-        for step in steps:
+        faults.add(*tag_room.faults(draft, steps, self._listing))
+        creations = [(step, draft.fleet.hosts[step.host or ""].zone or "") for step in steps if step.action == "create"]
+        subnets = [requests[step.vm or ""].blocks["aws"]["subnets"].get(zone) for step, zone in creations]
+        launches = Counter(subnet for (step, _), subnet in zip(creations, subnets, strict=True) if not step.vm_id)
+        for (step, zone), subnet in zip(creations, subnets, strict=True):
+            request, vm = requests[step.vm or ""], draft.new_vms[step.vm or ""]
             with faults.gather():
-                if step.action == "create":
-                    self._specs.check(requests[step.vm or ""])
-                    launching.check_tags(draft.new_vms[step.vm or ""], requests[step.vm or ""].path)
-                elif step.action in ("add_host", "update_host"):
-                    _check_tags(draft.new_hosts.get(step.host or "") or draft.fleet.hosts[step.host or ""], draft.fleet)
+                # One that was begun may hold its address already.
+                others = () if step.vm_id else self._listing.instances.values()
+                self._specs.check(request, vm, zone, launches[subnet], others)
+                launching.check_tags(vm, request.path)
         faults.report()
+        self._preflight.check(draft, steps, requests)
+
+    def check_order(self, hardware: Hardware | None, zones: Names, prefix: str, zones_key: str) -> None:
+        if faults := [*self._kinds.faults(hardware, prefix), *self._kinds.zone_faults(zones, prefix + zones_key)]:
+            raise InputError(*faults)
 
     def records(self, guard: Callable[[], None] | None = None) -> Records:
         return ParameterRecords(self._api, self._memory, guard)
 
     def writer(self, guard: Callable[[], None], timeout: float) -> AwsWriter:
-        return AwsWriter(self._api, self._specs, self._memory, self._fleet, guard, timeout, self._warnings)
+        return AwsWriter(
+            self._api, self._specs, self._memory, self._listing, self._fleet, guard, timeout, self._warnings
+        )
 
     def resizer(self, guard: Callable[[], None], timeout: float) -> AwsWriter:
         return self.writer(guard, timeout)
 
     def market(self, guard: Callable[[], None], timeout: float) -> Market:
-        return AwsMarket(self._api, self._memory, guard, timeout)
+        return AwsMarket(self._api, self._memory, guard, timeout, self._warnings)
 
     def examine(self) -> Iterator[Finding]:
-        return checkup.findings(self._api, self._identity)
+        return checkup.findings(self._api, self._identity, self._fleet)
 
     def _caught_up(self) -> Listing:
         for spent in ticks(SECONDS_TO_APPEAR):
@@ -163,7 +191,7 @@ class AwsProvider:
         """Every instance on a Dedicated Host, and Berth's own wherever they are, so that none is made twice."""
         listed = self._listing.instances
         alive = [one for one in listed.values() if state_of(one) not in GONE]
-        ours = [one for one in alive if host_of(one) or instances.marks_of(one)[0].name]
+        ours = [one for one in alive if host_of(one) or _is_marked(one)]
         self._types.learn(one["InstanceType"] for one in ours)
         self._warnings += filter(None, (instances.marks_of(one)[1] for one in ours))
         return [instances.to_vm(one, self._types.known) for one in ours] + [
@@ -174,7 +202,7 @@ class AwsProvider:
         ]
 
 
-def _check_tags(host: Host, fleet: Fleet) -> None:
-    had = frozenset() if host.planned else fleet.hosts[host.name].tags
-    if found := [f"tags of {host.label or host.name}: {fault}" for fault in tags.faults(host.tags - had)]:
-        raise InputError(*found)
+def _is_marked(instance: Json) -> bool:
+    """Whether Berth made or adopted it, or a drain took it from a host that it has yet to return to."""
+    marks = instances.marks_of(instance)[0]
+    return bool(marks.name or (marks.home and needs_a_host(instance)))

@@ -4,18 +4,19 @@ from __future__ import annotations
 
 import ipaddress
 import math
-from collections.abc import Iterator, Mapping
+from collections.abc import Collection, Iterator, Mapping
 from dataclasses import replace
 from functools import cached_property
 from typing import Any
 
 from ..._engine.errors import BerthError, InputError, suggest
 from ..._engine.inputs import fields
+from ..._engine.model import Vm
 from ..._engine.request import Request
-from ..._engine.sizes import GIB, show_mib
+from ..._engine.sizes import GIB
 from .. import cloud_init
 from ..base import Json
-from . import instances, tags
+from . import instances, suitability, tags
 from .api import Api, Refused
 from .listing import InstanceTypes, literal
 
@@ -32,6 +33,7 @@ class Specs:
     def __init__(self, api: Api, types: InstanceTypes) -> None:
         self._api = api
         self._types = types
+        self._references = suitability.References(api)
         self._images: dict[str, Json] = {}
 
     def prepare(self, request: Request) -> Request:
@@ -52,15 +54,15 @@ class Specs:
             blocks={**request.blocks, "aws": {**request.blocks.get("aws", {}), "subnets": subnets}},
         )
 
-    def check(self, request: Request) -> None:
-        """What only a VM that is to be launched must pass."""
-        if root := _root_device(self._image(request)):
-            least = root.get("VolumeSize", 0) * GIB
-            if request.disk and request.disk < least:
-                problem = f"{show_mib(request.disk)} is less than the {show_mib(least)} of image {request.image}"
-                raise InputError(f"{request.path}.disk: {problem}; a disk can only grow")
-        elif request.disk:
-            raise InputError(f"{request.path}.disk: image {request.image} has no EBS root volume to size")
+    def check(self, request: Request, vm: Vm, zone: str, launches: int, others: Collection[Json]) -> None:
+        """What only a VM that is to be launched must pass. `launches` counts the plan's launches into its subnet."""
+        instance_type = self._types.require(vm.instance_type or "", f"{request.path}.instance_type")
+        faults = list(suitability.of_image(request, self._image(request), instance_type))
+        for subnet in (one for one in self._subnets if one["SubnetId"] == request.blocks["aws"]["subnets"].get(zone)):
+            faults += self._references.faults(request.blocks["aws"], subnet)
+            faults += suitability.of_subnet(request, subnet, launches, others)
+        if faults:
+            raise InputError(*(f"{request.path}.{fault}" for fault in faults))
 
     def launch_parameters(self, request: Request, instance_type: str, zone: str) -> Json:
         block, image = request.blocks["aws"], self._image(request)
@@ -163,8 +165,3 @@ def _faults(request: Request) -> Iterator[str]:
 
 def _holds(subnet: Json, address: str) -> bool:
     return "CidrBlock" in subnet and ipaddress.ip_address(address) in ipaddress.ip_network(subnet["CidrBlock"])
-
-
-def _root_device(image: Json) -> Json | None:
-    devices = image.get("BlockDeviceMappings") or ()
-    return next((one.get("Ebs") for one in devices if one["DeviceName"] == image.get("RootDeviceName")), None)

@@ -17,10 +17,11 @@ MARKS = "berth:marks"
 PURCHASE = "berth:host"
 CORDON = "berth:cordon-"
 LEFT_BY = "berth:left-by"
+PAUSED = "berth:auto-placement"
 
 MOST_TAGS = 50
 _LONGEST_KEY = 128
-_LONGEST_VALUE = 256
+LONGEST_VALUE = 256
 
 
 def of(resource: Json) -> dict[str, str]:
@@ -47,15 +48,15 @@ def faults(tags: Names) -> Iterator[str]:
     for key, value in pairs(tags).items():
         if not key or key.lower().startswith((PREFIX, "aws:")):
             yield f"the key '{key}' is not accepted; '{PREFIX}' and 'aws:' are reserved"
-        elif len(key) > _LONGEST_KEY or len(value) > _LONGEST_VALUE:
-            yield f"'{key[:40]}' is too long; a key may have {_LONGEST_KEY} characters, a value {_LONGEST_VALUE}"
+        elif len(key) > _LONGEST_KEY or len(value) > LONGEST_VALUE:
+            yield f"'{key[:40]}' is too long; a key may have {_LONGEST_KEY} characters, a value {LONGEST_VALUE}"
 
 
 def write_record(key: str, content: Mapping[str, Any]) -> dict[str, str]:
     # No piece may start or end with a blank, which AWS would drop.
     text = json.dumps(json.loads(records.encode(content)), separators=(",", ":")).replace(" ", r"\u0020")
-    starts = range(0, len(text), _LONGEST_VALUE)
-    return {name: text[start : start + _LONGEST_VALUE] for start, name in zip(starts, _piece_keys(key), strict=False)}
+    starts = range(0, len(text), LONGEST_VALUE)
+    return {name: text[start : start + LONGEST_VALUE] for start, name in zip(starts, _piece_keys(key), strict=False)}
 
 
 def record_keys(tags: Mapping[str, str], key: str) -> list[str]:

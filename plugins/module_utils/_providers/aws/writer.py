@@ -8,12 +8,12 @@ from contextlib import suppress
 from ..._engine.model import Cordon, Fleet, Marks, Size, Vm
 from ..._engine.request import Request
 from ..base import Booted, Claim, Guard
-from ..records import cordon_record
 from ..waiting import ticks, timed_out
-from . import hosts, instances, launching, listing, tags
+from . import instances, launching, listing, tags
 from .api import Api, Refused
 from .controls import Controls
-from .listing import GONE, read_instance, shows, state_of
+from .cordons import Cordons
+from .listing import GONE, Listing, read_instance, shows, state_of
 from .memory import Memory
 from .moving import Mover
 from .origins import Origins
@@ -24,7 +24,15 @@ from .tagging import Tagger
 
 class AwsWriter:
     def __init__(
-        self, api: Api, specs: Specs, memory: Memory, fleet: Fleet, guard: Guard, timeout: float, warnings: list[str]
+        self,
+        api: Api,
+        specs: Specs,
+        memory: Memory,
+        listed: Listing,
+        fleet: Fleet,
+        guard: Guard,
+        timeout: float,
+        warnings: list[str],
     ) -> None:
         self._api = api
         self._memory = memory
@@ -32,18 +40,18 @@ class AwsWriter:
         self._guard = guard
         self._timeout = timeout
         self._tagger = Tagger(api, memory, guard, timeout)
+        self._cordons = Cordons(api, memory, listed, guard, self._tagger)
         self._launcher = launching.Launcher(api, specs, guard, timeout)
         origins = Origins(ParameterRecords(api, memory, guard))
-        self._mover = Mover(api, Controls(api, memory, guard, timeout), origins, timeout, warnings)
+        self._mover = Mover(api, memory, Controls(api, memory, guard, timeout), origins, timeout, warnings)
 
     def set_cordon(self, host: str, cordon: Cordon) -> None:
         if host in self._fleet.released:  # it takes no tags, and its stopped instances still need a way out
             return
-        key = hosts.cordon_key(cordon.owner)
-        self._tagger.change(host, tags.write_record(key, cordon_record(host, cordon)), record=key)
+        self._cordons.set(self._fleet.hosts[host], cordon)
 
     def lift_cordon(self, host: str, owner: str) -> None:
-        self._tagger.change(host, {}, record=hosts.cordon_key(owner))
+        self._cordons.lift(self._fleet.hosts[host], owner)
 
     def write_marks(self, vm: Vm, marks: Marks) -> None:
         record = instances.marks_record(marks, vm.id) if marks != Marks() else {}
@@ -95,7 +103,7 @@ class AwsWriter:
         purchase = self._fleet.hosts[vm.host].purchase
         if purchase and not purchase.pool and vm.name not in purchase.bought_for:
             with suppress(Refused):
-                self._tagger.put(vm.host, {tags.LEFT_BY: vm.name})
+                self._tagger.put(vm.host, {tags.LEFT_BY: vm.name[: tags.LONGEST_VALUE]})
 
     def _terminate(self, instance_id: str) -> None:
         """A terminated instance stays listed for a while, so one that AWS does not know may only be new."""
