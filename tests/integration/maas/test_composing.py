@@ -199,3 +199,37 @@ def test_a_release_number_is_refused_where_maas_has_none(maas, site):
     site.provision(entry("web", image="24.04"), fails="invalid_input")
 
     assert maas.writes == []
+
+
+@pytest.mark.parametrize(
+    "keys",
+    [
+        {"addresses": "198.51.100.50/24"},
+        *(
+            {"maas": {"interfaces": f"eth0:space=main;eth1:{constraint}"}}
+            for constraint in (
+                "space=data",
+                "fabric=rear",
+                "subnet=storage",
+                "subnet_cidr=198.51.100.0/24",
+                "ip=198.51.100.50",
+            )
+        ),
+    ],
+)
+def test_a_vm_goes_to_a_host_that_has_its_networks(maas, site, keys):
+    storage = maas.add_subnet("198.51.100.0/24", space="data", name="storage", fabric="rear", hosts=["small"])
+    maas.add_host("small", memory=8192, subnets=[maas.subnets[0], storage])
+    web = entry("web", **keys)
+
+    assert "no interface" in site.select(web | {"memory": "16GiB"}, fails="no_fit")["msg"]
+    assert site.provision(web)["placements"] == {"web": "small"}
+    assert not site.provision(web)["changed"]
+
+
+def test_headroom_counts_the_hosts_that_have_the_networks(maas, site):
+    storage = maas.add_subnet("198.51.100.0/24", space="data", hosts=["small"])
+    maas.add_host("small", memory=8192, subnets=[maas.subnets[0], storage])
+    size = {"cpu": 2, "memory": "4GiB", "maas": {"interfaces": "eth0:space=data"}}
+
+    assert site.call("fleet_info", headroom_for=size)["headroom"] == 2

@@ -1,20 +1,22 @@
-"""Refuses the addresses and networks that compose would refuse.
+"""Which hosts have the networks that a new VM asks for, and the addresses and names that compose would refuse.
 
 MAAS looks at a fixed address only after the hypervisor has made the VM, and then keeps no record of that VM.
 """
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from functools import cached_property
 from ipaddress import ip_address, ip_network
 
 from ..._engine.errors import InputError, suggest
+from ..._engine.model import Names
 from ..._engine.request import Request
 from ..base import Json
 from . import machines, specs
 from .answers import Refused
 from .api import Api
+from .specs import Constraints
 
 _ONLY_SEEN = 6  # the `alloc_type` of an address that MAAS has observed, and would still give out
 
@@ -37,6 +39,41 @@ class Networks:
                     faults.append(f"{key}: {address} is also wanted for {wanted_for[address]}")
             if faults:
                 raise InputError(*(f"{request.path}.{fault}" for fault in faults))
+
+    def hosts_with(self, wanted: Constraints, nodes: Mapping[str, Json]) -> Names:
+        """Of the hosts that run on these nodes, the ones where an interface may meet the constraints.
+
+        If none seems to, Berth has misread something that MAAS may well accept, so all of them are given.
+        """
+        wanted = [self._as_vlan(value) if key == "ip" else (key, value) for key, value in wanted]
+        found = (
+            name
+            for name, node in nodes.items()
+            if any(self._meets_all(one, wanted) for one in node.get("interface_set") or ())
+        )
+        return frozenset(found) or frozenset(nodes)
+
+    def _as_vlan(self, address: str) -> tuple[str, str]:
+        """MAAS takes an address to ask for the VLAN of its subnet."""
+        vlan = (self._subnet_of(address) or {}).get("vlan") or {}
+        return "vlan", f"id:{vlan['id']}" if "id" in vlan else ""
+
+    def _meets_all(self, interface: Json, wanted: Constraints) -> bool:
+        """Several values of one key are alternatives."""
+        return all(
+            any(self._meets(interface, key, value) for other, value in wanted if other == key) for key, _ in wanted
+        )
+
+    def _meets(self, interface: Json, key: str, value: str) -> bool:
+        """A constraint that Berth does not read is taken to be met."""
+        vlan, name = interface.get("vlan") or {}, _plain_name(key, value)
+        if key == "vlan" and value.startswith("id:"):
+            return value == f"id:{vlan.get('id')}"
+        if name and key in ("space", "fabric", "vid"):
+            return name == str(vlan.get(key, name))
+        if name and key in ("subnet", "subnet_cidr"):
+            return name in machines.networks_of({"interface_set": [interface]})
+        return key != "name" or name in (None, interface.get("name"))
 
     def address_faults(self, request: Request) -> Iterator[str]:
         for key, address in specs.fixed_addresses(request):
@@ -84,10 +121,7 @@ class Networks:
         """After `not_`, MAAS would pass over such a name without a word."""
         for key, value in specs.constraints(request):
             kind, known = self._names(key.removeprefix("not_"))
-            name = value.removeprefix("name:").removeprefix("cidr:")
-            # An id, or a specifier of MAAS's own such as `vlan:id:3`, is left for it to judge.
-            plain = kind == "vid" or not (name.isdecimal() or (":" in name and "/" not in name))
-            if known and plain and name not in known:
+            if (name := _plain_name(key, value)) and known and name not in known:
                 yield f"maas.interfaces: no {kind} is named '{name}'; {suggest(name, known)}"
 
     def _names(self, key: str) -> tuple[str, set[str]]:
@@ -97,8 +131,7 @@ class Networks:
         if key in ("subnet", "subnet_cidr"):
             return "subnet", {one[part] for one in subnets for part in ("cidr", "name")}
         if key in ("space", "fabric", "vid"):
-            names = {str(vlan[key]) for vlan in vlans if vlan.get(key) is not None}
-            return key, names | {"untagged"} if key == "vid" and "0" in names else names
+            return key, {str(vlan[key]) for vlan in vlans if vlan.get(key) is not None}
         if key == "vlan":
             return "VLAN", {str(vlan["name"]) for vlan in vlans if vlan.get("name")}
         if key == "name":
@@ -124,3 +157,11 @@ class Networks:
                 raise
             return None
         return found
+
+
+def _plain_name(key: str, value: str) -> str | None:
+    """None for an id, or for a specifier of MAAS's own such as `vlan:id:3`, which are left for it to judge."""
+    name = value.removeprefix("name:").removeprefix("cidr:")
+    if key.endswith("vid"):
+        return name if name.isdecimal() else None
+    return None if name.isdecimal() or (":" in name and "/" not in name) else name

@@ -4,13 +4,14 @@ from __future__ import annotations
 
 import re
 from collections.abc import Callable, Iterator, Mapping, Sequence
+from dataclasses import replace
 
 from ..._engine.errors import BerthError, InputError
 from ..._engine.model import Fleet, Image, Names, Vm
 from ..._engine.plan import Draft, Step
 from ..._engine.request import Request
 from ..._engine.scope import Scope, Ties
-from ..base import Claim, Records, Traits, Writer
+from ..base import Claim, Json, Records, Traits, Writer
 from ..checkup import Finding
 from . import capi, checkup, composing, hosts, images, machines, specs, tags, unseen
 from .api import Api
@@ -33,10 +34,12 @@ class MaasProvider:
         self._listing: Listing
         self._fleet: Fleet
         self._grace: int
+        self._attachments: dict[str, specs.Constraints] = {}  # of every request that was prepared
         _require_version(self._api)
         _require_admin(self._api)
 
     def prepare(self, request: Request) -> Request:
+        self._attachments |= specs.attachments(request)
         return specs.prepare(request)
 
     def read(self, scope: Scope, claims: Sequence[Claim]) -> Fleet:
@@ -55,7 +58,7 @@ class MaasProvider:
             fleet = fleet.with_vms(self._vms(scope))
         fleet = unseen.with_unseen(fleet, listing, scope)
         self._require_sight(scope, ties, fleet)
-        self._fleet = hosts.with_health(fleet, listing, looked_at, scope.policy, probes)
+        self._fleet = self._with_attachments(hosts.with_health(fleet, listing, looked_at, scope.policy, probes))
         self._grace = scope.policy.shutdown_grace
         _refuse_other_spellings(scope.named_planes, fleet)
         self._warnings += scope.policy.unmet(fleet)
@@ -122,9 +125,7 @@ class MaasProvider:
         return MaasWriter(self._api, self._listing, self._latest, guard, timeout, self._grace, self._warnings)
 
     def host_addresses(self) -> dict[str, tuple[str, ...]]:
-        listing = self._listing
-        nodes = {name: listing.nodes.get(node_id(host) or "", {}) for name, host in listing.hosts_by_name.items()}
-        return {name: tuple(node.get("ip_addresses") or ()) for name, node in nodes.items()}
+        return {name: tuple(node.get("ip_addresses") or ()) for name, node in self._nodes_by_host().items()}
 
     def examine(self) -> Iterator[Finding]:
         return checkup.findings(self._api, self._listing.clusters)
@@ -142,6 +143,20 @@ class MaasProvider:
         for request in requests:
             for tag in sorted(tag for tag in request.tags if self._listing.tags.get(tag, {}).get("definition")):
                 raise InputError(f"{request.path}.tags: '{tag}' has a definition, so MAAS decides who carries it")
+
+    def _with_attachments(self, fleet: Fleet) -> Fleet:
+        """Each host's networks gain the words for those interfaces of the task's VMs that it can give them."""
+        nodes, networks = self._nodes_by_host(), Networks(self._api)
+        able = {words: networks.hosts_with(asked, nodes) for words, asked in self._attachments.items()}
+        return fleet.with_hosts(
+            replace(host, networks=host.networks.union(words for words in able if host.name in able[words]))
+            for host in fleet.hosts.values()
+            if able and host.networks is not None
+        )
+
+    def _nodes_by_host(self) -> dict[str, Json]:
+        listing = self._listing
+        return {name: listing.nodes.get(node_id(host) or "", {}) for name, host in listing.hosts_by_name.items()}
 
     def _require_sight(self, scope: Scope, ties: Ties, fleet: Fleet) -> None:
         """A hidden VM that the job is about, or that a rule ties to it, would be made again or left out of a count."""

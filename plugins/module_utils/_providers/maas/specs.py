@@ -14,6 +14,8 @@ from ..._engine.sizes import CORE, GIB, cores, show_mib
 from .. import cloud_init
 from . import capi, tags
 
+Constraints = list[tuple[str, str]]
+
 
 def _kernel(value: object, path: str) -> str:
     """MAAS passes over any other name without a word."""
@@ -54,14 +56,22 @@ def _interfaces(value: object, path: str) -> str:
     return text
 
 
-def _pairs(interfaces: str) -> list[tuple[str, str]]:
+def _pairs(interfaces: str) -> Constraints:
     pairs = (pair for part in filter(None, interfaces.split(";")) for pair in part.partition(":")[2].split(","))
     return [(key, value) for key, _, value in (pair.partition("=") for pair in pairs)]
 
 
-def constraints(request: Request) -> list[tuple[str, str]]:
+def constraints(request: Request) -> Constraints:
     """The keys and values of its `maas.interfaces`."""
     return _pairs(request.blocks.get("maas", {}).get("interfaces", ""))
+
+
+def attachments(request: Request) -> dict[str, Constraints]:
+    """What each of its interfaces asks of the host, beyond `network`, by the words for a host that lacks it."""
+    if request.ip:
+        return {f"interface on the VLAN of {request.ip}": [("ip", request.ip)]}
+    parts = filter(None, request.blocks.get("maas", {}).get("interfaces", "").split(";"))
+    return {f"interface for {part}": _pairs(part) for part in parts}
 
 
 def fixed_addresses(request: Request) -> list[tuple[str, str]]:
@@ -84,7 +94,8 @@ def prepare(request: Request) -> Request:
     request = replace(request, tags=frozenset(tag.replace("=", "-") for tag in request.tags))
     if faults := [f"{request.path}.{fault}" for fault in _faults(request)]:
         raise InputError(*faults)
-    return replace(request, default_disk=_DEFAULT_DISK, user_data=cloud_init.user_data(request))
+    needed = frozenset(attachments(request))
+    return replace(request, default_disk=_DEFAULT_DISK, user_data=cloud_init.user_data(request), attachments=needed)
 
 
 def _faults(request: Request) -> Iterator[str]:
