@@ -1,9 +1,14 @@
 """Sizes that come from what Proxmox has recorded."""
 
+import json
+import os
+from pathlib import Path
+
 import pytest
 
 from ansible_collections.berth.placement.plugins.module_utils._providers.proxmox import history
 from lab.proxmox.model import Use
+from lab.proxmox.routing import find
 from support.proxmox_resizing import HOTPLUG, OPTED_IN, add_web, mark, quick_site, size_of
 
 IDLE = Use(0.1, 512)
@@ -247,3 +252,21 @@ def test_a_history_that_is_missing_or_broken_changes_nothing_and_holds_up_no_oth
         "the history of broken cannot be read",
         "nothing is known of the use of broken, new",
     ]
+
+
+def test_a_real_history_of_a_young_vm_without_a_balloon_shrinks_nothing(site, web, version, monkeypatch):
+    folder = Path(os.environ.get("BERTH_REFERENCE_DATA", ""), "proxmox", "recorded")
+    if not folder.is_dir():
+        pytest.skip("BERTH_REFERENCE_DATA has no recorded replies")
+    replies = {"rrddata": next(folder.glob(f"{version}.*/rrddata-hour.json"))}
+    replies["status/current"] = next(folder.glob("9.*/status-current.json"))
+    for path, file in replies.items():
+        route, _ = find("GET", f"/nodes/pve1/qemu/100/{path}", version)
+        monkeypatch.setattr(route, "handler", lambda _, file=file: json.loads(file.read_text())["data"])
+    web.config["agent"] = 0
+
+    result = site.call("vm_autoscale", check=True)
+
+    assert not result["changed"]
+    assert "no memory figures, and too little history" in result["explanation"]["web"]
+    assert size_for(site, shrink_window="5m") == (1, 16)
