@@ -22,6 +22,7 @@ from ansible.plugins.action import ActionBase
 from ..module_utils._engine.errors import InputError
 from ..plugin_utils._roles.deletions import deletions
 from ..plugin_utils._roles.inventory_names import hook_names, new_vm_names
+from ..plugin_utils._roles.policies import with_optional_overrides
 from ..plugin_utils._roles.variables import check_site_variables
 from ..plugin_utils._terminal.layout import site_line
 from ..plugin_utils._terminal.screen import refused, show
@@ -54,4 +55,5 @@ def _decisions(variables: Mapping[str, Any]) -> dict[str, Callable[..., object]]
         "hook_names": partial(hook_names, variables),
         "new_vm_names": partial(new_vm_names, variables),
         "site_variables": check_site_variables,
+        "optional_overrides": with_optional_overrides,
     }

@@ -135,11 +135,10 @@ class InventoryModule(BaseInventoryPlugin, Constructable, Cacheable):
         for option, (pattern, expected) in _PREFIXES.items():
             if not re.fullmatch(pattern, self.get_option(option)):
                 raise fields.refuse(self.get_option(option), option, expected)
-        others = {
-            name for one in (*self.inventory.hosts.values(), *self.inventory.groups.values()) for name in one.vars
-        }
+        others = {name for host in self.inventory.hosts.values() for name in host.vars}
+        others |= {name for group in self.inventory.groups.values() for name in group.vars}
         compose, groups, keyed = map(self.get_option, ("compose", "groups", "keyed_groups"))
-        refuse_unknown_facts(compose or {}, groups or {}, keyed or (), {*others, *self._vars})
+        refuse_unknown_facts(compose or {}, groups or {}, keyed or (), others | set(self._vars or ()))
         handover.give(given)
         return call
 

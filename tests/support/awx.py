@@ -47,6 +47,7 @@ def example():
     paris["vars"] |= SITE_VARIABLES | {"berth_metrics": {"db-1": {"load": 5}}}
     paris["credentials"] = ["Root"]
     oslo["connection"]["api_url"] = ADDRESSES["oslo"]
+    oslo["vars"] = {"berth_policy": {"shutdown_grace": 0}}
     virginia["connection"]["endpoint_url"] = ADDRESSES["virginia"]
     virginia["vars"] = {"berth_policy": {"host_overrides": [{"name": "*"}]}, "berth_release_hosts": True}
     return variables

@@ -21,6 +21,7 @@
       vars:
         berth_hosts: [lxd-host-2]
         berth_allow: [replace, shutdown]
+        berth_policy: {shutdown_grace: 0}
         berth_after_move: ../shared/hooks/maas_ready.yml
     - role: berth.placement.provision
   tasks:

@@ -8,6 +8,7 @@ from typing import Any
 from ...module_utils._engine.model import Fleet, Host, Vm
 from ...module_utils._engine.scope import Scope
 from ...module_utils._engine.sizes import cores
+from ...module_utils._engine.unmatched import Stakes
 from ...module_utils._execution.intents import has_id
 from ...module_utils._execution.survey import survey
 from ...module_utils._frontend.runner import Call
@@ -36,7 +37,8 @@ def read_members(call: Call, inspect: bool) -> list[Member]:
 
     policy, provider = call.policy, call.provider
     fleet = survey(provider, policy, Scope(everything=True, gentle=True), to_inspect).fleet
-    call.check_names(fleet)
+    # An inventory is read before the play that creates VMs, or allocates hosts.
+    call.check_names(fleet, stakes=Stakes.NONE if fleet.elastic else Stakes.HOSTS)
     addresses = provider.host_addresses() if isinstance(provider, HostLocator) else {}
     hosts = [_host(host, addresses.get(name, ())) for name, host in fleet.hosts.items() if name not in fleet.released]
     vms = [_vm(vm, fleet) for vm in fleet.vms.values() if has_id(vm)]

@@ -11,9 +11,13 @@ argument_specs:
         elements: str
         default: []
       berth_window:
-        description: How much of the provider's history counts, such as V(90m), V(6h) or V(1d).
+        description: How much of the provider's history counts for growth, such as V(90m), V(6h) or V(1d).
         type: str
         default: 1h
+      berth_shrink_window:
+        description: How far back a shrink looks, from V(5m) to V(30d). A VM with less history shrinks only on O(berth_metrics).
+        type: str
+        default: 7d
       berth_metrics:
         description: By VM name, its C(load) and C(memory_used), each a figure or a list. They take the place of the history.
         type: raw

@@ -11,6 +11,7 @@
       berth.placement.vm_autoscale:
         vms: "{{ berth_autoscale_vms }}"
         window: "{{ berth_window }}"
+        shrink_window: "{{ berth_shrink_window }}"
         metrics: "{{ berth_metrics | berth.placement.from_text('berth_metrics') }}"
         allow: "{{ berth_allow }}"
         host_offers: "{{ berth_host_offers | default([], true) }}"

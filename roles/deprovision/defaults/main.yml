@@ -1,5 +1,7 @@
 ---
-# berth_delete and berth_vms have no default. The variables that every role takes have theirs in the role `common`.
+# The variables that every role takes have their defaults in the role `common`.
+berth_delete: null
+berth_vms: null
 berth_allow: []
 berth_release_hosts: false
 berth_host_pools: []

@@ -1,5 +1,5 @@
 ---
-__berth_named_for_deletion: "{{ {'wanted': berth_delete | default(''), 'entries': berth_vms | default([])} }}"
+__berth_named_for_deletion: "{{ {'wanted': berth_delete, 'entries': berth_vms} }}"
 
 # The options of each call of dedicated_host.
 __berth_releases: >-

@@ -35,6 +35,7 @@
         tags: "{{ berth_tags }}"
         host_offers: "{{ [] if __berth_awaits_pools else berth_host_offers }}"
         all_or_nothing: "{{ berth_all_or_nothing is truthy(convert_bool=true) and not __berth_awaits_pools }}"
+        policy: "{{ __berth_excused.decided if __berth_awaits_pools else __berth_site.policy }}"
         plan: "{{ {} if __berth_awaits_pools else __berth_saved_plan }}"
         stale_plan: "{{ berth_stale_plan }}"
       register: __berth_result

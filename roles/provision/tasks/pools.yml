@@ -17,3 +17,11 @@
   register: __berth_pools
   vars:
     __berth_show: [outcome, failure]
+
+- name: Excuse the overrides for hosts that a dry run has not allocated
+  berth.placement._tell:
+    decide: optional_overrides
+    given:
+      policy: "{{ berth_policy }}"
+      kinds: [host_overrides]
+  register: __berth_excused

@@ -1,7 +1,17 @@
 ---
+# An override that matches nothing must not keep a rerun from restoring hosts. It is refused when the waves are planned.
+- name: Excuse the overrides while the site is read
+  berth.placement._tell:
+    decide: optional_overrides
+    given:
+      policy: "{{ berth_policy }}"
+      kinds: [host_overrides, vm_overrides]
+  register: __berth_excused
+
 - name: Read the site
   berth.placement.fleet_info:
     inspect: false
+    policy: "{{ __berth_excused.decided }}"
   register: __berth_survey
   delegate_to: localhost
   vars:

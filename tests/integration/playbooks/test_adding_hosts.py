@@ -34,6 +34,8 @@ def test_a_dry_run_plans_no_host_beside_a_pool_that_is_yet_to_grow(aws_project, 
     pool_with(aws_project, "app-1")
     writes = len(aws.writes)
     wanted = {"berth_vms": [{"name": "app", "count": 4, **HALF}], "berth_host_pools": [POOL | {"count": 2}]}
+    wanted["berth_host_pools"].append(POOL | {"name": "sql", "tags": {"licence": "sql"}})
+    wanted["berth_policy"] = {"host_overrides": [{"tag": "licence=sql"}]}  # for hosts that are not there yet
 
     run = aws_project.run(
         plays(role("provision", "vms | map(attribute='name') | join")), "--check", berth_host_offers=OFFERS, **wanted

@@ -289,6 +289,7 @@ def test_each_faulty_source_is_explained_without_its_secret(offline):
         "api_url: a URL may not hold credentials": {**remote, "api_url": f"https://{secret}@127.0.0.1"},
         "api_token: cannot be templated or decrypted": {"api_token": secret + "{{ unknown }}"},
         "policy.stratgy": {"policy": {"stratgy": "pack"}},
+        "policy.host_overrides[0].name: 'a2' matches no host": {"policy": {"host_overrides": [{"name": "a2"}]}},
         "inspect: 'ture'": {"inspect": "ture"},
         "group_prefix: 'a-b'": {"group_prefix": "a-b"},
         "groups.east: there is no variable fleet_zon; did you mean 'fleet_zone'?": {"groups": {"east": "fleet_zon"}},

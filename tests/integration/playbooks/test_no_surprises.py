@@ -116,3 +116,9 @@ def test_a_host_that_berth_did_not_allocate_is_not_released(aws_project, aws, na
     assert (len(aws.billed), len({vm.host for vm in aws.instances})) == (2, 2 if check else 1)
     assert "is not released, since Berth did not allocate it" in run.output
     assert re.findall(r"h-\w+(?: is released|: then release it)", run.output) == []
+
+
+def test_the_shrink_window_reaches_the_module_and_its_fault_names_the_variable(project):
+    run = project.run("autoscale", fails=True, berth_shrink_window="soon")
+
+    assert "\nberth_shrink_window: 'soon' is not accepted" in run.output

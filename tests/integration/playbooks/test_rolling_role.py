@@ -67,7 +67,9 @@ def test_hosts_that_are_done_are_only_restored(project, site):
     modules.cordon("pve2")
     modules.call("site_health", owner="rolling", noout=True)
 
-    run = project.run("rolling_maintenance", **hooks(project, done=["pve1", "pve2", "pve3"]))
+    mistyped = {"vm_overrides": [{"tag": "databse", "move": "never"}]}  # which must not keep service away
+
+    run = project.run("rolling_maintenance", berth_policy=mistyped, **hooks(project, done=["pve1", "pve2", "pve3"]))
 
     assert project.hook_calls(run) == []
     assert (cordons(site), site.ceph.flags) == ([("pve2", "manual")], set())

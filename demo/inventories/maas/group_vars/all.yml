@@ -5,6 +5,7 @@ berth_connection:
 
 berth_policy:
   reserved_memory: 8GiB
+  shutdown_grace: 0  # The lab's guests never shut down by themselves.
 
 # Provisioning creates these, and a drain with `replace` rebuilds them. MAAS chooses the addresses.
 berth_vms:

@@ -131,7 +131,14 @@ __berth_awx_questions:
   window:
     variable: berth_survey_window
     question_name: Window
-    question_description: How much history counts, such as 90m, 6h or 1d.
+    question_description: How much history counts for growth, such as 90m, 6h or 1d.
+    type: text
+    min: 0
+    max: 16
+  shrink_window:
+    variable: berth_survey_shrink_window
+    question_name: Window for shrinking
+    question_description: How far back a shrink looks. Blank means the site's setting, or else 7d.
     type: text
     min: 0
     max: 16

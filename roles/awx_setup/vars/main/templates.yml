@@ -33,7 +33,7 @@ __berth_awx_templates:
     questions: [goal, max_moves, watermark, restart]
   autoscale:
     description: Resize VMs within their bounds
-    questions: [vms_to_resize, window, restart]
+    questions: [vms_to_resize, window, shrink_window, restart]
 
   # A release is no step of a plan, so nobody would have approved it.
   drain_plan:
