@@ -1,76 +1,84 @@
-"""What was written against an earlier release, or stored by it, works with this one."""
+"""What an earlier release stored, and what was written against it, works with this one. See tests/samples."""
 
-import ast
-import json
-from functools import partial
+from pathlib import Path
 
 import pytest
 import yaml
 
-from support.arenas import ARENAS
+from samples.views import interface, outcome, stored, without_waiting
 from support.modules import Site
-from support.releases import RELEASES, ROOT, modules_of, unpacked
+from support.snapshots import LABS
+
+ROOT = Path(__file__).parents[2]
+SAMPLES = ROOT / "tests" / "samples"
+# The promises, as `promises` spells them, that the upgrade steps in CHANGELOG.md take back.
+WITHDRAWN = set()
 
 
-@pytest.fixture(scope="module", params=RELEASES)
-def release(request, tmp_path_factory):
-    return unpacked(request.param, tmp_path_factory.mktemp("release"))
+def each(pattern):
+    paths = sorted(SAMPLES.glob(pattern))
+    assert paths
+    return pytest.mark.parametrize("path", paths, ids=[str(path.relative_to(SAMPLES)) for path in paths])
 
 
-@pytest.mark.parametrize("provider", ARENAS)
-def test_its_marks_export_and_half_applied_plan_are_carried_on(release, provider, tmp_path):
-    with ARENAS[provider]() as arena, modules_of(release) as call:
-        connection = {**arena.connection, arena.url_option: arena.server.url}
-        then, now = partial(call, **connection), Site(connection)
-        vms = [arena.entry("apart", count=2, spread_groups="web", tags=["shop"])]
-        home, other = then("vm", vms=vms)["placements"].values()
-        before = arena.settled()
-        drain = {"hosts": [home], "state": "drained", "owner": "ops", **arena.emptying}
-        export = then("fleet_info")["fleet"]
-        plan = then("host_maintenance", check=True, **drain)["plan"]
-        then("host_maintenance", plan=plan, only_steps=[1], **drain)
-        (tmp_path / "fleet.json").write_text(json.dumps(export))
-        on_paper = Site({"provider": "file", "fleet_file": str(tmp_path / "fleet.json")})
-
-        assert on_paper.call("fleet_info")["fleet"] == export
-        assert on_paper.call("host_maintenance", check=True, policy=connection.get("policy"), **drain)["plan"] == plan
-        assert not now.provision(*vms)["changed"]
-        steps = now.call("host_maintenance", plan=plan, **drain)["steps"]
-        assert [step["state"] for step in steps] == ["skipped", "done"]
-
-        now.restore(home, owner="ops")
-        then("host_maintenance", **drain | {"hosts": [other]})
-        assert arena.settled() != before
-        now.restore(other, owner="ops")
-        assert (arena.settled(), arena.faults) == (before, [])
+def load(path):
+    return yaml.safe_load(path.read_text())
 
 
-def texts(path):
-    """The YAML that a module or a doc fragment holds."""
-    assigned = (node for node in ast.walk(ast.parse(path.read_text())) if isinstance(node, ast.Assign))
-    kept = (node for node in assigned if isinstance(node.value, ast.Constant) and node.targets[0].id != "EXAMPLES")
-    return {node.targets[0].id: yaml.safe_load(node.value.value) for node in kept}
+def lost(old, new, path=""):
+    """Where `new` lacks a value that `old` has. It may have further keys."""
+    if isinstance(old, dict) and isinstance(new, dict):
+        return [one for key in old for one in lost(old[key], new.get(key), f"{path}.{key}")]
+    if isinstance(old, list) and isinstance(new, list) and len(old) == len(new):
+        return [one for at, pair in enumerate(zip(old, new, strict=True)) for one in lost(*pair, f"{path}[{at}]")]
+    return [] if old == new else [f"{path}: {old!r} is now {new!r}"]
 
 
-def promises(path, entries):
-    for name, entry in entries.items():
-        yield path, name, "default", str(entry.get("default"))
-        yield from ((path, name, "choice", choice) for choice in entry.get("choices", ()))
-        yield from [] if entry.get("required") else [(path, name, "optional")]
+@each("*/*/*.yml")
+def test_a_site_is_read_whole_and_its_task_ends_as_it_did(path):
+    sample, writes = load(path), []
+    with LABS[path.parent.name]() as lab:
+        lab.plant(without_waiting(sample["site"]))
+        assert stored(lab.call("fleet_info")["fleet"]) == sample["reads"]
+
+        result = lab.call(**sample["task"])
+        assert result.get("msg") is None
+        assert outcome(result, lab.call("fleet_info")["fleet"], lab) == sample["outcome"]
+
+        lab.on_write = writes.append
+        again = lab.call(**{key: value for key, value in sample["task"].items() if key != "plan"})
+        assert (again.get("msg"), again["changed"], writes) == (None, False, [])
 
 
-def interface(tree):
-    found = {("playbook", path.name) for path in tree.glob("playbooks/*.yml")}
-    for path in [*tree.glob("plugins/modules/*.py"), *tree.glob("plugins/doc_fragments/*.py")]:
-        for name, text in texts(path).items():
-            found.update(promises(f"{path.stem} {name}", text if name == "RETURN" else text.get("options", {})))
-    for path in tree.glob("roles/*/meta/argument_specs.yml"):
-        found.update(promises(path.parts[-3], yaml.safe_load(path.read_text())["argument_specs"]["main"]["options"]))
-    return found
+@each("*/*/create-intent.yml")
+def test_a_lease_that_it_holds_keeps_this_release_out(path):
+    sample = load(path)
+    with LABS[path.parent.name]() as lab:
+        lab.plant(sample["site"])
+
+        result = lab.call(**sample["task"], lease_wait=0)
+
+        assert (result["error"]["code"], lab.take()) == ("lease_busy", sample["site"])
 
 
-def test_its_playbooks_options_results_and_variables_are_all_still_there(release):
-    released = interface(release)
+@each("*/*-fleet.yml")
+def test_every_key_of_an_export_keeps_its_value(path):
+    fleet = Site({"provider": "file", "fleet_file": str(path)}).call("fleet_info")["fleet"]
 
-    assert ("drain", "berth_owner", "default", "manual") in released
-    assert released - interface(ROOT) == set()
+    assert lost(load(path), fleet) == []
+
+
+def promises(parts):
+    for part, entries in parts.items():
+        for name, entry in entries.items():
+            yield part, name, "default", str(entry.get("default"))
+            yield from ((part, name, "choice", choice) for choice in entry.get("choices", ()))
+            yield from [] if entry.get("required") else [(part, name, "optional")]
+
+
+@each("*/interface.yml")
+def test_its_playbooks_options_results_and_variables_are_all_still_there(path):
+    released = set(promises(load(path)))
+
+    assert ("roles drain", "berth_owner", "default", "manual") in released
+    assert released - set(promises(interface(ROOT))) == WITHDRAWN & released

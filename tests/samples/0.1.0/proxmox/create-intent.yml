@@ -1,0 +1,127 @@
+site:
+  guests:
+  - vmid: 100
+    kind: qemu
+    node: pve1
+    running: true
+    config: {name: app, cores: 8, sockets: 1, memory: 4096, ostype: l26, scsihw: virtio-scsi-single, boot: order=scsi0, net0: 'virtio=BC:24:11:3D:71:D4,bridge=vmbr0',
+      smbios1: uuid=5ba91faf-7a02-4204-b7c1-bd874da5e709, vmgenid: 37ebdcd9-e87a-4613-a443-df789558867f, tags: theirs, scsi0: 'ceph:vm-100-disk-0,size=10G', vcpus: 2,
+      numa: 1, hotplug: 'disk,network,usb,cpu,memory'}
+  - vmid: 101
+    kind: qemu
+    node: pve1
+    running: true
+    config: {name: gpu, cores: 2, sockets: 1, memory: 4096, ostype: l26, scsihw: virtio-scsi-single, boot: order=scsi0, net0: 'virtio=BC:24:11:28:33:81,bridge=vmbr0',
+      smbios1: uuid=c17c6279-23c6-412f-8826-867323a7711a, vmgenid: 40212ef7-cca5-45a1-9e4d-6e3c1846d424, scsi0: 'ceph:vm-101-disk-0,size=10G', hostpci0: '0000:01:00.0'}
+  - vmid: 102
+    kind: lxc
+    node: pve1
+    running: true
+    config: {hostname: dns, cores: 1, memory: 512, swap: 512, arch: amd64, ostype: debian, unprivileged: 1, net0: 'name=eth0,bridge=vmbr0,hwaddr=BC:24:11:04:BD:FC,ip=dhcp,type=veth',
+      rootfs: 'ceph:vm-102-disk-0,size=4G'}
+  - vmid: 103
+    kind: qemu
+    node: pve2
+    running: false
+    config: {name: db, cores: 2, sockets: 1, memory: 2048, ostype: l26, scsihw: virtio-scsi-single, boot: order=scsi0, net0: 'virtio=BC:24:11:D4:65:4F,bridge=vmbr0',
+      smbios1: uuid=b4862b21-fb97-4435-8856-1712e8e5216a, vmgenid: 259f4329-e6f4-490b-9a16-4106cf6a659e, description: Berth is making this VM (23481717e7bbb2b1).,
+      scsi0: 'ceph:vm-103-disk-0,size=4G', ide2: 'ceph:vm-103-cloudinit,media=cdrom'}
+  records: {berth: 'Berth keeps its lease, intents and cordons in the pools below this one.', berth/lease-1: '{"version": 1, "holder": "vm (present) on vm, process
+      24368", "token": "bc415cc3a4746b4e", "lifetime": 60.0, "beat": 0, "released": false}', berth/intent-23481717e7bbb2b1: '{"version": 1, "action": "create", "name":
+      "db", "vm_id": "103", "host": "pve2", "token": "23481717e7bbb2b1", "cpu": 2000, "memory": 4096, "boot_disk": 4096, "disks": {"ceph": 4096}, "rules": {"not_hosts":
+      ["pve1"], "anti_affinity": ["db", "web"], "spread_groups": ["shop"], "control_plane": "Prod", "move": "auto", "bounds": {"min": {"cpu": 1, "memory": 2048},
+      "max": {"cpu": 8, "memory": 32768}}, "autoscale": {"enabled": true, "shrink": true}}}'}
+  ceph_flags: []
+reads:
+  hosts:
+    pve1: {}
+    pve2: {}
+    pve3: {}
+  vms:
+    '100':
+      marks: {}
+    '103':
+      marks:
+        name: db
+        rules:
+          not_hosts: [pve1]
+          anti_affinity: [db, web]
+          spread_groups: [shop]
+          control_plane: Prod
+          move: auto
+          bounds:
+            min: {cpu: 1, memory: 2048}
+            max: {cpu: 8, memory: 32768}
+          autoscale: {enabled: true, shrink: true}
+      unfinished: {action: create, host: pve2}
+    '102':
+      marks: {}
+    '101':
+      marks: {}
+task:
+  module: vm
+  concurrency: 1
+  vms:
+  - name: db
+    cpu: 2
+    memory: 4GiB
+    image: debian-12
+    not_hosts: [pve1]
+    control_plane: Prod
+    anti_affinity: [db, web]
+    spread_groups: shop
+    tags: [gold]
+    bounds:
+      min: {cpu: 1, memory: 2GiB}
+      max: {cpu: 8, memory: 32GiB}
+    autoscale: {shrink: true}
+    move: auto
+outcome:
+  changed: true
+  hosts:
+    pve1: {}
+    pve2: {}
+    pve3: {}
+  vms:
+    '100':
+      marks: {}
+      name: app
+      host: pve1
+      running: true
+      cpu: 2
+      memory: 4096
+    '103':
+      marks:
+        name: db
+        image: debian-12
+        rules:
+          not_hosts: [pve1]
+          anti_affinity: [db, web]
+          spread_groups: [shop]
+          control_plane: Prod
+          move: auto
+          bounds:
+            min: {cpu: 1, memory: 2048}
+            max: {cpu: 8, memory: 32768}
+          autoscale: {enabled: true, shrink: true}
+        tags: [gold]
+      name: db
+      host: pve2
+      running: true
+      cpu: 2
+      memory: 4096
+    '102':
+      marks: {}
+      name: dns
+      host: pve1
+      running: true
+      cpu: 1
+      memory: 512
+    '101':
+      marks: {}
+      name: gpu
+      host: pve1
+      running: true
+      cpu: 2
+      memory: 4096
+  records: []

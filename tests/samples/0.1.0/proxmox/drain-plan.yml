@@ -1,0 +1,183 @@
+site:
+  guests:
+  - vmid: 100
+    kind: qemu
+    node: pve3
+    running: true
+    config: {name: app, cores: 8, sockets: 1, memory: 7168, ostype: l26, scsihw: virtio-scsi-single, boot: order=scsi0, net0: 'virtio=BC:24:11:3D:71:D4,bridge=vmbr0',
+      smbios1: uuid=5ba91faf-7a02-4204-b7c1-bd874da5e709, vmgenid: 37ebdcd9-e87a-4613-a443-df789558867f, tags: berth.autoscale.on_shrink;berth.bounds.cpu-1-8_memory-2g-32g;berth.control_plane.edge;berth.home.pve1;berth.memory_slot.512m;berth.move.auto;berth.name.app;berth.v1.100.5ba91faf7a02;theirs,
+      scsi0: 'ceph:vm-100-disk-0,size=10G', vcpus: 4, numa: 1, hotplug: 'disk,network,usb,cpu,memory'}
+  - vmid: 101
+    kind: qemu
+    node: pve1
+    running: true
+    config: {name: gpu, cores: 2, sockets: 1, memory: 4096, ostype: l26, scsihw: virtio-scsi-single, boot: order=scsi0, net0: 'virtio=BC:24:11:28:33:81,bridge=vmbr0',
+      smbios1: uuid=c17c6279-23c6-412f-8826-867323a7711a, vmgenid: 40212ef7-cca5-45a1-9e4d-6e3c1846d424, scsi0: 'ceph:vm-101-disk-0,size=10G', hostpci0: '0000:01:00.0'}
+  - vmid: 102
+    kind: lxc
+    node: pve1
+    running: true
+    config: {hostname: dns, cores: 1, memory: 512, swap: 512, arch: amd64, ostype: debian, unprivileged: 1, net0: 'name=eth0,bridge=vmbr0,hwaddr=BC:24:11:04:BD:FC,ip=dhcp,type=veth',
+      rootfs: 'ceph:vm-102-disk-0,size=4G'}
+  - vmid: 103
+    kind: qemu
+    node: pve2
+    running: true
+    config: {name: db, cores: 2, sockets: 1, memory: 4096, ostype: l26, scsihw: virtio-scsi-single, boot: order=scsi0, net0: 'virtio=BC:24:11:D4:65:4F,bridge=vmbr0',
+      smbios1: uuid=b4862b21-fb97-4435-8856-1712e8e5216a, vmgenid: 259f4329-e6f4-490b-9a16-4106cf6a659e, scsi0: 'ceph:vm-103-disk-0,size=4G', ide2: 'ceph:vm-103-cloudinit,media=cdrom',
+      tags: berth.anti_affinity.db.web;berth.autoscale.on_shrink;berth.bounds.cpu-1-8_memory-2g-32g;berth.control_plane.+50rod;berth.image.debian-12;berth.move.auto;berth.name.db;berth.not_hosts.pve1;berth.resizing_to.cpu-4_memory-7g;berth.spread_groups.shop;berth.tags.gold;berth.v1.103.b4862b21fb97;gold,
+      ipconfig0: ip=dhcp}
+    pending: {cores: 4, memory: 7168}
+  records: {berth: 'Berth keeps its lease, intents and cordons in the pools below this one.', berth/noout-a92c36e6: '{"version": 1, "owner": "ops"}', berth/lease-7: '{"version":
+      1, "holder": "host_maintenance (pve1 drained) on vm, process 24368", "token": "923d36dc2eae4581", "lifetime": 60.0, "beat": 0, "released": true}', berth/cordon-pve1-a92c36e6: '{"version":
+      1, "host": "pve1", "owner": "ops", "reason": "new disks", "drained": true, "templates": {"9000": "debian-12"}}'}
+  ceph_flags: [noout]
+reads:
+  hosts:
+    pve1:
+      cordons:
+      - {owner: ops, reason: new disks, drained: true, native: false}
+    pve2: {}
+    pve3: {}
+  vms:
+    '100':
+      marks:
+        name: app
+        rules:
+          control_plane: edge
+          move: auto
+          bounds:
+            min: {cpu: 1, memory: 2048}
+            max: {cpu: 8, memory: 32768}
+          memory_slot: 512
+          autoscale: {enabled: true, shrink: true}
+        home: pve1
+    '103':
+      marks:
+        name: db
+        image: debian-12
+        rules:
+          not_hosts: [pve1]
+          anti_affinity: [db, web]
+          spread_groups: [shop]
+          control_plane: Prod
+          move: auto
+          bounds:
+            min: {cpu: 1, memory: 2048}
+            max: {cpu: 8, memory: 32768}
+          autoscale: {enabled: true, shrink: true}
+        tags: [gold]
+        resizing_to: {cpu: 4, memory: 7168}
+    '102':
+      marks: {}
+    '101':
+      marks: {}
+task:
+  module: host_maintenance
+  concurrency: 1
+  hosts: [pve1]
+  state: drained
+  owner: ops
+  allow: [restart, shutdown]
+  reason: new disks
+  plan:
+    version: 1
+    site: 2669d8a9435e404f
+    steps:
+    - id: 1
+      action: cordon
+      host: pve1
+      after: []
+    - id: 2
+      action: move
+      vm: app
+      vm_id: '100'
+      vm_uid: 5ba91faf-7a02-4204-b7c1-bd874da5e709
+      from: pve1
+      to: pve3
+      mode: live
+      reason: drain
+      after: [1]
+    - id: 3
+      action: move
+      vm: dns
+      vm_id: '102'
+      vm_uid: bc:24:11:04:bd:fc
+      from: pve1
+      to: pve2
+      mode: restart
+      reason: drain
+      after: [1]
+    - id: 4
+      action: stop
+      vm: gpu
+      vm_id: '101'
+      vm_uid: c17c6279-23c6-412f-8826-867323a7711a
+      host: pve1
+      reason: passthrough
+      after: [1, 2, 3]
+    blockers: []
+outcome:
+  changed: true
+  hosts:
+    pve1:
+      cordons:
+      - {owner: ops, reason: new disks, drained: true, native: false}
+    pve2: {}
+    pve3: {}
+  vms:
+    '100':
+      marks:
+        name: app
+        rules:
+          control_plane: edge
+          move: auto
+          bounds:
+            min: {cpu: 1, memory: 2048}
+            max: {cpu: 8, memory: 32768}
+          memory_slot: 512
+          autoscale: {enabled: true, shrink: true}
+        home: pve1
+      name: app
+      host: pve3
+      running: true
+      cpu: 4
+      memory: 7168
+    '103':
+      marks:
+        name: db
+        image: debian-12
+        rules:
+          not_hosts: [pve1]
+          anti_affinity: [db, web]
+          spread_groups: [shop]
+          control_plane: Prod
+          move: auto
+          bounds:
+            min: {cpu: 1, memory: 2048}
+            max: {cpu: 8, memory: 32768}
+          autoscale: {enabled: true, shrink: true}
+        tags: [gold]
+        resizing_to: {cpu: 4, memory: 7168}
+      name: db
+      host: pve2
+      running: true
+      cpu: 2
+      memory: 4096
+    '102':
+      marks:
+        home: pve1
+        home_allow: [restart]
+      name: dns
+      host: pve2
+      running: true
+      cpu: 1
+      memory: 512
+    '101':
+      marks: {stopped_for: pve1}
+      name: gpu
+      host: pve1
+      running: false
+      cpu: 2
+      memory: 4096
+  records: [noout]

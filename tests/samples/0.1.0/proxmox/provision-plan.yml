@@ -1,0 +1,112 @@
+site:
+  guests:
+  - vmid: 100
+    kind: qemu
+    node: pve1
+    running: true
+    config: {name: app, cores: 8, sockets: 1, memory: 4096, ostype: l26, scsihw: virtio-scsi-single, boot: order=scsi0, net0: 'virtio=BC:24:11:3D:71:D4,bridge=vmbr0',
+      smbios1: uuid=5ba91faf-7a02-4204-b7c1-bd874da5e709, vmgenid: 37ebdcd9-e87a-4613-a443-df789558867f, tags: theirs, scsi0: 'ceph:vm-100-disk-0,size=10G', vcpus: 2,
+      numa: 1, hotplug: 'disk,network,usb,cpu,memory'}
+  - vmid: 101
+    kind: qemu
+    node: pve1
+    running: true
+    config: {name: gpu, cores: 2, sockets: 1, memory: 4096, ostype: l26, scsihw: virtio-scsi-single, boot: order=scsi0, net0: 'virtio=BC:24:11:28:33:81,bridge=vmbr0',
+      smbios1: uuid=c17c6279-23c6-412f-8826-867323a7711a, vmgenid: 40212ef7-cca5-45a1-9e4d-6e3c1846d424, scsi0: 'ceph:vm-101-disk-0,size=10G', hostpci0: '0000:01:00.0'}
+  - vmid: 102
+    kind: lxc
+    node: pve1
+    running: true
+    config: {hostname: dns, cores: 1, memory: 512, swap: 512, arch: amd64, ostype: debian, unprivileged: 1, net0: 'name=eth0,bridge=vmbr0,hwaddr=BC:24:11:04:BD:FC,ip=dhcp,type=veth',
+      rootfs: 'ceph:vm-102-disk-0,size=4G'}
+  records: {}
+  ceph_flags: []
+reads:
+  hosts:
+    pve1: {}
+    pve2: {}
+    pve3: {}
+  vms:
+    '100':
+      marks: {}
+    '102':
+      marks: {}
+    '101':
+      marks: {}
+task:
+  module: vm
+  concurrency: 1
+  vms:
+  - name: db
+    cpu: 2
+    memory: 4GiB
+    image: debian-12
+    not_hosts: [pve1]
+    control_plane: Prod
+    anti_affinity: [db, web]
+    spread_groups: shop
+    tags: [gold]
+    bounds:
+      min: {cpu: 1, memory: 2GiB}
+      max: {cpu: 8, memory: 32GiB}
+    autoscale: {shrink: true}
+    move: auto
+  plan:
+    version: 1
+    site: 2669d8a9435e404f
+    steps:
+    - id: 1
+      action: create
+      vm: db
+      host: pve2
+      after: []
+    blockers: []
+outcome:
+  changed: true
+  hosts:
+    pve1: {}
+    pve2: {}
+    pve3: {}
+  vms:
+    '100':
+      marks: {}
+      name: app
+      host: pve1
+      running: true
+      cpu: 2
+      memory: 4096
+    '103':
+      marks:
+        name: db
+        image: debian-12
+        rules:
+          not_hosts: [pve1]
+          anti_affinity: [db, web]
+          spread_groups: [shop]
+          control_plane: Prod
+          move: auto
+          bounds:
+            min: {cpu: 1, memory: 2048}
+            max: {cpu: 8, memory: 32768}
+          autoscale: {enabled: true, shrink: true}
+        tags: [gold]
+      name: db
+      host: pve2
+      running: true
+      cpu: 2
+      memory: 4096
+    '102':
+      marks: {}
+      name: dns
+      host: pve1
+      running: true
+      cpu: 1
+      memory: 512
+    '101':
+      marks: {}
+      name: gpu
+      host: pve1
+      running: true
+      cpu: 2
+      memory: 4096
+  records: []
