@@ -18,21 +18,31 @@ export no_proxy := $(NO_PROXY)
 # Nor may they see the caller's logins to a real site.
 unexport BERTH_PROVIDER $(filter PROXMOX_% MAAS_% AWS_% MOTO_%,$(.VARIABLES))
 export AWS_EC2_METADATA_DISABLED := true
+# Many images set this, and then every worker and every lab compiles the tests and the collection afresh.
+unexport PYTHONDONTWRITEBYTECODE
 
-.PHONY: help demo test quick soak lint pytest molecule $(SCENARIOS) playbooks docs pins clean
+.PHONY: help demo test quick release-check net soak lint pytest molecule $(SCENARIOS) playbooks docs pins clean
 
 help: ## List these targets
-	@sed -n 's/^\([a-z]*\):.*## /make \1	/p' Makefile | expand -t 16
+	@sed -n 's/^\([a-z-]*\):.*## /make \1	/p' Makefile | expand -t 20
 
 demo: .venv/.runtime $(if $(filter aws,$(PROVIDER)),.venv/.moto) ## Provision, drain and restore on a simulated site; PROVIDER=proxmox, maas or aws
 	@"$(VENV)/bin/python" demo/run.py "$(PROVIDER)"
 
-test: lint pytest molecule ## Everything that CI runs
+# pytest takes one of the two jobs. The other goes through the linters and the scenarios, so no core idles.
+test: .venv/.tools ## The linters, pytest, and molecule over every role
+	@$(MAKE) --no-print-directory --jobs=2 --keep-going pytest lint $(SCENARIOS)
 
-quick: .venv/.tools browser ## ruff, mypy and the faster tests, on one Proxmox version
+quick: .venv/.tools ## ruff, mypy, the unit tests and the net
 	ruff check .
 	mypy
-	$(PYTEST) -m "not playbook and not sweep and not soak" -k "not pve8"
+	$(PYTEST) -m "not playbook and not soak and not release" tests/unit tests/net
+
+release-check: .venv/.tools .venv/.checkers .venv/.oldest browser ## Packaging, the oldest ansible-core, the demos, the guides and the browser
+	$(PYTEST) -m release
+
+net: .venv/.tools ## Record today's behaviour in tests/net
+	BERTH_RECORD_NET=1 $(PYTEST) tests/net
 
 soak: .venv/.tools ## The full form of the crash sweeps, races and faults
 	BERTH_SOAK=1 $(PYTEST) -m "soak or sweep"
@@ -43,8 +53,8 @@ lint: .venv/.tools ## ruff, mypy and ansible-lint
 	mypy
 	ansible-lint --offline
 
-pytest: .venv/.tools .venv/.checkers .venv/.oldest browser ## Every Python test
-	$(PYTEST)
+pytest: .venv/.tools ## Every Python test that release-check does not run
+	$(PYTEST) -m "not release"
 
 molecule: .venv/.tools ## Every scenario, two at a time; `make molecule-drain` runs one
 	@$(MAKE) --no-print-directory --jobs=2 --keep-going $(SCENARIOS)

@@ -1,4 +1,4 @@
-"""Keeps the caller's logins away from every test and every program that one starts, and counts the soak's cases."""
+"""Keeps the caller's logins away from every test, marks those for `make release-check`, and counts the soak's cases."""
 
 from collections import Counter
 
@@ -9,6 +9,14 @@ from support import soak
 
 # Not a fixture: it has to happen before a test module imports boto3.
 seal_this_process()
+
+# Only `make release-check` installs what these fixtures need.
+RELEASE_FIXTURES = {"browser", "new_user"}
+
+
+def pytest_itemcollected(item):
+    if RELEASE_FIXTURES.intersection(item.fixturenames):
+        item.add_marker("release")
 
 
 @pytest.fixture(autouse=soak.SOAK)
