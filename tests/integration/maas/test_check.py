@@ -1,5 +1,7 @@
 """site_check."""
 
+import pytest
+
 from support.modules import findings
 
 
@@ -29,8 +31,9 @@ def test_a_key_that_is_not_an_administrators_fails(maas, site):
     assert [(one["topic"], one["state"]) for one in result["checks"]] == [("privileges", "failed")]
 
 
-def test_a_busy_machine_puts_its_host_no_more_at_risk_than_a_deployed_one(maas, site):
-    legacy = maas.add_vm("legacy", "lxd-host-1")
+@pytest.mark.parametrize("fields", [{}, {"disks": []}], ids=["local disk", "no disk"])
+def test_a_busy_machine_puts_its_host_no_more_at_risk_than_a_deployed_one(maas, site, fields):
+    legacy = maas.add_vm("legacy", "lxd-host-1", **fields)
     deployed = findings(site.call("site_check"), "failover")
     legacy.status = "Deploying"
 
