@@ -6,8 +6,8 @@ from pathlib import Path
 
 import pytest
 
-from ansible_collections.berth.placement.plugins.module_utils._providers.proxmox import history
-from lab.proxmox.model import Use
+from lab.proxmox.api import guests
+from lab.proxmox.model import MIB, Use
 from lab.proxmox.routing import find
 from support.proxmox_resizing import HOTPLUG, OPTED_IN, add_web, mark, quick_site, size_of
 
@@ -162,9 +162,9 @@ def test_nor_does_it_without_the_agent(cluster, site, web, version, lacks):
 
 def test_a_full_vm_that_swaps_grows_without_the_agent(site, web, monkeypatch):
     web.config["agent"] = 0
-    # The lab's VMs have half of their memory free, and have all swapped at some time since they booted.
-    monkeypatch.setattr(history, "_NEARLY_FULL", 0.5)
-    web.history = lambda _: FULL_OF_CACHE
+    figures = guests.guest_figures
+    monkeypatch.setattr(guests, "guest_figures", lambda *args: figures(*args) | {"mem": FULL_OF_CACHE.memory * MIB})
+    web.history = lambda _: FULL_OF_CACHE  # like every guest of the lab, it has swapped at some time since it booted
     assert size_for(site) == (8, 16)
 
     web.history = lambda _: FULL_OF_CACHE._replace(swapping=1000)

@@ -111,6 +111,11 @@ def test_a_mistyped_zone_is_not_passed_over_as_a_vm_that_does_not_fit(site_of):
     site_of().provision(new("n", zone="eats"), new("m"), all_or_nothing=False, fails="invalid_input")
 
 
+def test_nor_in_a_size_to_count_or_a_replacement_for_waves(site_of):
+    site_of().call("fleet_info", "invalid_input", headroom_for={"cpu": 1, "memory": "1G", "zone": "eats"})
+    site_of().call("maintenance_waves", "invalid_input", vms=[new("db-1", zone="eats")])
+
+
 def test_the_task_may_create_the_vm_and_its_partner(site_of):
     overrides = [{"tag": "web", "not_with": "cache"}, {"name": "web-*", "zone": "west"}]
     entries = [new("web", count=2, tags=["web"]), new("cache")]
