@@ -24,6 +24,10 @@ class Ceph:
         self.nodes = nodes  # those that have its packages
         self.recovery_seconds = recovery_seconds
         self.osds = dict(enumerate(node for node in nodes for _ in range(OSDS_A_NODE)))
+        self.managers = nodes[:1]
+        self.metadata_servers: list[str] = []
+        # Rows of the configuration database: `section`, `name`, `value` and perhaps `mask`.
+        self.settings: list[Json] = []
         self.flags: set[str] = set()
         # What a test may order: daemons that stay down, further checks with their messages, and fixed counts.
         self.stopped: set[str] = set()
@@ -65,12 +69,24 @@ class Ceph:
             },
         }
 
+    def daemons(self, kind: str) -> list[Json]:
+        """One that is down is listed all the same."""
+        nodes = self.managers if kind == "mgr" else self.metadata_servers
+        states = {node: "standby" if self._runs(f"{kind}.{node}", node) else "stopped" for node in nodes}
+        return [{"name": node, "host": node, "state": state} for node, state in states.items()]
+
     def tree(self) -> Json:
         down = self._osds_down()
 
         def host(node: str) -> Json:
             osds = [
-                {"id": id, "name": f"osd.{id}", "type": "osd", "host": node, "status": "down" if id in down else "up"}
+                {
+                    "id": str(id),
+                    "name": f"osd.{id}",
+                    "type": "osd",
+                    "host": node,
+                    "status": "down" if id in down else "up",
+                }
                 for id, where in self.osds.items()
                 if where == node
             ]

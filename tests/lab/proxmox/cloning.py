@@ -41,7 +41,7 @@ class Clone:
         self._check_destination()
         source = self.cluster.load(self.node, "qemu", self.vmid)
         source.check_unlocked()
-        if self.snapname and self.snapname != source.config.get("parent"):
+        if self.snapname and self.snapname not in source.all_snapshots:
             raise ApiError(f"snapshot '{self.snapname}' does not exist")
         for option in ("storage", "format"):
             if getattr(self, option) and not self._is_full(source):

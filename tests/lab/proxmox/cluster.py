@@ -7,7 +7,7 @@ import uuid
 from collections.abc import Iterable, Mapping
 from typing import Any
 
-from lab.proxmox import identity
+from lab.proxmox import hardware, identity
 from lab.proxmox.ceph import Ceph
 from lab.proxmox.cloning import Clone
 from lab.proxmox.ha import Service
@@ -19,6 +19,7 @@ from lab.proxmox.model import (
     Node,
     Pool,
     QDevice,
+    ReplicationJob,
     Request,
     Storage,
 )
@@ -26,8 +27,8 @@ from lab.proxmox.state import State
 from lab.proxmox.tasks import Task
 from lab.proxmox.volumes import format_size, volume_name
 
-CPU_FLAGS = "fpu sse sse2 ssse3 sse4_1 sse4_2 popcnt cx16 lahf_lm aes avx avx2 bmi1 bmi2 fma"
-STORAGE_KINDS = ("rbd", "nfs", "lvmthin", "lvm", "zfspool", "dir")
+CPU_FLAGS = f"fpu sse sse2 cx16 lahf_lm pdpe1gb {hardware.V3}"
+STORAGE_KINDS = ("rbd", "nfs", "lvmthin", "lvm", "zfspool", "btrfs", "dir", "iscsi")
 
 
 def _flags(**flags: bool) -> Json:
@@ -52,6 +53,8 @@ class Cluster(State):
         cpu_flags: str | None = None,
         cpu_vendor: str = "GenuineIntel",
         votes: int = 1,
+        qemu: str | None = None,
+        arch: str = "x86_64",
     ) -> Node:
         with self.lock:
             if self.name is None and self.nodes:
@@ -62,6 +65,7 @@ class Cluster(State):
             self.nodes[name] = Node(
                 name, len(self.nodes) + 1, cpus, memory, tuple(bridges), cpu_flags, cpu_vendor, votes
             )
+            self.nodes[name].qemu, self.nodes[name].arch = qemu or hardware.NEWEST_QEMU[self.version], arch
             self.samples.totals_outdated = True
             return self.nodes[name]
 
@@ -74,6 +78,7 @@ class Cluster(State):
         nodes: Iterable[str] | None = None,
         content: str = "images,rootdir",
         used_gib: float = 0,
+        volume_chain: bool = False,
     ) -> Storage:
         """`kind` defaults to rbd if shared and to lvmthin if not. `used_gib` is taken by things other than guests."""
         kind = kind or ("rbd" if shared else "lvmthin")
@@ -82,6 +87,7 @@ class Cluster(State):
         with self.lock:
             where = None if nodes is None else tuple(nodes)
             self.storages[name] = Storage(name, int(size_gib * GIB), shared, kind, where, content, int(used_gib * GIB))
+            self.storages[name].volume_chain = volume_chain
             self.samples.totals_outdated = True
             return self.storages[name]
 
@@ -204,13 +210,32 @@ class Cluster(State):
             flags = _flags(strict=strict, disable=disable)
             self.ha.rules.rules[name] = {"rule": name, "type": type, "resources": resources, **detail, **flags}
 
-    def add_replication(self, vmid: int, target: str) -> None:
+    def add_replication(self, vmid: int, target: str, synced: bool = True, removing: bool = False) -> ReplicationJob:
         with self.lock:
-            self.replication.setdefault(vmid, []).append(target)
+            self.replication.setdefault(vmid, []).append(ReplicationJob(target, synced, removing))
+            return self.replication[vmid][-1]
 
-    def add_mapping(self, kind: str, name: str, nodes: Iterable[str], live: bool = False) -> None:
+    def add_snapshot(self, vmid: int, name: str, state_on: str | None = None) -> None:
+        """`state_on` is the storage for a VM's memory, if the snapshot is to keep that."""
+        with self.lock:
+            guest = self.guests[vmid]
+            guest.snapshots[name] = dict(guest.config)
+            if state_on:
+                volume = volume_name(self.storage(state_on), vmid, f"state-{name}").replace(".qcow2", ".raw")
+                guest.snapshots[name]["vmstate"] = f"{state_on}:{volume}"
+            guest.config["parent"] = name
+
+    def add_cpu_model(self, name: str, reported_model: str = "kvm64", flags: str = "") -> None:
+        """A VM names it as `custom-NAME`."""
+        self.cpu_models[f"custom-{name}"] = {"reported-model": reported_model} | ({"flags": flags} if flags else {})
+
+    def add_snippet(self, volid: str, nodes: Iterable[str]) -> None:
+        self.snippets[volid] = tuple(nodes)
+
+    def add_mapping(self, kind: str, name: str, nodes: Iterable[str], live: bool = False) -> DeviceMapping:
         """`kind` is pci, usb or dir. Only a PCI device can move live."""
         self.mappings[kind, name] = DeviceMapping(tuple(nodes), live and kind == "pci")
+        return self.mappings[kind, name]
 
     def add_pool(self, poolid: str, comment: str = "", guests: Iterable[int] = ()) -> Pool:
         with self.lock:
@@ -268,6 +293,36 @@ class Cluster(State):
     def set_maintenance(self, node: str, enable: bool) -> None:
         with self.lock:
             (self.ha.maintenance_wanted.add if enable else self.ha.maintenance_wanted.discard)(self.member(node).name)
+
+    def disarm_ha(self, mode: str | None) -> None:
+        """`mode` is freeze or ignore, and None arms HA again."""
+        if self.version < 9:
+            raise ValueError("disarming HA needs version 9")
+        with self.lock:
+            self.ha.disarmed = mode
+
+    def roll_back(self, vmid: int, name: str) -> None:
+        with self.lock:
+            guest = self.guests[vmid]
+            guest.config = {key: value for key, value in guest.snapshots[name].items() if key != "vmstate"}
+            guest.config["parent"] = name
+
+    def delete_snapshot(self, vmid: int, name: str) -> None:
+        """Whatever came after it now comes after its own parent, if it has one."""
+        with self.lock:
+            guest = self.guests[vmid]
+            parent = guest.snapshots.pop(name).get("parent")
+            for config in (guest.config, *guest.snapshots.values()):
+                if config.get("parent") == name:
+                    del config["parent"]
+                    config.update({"parent": parent} if parent else {})
+
+    def hibernate(self, vmid: int, state_on: str = "ceph") -> None:
+        with self.lock:
+            guest = self.guests[vmid]
+            guest.running = False
+            guest.config |= {"lock": "suspended", "vmstate": f"{state_on}:vm-{vmid}-state-suspend-2026-01-01"}
+            self.samples.take_guest(guest)
 
     def expire_tickets(self) -> None:
         self.access.tickets.clear()

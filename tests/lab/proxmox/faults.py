@@ -19,6 +19,12 @@ class TaskFault(Counted):
         return task_type == self.type and (self.vmid is None or self.vmid in vmids) and self.fires()
 
 
+@dataclass
+class ConfigFault(Counted):
+    key: str
+    text: str
+
+
 class Faults(RequestFaults):
     """A clone answers to the template's VMID and to the new one. A held task keeps its locks."""
 
@@ -27,11 +33,16 @@ class Faults(RequestFaults):
         self.failures: list[TaskFault] = []
         self.warnings: list[TaskFault] = []
         self.holds: list[TaskFault] = []
+        self.halts: list[ConfigFault] = []
         self.isolated: set[str] = set()
 
     def isolate(self, node: str) -> None:
         """To those who ask it directly, this node is alone: it answers, has no quorum and reaches no other."""
         self.isolated.add(node)
+
+    def halt_config_write(self, key: str, text: str = "write failed", times: int | None = 1) -> None:
+        """Refuse a write to a VM's config when it gets to this key. Deletions and earlier keys stay pending."""
+        self.halts.append(ConfigFault(key, text, times=times))
 
     def fail_task(
         self,
@@ -59,5 +70,5 @@ class Faults(RequestFaults):
         for hold in self.holds:
             hold.gate.release()
         super().clear()
-        for faults in (self.failures, self.warnings, self.holds, self.isolated):
+        for faults in (self.failures, self.warnings, self.holds, self.halts, self.isolated):
             faults.clear()

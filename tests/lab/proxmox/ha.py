@@ -13,7 +13,7 @@ from lab.proxmox import lifecycle
 from lab.proxmox.errors import ApiError
 from lab.proxmox.ha_rules import Rules
 from lab.proxmox.migration import Move
-from lab.proxmox.model import Guest
+from lab.proxmox.model import Guest, is_on
 from lab.proxmox.tasks import Steps, Task, Wait
 
 if TYPE_CHECKING:
@@ -37,6 +37,7 @@ class Service:
     moving_to: str | None = None
     return_to: str | None = None
     failures: int = 0
+    auto_rebalance: bool = True
     job: Job | None = None
     task: Task | None = None
 
@@ -58,13 +59,21 @@ class Manager:
         self.services: dict[int, Service] = {}
         self.maintenance_wanted: set[str] = set()
         self.maintenance: set[str] = set()
+        # None while it is armed, or else what becomes of its guests: freeze or ignore.
+        self.disarmed: str | None = None
 
     @property
     def is_active(self) -> bool:
         return bool(self.services or self.maintenance)
 
     def manages(self, vmid: int) -> bool:
-        return vmid in self.services and self.services[vmid].requested != "ignored"
+        return vmid in self.services and self.services[vmid].requested != "ignored" and self.disarmed != "ignore"
+
+    def shown_state(self, service: Service) -> str:
+        """A guest that a disarmed HA ignores goes on showing the state that it had."""
+        if service.requested == "ignored":
+            return "ignored"
+        return "freeze" if self.disarmed == "freeze" else service.state
 
     def node_state(self, node: str) -> str:
         if node in self.maintenance:
@@ -115,7 +124,12 @@ class Manager:
         self._cycled = time.monotonic()
         if not self._cluster.quorate:
             return False
+        if self.disarmed:  # commands are dropped, with only a line in the log
+            self.maintenance_wanted &= self.maintenance
+            self._queue.clear()
+            return False
         self.maintenance = set(self.maintenance_wanted)
+        self._balance()
         self._read_queue()
         reachable = (service for service in self._managed() if self._cluster.nodes[service.guest.node].online)
         busy = [self._drive(service, give_up) for service in reachable]
@@ -131,6 +145,27 @@ class Manager:
                 for member in [service, *self.companions(service.guest)]:
                     member.asked_to_move = target
         self._queue.clear()
+
+    def _balance(self) -> None:
+        """One move at a time, from the fullest node to the emptiest that may have the guest, if that evens them out."""
+        crs = self._cluster.option("crs")
+        if not is_on(crs.get("ha-auto-rebalance")) or crs.get("ha") not in {"static", "dynamic"}:
+            return
+        if self._queue or any(service.job or service.asked_to_move for service in self._managed()):
+            return
+        load = self._cluster.allocated_memory()
+        for service in sorted(self._managed(), key=lambda service: -load[service.guest.node]):
+            guest, target = service.guest, self._emptiest(service)
+            movable = guest.running and service.auto_rebalance and service.failures < HOPELESS
+            if movable and load[target] + guest.memory_mib < load[guest.node]:
+                self._queue.append((service, target))
+                return
+
+    def _emptiest(self, service: Service) -> str:
+        load, guest = self._cluster.allocated_memory(), service.guest
+        return min(
+            self._candidates(service), key=lambda node: (load[node], node != guest.node, node), default=guest.node
+        )
 
     def _drive(self, service: Service, give_up: bool) -> bool:
         if service.task is None or not service.task.running:
@@ -151,6 +186,9 @@ class Manager:
         if asked and asked != guest.node and self.node_state(asked) == "online":
             return self._move(service, asked)
         if guest.running != wanted:
+            chooses = wanted and is_on(self._cluster.option("crs").get("ha-rebalance-on-start"))
+            if chooses and (node := self._emptiest(service)) != guest.node:
+                return self._move(service, node)
             return self._power(service, wanted)
         service.state = "started" if wanted else "stopped"
         if not wanted or (give_up and service.failures >= HOPELESS):
@@ -162,14 +200,20 @@ class Manager:
         best = self._best_node(service)
         return None if best == guest.node else self._move(service, best)
 
+    def _allowed(self, service: Service) -> dict[str, int]:
+        usable = [node for node in self._cluster.nodes if self.node_state(node) == "online"]
+        return self.rules.preference(service.guest.sid, service.group).priorities(usable)
+
+    def _candidates(self, service: Service) -> set[str]:
+        allowed = self._allowed(service)
+        top = max(allowed.values(), default=0)
+        return self._keeping_affinity(service.guest, {node for node, rank in allowed.items() if rank == top})
+
     def _best_node(self, service: Service) -> str:
         guest = service.guest
-        usable = [node for node in self._cluster.nodes if self.node_state(node) == "online"]
-        allowed = self.rules.preference(guest.sid, service.group).priorities(usable)
-        if not self._fails_back(service) and guest.node in self._keeping_affinity(guest, set(allowed)):
+        if not self._fails_back(service) and guest.node in self._keeping_affinity(guest, set(self._allowed(service))):
             return guest.node
-        top = max(allowed.values(), default=0)
-        candidates = self._keeping_affinity(guest, {node for node, rank in allowed.items() if rank == top})
+        candidates = self._candidates(service)
         for favourite in (service.return_to, guest.node):
             if favourite in candidates:
                 return favourite

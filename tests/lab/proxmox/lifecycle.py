@@ -4,28 +4,55 @@ from __future__ import annotations
 
 from typing import TYPE_CHECKING
 
-from lab.proxmox import hotplug
+from lab.proxmox import hardware, hotplug
 from lab.proxmox.errors import ApiError
 from lab.proxmox.model import Guest, Node, is_on
 from lab.proxmox.tasks import Steps, Task, Wait
-from lab.proxmox.volumes import disks, has_linked_clones
+from lab.proxmox.volumes import disks, has_linked_clones, snippets
 
 if TYPE_CHECKING:
     from lab.proxmox.state import State
 
 
-def check_can_run(cluster: State, guest: Guest, node: Node) -> None:
-    """Free memory is left out on purpose: Proxmox does not look at it."""
-    if guest.is_vm and guest.cores > node.cpus:
-        raise ApiError(f"MAX {node.cpus} vcpus allowed per VM on this node")
+def check_can_run(cluster: State, guest: Guest, node: Node, machine: str | None = None) -> None:
+    """`machine` is that of a VM that arrives live. Free memory is left out on purpose: Proxmox does not look at it."""
+    _check_snippets(cluster, guest, node, cold=machine is None)
+    for disk in disks(guest):
+        if disk.storage in node.inactive_storages:
+            raise ApiError(f"storage '{disk.storage}' is not online")
     if guest.is_vm:
+        hardware.check_machine(machine or hardware.machine_at_start(guest, node), node)
+        if guest.cores > node.cpus:
+            raise ApiError(f"MAX {node.cpus} vcpus allowed per VM on this node")
         hotplug.check_size(guest)
+        hardware.check_cpu(cluster, guest, node)
+        hardware.check_layout(guest, node)
     for bridge in guest.bridges:
-        if bridge not in node.bridges:
+        if bridge not in (*node.bridges, *node.unlisted_bridges):
             raise ApiError(f"bridge '{bridge}' does not exist")
+    _check_devices(cluster, guest, node)
+
+
+def _check_snippets(cluster: State, guest: Guest, node: Node, cold: bool) -> None:
+    """A VM that arrives live keeps its cloud-init drive, so it misses those files only at its next start."""
+    for volid in (volid for volid in snippets(guest) if not cluster.has_snippet(volid, node.name)):
+        if volid == guest.config.get("hookscript"):
+            raise ApiError(f"hookscript error for {guest.vmid} on pre-start: script '{volid}' does not exist")
+        if cold:
+            raise ApiError(f"volume '{volid}' does not exist")
+
+
+def _check_devices(cluster: State, guest: Guest, node: Node) -> None:
+    names = cluster.mapping_names(guest)
     for key, mapping in cluster.mapped_devices(guest).items():
         if node.name not in mapping.nodes:
             raise ApiError(f"device mapping for '{key}' not found on node '{node.name}'")
+        if node.name in mapping.broken:
+            raise ApiError(f"device mapping invalid (hardware probably changed): device of '{key}' not found")
+        others = (one for one in cluster.guests.values() if one.running and one.node == node.name and one is not guest)
+        users = sum(list(cluster.mapping_names(one).values()).count(names[key]) for one in (guest, *others))
+        if names[key][0] == "pci" and not mapping.mdev and users > mapping.nodes.count(node.name):
+            raise ApiError(f"could not find a free device for '{key}'")
 
 
 def start(cluster: State, kind: str, task: Task) -> Steps:
@@ -35,6 +62,7 @@ def start(cluster: State, kind: str, task: Task) -> Steps:
     # Starting a hibernated VM is how it is woken.
     if guest.config.get("lock") == "suspended":
         del guest.config["lock"]
+        guest.config.pop("vmstate", None)
     guest.check_unlocked()
     if guest.running:
         raise ApiError(f"{guest.label} {guest.vmid} already running")

@@ -7,17 +7,20 @@ import time
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING
 
+from lab.proxmox import hardware
 from lab.proxmox.errors import ApiError
 from lab.proxmox.lifecycle import check_can_run
 from lab.proxmox.model import Guest, Migration, Storage, properties, split_list
 from lab.proxmox.tasks import Steps, Task, Wait
-from lab.proxmox.volumes import Disk, disks, has_linked_clones, volume_name
+from lab.proxmox.volumes import Disk, Volume, disks, has_linked_clones, volume_name, volumes
 
 if TYPE_CHECKING:
     from lab.proxmox.state import State
 
 # More than the 50 lines that a task log returns by default, so the cause of a failure is not on the first page.
 PROGRESS_LINES = 60
+STAMP = "2026-01-01 12:00:00"
+COPIED_KINDS = {"dir", "btrfs", "zfspool", "lvmthin", "lvm"}
 
 
 def parse_storage_map(text: str) -> dict[str, str]:
@@ -37,16 +40,19 @@ def local_resources(cluster: State, guest: Guest) -> list[str]:
         return value != "socket"
 
     devices = (key for key in guest.config if re.fullmatch(r"(usb|hostpci|serial|parallel|virtiofs)\d+|ivshmem", key))
-    return sorted(key for key in devices if is_listed(key, guest.config[key]))
+    encrypted = [key for key in ("amd-sev", "intel-tdx") if guest.running and key in guest.config]
+    return encrypted + sorted(key for key in devices if is_listed(key, guest.config[key]))
 
 
-def local_disks(cluster: State, guest: Guest) -> list[Disk]:
+def local_volumes(cluster: State, guest: Guest) -> list[Volume]:
+    """`shared=1` counts only on a path. The precondition honours it on any disk, and the migration does not."""
+
     def is_local(disk: Disk) -> bool:
         if disk.storage:
             return not cluster.storage(disk.storage).shared
         return disk.volid != "none" and not disk.marked_shared
 
-    return [disk for disk in disks(guest) if is_local(disk)]
+    return [volume for volume in volumes(guest) if is_local(volume.disk)]
 
 
 def clipboard_blocks(cluster: State, guest: Guest) -> bool:
@@ -54,6 +60,10 @@ def clipboard_blocks(cluster: State, guest: Guest) -> bool:
         return False
     pinned = re.search(r"-(\d+)\.(\d+)", str(guest.config.get("machine", "")))
     return cluster.version < 9 or (pinned is not None and (int(pinned[1]), int(pinned[2])) < (10, 1))
+
+
+def _log(task: Task, *lines: str) -> None:
+    task.log.extend(f"{STAMP} {line}" for line in lines)
 
 
 @dataclass
@@ -66,6 +76,7 @@ class Move:
     with_local_disks: bool = False
     # Only root may force a move, and HA always does.
     force: bool = False
+    with_conntrack_state: bool = False
     storage_map: dict[str, str] = field(default_factory=dict)
 
     def check_request(self, guest: Guest) -> None:
@@ -77,90 +88,138 @@ class Move:
         guest.check_unlocked()
         if guest.running and not self.online:
             raise ApiError("can't migrate running VM without --online")
-        replicas = self.cluster.replication.get(guest.vmid)
-        if guest.running and replicas and self.target not in replicas and not self.force:
+        astray = self.cluster.replication.get(guest.vmid) and not self.cluster.job_to(guest, self.target)
+        if guest.running and astray and not self.force:
             raise ApiError(
                 f"Cannot live-migrate replicated VM to node '{self.target}' - not a replication target. "
                 "Use 'force' to override."
             )
         if not self.storage_map:
-            self._check_storages(guest)
+            self._check_storages(guest, disks(guest))
 
     def run(self, task: Task) -> Steps:
+        self.cluster.check_migration_lock(task.vmid)
         guest = self.cluster.load(task.node, self.kind, task.vmid)
         record = Migration(guest.vmid, guest.node, self.target, guest.is_vm and guest.running, time.monotonic())
         self.cluster.migrations.append(record)
-        task.log.append(f"starting migration of {guest.label} {guest.vmid} to node '{self.target}'")
-        task.log.extend(f"migration active, step {step + 1} of {PROGRESS_LINES}" for step in range(PROGRESS_LINES))
+        if record.online and self.cluster.version >= 9 and not self.with_conntrack_state:
+            _log(task, "conntrack state migration not supported or disabled, active connections might get dropped")
+        _log(task, f"starting migration of {guest.label} {guest.vmid} to node '{self.target}'")
+        _log(task, *(f"migration active, step {step + 1} of {PROGRESS_LINES}" for step in range(PROGRESS_LINES)))
         was_running = guest.running
         try:
             self._check(guest)
             yield from self._transfer(guest)
         except ApiError as error:
-            task.log.extend([f"ERROR: {error.text}", f"ERROR: migration aborted (duration 00:00:01): {error.text}"])
+            _log(task, *error.output, f"ERROR: {error.text}", "aborting phase 1 - cleanup resources")
+            _log(task, f"ERROR: migration aborted (duration 00:00:01): {error.text}")
             raise ApiError("migration aborted") from error
         finally:
             record.ended, record.ok = time.monotonic(), False
         if was_running and not guest.is_vm:
             self._restart(guest, task)
         record.ok = True
-        task.log.append("migration finished successfully (duration 00:00:01)")
+        _log(task, "migration finished successfully (duration 00:00:01)")
 
     def _transfer(self, guest: Guest) -> Steps:
-        copied = [disk for disk in local_disks(self.cluster, guest) if disk.is_owned]
         was_running = guest.running
-        if was_running and guest.is_vm:
-            check_can_run(self.cluster, guest, self.cluster.nodes[self.target])
-        with self.cluster.space.reserve(self.target, [(self._destination(disk), disk.size) for disk in copied]):
+        # A container is shut down before its volumes are looked at.
+        if not guest.is_vm:
+            guest.power_off()
+        try:
+            self._scan_volumes(guest)
+            yield from self._copy(guest, was_running)
+        except ApiError:
+            # It is started again where it was.
+            guest.running = guest.running or (was_running and not guest.is_vm)
+            raise
+
+    def _copy(self, guest: Guest, was_running: bool) -> Steps:
+        copied = [volume.disk for volume in local_volumes(self.cluster, guest) if volume.disk.is_owned]
+        job = self.cluster.job_to(guest, self.target)
+        there = [disk for disk in copied if job and job.synced and self._is_replicated(guest, disk)]
+        if guest.running:
+            self._start_on_target(guest)
+        needs = [(self._destination(disk), disk.size) for disk in copied if disk not in there]
+        with self.cluster.space.reserve(self.target, needs):
             guest.config["lock"] = "migrate"
             self.cluster.in_flight[guest] = (self.target, guest.memory_mib if was_running else 0)
-            if not guest.is_vm:
-                guest.power_off()
             try:
                 yield Wait.WORK
                 self._check_arrival(guest)
-            except ApiError:
-                # A container that was stopped for the move is started again where it was.
-                guest.running = was_running
-                raise
             finally:
                 guest.config.pop("lock", None)
                 del self.cluster.in_flight[guest]
-        for disk in copied:
+        for disk in (disk for disk in disks(guest) if disk in copied):
             guest.config[disk.key] = guest.config[disk.key].replace(disk.volid, self._new_volid(guest, disk))
+        if job and not job.removing:
+            job.synced = True
         self.cluster.rehome(guest, self.target)
+
+    def _start_on_target(self, guest: Guest) -> None:
+        """The target's own words reach the log behind its name, and without a mark."""
+        source, target = self.cluster.nodes[guest.node], self.cluster.nodes[self.target]
+        guest.machine = hardware.running_machine(self.cluster, guest)
+        try:
+            if source.arch != target.arch:
+                raise ApiError(f"machine type '{guest.machine}' does not exist for architecture '{target.arch}'")
+            if self.with_conntrack_state and not (source.moves_conntrack and target.moves_conntrack):
+                raise ApiError("Unknown option: with-conntrack-state")
+            check_can_run(self.cluster, guest, target, guest.machine)
+        except ApiError as error:
+            output = [f"[{self.target}] {line}" for line in (*error.output, error.text)]
+            raise ApiError("online migrate failure - remote command failed with exit code 255", output=output) from None
 
     def _restart(self, guest: Guest, task: Task) -> None:
         try:
             check_can_run(self.cluster, guest, self.cluster.nodes[self.target])
         except ApiError as error:
-            task.log.append(f"ERROR: {error.text}")
+            _log(task, f"ERROR: {error.text}")
             raise ApiError("migration problems") from error
         guest.running = True
 
     def _check(self, guest: Guest) -> None:
         guest.check_unlocked()
         self.check_request(guest)
-        self._check_storages(guest)
+        job = self.cluster.job_to(guest, self.target)
+        if guest.is_vm and job and job.removing:
+            raise ApiError("refusing to migrate replicated VM whose replication job is marked for removal")
+        self._check_storages(guest, [volume.disk for volume in volumes(guest)] if guest.is_vm else disks(guest))
         if guest.is_vm:
             self._check_devices(guest)
         elif guest.running and self.online:
             raise ApiError("lxc live migration is currently not implemented")
         if not self.cluster.nodes[self.target].online:
             raise ApiError("Can't connect to destination address using public key")
-        for disk in local_disks(self.cluster, guest):
-            if not guest.is_vm and not disk.storage:
+        for disk in () if guest.is_vm else disks(guest):
+            if not disk.storage and not disk.marked_shared:
                 kind = "device" if disk.volid.startswith("/dev/") else "bind"
                 raise ApiError(f"cannot migrate local {kind} mount point '{disk.key}'")
-            if obstacle := self._volume_obstacle(guest, disk) or self._history_obstacle(guest, disk):
-                raise ApiError(f"can't migrate local disk '{disk.volid}': {obstacle}")
 
-    def _check_storages(self, guest: Guest) -> None:
-        content = "images" if guest.is_vm else "rootdir"
-        for disk in disks(guest):
-            if disk.storage and not self._destination(disk).holds(content) and disk.is_owned:
+    def _check_storages(self, guest: Guest, named: list[Disk]) -> None:
+        for disk in named:
+            content = disk.content if guest.is_vm else "rootdir"
+            if disk.storage and not self._destination(disk).holds(content):
                 name = self._destination(disk).name
                 raise ApiError(f"{disk.volid}: content type '{content}' is not available on storage '{name}'")
+
+    def _scan_volumes(self, guest: Guest) -> None:
+        """Why a volume cannot move is logged as a warning, and the error only points at the log."""
+        local = [one for one in local_volumes(self.cluster, guest) if guest.is_vm or one.disk.storage]
+        noun, failure = ("disk", "Problem found while scanning volumes - ") if guest.is_vm else ("volume", "")
+        obstacles = {volume.disk.volid: self._volume_obstacle(guest, volume) for volume in local}
+        if output := [f"can't migrate local {noun} '{volid}': {why}" for volid, why in obstacles.items() if why]:
+            raise ApiError(f"{failure}can't migrate {guest.label} - check log", output=output)
+        for volume in local:
+            disk, storage = volume.disk, self._destination(volume.disk)
+            if storage.kind not in COPIED_KINDS:
+                raise ApiError(f"{failure}can't migrate '{disk.volid}' - storage type '{storage.kind}' not supported")
+            if disk.base:
+                base = disk.base.partition(":")[2]
+                raise ApiError(f"{failure}can't migrate '{disk.volid}' as it's a clone of '{base}'")
+            # Only QEMU's own mirror can copy it: LVM exports nothing but a raw stream.
+            if storage.kind == "lvm" and disk.volid.endswith(".qcow2") and not (guest.running and volume.attached):
+                raise ApiError(f"storage migration for '{disk.volid}' failed - cannot migrate from storage type 'lvm'")
 
     def _check_devices(self, guest: Guest) -> None:
         mapped = self.cluster.mapped_devices(guest)
@@ -171,38 +230,44 @@ class Move:
             raise ApiError(f"can't migrate to '{self.target}': missing mapped devices {', '.join(missing)}")
         if guest.running and (fixed := [key for key, mapping in mapped.items() if not mapping.live]):
             raise ApiError(f"can't live migrate running VM which uses following mapped devices: {', '.join(fixed)}")
+        if guest.running and properties(guest.config.get("vga", ""), "type").get("type") == "virtio-gl":
+            raise ApiError("online migrate failure - VM qmp command 'migrate' failed - virgl is not yet migratable")
         if clipboard_blocks(self.cluster, guest):
             raise ApiError("VMs with 'clipboard' set to 'vnc' are not live migratable!")
 
-    def _volume_obstacle(self, guest: Guest, disk: Disk) -> str | None:
+    def _volume_obstacle(self, guest: Guest, volume: Volume) -> str | None:
+        disk = volume.disk
         if not disk.storage:
             return "can't migrate local cdrom drive" if disk.volid == "cdrom" else "local file/device"
-        if not disk.is_owned:
-            return "local cdrom image"
-        attached = not disk.is_cloudinit and not disk.key.startswith(("unused", "tpmstate"))
-        if guest.is_vm and guest.running and attached and not self.with_local_disks:
+        if disk.cdrom:
+            return None if re.search(r"vm-\d+-cloudinit", disk.volid) else "local cdrom image"
+        if disk.owner != guest.vmid:
+            return f"owned by other {'VM (owner = VM' if guest.is_vm else 'guest (owner ='} {disk.owner})"
+        if volume.snapshots and not volume.is_vmstate and (obstacle := self._snapshot_obstacle(guest, disk)):
+            return obstacle
+        if has_linked_clones(self.cluster, guest, disk):
+            return "referenced by linked clone(s)"
+        if guest.running and volume.attached and disk.key != "tpmstate0" and not self.with_local_disks:
             return "can't live migrate attached local disks without with-local-disks option"
         return None
 
-    def _history_obstacle(self, guest: Guest, disk: Disk) -> str | None:
-        if disk.base:
-            return f"it's a clone of '{disk.base.partition(':')[2]}'"
-        if has_linked_clones(self.cluster, guest, disk):
-            return "referenced by linked clone(s)"
-        if "parent" not in guest.config or disk.is_cloudinit:
-            return None
-        if guest.is_vm and guest.running and self.target not in self.cluster.replication.get(guest.vmid, []):
+    def _snapshot_obstacle(self, guest: Guest, disk: Disk) -> str | None:
+        if guest.running and not self._is_replicated(guest, disk):
             return "online storage migration not possible if non-replicated snapshot exists"
-        portable = self.cluster.storage(str(disk.storage)).kind == "zfspool" or disk.volid.endswith(".qcow2")
-        return None if portable else "non-migratable snapshot exists"
+        storage, qcow2 = self.cluster.storage(str(disk.storage)), disk.volid.endswith(".qcow2")
+        portable = storage.kind == "zfspool" or (storage.kind == "btrfs" and not qcow2)
+        return None if portable or (qcow2 and not storage.volume_chain) else "non-migratable snapshot exists"
+
+    def _is_replicated(self, guest: Guest, disk: Disk) -> bool:
+        zfs = self.cluster.storage(str(disk.storage)).kind == "zfspool"
+        return zfs and disk.replicate and not disk.cdrom and self.cluster.job_to(guest, self.target) is not None
 
     def _check_arrival(self, guest: Guest) -> None:
         """What goes wrong only at the end, when the target takes over."""
         source, target = self.cluster.nodes[guest.node], self.cluster.nodes[self.target]
         if not target.online:
             raise ApiError(f"ssh: connect to host {target.address} port 22: No route to host")
-        model = properties(guest.config.get("cpu", ""), "cputype").get("cputype")
-        if not guest.running or model not in {"host", "max"}:
+        if not guest.running or hardware.cpu_model(self.cluster, guest)[0] not in {"host", "max"}:
             return
         if source.cpu_vendor != target.cpu_vendor:
             raise ApiError("kvm: failed to set MSR: the target's CPU is from another vendor")

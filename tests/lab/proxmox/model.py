@@ -54,6 +54,13 @@ class Node:
     # On the monotonic clock. None is long ago.
     booted_at: float | None = None
     inactive_storages: frozenset[str] = frozenset()
+    # Bridges that work and that the API does not list, as those of /etc/network/interfaces.d.
+    unlisted_bridges: tuple[str, ...] = ()
+    qemu: str = "10.1"
+    arch: str = "x86_64"
+    sockets: int = 1
+    kvm: bool = True
+    moves_conntrack: bool = True
 
     @property
     def address(self) -> str:
@@ -70,6 +77,8 @@ class Storage:
     content: str
     # Bytes taken by things other than guests' disks, such as backups.
     other_use: int = 0
+    # The setting snapshot-as-volume-chain.
+    volume_chain: bool = False
 
     def is_on(self, node: str) -> bool:
         return self.nodes is None or node in self.nodes
@@ -91,8 +100,22 @@ class Pool:
 
 @dataclass
 class DeviceMapping:
+    # A node is named once for each device that it has.
     nodes: tuple[str, ...]
     live: bool
+    # The nodes on which it names a device that is not there.
+    broken: tuple[str, ...] = ()
+    # One device serves many VMs.
+    mdev: bool = False
+
+
+@dataclass
+class ReplicationJob:
+    target: str
+    synced: bool = True
+    removing: bool = False
+    # A sync holds the guest's migration lock, and sets no lock in its config.
+    syncing: bool = False
 
 
 @dataclass
@@ -145,6 +168,16 @@ class Guest:
     history: Callable[[int], Use | None] | None = None
     # Per config key, the bytes that a linked clone shares with its template.
     borrowed: dict[str, int] = field(default_factory=dict)
+    # The config that each snapshot keeps.
+    snapshots: dict[str, Json] = field(default_factory=dict)
+    # The machine type that it runs with, once that no longer follows from its node.
+    machine: str | None = None
+
+    @property
+    def all_snapshots(self) -> dict[str, Json]:
+        """A `parent` that a test has set by hand stands for a snapshot of the config as it is."""
+        by_hand = {self.config["parent"]: self.config} if "parent" in self.config else {}
+        return by_hand | self.snapshots
 
     @property
     def is_vm(self) -> bool:
@@ -210,6 +243,7 @@ class Guest:
         if self.running:
             self.stops += 1
         self.running = self.paused = False
+        self.machine = None
         self.apply_pending()
 
     def apply_pending(self, keys: Iterable[str] | None = None) -> None:

@@ -26,6 +26,7 @@ class Call:
     # qemu or lxc, on the routes for guests.
     kind: str
     params: Json
+    path: str
 
     @property
     def vmid(self) -> int:

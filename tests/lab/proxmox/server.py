@@ -142,7 +142,7 @@ class Server(LoopbackServer):
                 raise bad_parameters({name: "duplicate parameter (already defined in URI) with conflicting values!"})
         node = self._forward(in_path.get("node", node))
         table = route.parameters(cluster.version)
-        call = routing.Call(cluster, caller, node, route.kind, validate(table, params | in_path))
+        call = routing.Call(cluster, caller, node, route.kind, validate(table, params | in_path), path)
         if route.needs:
             call.need(route.needs[0].format_map(call.params), route.needs[1])
         for name, param in table.items():

@@ -11,7 +11,20 @@ from lab.proxmox.ceph import Ceph
 from lab.proxmox.errors import ApiError
 from lab.proxmox.faults import Faults
 from lab.proxmox.ha import Manager
-from lab.proxmox.model import DeviceMapping, Guest, Json, Migration, Node, Pool, QDevice, Request, Storage, properties
+from lab.proxmox.model import (
+    DeviceMapping,
+    Guest,
+    Json,
+    Migration,
+    Node,
+    Pool,
+    QDevice,
+    ReplicationJob,
+    Request,
+    Storage,
+    properties,
+    split_list,
+)
 from lab.proxmox.samples import Samples
 from lab.proxmox.tasks import Tasks
 from lab.proxmox.volumes import Space
@@ -41,7 +54,12 @@ class State:
         self.storages: dict[str, Storage] = {}
         self.guests: dict[int, Guest] = {}
         self.pools: dict[str, Pool] = {}
-        self.replication: dict[int, list[str]] = {}
+        self.replication: dict[int, list[ReplicationJob]] = {}
+        # The guests whose migration lock is held by something that no listing shows.
+        self.migration_locks: set[int] = set()
+        self.cpu_models: dict[str, Json] = {}
+        # The nodes that have each snippet. One that is not named here is on every node.
+        self.snippets: dict[str, tuple[str, ...]] = {}
         self.mappings: dict[tuple[str, str], DeviceMapping] = {}
         self.qdevice: QDevice | None = None
         self.ceph: Ceph | None = None
@@ -113,6 +131,11 @@ class State:
         value = self.options.get(name, {})
         return value if isinstance(value, dict) else properties(value)
 
+    @property
+    def registered_tags(self) -> set[str]:
+        tags = self.options.get("registered-tags", ())
+        return set(split_list(tags) if isinstance(tags, str) else tags)
+
     @staticmethod
     def mapping_names(guest: Guest) -> dict[str, tuple[str, str]]:
         """The kind and name of each mapped device, by config key."""
@@ -128,10 +151,20 @@ class State:
         nowhere = DeviceMapping((), live=False)
         return {key: self.mappings.get(name, nowhere) for key, name in self.mapping_names(guest).items()}
 
+    def has_snippet(self, volid: str, node: str) -> bool:
+        return node in self.snippets.get(volid, (node,))
+
+    def job_to(self, guest: Guest, node: str) -> ReplicationJob | None:
+        return next((job for job in self.replication.get(guest.vmid, ()) if job.target == node), None)
+
+    def check_migration_lock(self, vmid: int) -> None:
+        if vmid in self.migration_locks or any(job.syncing for job in self.replication.get(vmid, ())):
+            raise ApiError(f"can't lock file '/var/lock/pve-manager/pve-migrate-{vmid}' - got timeout")
+
     def rehome(self, guest: Guest, node: str) -> None:
         # Moving onto a replica turns that replication job round.
-        if targets := self.replication.get(guest.vmid):
-            targets[:] = [guest.node if target == node else target for target in targets]
+        if job := self.job_to(guest, node):
+            job.target = guest.node
         guest.node = node
 
     def remove_guest(self, vmid: int) -> None:

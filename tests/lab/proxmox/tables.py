@@ -47,6 +47,7 @@ IN_PATH: Table = {
     "node": required(NODE),
     "vmid": required(VMID),
     "upid": required(TEXT),
+    "storage": required(STORAGE),
     "flag": required(choice(FLAGS)),
 }
 
@@ -69,6 +70,12 @@ POOL_CREATE: Table = {**POOL_DELETE, "comment": TEXT}
 POOL_UPDATE: Table = {**POOL_CREATE, "vms": Param(format="vmids"), "storage": TEXT, **each("allow-move delete", FLAG)}
 
 STORAGE_LIST: Table = {"content": TEXT, "storage": STORAGE, "target": NODE, **each("enabled format", FLAG)}
+STORAGE_SETTINGS: Table = {
+    "type": choice("btrfs cephfs cifs dir esxi iscsi iscsidirect lvm lvmthin nfs pbs rbd zfs zfspool")
+}
+CONTENT: Table = {"content": TEXT, "vmid": VMID}
+MACHINES: Table = {"arch": replace(choice("x86_64 aarch64"), since=9)}
+MAPPINGS: Table = {"check-node": NODE}
 _INTERFACES = "bridge bond eth alias vlan OVSBridge OVSBond OVSPort OVSIntPort vnet any_bridge any_local_bridge"
 NETWORK_8: Table = {"type": choice(_INTERFACES)}
 NETWORK_9: Table = {"type": choice(f"{_INTERFACES} fabric include_sdn")}

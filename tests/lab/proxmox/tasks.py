@@ -145,6 +145,7 @@ class Tasks:
         except StopIteration:
             self._finish(worker, self._verdict(worker, failure))
         except ApiError as error:
+            worker.task.log.extend(error.output)
             self._finish(worker, error.text)
 
     def _pause(self, worker: _Worker, wait: Wait) -> None:

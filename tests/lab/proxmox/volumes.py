@@ -6,12 +6,12 @@ import re
 from collections import Counter
 from collections.abc import Iterator
 from contextlib import contextmanager
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import lru_cache
 from typing import TYPE_CHECKING
 
 from lab.proxmox.errors import ApiError
-from lab.proxmox.model import Guest, Storage, is_on, properties
+from lab.proxmox.model import Guest, Json, Storage, is_on, properties
 
 if TYPE_CHECKING:
     from lab.proxmox.state import State
@@ -44,6 +44,7 @@ class Disk:
     size: int
     cdrom: bool
     marked_shared: bool
+    replicate: bool
 
     @property
     def storage(self) -> str | None:
@@ -52,12 +53,22 @@ class Disk:
 
     @property
     def is_cloudinit(self) -> bool:
-        return re.search(r"[:/](vm-\d+-)?cloudinit(\.\w+)?$", self.volid) is not None
+        return re.search(r"[:/](vm-\d+-)?cloudinit(\.(raw|qcow2|vmdk))?$", self.volid) is not None
 
     @property
     def is_owned(self) -> bool:
         """Whether the volume is copied and destroyed along with its guest, as an ISO image is not."""
         return self.storage is not None and (not self.cdrom or self.is_cloudinit)
+
+    @property
+    def owner(self) -> int | None:
+        """A storage of files goes by the folder, and any other by the name."""
+        match = re.search(r"[:/](\d+)/[^/]+$|[:/](?:vm|base|subvol|basevol)-(\d+)-[^/]+$", self.volid)
+        return int(match[1] or match[2]) if match else None
+
+    @property
+    def content(self) -> str:
+        return "iso" if ":iso/" in self.volid else "images"
 
     @property
     def base(self) -> str | None:
@@ -70,17 +81,64 @@ class Disk:
 def parse_disk(key: str, value: str) -> Disk:
     options = properties(value, "file")
     volid = options.get("file") or options.get("volume", "none")
-    cdrom = options.get("media") == "cdrom"
-    return Disk(key, volid, parse_size(options.get("size", "0")), cdrom, is_on(options.get("shared")))
+    cdrom = options.get("media") == "cdrom" or volid == "cdrom"
+    return Disk(
+        key,
+        volid,
+        parse_size(options.get("size", "0")),
+        cdrom,
+        is_on(options.get("shared")),
+        is_on(options.get("replicate", 1)),
+    )
 
 
 def disks(guest: Guest) -> list[Disk]:
     return [parse_disk(key, guest.config[key]) for key in sorted(filter(DISK_KEY.fullmatch, list(guest.config)))]
 
 
+@dataclass
+class Volume:
+    """A volume with everything that refers to it."""
+
+    disk: Disk
+    attached: bool = False
+    pending: bool = False
+    snapshots: list[str] = field(default_factory=list)
+
+    @property
+    def is_vmstate(self) -> bool:
+        return self.disk.key == "vmstate"
+
+
+def volumes(guest: Guest) -> list[Volume]:
+    """Those of the config, of its pending changes and of its snapshots."""
+    found: dict[str, Volume] = {}
+
+    def named_in(config: Json) -> Iterator[Volume]:
+        for key in sorted(key for key in config if config[key] and (DISK_KEY.fullmatch(key) or key == "vmstate")):
+            disk = parse_disk(key, config[key])
+            yield found.setdefault(disk.volid, Volume(disk))
+
+    for volume in named_in(guest.config):
+        volume.attached = not volume.disk.key.startswith("unused")
+    for volume in named_in(guest.pending):
+        volume.pending = True
+    for name, config in guest.all_snapshots.items():
+        for volume in named_in({key: value for key, value in config.items() if not key.startswith("unused")}):
+            volume.snapshots.append(name)
+    return list(found.values())
+
+
+def snippets(guest: Guest) -> list[str]:
+    named = [guest.config.get("hookscript"), *properties(guest.config.get("cicustom", "")).values()]
+    return [volid for volid in named if volid]
+
+
 def volume_name(storage: Storage, vmid: int, suffix: str, prefix: str = "vm") -> str:
     name = f"{prefix}-{vmid}-{suffix}"
-    return f"{vmid}/{name}.qcow2" if storage.keeps_files else name
+    if storage.keeps_files:
+        return f"{vmid}/{name}.qcow2"
+    return f"{name}.qcow2" if storage.volume_chain else name
 
 
 def with_size(value: str, size: int) -> str:

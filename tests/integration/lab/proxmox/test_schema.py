@@ -10,6 +10,7 @@ from lab.proxmox.routing import ROUTES
 pytestmark = pytest.mark.usefixtures("reference_data")
 
 CONFIG = "/nodes/pve1/qemu/100/config"
+NEWER_IN_9 = ("PUT /nodes/{node}/lxc/{vmid}/config", "GET /nodes/{node}/capabilities/qemu/machines")
 TYPES = {"string": str, "integer": int, "boolean": int, "number": (int, float), "array": list, "object": dict}
 
 
@@ -52,8 +53,8 @@ def summary_of_schema(rule):
 def test_the_parameter_tables_match_the_schema(version):
     for route in (route for route in ROUTES if version in route.versions):
         call, _ = schema.operation(route.method, route.template, version)
-        # There is no version 8 schema for this call, and the one for 9 has more keys.
-        if (version, route.method, route.template) == (8, "PUT", "/nodes/{node}/lxc/{vmid}/config"):
+        # There is no version 8 schema for these calls, and the one for 9 has more keys.
+        if version == 8 and f"{route.method} {route.template}" in NEWER_IN_9:
             continue
         ours = {name: summary_of_table(param) for name, param in route.parameters(version).items()}
         theirs = {name: summary_of_schema(rule) for name, rule in call["parameters"].get("properties", {}).items()}
@@ -77,7 +78,7 @@ def test_every_reply_has_the_published_shape(site, api, version):
     site.settle()
     problems = []
     for route in (route for route in ROUTES if route.method == "GET" and version in route.versions):
-        path = route.template.format(node="pve1", vmid=100 if route.kind == "qemu" else 200, upid=upid)
+        path = route.template.format(node="pve1", vmid=100 if route.kind == "qemu" else 200, upid=upid, storage="local")
         required = {name: param.enum[0] for name, param in route.table.items() if param.required}
         problems += misfits(schema.operation("GET", path, version)[0]["returns"], api.get(path, **required), path)
     # The schema says integer, but Proxmox sends a string.

@@ -1,8 +1,23 @@
 """The handlers. Importing this package registers their routes."""
 
-from lab.proxmox.api import ceph, configs, datacenter, guests, ha, history, migrations, nodes, pools, resources, tasks
+from lab.proxmox.api import (
+    capabilities,
+    ceph,
+    configs,
+    datacenter,
+    guests,
+    ha,
+    history,
+    migrations,
+    nodes,
+    pools,
+    resources,
+    storages,
+    tasks,
+)
 
 __all__ = [
+    "capabilities",
     "ceph",
     "configs",
     "datacenter",
@@ -13,5 +28,6 @@ __all__ = [
     "nodes",
     "pools",
     "resources",
+    "storages",
     "tasks",
 ]

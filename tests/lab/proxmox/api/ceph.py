@@ -30,6 +30,19 @@ def osds(call: Call) -> Json:
     return _ceph(call).tree()
 
 
+@route("GET /nodes/{node}/ceph/mgr")
+@route("GET /nodes/{node}/ceph/mds")
+def daemons(call: Call) -> list[Json]:
+    call.need("/", "Sys.Audit", "Datastore.Audit")
+    return _ceph(call).daemons(call.path.rpartition("/")[2])
+
+
+@route("GET /nodes/{node}/ceph/cfg/db")
+def settings(call: Call) -> list[Json]:
+    call.need("/", "Sys.Audit", "Datastore.Audit")
+    return [{"level": "basic", "can_update_at_runtime": 1, "mask": "", **row} for row in _ceph(call).settings]
+
+
 @route("GET /cluster/ceph/flags", needs=("/", "Sys.Audit"))
 def flags(call: Call) -> list[Json]:
     raised = _ceph(call).flags

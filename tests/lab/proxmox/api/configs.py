@@ -9,7 +9,7 @@ from urllib.parse import unquote
 
 from lab.proxmox import hotplug, identity, tables
 from lab.proxmox.api.guests import AUDIT, CT, VM
-from lab.proxmox.errors import ApiError, bad_parameters
+from lab.proxmox.errors import ApiError, bad_parameters, forbidden
 from lab.proxmox.model import GIB, Guest, Json, Storage, is_on, properties, split_list
 from lab.proxmox.parameters import look_up
 from lab.proxmox.routing import Call, route
@@ -39,8 +39,10 @@ def _digest(guest: Guest) -> str:
 @route(f"GET {CT}/config", tables.READ_CONFIG, AUDIT)
 def read(call: Call) -> Json:
     guest = call.guest()
-    if "snapshot" in call.params and call.params["snapshot"] != guest.config.get("parent"):
-        raise ApiError(f"snapshot '{call.params['snapshot']}' does not exist")
+    if name := call.params.get("snapshot"):
+        if name not in guest.all_snapshots:
+            raise ApiError(f"snapshot '{name}' does not exist")
+        return _shown(guest, guest.all_snapshots[name])
     return _shown(guest, (guest if call.flag("current") else guest.after_restart()).config)
 
 
@@ -89,11 +91,17 @@ def _check_privileges(call: Call, key: str, value: object) -> None:
     call.need(f"/vms/{call.vmid}", *needed)
     if re.fullmatch(r"net\d+", key) and (bridge := properties(value).get("bridge")):
         call.need(f"/sdn/zones/localnetwork/{bridge}", "SDN.Use")
-    if key == "tags":
-        registered = call.cluster.options.get("registered-tags", [])
-        changed = call.guest().tags ^ set(split_list(str(value)))
-        if changed.intersection(split_list(registered) if isinstance(registered, str) else registered):
-            call.need("/", "Sys.Modify")
+
+
+def _check_tags(call: Call, guest: Guest, wanted: object) -> None:
+    cluster, access = call.cluster, call.cluster.option("user-tag-access")
+    mode, allowed = access.get("user-allow", "free"), set(access.get("user-allow-list", ()))
+    if mode == "existing":
+        allowed = allowed.union(*(other.tags for other in cluster.guests.values()))
+    for tag in sorted(guest.tags ^ set(split_list(str(wanted or "")))):
+        restricted = mode == "none" or (mode != "free" and tag not in allowed)
+        if (restricted or tag in cluster.registered_tags) and not call.may("/", "Sys.Modify"):
+            raise forbidden(f"/, Sys.Modify for modifying tag '{tag}'")
 
 
 def _requested(call: Call) -> tuple[Json, list[str]]:
@@ -160,7 +168,6 @@ def _apply(call: Call, settings: Json, deleted: list[str]) -> None:
     guest = _writable(call)
     # To revert a key is to give it the value that it has.
     reverted = {key: guest.config.get(key, "") for key in split_list(call.params.get("revert", ""))}
-    # Work on a copy, so that a refusal halfway leaves nothing behind.
     draft = Guest(guest.vmid, guest.kind, guest.node, {k: v for k, v in guest.config.items() if k not in deleted})
     needs: list[tuple[Storage, int]] = []
     for key, value in settings.items():
@@ -168,8 +175,10 @@ def _apply(call: Call, settings: Json, deleted: list[str]) -> None:
     changes = reverted | {key: draft.config.get(key, "") for key in [*deleted, *settings]}
     _check_balloon(guest, {key: value for key, value in changes.items() if value != ""})
     with call.cluster.space.reserve(call.node, needs):
-        for key, value in changes.items():
-            _commit(guest, key, None if value == "" else value)
+        _stage(call, guest, {key: None if value == "" else value for key, value in changes.items()})
+    for key in changes:
+        if not (guest.is_vm and key in MAY_WAIT) or guest.pending[key] == guest.config.get(key):
+            guest.apply_pending([key])
     try:
         if guest.running:
             hotplug.apply(guest, changes)
@@ -187,10 +196,20 @@ def _check_balloon(guest: Guest, given: Json) -> None:
         raise ApiError("balloon value too large (must be smaller than assigned memory)")
 
 
-def _commit(guest: Guest, key: str, value: object) -> None:
-    guest.pending[key] = value
-    if not (guest.is_vm and key in MAY_WAIT) or value == guest.config.get(key):
-        guest.apply_pending([key])
+def _stage(call: Call, guest: Guest, changes: Json) -> None:
+    """A VM's deletions and then its keys are stored as pending one by one, and a refusal leaves them there.
+
+    Proxmox takes the keys in no fixed order, and the lab by the alphabet. A container is written in one piece.
+    """
+    if not guest.is_vm and "tags" in changes:
+        _check_tags(call, guest, changes["tags"])
+    for key in sorted(changes, key=lambda key: (changes[key] is not None, key)):
+        if guest.is_vm and key == "tags":
+            _check_tags(call, guest, changes[key])
+        for halt in call.cluster.faults.halts:
+            if guest.is_vm and halt.key == key and halt.fires():
+                raise ApiError(halt.text)
+        guest.pending[key] = changes[key]
 
 
 @route(f"PUT {VM}/config", tables.VM_CONFIG)

@@ -8,7 +8,7 @@ from lab.proxmox.model import Json
 from lab.proxmox.routing import Call, route
 
 AUDIT = ("/", "Sys.Audit")
-RELEASES = {8: "8.4.1", 9: "9.1.1"}
+RELEASES = {8: "8.4.21", 9: "9.2.11"}
 REPOID = "0123456789abcdef"
 STANDARD_PATHS = ("/", "/access", "/access/groups", "/nodes", "/pool", "/sdn", "/storage", "/vms")
 
@@ -127,25 +127,12 @@ def next_id(call: Call) -> str:
 def options(call: Call) -> Json:
     cluster = call.cluster
     parsed = {name: cluster.option(name) for name in ("crs", "ha", "next-id", "tag-style") if name in cluster.options}
+    if "user-tag-access" in cluster.options:
+        parsed["user-tag-access"] = cluster.option("user-tag-access")
     visible = cluster.options | parsed
+    if "registered-tags" in visible:
+        visible["registered-tags"] = sorted(cluster.registered_tags)
     if not call.may(*AUDIT):
         visible = {name: value for name, value in visible.items() if name in {"console", "tag-style"}}
     seen = (guest for guest in cluster.guests.values() if call.may(f"/vms/{guest.vmid}", "VM.Audit"))
     return visible | {"allowed-tags": sorted({tag for guest in seen for tag in guest.tags})}
-
-
-@route("GET /cluster/replication")
-def replication(call: Call) -> list[Json]:
-    return [
-        {
-            "id": f"{vmid}-{number}",
-            "guest": vmid,
-            "jobnum": number,
-            "type": "local",
-            "source": call.cluster.guests[vmid].node,
-            "target": target,
-        }
-        for vmid, targets in call.cluster.replication.items()
-        if call.may(f"/vms/{vmid}", "VM.Audit")
-        for number, target in enumerate(targets)
-    ]

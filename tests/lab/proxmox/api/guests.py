@@ -2,13 +2,14 @@
 
 from __future__ import annotations
 
+import re
 import time
 from functools import partial
 
-from lab.proxmox import lifecycle, tables
+from lab.proxmox import hardware, lifecycle, tables
 from lab.proxmox.cloning import Clone
 from lab.proxmox.errors import ApiError, forbidden
-from lab.proxmox.model import GIB, MIB, Guest, Json
+from lab.proxmox.model import GIB, MIB, Guest, Json, properties
 from lab.proxmox.routing import Call, route
 from lab.proxmox.samples import guest_figures
 from lab.proxmox.volumes import disks
@@ -43,6 +44,8 @@ def _live_row(call: Call, guest: Guest, full: bool) -> Json:
         row["type"] = "lxc"
     elif full:
         row["qmpstatus"] = row["status"]
+        if guest.running:
+            row["running-machine"] = hardware.running_machine(call.cluster, guest)
         if guest.running and guest.reports_memory:
             row["freemem"] = row["maxmem"] - row["mem"]
             row["ballooninfo"] = _balloon_info(guest, row)
@@ -131,12 +134,31 @@ def _check_clone_privileges(call: Call, order: Clone) -> None:
         raise forbidden(f"/vms/{order.newid}, VM.Allocate")
     source = call.guest()
     for disk in disks(source):
-        if disk.is_owned:
+        if disk.volid == "cdrom":
+            call.need("/", "Sys.Console")
+        elif disk.volid.startswith("/"):
+            raise ApiError(f"unable to parse volume ID '{disk.volid}'")
+        elif disk.is_owned and not disk.is_cloudinit:
             call.need(f"/storage/{order.storage or disk.storage}", "Datastore.AllocateSpace")
     for bridge in source.bridges:
         call.need(f"/sdn/zones/localnetwork/{bridge}", "SDN.Use")
     for kind, name in call.cluster.mapping_names(source).values():
         call.need(f"/mapping/{kind}/{name}", "Mapping.Use")
+    _check_clone_hardware(call, source)
+
+
+def _check_clone_hardware(call: Call, source: Guest) -> None:
+    config = source.config
+    for key in (key for key in config if re.fullmatch(r"(usb|hostpci)\d+", key)):
+        if properties(config[key], "host").get("host", "spice") != "spice":
+            raise ApiError(f"only root can set '{key}' config for {'real' if 'usb' in key else 'non-mapped'} devices")
+    if properties(config.get("rng0", ""), "source").get("source") == "/dev/hwrng":
+        call.need("/mapping/hwrng", "Mapping.Use")
+    if "vmstatestorage" in config:
+        call.need(f"/storage/{config['vmstatestorage']}", "Datastore.AllocateSpace")
+    model = properties(config.get("cpu", ""), "cputype").get("cputype", "")
+    if model.startswith("custom-") and call.cluster.version >= 9:
+        call.need(f"/mapping/cpu/{model.removeprefix('custom-')}", "Mapping.Use")
 
 
 @route(f"POST {VM}/clone", tables.CLONE, ("/vms/{vmid}", "VM.Clone"))

@@ -26,6 +26,8 @@ def _resource(call: Call, service: Service) -> Json:
     # Defaults are not filled in, so a missing failback means that it is on.
     if call.cluster.version >= 9 and not service.failback:
         row["failback"] = 0
+    if not service.auto_rebalance:
+        row["auto-rebalance"] = 0
     return row
 
 
@@ -58,7 +60,9 @@ def _lrm_row(call: Call, node: str) -> Json:
     working = any(service.guest.node == node for service in ha.services.values())
     modes = {"maintenance": "maintenance mode", "unknown": "old timestamp - dead?"}
     parts = [modes.get(ha.node_state(node), "active" if working else "idle"), time.ctime()]
-    if call.cluster.version >= 9:
+    if ha.disarmed:
+        parts[:1] = ["disarm mode", "watchdog released"]
+    elif call.cluster.version >= 9:
         parts.insert(1, "watchdog active" if working else "watchdog standby")
     text = f"{node} ({', '.join(parts)})"
     return {"id": f"lrm:{node}", "type": "lrm", "node": node, "status": text, "timestamp": int(time.time())}
@@ -68,6 +72,8 @@ def _service_row(call: Call, service: Service) -> Json:
     guest, state = service.guest, service.state
     if service.requested == "ignored":
         state = "ignored"
+    elif call.cluster.ha.disarmed:
+        state = call.cluster.ha.disarmed
     elif state in {"started", "stopped"} and guest.running != (service.requested == "started"):
         state = "stopping" if guest.running else "starting"
     return _resource(call, service) | {
@@ -91,9 +97,20 @@ def status(call: Call) -> list[Json]:
     if not cluster.ha.is_active:
         return rows
     master = cluster.online_nodes[0].name
-    rows.append({"id": "master", "type": "master", "node": master, "status": f"{master} (active, {time.ctime()})"})
+    rows.append(
+        {
+            "id": "master",
+            "type": "master",
+            "node": master,
+            "status": f"{master} (active, {time.ctime()})",
+            "timestamp": int(time.time()),
+        }
+    )
     if cluster.version >= 9:
         armed = {"status": "armed (CRM watchdog active)", "armed-state": "armed"}
+        if mode := cluster.ha.disarmed:
+            text = f"disarmed, resource mode: {mode} (CRM watchdog released)"
+            armed = {"status": text, "armed-state": "disarmed", "resource_mode": mode}
         rows.append({"id": "fencing", "type": "fencing", "node": master, **armed})
     rows += [_lrm_row(call, node) for node in sorted(cluster.nodes)]
     return rows + [_service_row(call, service) for service in cluster.ha.services.values()]

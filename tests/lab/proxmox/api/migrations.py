@@ -7,10 +7,10 @@ from functools import partial
 from lab.proxmox import tables
 from lab.proxmox.api.guests import CT, VM
 from lab.proxmox.errors import ApiError, bad_parameters
-from lab.proxmox.migration import Move, clipboard_blocks, local_disks, local_resources, parse_storage_map
+from lab.proxmox.migration import Move, clipboard_blocks, local_resources, local_volumes, parse_storage_map
 from lab.proxmox.model import Guest, Json
 from lab.proxmox.routing import Call, route
-from lab.proxmox.volumes import Disk, disks
+from lab.proxmox.volumes import Volume, disks
 
 MIGRATE = ("/vms/{vmid}", "VM.Migrate")
 
@@ -48,13 +48,29 @@ def _dependents(call: Call, guest: Guest) -> Json:
     return {"dependent-ha-resources": [service.guest.sid for service in call.cluster.ha.companions(guest)]}
 
 
-def _disk_row(guest: Guest, disk: Disk) -> Json:
-    unused = disk.key.startswith("unused")
-    row = {"volid": disk.volid, "drivename": disk.key, "size": disk.size, "cdrom": int(disk.cdrom), "shared": 0}
-    row |= {"is_unused": int(unused), "is_attached": int(not unused), "is_cloudinit": int(disk.is_cloudinit)}
-    if "parent" in guest.config:
-        row["referenced_in_snapshot"] = {guest.config["parent"]: 1}
-    return row
+def _disk_row(volume: Volume) -> Json:
+    disk = volume.disk
+    facts = {
+        "cdrom": disk.cdrom,
+        "shared": False,
+        "replicate": disk.replicate,
+        "is_unused": disk.key.startswith("unused"),
+        "is_attached": volume.attached,
+        "is_cloudinit": disk.is_cloudinit,
+        "is_vmstate": volume.is_vmstate,
+        "is_tpmstate": disk.key == "tpmstate0",
+    }
+    optional = {
+        "size": disk.size,
+        "drivename": not volume.is_vmstate and not facts["is_unused"] and disk.key,
+        "referenced_in_snapshot": dict.fromkeys(volume.snapshots, 1),
+        "referenced_in_pending": int(volume.pending),
+    }
+    return (
+        {"volid": disk.volid}
+        | {key: int(value) for key, value in facts.items()}
+        | {key: value for key, value in optional.items() if value}
+    )
 
 
 @route(f"GET {VM}/migrate", {"target": tables.NODE}, MIGRATE)
@@ -70,7 +86,7 @@ def vm_preconditions(call: Call) -> Json:
         "allowed_nodes": [node for node, found in obstacles.items() if not found],
         # Allowed nodes are in here too, with an empty entry.
         "not_allowed_nodes": obstacles,
-        "local_disks": [_disk_row(guest, disk) for disk in local_disks(cluster, guest)],
+        "local_disks": [_disk_row(volume) for volume in local_volumes(cluster, guest) if not volume.disk.marked_shared],
         "local_resources": local_resources(cluster, guest) + ["clipboard=vnc"] * clipboard_blocks(cluster, guest),
         "mapped-resources": sorted(mapped),
         "mapped-resource-info": mapped,
@@ -119,6 +135,7 @@ def migrate(call: Call) -> str:
         online=call.flag("online"),
         restart=call.flag("restart"),
         with_local_disks=call.flag("with-local-disks"),
+        with_conntrack_state=call.flag("with-conntrack-state"),
         storage_map=_storage_map(call, target),
     )
     move.check_request(guest)

@@ -16,12 +16,14 @@ def status(call: Call) -> Json:
     memory = {"total": node.memory, "used": used, "free": node.memory - used}
     if call.cluster.version >= 9:
         memory["available"] = memory["free"]
-    # There is no field for the vendor: it shows only in the model and the flags.
+    # Version 8 has no field for the vendor: it shows only in the model and the flags.
     model = "AMD EPYC 7313 16-Core Processor" if node.cpu_vendor == "AuthenticAMD" else "Intel(R) Xeon(R) Silver 4314"
-    cpuinfo = {"cpus": node.cpus, "cores": node.cpus, "sockets": 1, "model": model, "flags": node.cpu_flags}
+    cpuinfo = {"cpus": node.cpus, "cores": node.cpus, "sockets": node.sockets, "model": model, "flags": node.cpu_flags}
+    if call.cluster.version >= 9:
+        cpuinfo |= {"vendor": node.cpu_vendor, "family": "25" if node.cpu_vendor == "AuthenticAMD" else "6"}
     return {
         "cpu": node.cpu_load,
-        "cpuinfo": cpuinfo | {"mhz": "2400.000", "hvm": "1", "user_hz": 100},
+        "cpuinfo": cpuinfo | {"mhz": "2400.000", "hvm": "1" if node.kvm else "", "user_hz": 100},
         "memory": memory,
         "swap": {"total": 0, "used": 0, "free": 0},
         "rootfs": {"total": ROOT_SIZE, "used": ROOT_USED, **dict.fromkeys(("free", "avail"), ROOT_SIZE - ROOT_USED)},
@@ -29,7 +31,7 @@ def status(call: Call) -> Json:
         "uptime": uptime(node),
         "pveversion": f"pve-manager/{RELEASES[call.cluster.version]}/{REPOID}",
         "boot-info": {"mode": "efi", "secureboot": 0},
-        "current-kernel": {"sysname": "Linux", "release": "6.14.8-2-pve", "version": "#1 SMP", "machine": "x86_64"},
+        "current-kernel": {"sysname": "Linux", "release": "6.14.8-2-pve", "version": "#1 SMP", "machine": node.arch},
     }
 
 

@@ -44,7 +44,7 @@ def _guests(call: Call) -> list[Json]:
         if (pool := cluster.pool_of(vmid)) and call.may(f"/pool/{pool}", "Pool.Audit"):
             row["pool"] = pool
         if service := cluster.ha.services.get(vmid):
-            row["hastate"] = service.state if cluster.ha.manages(vmid) else "ignored"
+            row["hastate"] = cluster.ha.shown_state(service)
         rows.append(row)
     return rows
 
@@ -52,7 +52,10 @@ def _guests(call: Call) -> list[Json]:
 def _nodes(call: Call) -> list[Json]:
     ha = call.cluster.ha
     return [
-        _node_row(call, node) | {"cgroup-mode": 2} | ({"hastate": ha.node_state(node.name)} if ha.is_active else {})
+        _node_row(call, node)
+        | {"cgroup-mode": 2}
+        | ({} if node.arch == "x86_64" else {"host-arch": node.arch})
+        | ({"hastate": ha.node_state(node.name)} if ha.is_active else {})
         for node in call.cluster.nodes.values()
     ]
 
