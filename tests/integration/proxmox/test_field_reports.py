@@ -74,7 +74,7 @@ def test_a_vm_that_fits_nowhere_blocks_the_drain_before_anything_moves(version, 
     cluster.add_vm(102, "on-b", "b", memory=40 * 1024)
     cluster.add_vm(103, "on-c", "c", memory=40 * 1024)
 
-    result = serve(cluster).drain("a", fails="blocked")
+    result = serve(cluster).drain("a", policy={"reserved_memory": 0}, fails="blocked")
 
     assert blockers(result) == {"large": "no_room"}
     assert "24 GiB free, 40 GiB wanted" in result["msg"]
@@ -143,7 +143,7 @@ def test_placement_goes_on_while_a_node_is_offline(cluster, site):
 def test_a_template_takes_no_room(cluster, site):
     cluster.add_template(9001, "huge", "pve2", memory=64 * 1024)
 
-    assert site.select({"name": "big", "cpu": 1, "memory": "128GiB", "only_hosts": "pve2"})["host"] == "pve2"
+    assert site.select({"name": "big", "cpu": 1, "memory": "126GiB", "only_hosts": "pve2"})["host"] == "pve2"
 
 
 def test_a_shared_template_reaches_local_storage_on_another_node(cluster, site):

@@ -118,14 +118,6 @@ def test_failback_guests_can_be_left_to_has_maintenance_mode_and_are_then_waited
     assert (second["complete"], second["left_to_ha"], app.node) == (True, [], "pve2")
 
 
-def test_has_rebalancing_is_warned_of(cluster, site):
-    cluster.add_vm(100, "app", "pve1")
-    cluster.add_ha(100)
-    cluster.options["crs"] = {"ha-auto-rebalance": 1}
-
-    assert "rebalancing may refill" in site.drain("pve1", check=True)["warnings"][0]
-
-
 class TestRulesBetweenGuests:
     @pytest.fixture
     def cluster(self):

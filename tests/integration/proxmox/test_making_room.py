@@ -54,8 +54,8 @@ def test_a_running_container_does_not_give_way(tight, site):
 
     pinned = {"vm_overrides": [{"name": "large*", "move": "never"}]}
     result = site.drain("pve1", allow="restart", policy=pinned, fails="blocked")
-    assert (blockers(result), result["plan"]["blockers"][0]["impossible"]) == ({"big": "no_room"}, True)
-    assert "Proved impossible" in result["msg"]
+    assert (blockers(result), result["plan"]["blockers"][0].get("impossible")) == ({"big": "no_room"}, None)
+    assert "small (it would need a restart)" in result["msg"]
     assert tight.writes == []
 
 
@@ -63,7 +63,7 @@ def test_a_vm_gives_way_where_a_container_cannot(tight, site):
     tight.add_container(103, "box", "pve2", cores=1, memory=4 * GIB)
     tight.add_vm(104, "small", "pve2", memory=4 * GIB)
 
-    assert moves(site.drain("pve1")) == MADE_ROOM
+    assert moves(site.drain("pve1", policy={"reserved_memory": 0})) == MADE_ROOM
 
 
 @pytest.mark.parametrize("saved", [False, True], ids=["planned anew", "saved"])

@@ -113,7 +113,7 @@ def test_shared_storage_is_counted_once(cluster, site):
 
 def test_an_exact_fit_fits_and_then_the_host_is_full_although_the_listing_lags(cluster, site):
     cluster.sample_seconds = 600
-    site.provision(entry("all", memory="128GiB", only_hosts="pve2"))
+    site.provision(entry("all", memory="126GiB", only_hosts="pve2"))
 
     result = site.provision(entry("more", memory="64MiB", only_hosts="pve2"), fails="no_fit")
 

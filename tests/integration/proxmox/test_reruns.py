@@ -23,7 +23,7 @@ def test_a_clone_that_outlives_its_run_holds_its_room_and_is_adopted(cluster, si
     gate = cluster.faults.hold_task("qmclone")
     site.provision(big, wait_timeout=1, fails="timeout")
 
-    assert "pve2: 28 GiB free" in site.provision({**big, "name": "rival"}, fails="no_fit")["msg"]
+    assert "pve2: 26 GiB free" in site.provision({**big, "name": "rival"}, fails="no_fit")["msg"]
     assert blockers(site.drain("pve2", fails="blocked")) == {"big": "unfinished"}
 
     gate.release()
@@ -36,7 +36,7 @@ def test_a_migration_that_outlives_its_run_holds_room_on_both_nodes_and_is_waite
     gate = cluster.faults.hold_task("qmigrate")
     site.drain("pve1", wait_timeout=1, fails="timeout")
 
-    assert "pve2: 28 GiB free" in site.select(entry("rival", memory="29GiB", only_hosts="pve2"), fails="no_fit")["msg"]
+    assert "pve2: 26 GiB free" in site.select(entry("rival", memory="27GiB", only_hosts="pve2"), fails="no_fit")["msg"]
 
     assert site.call("host_maintenance", check=True, **RESTORE)["summary"].splitlines()[1:3] == [
         "  1  big: pve1 -> pve2 (live)",

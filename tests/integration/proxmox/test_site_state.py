@@ -259,3 +259,26 @@ def test_a_guest_list_that_fails_once_is_read_again(cluster, site):
     cluster.faults.reply("GET", "^/nodes/pve2/qemu$", text="Configuration file does not exist")
 
     assert site.select(entry("web", only_hosts="pve2"))["host"] == "pve2"
+
+
+def test_one_unreadable_mark_does_not_void_a_guests_other_rules(cluster, site):
+    host = site.provision(entry("db-1", anti_affinity="db"))["vms"][0]["host"]
+    cluster.guest("db-1").tags |= {"berth.move.sometimes"}
+
+    result = site.select(entry("db-2", anti_affinity="db", only_hosts=host), fails="no_fit")
+
+    assert "barred by anti_affinity" in result["msg"]
+
+
+def test_votes_that_cannot_be_read_are_not_guessed(cluster, site):
+    cluster.faults.reply("GET", "/cluster/config/nodes", times=None)
+
+    site.drain("pve1", fails="api_error")
+
+    assert cluster.writes == []
+
+
+def test_no_node_is_chosen_for_a_bridge_that_cannot_be_seen(cluster, site):
+    token = cluster.add_token("a@pve!x", {"/": ["Sys.Audit", "VM.Audit", "Datastore.Audit", "Pool.Audit"]})
+
+    assert "SDN.Audit" in site.select(entry("web", network="vmbr7"), api_token=token, fails="missing_privileges")["msg"]

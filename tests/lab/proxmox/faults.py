@@ -23,6 +23,7 @@ class TaskFault(Counted):
 class ConfigFault(Counted):
     key: str
     text: str
+    last: bool
 
 
 class Faults(RequestFaults):
@@ -40,9 +41,11 @@ class Faults(RequestFaults):
         """To those who ask it directly, this node is alone: it answers, has no quorum and reaches no other."""
         self.isolated.add(node)
 
-    def halt_config_write(self, key: str, text: str = "write failed", times: int | None = 1) -> None:
-        """Refuse a write to a VM's config when it gets to this key. Deletions and earlier keys stay pending."""
-        self.halts.append(ConfigFault(key, text, times=times))
+    def halt_config_write(
+        self, key: str, text: str = "write failed", times: int | None = 1, last: bool = False
+    ) -> None:
+        """Refuse a write to a VM's config at this key. Earlier keys stay pending: with `last`, all others."""
+        self.halts.append(ConfigFault(key, text, last, times=times))
 
     def fail_task(
         self,

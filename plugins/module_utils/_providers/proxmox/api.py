@@ -55,6 +55,15 @@ class Api:
 
         return self._patiently(lambda: self._send("GET", path, params), flaky)
 
+    def get_if_offered(self, path: str, /, **params: object) -> Any:
+        """None where the node's version has no such call."""
+        try:
+            return self.get(path, **params)
+        except Refused as error:
+            if error.status not in (404, 501):
+                raise
+            return None
+
     def write(
         self,
         method: str,

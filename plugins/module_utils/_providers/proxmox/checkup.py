@@ -10,7 +10,7 @@ from ..checkup import Finding
 from . import config
 from .layouts import Layout
 from .listing import Guest, Listing
-from .privileges import Privileges
+from .privileges import Privileges, to_clone
 from .templates import Templates
 
 
@@ -26,18 +26,28 @@ def of_privileges(privileges: Privileges, tags_restricted: bool) -> Iterator[Fin
     yield from (Finding("privileges", "warning", f"to {job}, add {lack}") for job, lack in lacking.items() if lack)
 
 
-def of_templates(templates: Templates) -> Iterator[Finding]:
+def of_templates(templates: Templates, privileges: Privileges, version: tuple[int, ...]) -> Iterator[Finding]:
     found = [
-        _of_template(guest, settings, templates.image(guest, settings)) for guest, settings in templates.readable()
+        _of_template(guest, settings, templates.image(guest, settings), _to_clone(settings, privileges, version))
+        for guest, settings in templates.readable()
     ]
     yield from found or [Finding("templates", "warning", "no online node has a VM template, which provisioning needs")]
 
 
-def _of_template(guest: Guest, settings: Json, image: Image | None) -> Finding:
+def _to_clone(settings: Json, privileges: Privileges, version: tuple[int, ...]) -> list[str]:
+    lacking, barred = privileges.lacking(to_clone(settings, version)), privileges.barred_devices(settings)
+    return [
+        *([f"to clone it, add {lacking}"] if lacking else []),
+        *([f"only root@pam's own login can clone it, because of {', '.join(barred)}"] if barred else []),
+    ]
+
+
+def _of_template(guest: Guest, settings: Json, image: Image | None, flaws: list[str]) -> Finding:
     name = f"{settings.get('name') or 'template'} ({guest.vmid} on {guest.node})"
     if image is None:
         return Finding("templates", "warning", f"{name} has no disk to clone")
-    flaws = [image.pinned.message] if image.pinned else []
+    flaws = flaws + ([image.pinned.message] if image.pinned else [])
+    flaws += [f"its clones cannot run on {node} ({why.message})" for node, why in sorted(image.unreachable.items())]
     if not any(disk.cloud_init for disk in config.disks(settings)):
         flaws.append("it has no cloud-init drive, so keys, addresses and users cannot be set")
     layout = Layout(settings)

@@ -10,15 +10,16 @@ from fractions import Fraction
 from ..._engine import sizes
 from ..base import Json
 
-_DISK_KEY = re.compile(r"(ide|sata|scsi|virtio|efidisk|tpmstate|unused|mp)\d+|rootfs")
+_DISK_KEY = re.compile(r"(ide|sata|scsi|virtio|efidisk|tpmstate|unused|mp)\d+|rootfs|vmstate")
+_MAPPING_KINDS = {"hostpci": "pci", "usb": "usb", "virtiofs": "dir"}
 _MAC = re.compile(r"(?:[0-9a-f]{2}:){5}[0-9a-f]{2}", re.IGNORECASE)
 MIB = 1024 * 1024
 
 
-def properties(text: object) -> dict[str, str]:
-    """`local:vm-1-disk-0,size=4G` as a dictionary. A value with no key is under the empty one."""
+def properties(text: object, default_key: str = "") -> dict[str, str]:
+    """`local:vm-1-disk-0,size=4G` as a dictionary. A value with no key is under `default_key`."""
     pairs = (part.partition("=") for part in str(text or "").split(",") if part)
-    return {key if equals else "": value if equals else key for key, equals, value in pairs}
+    return {key if equals else default_key: value if equals else key for key, equals, value in pairs}
 
 
 def is_on(value: object) -> bool:
@@ -39,6 +40,8 @@ class Disk:
     cdrom: bool
     declared_shared: bool = False
     replicated: bool = True  # if its guest is
+    is_state: bool = False  # the memory of a snapshot, or of a hibernated VM
+    in_snapshot: bool = False
 
     @property
     def storage(self) -> str | None:
@@ -47,7 +50,27 @@ class Disk:
 
     @property
     def cloud_init(self) -> bool:
-        return re.search(r"cloudinit(\.\w+)?$", self.volume) is not None
+        return re.search(r"[:/](vm-\d+-)?cloudinit(\.(raw|qcow2|vmdk))?$", self.volume) is not None
+
+    @property
+    def content(self) -> str:
+        """What a storage must be set to hold, for a VM to have this volume on it."""
+        return "iso" if self.volume.partition(":")[2].startswith("iso/") else "images"
+
+    @property
+    def owner(self) -> str | None:
+        """The guest that its folder names or, where a storage has no folders, its own name."""
+        found = re.search(r"[:/](\d+)/[^/]+$|[:/](?:vm|base|subvol|basevol)-(\d+)-[^/]+$", self.volume)
+        return (found[1] or found[2]) if found else None
+
+    @property
+    def qcow2(self) -> bool:
+        return self.volume.endswith(".qcow2")
+
+    @property
+    def in_use(self) -> bool:
+        """A running VM has it open."""
+        return re.fullmatch(r"(ide|sata|scsi|virtio|efidisk)\d+", self.key) is not None
 
     @property
     def medium(self) -> bool:
@@ -67,7 +90,7 @@ def disks(config: Json) -> list[Disk]:
         if volume != "none":
             cdrom = options.get("media") == "cdrom" or volume == "cdrom"
             flags = is_on(options.get("shared")), is_on(options.get("replicate", 1))
-            found.append(Disk(key, volume, _size(options.get("size", "0")), cdrom, *flags))
+            found.append(Disk(key, volume, _size(options.get("size", "0")), cdrom, *flags, key == "vmstate"))
     return found
 
 
@@ -77,10 +100,33 @@ def _size(text: str) -> int:
 
 def boot_disk(config: Json) -> Disk | None:
     real = {
-        disk.key: disk for disk in disks(config) if not disk.cdrom and not disk.key.startswith(("efi", "tpm", "un"))
+        disk.key: disk
+        for disk in disks(config)
+        if not disk.cdrom and not disk.key.startswith(("efi", "tpm", "un", "vm"))
     }
     order = properties(config.get("boot")).get("order", "").split(";")
     return next((real[key] for key in [*order, config.get("bootdisk"), "rootfs", *real] if key in real), None)
+
+
+def content(storage: Json) -> set[str]:
+    """What a storage is set to hold."""
+    return set(str(storage.get("content", "")).split(","))
+
+
+def snippets(config: Json) -> dict[str, str]:
+    """Its hook script and cloud-init files, each with its storage."""
+    volumes = [config.get("hookscript"), *properties(config.get("cicustom")).values()]
+    return {volume: volume.partition(":")[0] for volume in sorted(filter(None, volumes))}
+
+
+def mappings(config: Json) -> dict[str, tuple[str, str]]:
+    """The kind and the name of each mapped device, by its key."""
+    return {
+        key: (kind, name)
+        for prefix, kind in _MAPPING_KINDS.items()
+        for key, options in numbered(config, prefix).items()
+        if (name := (options.get("") or options.get("dirid")) if kind == "dir" else options.get("mapping"))
+    }
 
 
 def bridges(config: Json) -> tuple[str, ...]:

@@ -20,8 +20,12 @@ from .tasks import TaskFailed
 
 
 def proves(claim: Claim, settings: Json) -> bool:
-    """A clone takes a description but no tags, so the claim's token stands there until the marks replace it."""
-    return claim.token in str(settings.get("description", "")) or _is_marked(claim, settings)
+    """A clone takes a description but no tags, so the claim's token stands there until the marks are in force."""
+    return _has_token(claim, settings) or _is_marked(claim, settings)
+
+
+def _has_token(claim: Claim, settings: Json) -> bool:
+    return claim.token in str(settings.get("description", ""))
 
 
 def _is_marked(claim: Claim, settings: Json) -> bool:
@@ -34,7 +38,7 @@ def claimed(guests: Guests, claim: Claim) -> tuple[Guest, Json] | None:
     guest = guests.at_rest(claim.vm_id)
     if guest is None:
         return None
-    settings = guests.api.get(guest.path("config"))
+    settings = guests.settings(guest)
     if not proves(claim, settings):
         raise IdTaken(claim.vm_id)
     guests.recognise(guest, settings)
@@ -53,17 +57,32 @@ class Creation:
 
     def run(self) -> None:
         guest, settings = claimed(self.guests, self.claim) or self._clone()
-        if not _is_marked(self.claim, settings):
+        if _has_token(self.claim, settings):
             if guest.node != self.host:
                 self._bring_over(guest, settings)
                 guest, settings = self._look()
-            changes = {"digest": settings["digest"], **self._settings(settings)}
-            changes = templates.with_spare_cores(changes, settings, self.vm, self.fleet.hosts[self.host])
-            self.guests.write("PUT", guest.path("config"), lambda: _is_marked(self.claim, self._look()[1]), **changes)
+            self._configure(guest, settings)
         boot = config.boot_disk(settings)
         if boot and self.vm.boot_disk and self.vm.boot_disk > boot.size:
             self.guests.run("PUT", guest.path("resize"), disk=boot.key, size=f"{self.vm.boot_disk}M")
         self.guests.start(guest)
+
+    def _configure(self, guest: Guest, settings: Json) -> None:
+        """A write can stop at any key. So the token goes last and by itself, and until then a rerun writes it all."""
+        changes = {"digest": settings["digest"], **self._settings(settings)}
+        changes = templates.with_spare_cores(changes, settings, self.vm, self.fleet.hosts[self.host])
+        self.guests.write("PUT", guest.path("config"), lambda: _is_marked(self.claim, self._look()[1]), **changes)
+        settings = self._look()[1]
+        if not _is_marked(self.claim, settings):
+            raise TaskFailed(f"Proxmox has not put the settings of guest {guest.vmid} in force")
+        if _has_token(self.claim, settings):
+            self.guests.write(
+                "PUT",
+                guest.path("config"),
+                lambda: not _has_token(self.claim, self._look()[1]),
+                digest=settings["digest"],
+                delete="description",
+            )
 
     def _look(self) -> tuple[Guest, Json]:
         if found := claimed(self.guests, self.claim):
@@ -109,7 +128,7 @@ class Creation:
     def _settings(self, settings: Json) -> Json:
         # The template's own marks came along with the clone, and mean nothing here.
         inherited = tags.split(settings.get("tags"))
-        obsolete = ("description", "vcpus", "protection")
+        obsolete = ("vcpus", "protection")
         return {
             "sockets": 1,
             "cores": self.vm.cpu // CORE,

@@ -24,8 +24,9 @@ _GUEST_PATH = re.compile(r"/nodes/(?P<node>[^/]+)/(?:qemu|lxc)/(?P<vmid>\d+)")
 
 
 class Guests:
-    def __init__(self, api: Api, guard: Callable[[], None], timeout: float, warnings: list[str]) -> None:
+    def __init__(self, api: Api, guard: Callable[[], None], timeout: float, warnings: list[str], major: int) -> None:
         self.api = api
+        self.major = major
         self.guard = guard
         self.timeout = timeout
         self.warnings = warnings
@@ -44,14 +45,23 @@ class Guests:
 
         return self.api.write(method, path, params, guard, effect)
 
-    def run(self, method: str, path: str, effect: Callable[[], object] | None = None, /, **params: object) -> None:
-        """Sends a write, and waits for the task that it starts. If the reply is lost, the node's tasks are searched."""
+    def run(self, method: str, path: str, effect: Callable[[], object] | None = None, /, **params: object) -> str:
+        """Sends a write, and waits for the task that it starts, whose type it returns.
+
+        If the reply is lost, the node's tasks are searched.
+        """
         at_once = method == "PUT" and path.endswith("/config")
         if effect is None and not at_once and (guest := _GUEST_PATH.match(path)):
             verb = "destroy" if method == "DELETE" else path.rpartition("/")[2]
             effect = self.tasks.lookout(guest["node"], guest["vmid"], verb, self.patience)
-        if is_upid(upid := self.write(method, path, effect, **params)):
-            self.tasks.follow(str(upid))
+        if not is_upid(upid := self.write(method, path, effect, **params)):
+            return ""
+        self.tasks.follow(str(upid))
+        return str(upid).split(":")[5]
+
+    def settings(self, guest: Guest) -> Json:
+        """As they are in force. Unless told so, Proxmox shows pending changes as if they were."""
+        return dict(self.api.get(guest.path("config"), current=1))
 
     def recognise(self, guest: Guest, settings: Json) -> None:
         """From now on, a write to this id goes only to this guest."""
@@ -62,7 +72,7 @@ class Guests:
         guest = _GUEST_PATH.match(path)
         if not guest or guest["vmid"] not in self._uids:
             return
-        if config.uid(self.api.get(f"{guest[0]}/config")) != self._uids[guest["vmid"]]:
+        if config.uid(self.api.get(f"{guest[0]}/config", current=1)) != self._uids[guest["vmid"]]:
             raise BerthError("vm_changed", f"id {guest['vmid']} has passed to another guest, which was left alone")
 
     def at_rest(self, vmid: str) -> Guest | None:
@@ -93,7 +103,7 @@ class Guests:
         if guest and (vm.unfinished or vm.marks.stopped_for):  # a dead run's shutdown takes no lock, and may be slow
             self.tasks.await_switches(guest.node, guest.vmid)
             guest = self.at_rest(vm.id)
-        settings = self.api.get(guest.path("config")) if guest else {}
+        settings = self.settings(guest) if guest else {}
         if guest is None or vm.uid not in (None, config.uid(settings)):
             raise BerthError(
                 "vm_changed", f"{vm.name} (id {vm.id}) has been deleted or replaced since the plan was made"
@@ -120,7 +130,7 @@ class Guests:
         self.run("DELETE", guest.path(), purge=True)
         left = self.at_rest(guest.vmid)
         # The id is the lowest free one now, so somebody else may well have it already.
-        if left and config.uid(self.api.get(left.path("config"))) == self._uids[guest.vmid]:
+        if left and config.uid(self.settings(left)) == self._uids[guest.vmid]:
             raise TaskFailed(f"guest {guest.vmid} is still there after it was deleted")
 
     def _switch(self, guest: Guest, action: str, running: bool, **params: object) -> None:
@@ -138,5 +148,17 @@ class Guests:
                 return
             if not now.under_ha or now.ha_state in ha.STUCK:
                 state = f" (HA state '{now.ha_state}')" if now.ha_state else ""
-                raise TaskFailed(f"guest {guest.vmid} is {'not' if running else 'still'} running after {action}{state}")
+                cause = self._last_failure(now, action) if now.under_ha else ""
+                outcome = "not" if running else "still"
+                raise TaskFailed(f"guest {guest.vmid} is {outcome} running after {action}{state}{cause}")
         raise timed_out(self.timeout, f"HA to {action} guest {guest.vmid}")
+
+    def _last_failure(self, guest: Guest, action: str) -> str:
+        """HA does the work in tasks of its own, and only their logs have the cause."""
+        kind = ("qm" if guest.kind == "qemu" else "vz") + action
+        try:
+            for task in self.tasks.of_guest(guest.node, guest.vmid, typefilter=kind)[:1]:
+                self.tasks.conclude(task["upid"], str(task.get("status")))
+        except TaskFailed as error:
+            return f": {error}"
+        return ""

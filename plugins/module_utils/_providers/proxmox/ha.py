@@ -3,9 +3,10 @@
 from __future__ import annotations
 
 from collections import defaultdict
+from collections.abc import Iterable
 from dataclasses import dataclass, field
 
-from ..._engine.model import NO_NAMES, Names, Rules
+from ..._engine.model import NO_NAMES, Names, Obstacle, Rules
 from ..base import Json
 from .api import Api
 from .config import is_on
@@ -14,6 +15,7 @@ from .replies import Refused
 MOVING = frozenset({"migrate", "relocate"})
 IN_TRANSITION = MOVING | {"queued", "request_stop", "request_start", "request_start_balance"}
 STUCK = frozenset({"error", "fence", "recovery", "freeze"})
+ARM_IT = "Arm it first, with `ha-manager crm-command arm-ha`"
 
 
 @dataclass(frozen=True)
@@ -21,9 +23,17 @@ class Resource:
     """One guest under HA."""
 
     confined_to: Names | None = None
-    tiers: tuple[Names, ...] = ()
+    preferred: tuple[Names, ...] = ()  # sets of nodes, highest priority first
+    failback: bool = False
+    started: bool = False  # HA is to keep it running
+    balanced: bool = False  # HA's balancer may move it, if that is on
     rules: Rules = field(default_factory=Rules)
     moves_with: Names = NO_NAMES
+
+    @property
+    def tiers(self) -> tuple[Names, ...]:
+        """The priorities that HA enforces on a guest that runs."""
+        return self.preferred if self.failback else ()
 
 
 def read_resources(api: Api, major: int, nodes: Names) -> dict[str, Resource]:
@@ -45,9 +55,44 @@ def read_resources(api: Api, major: int, nodes: Names) -> dict[str, Resource]:
     }
 
 
-def nodes_in_maintenance(api: Api) -> Names:
-    rows = api.get("/cluster/ha/status/current")
-    return frozenset(row["node"] for row in rows if row.get("type") == "lrm" and "maintenance mode" in row["status"])
+def nodes_in_maintenance(status: list[Json]) -> Names:
+    return frozenset(row["node"] for row in status if row["type"] == "lrm" and "maintenance mode" in row["status"])
+
+
+def disarmed_mode(status: list[Json]) -> str | None:
+    rows = (row for row in status if row.get("armed-state") in ("disarming", "disarmed"))
+    return next((str(row.get("resource_mode", "freeze")) for row in rows), None)
+
+
+def refill(node: str, usable: Names, resources: Iterable[Resource], crs: Json, disarmed: bool) -> Obstacle | None:
+    """Why HA may put guests on a node that has been emptied. `usable` are the other nodes that it can choose from."""
+    # The balancer needs a scheduler that measures load. One that is not named may be the default of a later version.
+    balances = is_on(crs.get("ha-auto-rebalance")) and crs.get("ha") != "basic"
+    chooses = is_on(crs.get("ha-rebalance-on-start"))
+    if not (balances or chooses or disarmed):
+        return None
+    causes = set()
+    for resource in resources:
+        best = next(filter(None, (tier & (usable | {node}) for tier in resource.preferred)), NO_NAMES)
+        if not (node in best if best else resource.confined_to is None):
+            continue
+        if balances and resource.started and resource.balanced:
+            causes.add("ha-auto-rebalance")
+        if chooses:
+            causes.add("ha-rebalance-on-start")
+        if disarmed and resource.started and resource.failback and len(best) == 1:
+            causes.add("failback")
+    if not causes:
+        return None
+    named = " and ".join(sorted(causes))
+    if disarmed:
+        why = f"HA is disarmed and ignores maintenance mode, and once armed its {named} may refill the node"
+        return Obstacle("ha_disarmed", f"{why}. {ARM_IT}")
+    return Obstacle(
+        "ha_balancer",
+        f"HA's {named} may refill the node. Hold it empty with HA's maintenance mode (`berth_ha_maintenance: true`, "
+        f"or `ha-manager crm-command node-maintenance enable {node}`)",
+    )
 
 
 def _vmid(sid: str) -> str:
@@ -78,7 +123,10 @@ def _resource(row: Json, group: Json | None, rules: list[tuple[Json, Names]], no
     apart = NO_NAMES.union(*(others for rule, others in bonds if rule["affinity"] == "negative"))
     return Resource(
         confined_to=listed if strict else None,
-        tiers=tiers if failback else (),
+        preferred=tiers,
+        failback=failback,
+        started=row.get("state", "started") in ("started", "enabled"),
+        balanced=is_on(row.get("auto-rebalance", 1)),
         rules=Rules(affinity=frozenset(together), not_with=apart),
         moves_with=NO_NAMES.union(*together.values()),
     )

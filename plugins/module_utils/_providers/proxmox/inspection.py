@@ -2,31 +2,27 @@
 
 from __future__ import annotations
 
-from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import replace
-from functools import cached_property
 
 from ..._engine.errors import BerthError
-from ..._engine.model import Mobility, Names, Obstacle, Sizing, Vm
+from ..._engine.model import Mobility, Obstacle, Sizing, Vm
 from ..base import Json
 from ..failures import Unreachable
 from . import config, tags, translate
-from .api import Api, in_parallel, path
+from .api import in_parallel
+from .facts import Facts
 from .layouts import Layouts
-from .listing import Guest, Listing
-from .mobility import Case, Cpu, local_snippets, mobility, storage_demand
-from .privileges import Privileges
+from .listing import Guest
+from .mobility import Case
 from .replies import Refused
 
 
 class Inspector:
-    """Serves one listing, and asks for what several guests need only once."""
-
-    def __init__(self, api: Api, listing: Listing, privileges: Privileges, warnings: list[str]) -> None:
-        self._api = api
-        self._listing = listing
-        self._privileges = privileges
+    def __init__(self, facts: Facts, warnings: list[str]) -> None:
+        self._facts = facts
+        self._api = facts.api
+        self._listing = facts.listing
         self._warnings = warnings
 
     def inspect(self, vms: Sequence[Vm]) -> list[Vm]:
@@ -50,7 +46,7 @@ class Inspector:
         if not self._listing.nodes[guest.node].online:
             return vm
         try:
-            return self._detailed(vm, guest, self._api.get(guest.path("config"), current=1))
+            return self._detailed(vm, guest, self._facts.settings(guest))
         except (Refused, Unreachable) as error:
             held = Mobility("none", _hindrance(error))
             return vm if vm.mobility.busy else replace(vm, mobility=held)
@@ -60,51 +56,25 @@ class Inspector:
         if tags.read(guest.tags, guest.vmid).stamp not in (None, tags.stamp(uid)):
             self._warnings.append(f"guest {vm.id} carries marks that were written for an earlier guest with its id")
             vm = translate.unmarked(self._listing, guest)
-        precondition = {} if vm.mobility.busy else self._precondition(guest)
-        case = Case(self._listing, guest, settings, precondition, self._replicas.get(vm.id), lambda: self._cpus)
-        if vm.marks.resizing_to:
-            case = replace(case, next_cpus=config.cpu_count(self._api.get(guest.path("config"))))
-        if snippets := local_snippets(settings, self._listing.nodes[guest.node]):
-            self._warnings.append(f"{vm.name} can run only on nodes that have their own {', '.join(snippets)}")
+        case = Case(self._facts, guest, vm, {} if vm.mobility.busy else self._precondition(guest))
         boot = config.boot_disk(settings)
         return replace(
             vm,
             uid=uid,
-            disks=storage_demand(case),
+            disks=case.volumes.demand,
             boot_disk=boot.size if boot else None,
-            networks=frozenset(config.bridges(settings)),
+            networks=frozenset(config.bridges(settings)) - case.unlisted_bridges,
             addresses=config.addresses(settings),
             protected=config.is_on(settings.get("protection")),
-            mobility=vm.mobility if vm.mobility.busy else mobility(case),
+            mobility=replace(vm.mobility, replicas=case.replicas) if vm.mobility.busy else case.mobility(),
         )
 
     def _precondition(self, guest: Guest) -> Json:
         # A container's, on version 9 alone, covers only the HA rules that are already known.
         if guest.kind != "qemu" or not self._listing.quorate:
             return {}
-        return self._api.get(guest.path("migrate")) if self._privileges.has(f"/vms/{guest.vmid}", "VM.Migrate") else {}
-
-    @cached_property
-    def _replicas(self) -> dict[str, Names]:
-        targets = defaultdict(set)
-        for job in self._api.get("/cluster/replication"):
-            if not job.get("remove_job"):
-                targets[str(job["guest"])].add(job["target"])
-        return {vmid: frozenset(nodes) for vmid, nodes in targets.items()}
-
-    @cached_property
-    def _cpus(self) -> dict[str, Cpu]:
-        online = [name for name, node in self._listing.nodes.items() if node.online]
-        return {name: cpu for name, cpu in zip(online, in_parallel(self._cpu, online), strict=True) if cpu}
-
-    def _cpu(self, node: str) -> Cpu | None:
-        try:
-            info = self._api.get(path("nodes", node, "status")).get("cpuinfo", {})
-        except Unreachable:
-            return None
-        flags = frozenset(str(info.get("flags", "")).split())
-        # Each vendor has its own flag for virtualisation, and not every version reports the vendor by name.
-        return Cpu(info.get("vendor") or ("amd" if "svm" in flags else "intel"), flags) if flags else None
+        allowed = self._facts.privileges.has(f"/vms/{guest.vmid}", "VM.Migrate")
+        return self._api.get(guest.path("migrate")) if allowed else {}
 
 
 def _hindrance(error: BerthError) -> Obstacle:

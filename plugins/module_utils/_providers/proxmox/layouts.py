@@ -51,7 +51,7 @@ class Layout:
         if self.container:
             count = self.number("cores") or self.number("cpulimit") or self.node_cpus
         else:
-            count = self.number("vcpus") or self.slots
+            count = min(self.number("vcpus") or self.slots, self.slots)
         return Size(math.ceil(count * CORE), int(memory.get("") or memory.get("current") or _DEFAULT_MEMORY))
 
     @property
@@ -81,11 +81,18 @@ class Layout:
         return f"{memory} MiB is not a valid size with {cause}; the nearest is {nearest}"
 
     @property
+    def start_fault(self) -> str | None:
+        """Why its size keeps a VM from starting on any node."""
+        if self.number("vcpus") > self.slots:
+            return f"it has {self.number('vcpus')} vcpus, and {self.slots} cores to put them on"
+        return self.memory_fault
+
+    @property
     def fault(self) -> str | None:
         """Why its size keeps a guest from starting."""
         if not self.container and self.slots > self.node_cpus:
             return f"it would have {self.slots} cores, and its node has {self.node_cpus}"
-        return self.memory_fault
+        return self.start_fault
 
 
 @dataclass(frozen=True)

@@ -9,7 +9,7 @@ from ..base import Json
 from ..failures import Unreachable
 from . import ha, tags
 from .api import Api, in_parallel, is_quorate, path
-from .config import MIB, is_on
+from .config import MIB, is_on, properties
 from .pools import noted_templates, restarting
 from .replies import Refused
 from .tasks import being_switched
@@ -25,6 +25,7 @@ class Guest:
     ha_state: str | None
     figures: Json  # name, status and sizes, which a guest on a dead node may lack
     in_mid_restart: bool = False
+    paused: bool = False  # as far as the cluster's older figures say
 
     @classmethod
     def from_row(cls, row: Json) -> Guest:
@@ -36,6 +37,7 @@ class Guest:
             row.get("lock"),
             row.get("hastate"),
             row,
+            paused=row.get("status") == "paused",
         )
 
     @property
@@ -73,6 +75,12 @@ class Node:
     bridges: Names | None = None
     storages: list[Json] = field(default_factory=list)
     guests: dict[str, Json] = field(default_factory=dict)
+    arch: str = "x86_64"
+    zfs_size: int | None = None  # MiB; None without a storage of that type
+
+    def storage(self, name: str | None) -> Json:
+        """Its row, which is empty unless it is active here."""
+        return next((row for row in self.storages if row["storage"] == name), {})
 
     @property
     def shared_storages(self) -> Names:
@@ -81,6 +89,7 @@ class Node:
 
 @dataclass(frozen=True)
 class Listing:
+    major: int
     identity: tuple[str, ...]
     quorate: bool
     nodes: dict[str, Node]
@@ -89,8 +98,14 @@ class Listing:
     in_maintenance: Names
     guests: dict[str, Guest]
     ha: dict[str, ha.Resource]
+    ha_disarmed: str | None  # what becomes of its guests meanwhile: freeze or ignore
     pools: list[Json]
     options: Json
+
+    def option(self, name: str) -> Json:
+        """A datacenter option that has parts."""
+        value = self.options.get(name)
+        return value if isinstance(value, dict) else properties(value)
 
 
 def read_listing(api: Api, major: int, with_bridges: bool, live_memory: bool, warnings: list[str]) -> Listing:
@@ -105,27 +120,37 @@ def read_listing(api: Api, major: int, with_bridges: bool, live_memory: bool, wa
     def node(name: str) -> Node:
         row = rows.get(name, {})
         if not is_on(members[name].get("online")) or row.get("status") == "offline":
-            return _offline_node(name, row)
-        return _read_node(api, name, row, with_bridges, live_memory, warnings)
+            found = _offline_node(name, row)
+        else:
+            found = _read_node(api, name, row, with_bridges, live_memory, warnings)
+        return replace(found, arch=row.get("host-arch", found.arch), zfs_size=_zfs_size(resources, name))
 
     nodes = {one.name: one for one in in_parallel(node, sorted(members))}
-    corosync = _corosync(api, members, warnings) if cluster else {}
+    corosync = _corosync(api, members) if cluster else {}
     oldest = min(members.values(), key=lambda row: int(row.get("nodeid", 0)))
     address = corosync.get(oldest["name"], {}).get("ring0_addr") or ("" if cluster else oldest.get("ip", ""))
+    ha_status = api.get("/cluster/ha/status/current")
     return Listing(
+        major=major,
         # Many clusters are called the same, and nodes come and go; the first node's address tells them apart.
         identity=(cluster["name"] if cluster else "", oldest["name"], address),
         quorate=is_quorate(status),
         nodes=nodes,
         votes={name: int(row.get("quorum_votes", 1)) for name, row in corosync.items()},
         witness=_qdevice(api, len(members)) if cluster else None,
-        in_maintenance=ha.nodes_in_maintenance(api)
+        in_maintenance=ha.nodes_in_maintenance(ha_status)
         | {n for n, row in rows.items() if row.get("hastate") == "maintenance"},
         guests=_guests(api, resources, nodes, pools),
         ha=ha.read_resources(api, major, frozenset(nodes)),
+        ha_disarmed=ha.disarmed_mode(ha_status),
         pools=pools,
         options=options or {},
     )
+
+
+def _zfs_size(resources: list[Json], node: str) -> int | None:
+    rows = [row for row in resources if row.get("plugintype") == "zfspool" and row.get("node") == node]
+    return sum(int(row.get("maxdisk", 0)) for row in rows) // MIB if rows else None
 
 
 def _offline_node(name: str, row: Json) -> Node:
@@ -213,12 +238,10 @@ def locate(api: Api, vmid: str) -> Guest | None:
     return next((Guest.from_row(row) for row in rows if str(row.get("vmid")) == vmid), None)
 
 
-def _corosync(api: Api, members: dict[str, Json], warnings: list[str]) -> dict[str, Json]:
-    try:
-        return {row["node"]: row for row in api.get("/cluster/config/nodes")}
-    except Refused as error:
-        warnings.append(f"votes cannot be read, so each node is taken to have one: {error}")
-        return {name: {} for name in members}
+def _corosync(api: Api, members: dict[str, Json]) -> dict[str, Json]:
+    """Votes that cannot be read are an error: a guess could let a drain cost the quorum."""
+    rows = api.get_if_offered("/cluster/config/nodes")
+    return {name: {} for name in members} if rows is None else {row["node"]: row for row in rows}
 
 
 def _qdevice(api: Api, nodes: int) -> Witness | None:

@@ -2,104 +2,191 @@
 
 from __future__ import annotations
 
-from collections import Counter
-from collections.abc import Callable, Iterator, Mapping
-from dataclasses import dataclass, replace
+from collections.abc import Iterator
+from dataclasses import replace
+from functools import cached_property
 
-from ..._engine.model import Mobility, Names, Obstacle
+from ..._engine.model import NO_NAMES, Mobility, Names, Obstacle, Vm
 from ..base import Json
 from . import config, ha
-from .config import Disk, is_on
-from .listing import Guest, Listing, Node
+from .facts import Facts
+from .hosting import Hosting
+from .layouts import Layout
+from .listing import Guest
+from .replication import jobs_of
+from .volumes import Volumes
 
-_SNAPSHOTS_TRAVEL = ("zfspool", "btrfs")
 _ON_EVERY_NODE = ("/dev/net", "/dev/net/tun", "/dev/fuse", "/dev/kmsg")
 
 
-@dataclass(frozen=True)
-class Cpu:
-    vendor: str
-    flags: Names
-
-
-@dataclass(frozen=True)
 class Case:
     """Everything that bears on one guest's move."""
 
-    listing: Listing
-    guest: Guest
-    config: Json
-    precondition: Json  # empty for a container, and for a caller who may not migrate
-    replicas: Names | None  # the nodes that it is replicated to; None without a replication job
-    cpus: Callable[[], Mapping[str, Cpu]]
-    next_cpus: int = 0  # the sockets times cores that a pending resize gives it
-
-    def storage(self, disk: Disk) -> Json:
-        rows = self.listing.nodes[self.guest.node].storages
-        return next((row for row in rows if row["storage"] == disk.storage), {})
-
-    def is_local(self, disk: Disk) -> bool:
-        return not disk.declared_shared and not is_on(self.storage(disk).get("shared"))
-
-    @property
-    def disks(self) -> list[Disk]:
-        """Those in the configuration, and any that only a snapshot refers to."""
-        reported = {row["volid"]: row for row in self.precondition.get("local_disks", [])}
-        sizes = {volume: int(row.get("size") or 0) // config.MIB for volume, row in reported.items()}
-        found = [replace(disk, size=disk.size or sizes.get(disk.volume, 0)) for disk in config.disks(self.config)]
-        for volume in sorted(reported.keys() - {disk.volume for disk in found}):
-            found.append(Disk("a snapshot", volume, sizes[volume], is_on(reported[volume].get("cdrom"))))
-        return found
+    def __init__(self, facts: Facts, guest: Guest, vm: Vm, precondition: Json) -> None:
+        """`precondition` is empty for a container, and for a caller who may not migrate."""
+        self._facts = facts
+        self._guest = guest
+        self._vm = vm
+        self._precondition = precondition
+        self._settings = facts.settings(guest)
+        self._nodes = facts.listing.nodes
+        self._others = [name for name in facts.online if name != guest.node]
+        self._resource = facts.listing.ha.get(guest.vmid, ha.Resource())
+        self._jobs = {job.target: job for job in jobs_of(facts, guest)}
+        self._hosting = Hosting(facts, guest, self._settings, vm.marks.home)
+        self.volumes = Volumes(facts, guest, self._settings, precondition)
 
     @property
-    def local_disks(self) -> list[Disk]:
-        return [disk for disk in self.disks if self.is_local(disk) and not disk.cloud_init]
+    def replicas(self) -> Names:
+        """The nodes that hold a copy of all of its local data."""
+        if not all(self.volumes.is_replicable(disk) for disk in self.volumes.local if not disk.cdrom):
+            return NO_NAMES
+        return frozenset(job.target for job in self._jobs.values() if job.synced and not job.removing)
 
     @property
-    def others(self) -> list[str]:
-        return [name for name, node in self.listing.nodes.items() if node.online and name != self.guest.node]
+    def unlisted_bridges(self) -> Names:
+        """Those that it runs on, though its node does not list them."""
+        listed = self._nodes[self._guest.node].bridges
+        return (
+            frozenset(config.bridges(self._settings)) - listed
+            if self._guest.running and listed is not None
+            else NO_NAMES
+        )
 
+    def mobility(self) -> Mobility:
+        found = self._how_it_moves()
+        return replace(found, replicas=self.replicas, unstoppable=self._held_by_ha or self._paused)
 
-def storage_demand(case: Case) -> dict[str, int]:
-    demand: Counter[str] = Counter()
-    for disk in case.disks:
-        if disk.storage and not disk.medium:
-            demand[disk.storage] += 0 if disk.declared_shared else disk.size
-    return dict(demand)
+    def _how_it_moves(self) -> Mobility:
+        if obstacle := next(self._never(), None):
+            return Mobility("none", obstacle)
+        restart = next(self._only_when_stopped(), None)
+        unreachable = self._hosting.obstacles() | dict(self._refusing())
+        reachable = [name for name in self._others if name not in unreachable]
+        restart_only = {} if restart else {name: why for name in reachable if (why := self._not_live_to(name))}
+        if self._guest.running and (restart or restart_only):
+            if obstacle := next(self._no_restart(), None):
+                if restart:
+                    return Mobility("none", replace(obstacle, message=f"{restart.message}, and {obstacle.message}"))
+                unreachable, restart_only = unreachable | restart_only, {}
+            cold = self._after_a_restart()
+            unreachable = {name: cold[name] for name in cold if restart or name in restart_only} | unreachable
+        if self._vm.marks.resizing_to:  # the size that waits for its next start must fit where it goes
+            unreachable = self._after_a_restart() | unreachable
+        return Mobility(
+            kind="restart" if restart else "live",
+            obstacle=restart,
+            unreachable=unreachable,
+            restart_only=restart_only,
+            ha_tiers=self._resource.tiers,
+            moves_with=NO_NAMES if self._facts.listing.ha_disarmed else self._resource.moves_with,
+        )
 
+    @property
+    def _held_by_ha(self) -> Obstacle | None:
+        disarmed = self._facts.listing.ha_disarmed
+        if disarmed == "freeze" and self._guest.vmid in self._facts.listing.ha:
+            return Obstacle("ha_disarmed", f"HA is disarmed, and has frozen it. {ha.ARM_IT}")
+        if self._guest.ha_state in ha.STUCK and not disarmed:
+            return Obstacle("ha_state", f"HA has it in state '{self._guest.ha_state}'; clear that first")
+        return None
 
-def mobility(case: Case) -> Mobility:
-    resource = case.listing.ha.get(case.guest.vmid, ha.Resource())
-    if obstacle := next(_never(case), None):
-        return Mobility("none", obstacle)
-    restart = next(_only_when_stopped(case), None)
-    return Mobility(
-        kind="restart" if restart else "live",
-        obstacle=restart,
-        unreachable=dict(_unreachable(case, resource)),
-        restart_only={} if restart else dict(_restart_only(case)),
-        ha_tiers=resource.tiers,
-        moves_with=resource.moves_with,
-        replicas=case.replicas if case.replicas and all(disk.replicated for disk in case.local_disks) else frozenset(),
-    )
+    @cached_property
+    def _paused(self) -> Obstacle | None:
+        """Only the cluster's older figures tell a paused VM from a running one, so the VM is asked as well."""
+        if not self._guest.paused:
+            return None
+        paused = self._facts.api.get(self._guest.path("status", "current")).get("qmpstatus") == "paused"
+        return Obstacle("paused", "a paused VM cannot be shut down; resume it first") if paused else None
 
+    def _never(self) -> Iterator[Obstacle]:
+        if self._held_by_ha:
+            yield self._held_by_ha
+        if devices := raw_devices(self._settings):
+            yield Obstacle("passthrough", f"it uses a device of its node ({', '.join(devices)})")
+        yield from self.volumes.never()
+        if not self._guest.running:
+            yield from self.volumes.never_when_stopped()
 
-def _never(case: Case) -> Iterator[Obstacle]:
-    if case.guest.ha_state in ha.STUCK:
-        yield Obstacle("ha_state", f"HA has it in state '{case.guest.ha_state}'; clear that first")
-    if devices := raw_devices(case.config):
-        yield Obstacle("passthrough", f"it uses a device of its node ({', '.join(devices)})")
-    for disk in case.local_disks:
-        if disk.storage and not case.storage(disk):
-            yield Obstacle("locked", f"its storage {disk.storage} is not active on its node")
-        elif disk.cdrom:
-            yield Obstacle("local_media", f"it has {disk.volume} in {disk.key}, which is local; eject it first")
-        elif disk.storage is None:
-            yield Obstacle("local_path", f"it mounts {disk.volume} of its node ({disk.key})")
-        elif disk.linked:
-            yield Obstacle("linked_clone", f"{disk.key} is a linked clone on the local storage {disk.storage}")
-    if _snapshots_stay(case):
-        yield Obstacle("snapshots", "it has snapshots on a local storage that cannot send them; delete them first")
+    def _only_when_stopped(self) -> Iterator[Obstacle]:
+        if self._guest.kind == "lxc":
+            yield Obstacle("container", "a container cannot move while it runs")
+        # With the raw devices ruled out, what Proxmox still lists are mapped ones and state that cannot be sent.
+        bound = list(self._precondition.get("local_resources", []))
+        if not self._precondition:
+            bound = [*config.mappings(self._settings), *({"amd-sev", "intel-tdx"} & self._settings.keys())]
+        if config.properties(self._settings.get("vga"), "type").get("type") == "virtio-gl":
+            bound.append("vga: virtio-gl")
+        if bound:
+            yield Obstacle("device", f"it cannot move while it runs with {', '.join(sorted(bound))}")
+        if not all(self._jobs and self.volumes.is_replicable(disk) for disk in self.volumes.with_snapshots):
+            yield Obstacle("snapshots", "it cannot move while it runs, having snapshots on local disks")
+
+    def _not_live_to(self, node: str) -> Obstacle | None:
+        if self._jobs and node not in self._jobs:
+            return Obstacle("replication", "a replicated VM moves live only to its replica's node")
+        return self._hosting.live_obstacle(node) if self._guest.running else None
+
+    def _refusing(self) -> Iterator[tuple[str, Obstacle]]:
+        """The nodes to which the migration itself is refused."""
+        for name in self._others:
+            if obstacle := next(self._refusals_of(name), None):
+                yield name, obstacle
+
+    def _refusals_of(self, name: str) -> Iterator[Obstacle]:
+        node, refusal = self._nodes[name], self._precondition.get("not_allowed_nodes", {}).get(name, {})
+        confined = self._resource.confined_to
+        if confined is not None and name not in confined:
+            yield Obstacle("ha_restricted", f"HA confines it to {', '.join(sorted(confined))}")
+        # For a guest that runs, the engine follows HA's priorities itself.
+        causes = {one.get("cause") for one in refusal.get("blocking-ha-resources", ())}
+        if "node-affinity" in causes and not (self._guest.running and self._resource.tiers):
+            yield Obstacle("ha_restricted", "HA's node affinity forbids the move")
+        absent = {storage for storage in self.volumes.other_storages if not node.storage(storage)}
+        if absent := absent.union(refusal.get("unavailable_storages", ())):
+            yield Obstacle("no_storage", f"no {', '.join(sorted(absent))}")
+        if devices := refusal.get("unavailable-resources"):
+            yield Obstacle("no_mapping", f"no mapping for {', '.join(sorted(devices))}")
+        if self._guest.kind == "qemu" and name in self._jobs and self._jobs[name].removing:
+            yield Obstacle("replication", "the VM's replication to it is being removed; try again when that is done")
+        if unseen := sorted(self.unlisted_bridges - (node.bridges or NO_NAMES)):
+            yield Obstacle(
+                "network",
+                f"the listing of bridges is incomplete: the guest runs on {', '.join(unseen)}, which not even its own "
+                "node lists. Proxmox leaves out bridges that are set up in /etc/network/interfaces.d, and bridges "
+                "and VNets on which the caller lacks SDN.Audit",
+            )
+
+    @cached_property
+    def _next_settings(self) -> Json:
+        """A restart puts pending changes in force, whoever made them."""
+        return dict(self._facts.api.get(self._guest.path("config")))
+
+    def _no_restart(self) -> Iterator[Obstacle]:
+        """Why a guest that was stopped for a move would not get to any target, or not start there."""
+        if self._paused:
+            yield self._paused
+        yield from self.volumes.never_when_stopped()
+        if devices := raw_devices(self._next_settings):
+            yield Obstacle("passthrough", f"a pending change gives it a device of its node ({', '.join(devices)})")
+        if self._guest.kind == "qemu" and (fault := Layout(self._next_settings).start_fault):
+            yield Obstacle("cannot_start", f"with its pending changes it would not start again: {fault}")
+        listing = self._facts.listing
+        chooses = config.is_on(listing.option("crs").get("ha-rebalance-on-start"))
+        if chooses and self._vm.ha and self._guest.kind == "qemu" and self._guest.node not in listing.in_maintenance:
+            yield Obstacle(
+                "ha_balancer", "HA would choose its node afresh at the start; switch off ha-rebalance-on-start"
+            )
+
+    def _after_a_restart(self) -> dict[str, Obstacle]:
+        """The nodes that could not run it with its pending changes."""
+        if self._next_settings == self._settings:
+            return {}
+        added = set(config.bridges(self._next_settings)).difference(config.bridges(self._settings))
+        listed = {name: bridges for name in self._others if (bridges := self._nodes[name].bridges) is not None}
+        lacking = {name: ", ".join(sorted(added - bridges)) for name, bridges in listed.items()}
+        found = {name: Obstacle("network", f"no {bridges}") for name, bridges in lacking.items() if bridges}
+        return found | replace(self._hosting, settings=self._next_settings).obstacles()
 
 
 def raw_devices(settings: Json) -> list[str]:
@@ -112,69 +199,3 @@ def raw_devices(settings: Json) -> list[str]:
     # Lines that an operator has added to a container's file by hand.
     sources = (value.split()[0] for key, value in settings.get("lxc", []) if key == "lxc.mount.entry" and value.strip())
     return found + [source for source in sources if source.startswith("/") and source not in _ON_EVERY_NODE]
-
-
-def local_snippets(settings: Json, node: Node) -> list[str]:
-    """Hook scripts and cloud-init files on storage that is not shared. A guest does not start without them."""
-    volumes = [settings.get("hookscript"), *config.properties(settings.get("cicustom")).values()]
-    return sorted(volume for volume in volumes if volume and volume.partition(":")[0] not in node.shared_storages)
-
-
-def _has_local_snapshots(case: Case) -> bool:
-    return "parent" in case.config and bool(case.local_disks)
-
-
-def _snapshots_stay(case: Case) -> bool:
-    def can_send(disk: Disk) -> bool:
-        return case.storage(disk).get("type") in _SNAPSHOTS_TRAVEL or disk.volume.endswith(".qcow2")
-
-    return _has_local_snapshots(case) and not all(map(can_send, case.local_disks))
-
-
-def _only_when_stopped(case: Case) -> Iterator[Obstacle]:
-    if case.guest.kind == "lxc":
-        yield Obstacle("container", "a container cannot move while it runs")
-    # With the raw devices ruled out, what Proxmox still lists are mapped ones and state that cannot be sent.
-    bound = case.precondition.get("local_resources", [])
-    if not case.precondition:
-        mapped = (config.numbered(case.config, prefix) for prefix in ("hostpci", "usb", "virtiofs"))
-        bound = [key for devices in mapped for key, options in devices.items() if "spice" not in options.values()]
-    if bound:
-        yield Obstacle("device", f"it cannot move while it runs with {', '.join(sorted(bound))}")
-    if _has_local_snapshots(case) and case.replicas is None:
-        yield Obstacle("snapshots", "it cannot move while it runs, having snapshots on local disks")
-
-
-def _unreachable(case: Case, resource: ha.Resource) -> Iterator[tuple[str, Obstacle]]:
-    wanted = max(config.cpu_count(case.config), case.next_cpus) if case.guest.kind == "qemu" else 0
-    media = {disk.storage for disk in case.disks if disk.medium and disk.storage}
-    for name in case.others:
-        node, refusal = case.listing.nodes[name], case.precondition.get("not_allowed_nodes", {}).get(name, {})
-        absent = set(refusal.get("unavailable_storages", [])) | (media - {row["storage"] for row in node.storages})
-        if resource.confined_to is not None and name not in resource.confined_to:
-            yield name, Obstacle("ha_restricted", f"HA confines it to {', '.join(sorted(resource.confined_to))}")
-        elif wanted > node.cpus:
-            yield name, Obstacle("host_cpu", f"{node.cpus} cores in all, {wanted} cores wanted")
-        elif absent:
-            yield name, Obstacle("no_storage", f"no {', '.join(sorted(absent))}")
-        elif devices := refusal.get("unavailable-resources"):
-            yield name, Obstacle("no_mapping", f"no mapping for {', '.join(sorted(devices))}")
-
-
-def _restart_only(case: Case) -> Iterator[tuple[str, Obstacle]]:
-    for name in case.others:
-        if case.replicas is not None and case.local_disks and name not in case.replicas:
-            yield name, Obstacle("replication", "a replicated VM moves live only to its replica's node")
-        elif config.cpu_type(case.config) in ("host", "max") and (difference := _cpu_difference(case, name)):
-            yield name, Obstacle("cpu_model", f"it uses its node's own CPU model, and {name} {difference}")
-
-
-def _cpu_difference(case: Case, target: str) -> str | None:
-    """Proxmox does not check this, and a guest that misses a flag stops dead."""
-    here, there = case.cpus().get(case.guest.node), case.cpus().get(target)
-    if here is None or there is None:
-        return "cannot be compared with it"
-    if here.vendor != there.vendor:
-        return "has another vendor's"
-    missing = sorted(here.flags - there.flags)
-    return f"lacks {', '.join(missing[:4])}{' and more' if len(missing) > 4 else ''}" if missing else None

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Callable
 from contextlib import suppress
 
@@ -15,11 +16,13 @@ from .config import MIB, is_on
 from .guests import Guests
 from .listing import Guest, locate
 from .pools import cordons_in
+from .replication import await_sync
 from .replies import Refused
 from .tasks import TaskFailed
 
 # HA reads its queue every 10 s or so, and drops a request that it dislikes with only a line in its log.
 _HA_PICKUP_SECONDS = 120
+_LOCK_HELD = re.compile(r"can't lock file \S*pve-migrate-")
 
 
 def move(guests: Guests, vm: Vm, target: str, mode: str) -> None:
@@ -78,6 +81,10 @@ def _way_back(guests: Guests, guest: Guest, vm: Vm) -> str | None:
 
 def _attempt(guests: Guests, guest: Guest, target: str, restart: bool) -> BerthError | None:
     """Returns a failure that is over. One that may still have effects is raised, so that its intent is kept."""
+    try:
+        await_sync(guests.api, guest, guests.timeout)
+    except NoEffect as error:
+        return error
     if restart and guest.kind == "qemu":
         guests.shut_down(guest)  # a guest that was too slow may yet power off
     try:
@@ -112,16 +119,37 @@ def _start_or_go_back(guests: Guests, guest: Guest, way_back: Callable[[], str |
 
 
 def _migrate(guests: Guests, guest: Guest, target: str, restart: bool) -> None:
+    """A migration gives up on its lock after 10 s, before it has done anything. So it is asked for again."""
+    for spent in ticks(guests.timeout):
+        try:
+            return _migrate_once(guests, guest, target, restart)
+        except TaskFailed as error:
+            if not _LOCK_HELD.search(str(error)) or spent >= guests.timeout:
+                raise
+            with suppress(NoEffect):  # the last try tells of the lock
+                await_sync(guests.api, guest, guests.timeout - spent)
+            guests.at_rest(guest.vmid)
+    return None
+
+
+def _migrate_once(guests: Guests, guest: Guest, target: str, restart: bool) -> None:
     params: Json = {}
     if guests.is_running(guest):
-        restarting = {"restart": restart, "timeout": guests.shutdown_seconds(guest)}
-        params = restarting if guest.kind == "lxc" else {"online": True, "with-local-disks": True}
-    if not guest.under_ha:
-        guests.run("POST", guest.path("migrate"), target=target, **params)
-        return
-    earlier = {task["upid"] for task in _migration_tasks(guests, guest)}
-    guests.run("POST", guest.path("migrate"), target=target, **params)
-    _follow_ha(guests, guest, earlier)
+        if guest.kind == "lxc":
+            params = {"restart": restart, "timeout": guests.shutdown_seconds(guest)}
+        else:
+            keeps = guests.major >= 9 and all(_moves_connections(guests, node) for node in (guest.node, target))
+            params = {"online": True, "with-local-disks": True, "with-conntrack-state": keeps or None}
+    earlier = {task["upid"] for task in _migration_tasks(guests, guest)} if guest.under_ha else set()
+    # The task says who acts. A guest that a disarmed HA ignores still shows an HA state.
+    if guests.run("POST", guest.path("migrate"), target=target, **params) == "hamigrate":
+        _follow_ha(guests, guest, earlier)
+
+
+def _moves_connections(guests: Guests, node: str) -> bool:
+    """Whether a node can hand over or take the firewall's record of a VM's open connections."""
+    offered = guests.api.get_if_offered(path("nodes", node, "capabilities", "qemu", "migration"))
+    return bool(offered) and is_on(offered.get("has-dbus-vmstate"))
 
 
 def _follow_ha(guests: Guests, guest: Guest, earlier: set[str]) -> None:
@@ -134,7 +162,7 @@ def _follow_ha(guests: Guests, guest: Guest, earlier: set[str]) -> None:
         ]
         if ended:
             guests.tasks.conclude(ended[0]["upid"], str(ended[0].get("status")))
-        if now is None or now.node != guest.node:
+        if ended or now is None or now.node != guest.node:
             return
     raise timed_out(patience, f"HA to act on the request to move guest {guest.vmid} (see the log of pve-ha-crm)")
 

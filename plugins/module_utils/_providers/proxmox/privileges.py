@@ -8,6 +8,8 @@ from collections.abc import Iterable, Iterator, Mapping
 from ..._engine.errors import BerthError
 from ..._engine.plan import Draft, Step
 from ..._engine.request import Request, copies_of
+from ..base import Json
+from . import config
 from .api import Api
 from .pools import PARENT
 from .replies import Refused
@@ -71,9 +73,14 @@ class Privileges:
         self._require([*_TO_READ, *guests, *pools])
 
     def require_for(
-        self, draft: Draft, steps: Iterable[Step], requests: Mapping[str, Request], tags_restricted: bool
+        self,
+        draft: Draft,
+        steps: Iterable[Step],
+        requests: Mapping[str, Request],
+        tags_restricted: bool,
+        others: Iterable[Need],
     ) -> None:
-        needs = [(_RECORDS, "Pool.Allocate")]
+        needs = [(_RECORDS, "Pool.Allocate"), *others]
         for step in steps:
             if step.action == "create":
                 needs += self._to_create(draft, step, requests[step.vm or ""])
@@ -82,6 +89,27 @@ class Privileges:
             if tags_restricted and step.vm and step.action != "delete":
                 needs.append(("/", "Sys.Modify"))
         self._require(needs)
+
+    def require_registered_tags(self, tags: Iterable[str]) -> None:
+        if (listed := ", ".join(f"'{tag}'" for tag in sorted(tags))) and not self.has("/", "Sys.Modify"):
+            raise BerthError(
+                "missing_privileges",
+                f"{self._user} lacks Sys.Modify on /, without which no registered tag is set or removed: {listed}.",
+            )
+
+    def require_bridges(self) -> None:
+        if not self.sees_bridges:
+            self._require([("/sdn/zones/", "SDN.Audit")])
+
+    def lacking(self, needs: Iterable[Need]) -> str:
+        """Those that the caller does not have, in words."""
+        return _by_path(need for need in needs if not self.has(*need))
+
+    def barred_devices(self, template: Json) -> list[str]:
+        """The devices that keep the caller from cloning a template. Only root's own login may, and no token."""
+        cards = {**config.numbered(template, "hostpci"), **config.numbered(template, "usb")}
+        raw = (key for key, card in cards.items() if (card.get("") or card.get("host") or "spice").lower() != "spice")
+        return [] if self._user == "root@pam" else list(raw)
 
     def require_ceph_flags(self) -> None:
         self._require(_FOR_CEPH_FLAGS)
@@ -97,7 +125,7 @@ class Privileges:
             "provision": change + creating + _on_guests(*_TO_CREATE, "VM.Clone", "VM.Migrate"),
             "set Ceph's noout": _FOR_CEPH_FLAGS,
         }
-        return {job: _by_path(need for need in some if not self.has(*need)) for job, some in needs.items()}
+        return {job: self.lacking(some) for job, some in needs.items()}
 
     def _sdn_paths(self) -> list[str]:
         return ["/sdn/zones/", *(path for path in self._granted if path.startswith("/sdn/zones/"))]
@@ -136,6 +164,19 @@ class Privileges:
             listed = "; ".join(f"{name} on {', '.join(sorted(paths))}" for name, paths in sorted(missing.items()))
             hint = " A token with privilege separation needs ACL entries of its own." if "!" in self._user else ""
             raise BerthError("missing_privileges", f"{self._user} lacks {listed}.{hint}")
+
+
+def to_clone(template: Json, version: tuple[int, ...]) -> Iterator[Need]:
+    """What a template's hardware adds to the privileges for cloning it."""
+    yield from ((f"/mapping/{kind}/{name}", "Mapping.Use") for kind, name in config.mappings(template).values())
+    if config.properties(template.get("rng0"), "source").get("source") == "/dev/hwrng":
+        yield "/mapping/hwrng", "Mapping.Use"
+    if (model := config.cpu_type(template)).startswith("custom-") and version >= (9, 1):
+        yield f"/mapping/cpu/{model.removeprefix('custom-')}", "Mapping.Use"
+    if any(disk.volume == "cdrom" for disk in config.disks(template)):
+        yield "/", "Sys.Console"
+    if "vmstatestorage" in template:
+        yield f"/storage/{template['vmstatestorage']}", "Datastore.AllocateSpace"
 
 
 def _on_guests(*privileges: str) -> list[Need]:

@@ -8,26 +8,29 @@ from dataclasses import replace
 from functools import cached_property
 from urllib.parse import unquote
 
+from ..._engine.effects import marks_after
 from ..._engine.errors import BerthError, InputError, suggest
 from ..._engine.inputs import fields
-from ..._engine.model import Fleet, Image, Names, Sizing, Usage, Vm
+from ..._engine.model import NO_NAMES, Fleet, Image, Names, Sizing, Usage, Vm
 from ..._engine.model.sizing import Windows
 from ..._engine.plan import Draft, Step
-from ..._engine.request import Request
+from ..._engine.request import Request, copies_of
 from ..._engine.scope import Scope
-from ..base import Claim, Json, Records, Resizer, Traits, Writer
+from ..base import Claim, Records, Resizer, Traits, Writer
 from ..checkup import Finding
 from ..health import Ceph, Pulse
-from . import checkup, config, creating, tags, templates
+from . import checkup, creating, tags, templates
 from .api import Api
 from .ceph import find_ceph
+from .facts import Facts
 from .guests import Guests
 from .history import History
 from .inspection import Inspector
 from .listing import Listing, read_listing
 from .login import Login
+from .own_memory import OwnMemory
 from .pools import PoolRecords
-from .privileges import Privileges
+from .privileges import Need, Privileges, to_clone
 from .pulse import read_pulses
 from .replies import Refused
 from .resizing import ProxmoxResizer
@@ -44,11 +47,13 @@ class ProxmoxProvider:
         self.warnings = warnings
         self._api = Api(login)
         self._version = str(self._api.get("/version").get("version", ""))
-        self._major = _major_version(self._version)
+        self._release = _release(self._version)
+        self._major = self._release[0]
         self._privileges = Privileges.read(self._api)
         self._privileges.require_reading()
         self._listing: Listing
-        self._inspector: Inspector
+        self._facts: Facts
+        self._own_memory = OwnMemory(self._api, self._privileges, warnings)
         if not self._privileges.sees_bridges:
             self.warnings.append(f"bridges are not checked, since {login.user} lacks SDN.Audit on /sdn/zones")
 
@@ -64,20 +69,22 @@ class ProxmoxProvider:
     def read(self, scope: Scope, claims: Sequence[Claim]) -> Fleet:
         live_memory = scope.policy.memory_basis == "used"
         self._listing = read_listing(self._api, self._major, self._privileges.sees_bridges, live_memory, self.warnings)
-        self._inspector = Inspector(self._api, self._listing, self._privileges, self.warnings)
-        return to_fleet(self._listing, scope.policy, self.warnings)
+        self._facts = Facts(self._api, self._listing, self._privileges)
+        return to_fleet(self._listing, self._own_memory.of(self._listing), scope.policy, self.warnings)
 
     def inspect(self, vms: Sequence[Vm]) -> list[Vm]:
-        return self._inspector.inspect(vms)
+        return Inspector(self._facts, self.warnings).inspect(vms)
 
     def sizings(self, vms: Sequence[Vm]) -> dict[str, Sizing]:
-        return self._inspector.sizings(vms)
+        return Inspector(self._facts, self.warnings).sizings(vms)
 
     def usage(self, vms: Sequence[Vm], windows: Windows) -> dict[str, Usage]:
         return History(self._api, self._listing, self._major, self.warnings).usage(vms, windows)
 
     def images(self, requests: Sequence[Request] | None, creating: bool = False) -> tuple[Image, ...]:
-        found = templates.Templates(self._api, self._listing, self.warnings)
+        if any(request.network for request in requests or ()):  # or a node without that bridge might be chosen
+            self._privileges.require_bridges()
+        found = templates.Templates(self._facts, self.warnings)
         return found.every() if requests is None else found.named_by(requests, creating)
 
     def locate(self, claim: Claim) -> str | None:
@@ -93,7 +100,7 @@ class ProxmoxProvider:
         if guest.lock in ("clone", "migrate") or not self._listing.nodes[guest.node].online:
             return True
         try:
-            return creating.proves(claim, self._api.get(guest.path("config")))
+            return creating.proves(claim, self._facts.settings(guest))
         except Refused:  # it has changed nodes since the listing
             return True
 
@@ -107,23 +114,45 @@ class ProxmoxProvider:
             raise BerthError(
                 "no_quorum", "the cluster has no quorum, so nothing can be changed until enough nodes are back"
             )
-        self._privileges.require_for(draft, steps, requests, self._tags_restricted)
-        for step in steps:
-            if step.action == "create":
-                self._check_pool(requests[step.vm or ""])
-        crs = self._option("crs")
-        rebalances = any(config.is_on(crs.get(key)) for key in ("ha-auto-rebalance", "ha-rebalance-on-start"))
-        if draft.draining and self._listing.ha and rebalances:
-            self.warnings.append("HA's rebalancing may refill a drained node; use `berth_ha_maintenance`")
+        made = [requests[step.vm or ""] for step in steps if step.action == "create"]
+        sources = {image.id: request for request in made for image in copies_of(request, draft.fleet)}
+        needs = [need for vmid, request in sources.items() for need in self._to_clone(vmid, request)]
+        self._privileges.require_for(draft, steps, requests, self._tags_restricted, needs)
+        changed = {tag for step in steps for tag in self._tags_changed_by(draft, step, requests)}
+        self._privileges.require_registered_tags(changed & tags.registered(self._listing.options))
+        for request in made:
+            self._check_pool(request)
+
+    def _to_clone(self, vmid: str, request: Request) -> Iterator[Need]:
+        settings = self._facts.settings(self._listing.guests[vmid])
+        if barred := self._privileges.barred_devices(settings):
+            raise BerthError(
+                "missing_privileges",
+                f"{request.path}.image: only root@pam's own login can clone template '{request.image}', because of "
+                f"its {', '.join(barred)}. Give it a mapped device instead.",
+            )
+        return to_clone(settings, self._release)
+
+    def _tags_changed_by(self, draft: Draft, step: Step, requests: Mapping[str, Request]) -> Names:
+        """The tags, other than marks, that a step sets or removes."""
+        if step.action == "create":
+            request = requests[step.vm or ""]
+            inherited = (tags.plain(self._listing.guests[image.id].tags) for image in copies_of(request, draft.fleet))
+            return NO_NAMES.union(*(request.tags - some for some in inherited))
+        vm = draft.fleet.vms.get(step.vm_id or "")
+        if step.action != "tag" or vm is None:
+            return NO_NAMES
+        wanted = marks_after(draft, vm, step).tags
+        return (wanted - vm.tags) | ((vm.marks.tags - wanted) & vm.tags)
 
     def records(self, guard: Callable[[], None] | None = None) -> Records:
         return PoolRecords(self._api, guard)
 
     def writer(self, guard: Callable[[], None], timeout: float) -> Writer:
-        return ProxmoxWriter(Guests(self._api, guard, timeout, self.warnings))
+        return ProxmoxWriter(Guests(self._api, guard, timeout, self.warnings, self._major))
 
     def resizer(self, guard: Callable[[], None], timeout: float) -> Resizer:
-        return ProxmoxResizer(Guests(self._api, guard, timeout, self.warnings), self._listing.nodes)
+        return ProxmoxResizer(Guests(self._api, guard, timeout, self.warnings, self._major), self._listing.nodes)
 
     def host_addresses(self) -> dict[str, tuple[str, ...]]:
         return {row["name"]: (row["ip"],) for row in self._api.get("/cluster/status") if row.get("ip")}
@@ -139,15 +168,13 @@ class ProxmoxProvider:
         yield Finding("version", "ok", f"Proxmox VE {self._version}")
         yield checkup.of_cluster(self._listing)
         yield from checkup.of_privileges(self._privileges, self._tags_restricted)
-        yield from checkup.of_templates(templates.Templates(self._api, self._listing, self.warnings))
+        yield from checkup.of_templates(
+            templates.Templates(self._facts, self.warnings), self._privileges, self._release
+        )
 
     @property
     def _tags_restricted(self) -> bool:
-        return bool(self._option("user-tag-access").get("user-allow", "free") != "free")
-
-    def _option(self, name: str) -> Json:
-        value = self._listing.options.get(name)
-        return value if isinstance(value, dict) else config.properties(value)
+        return bool(self._listing.option("user-tag-access").get("user-allow", "free") != "free")
 
     def _check_pool(self, request: Request) -> None:
         pool = request.blocks.get("proxmox", {}).get("pool")
@@ -156,8 +183,8 @@ class ProxmoxProvider:
             raise InputError(f"{request.path}.proxmox.pool: no pool is named '{pool}'; {suggest(pool, known)}")
 
 
-def _major_version(written: str) -> int:
+def _release(written: str) -> tuple[int, ...]:
     version = tuple(int(part) for part in re.findall(r"\d+", written)[:2])
     if version < _OLDEST:
         raise BerthError("unsupported_version", f"Proxmox VE {written} is too old; Berth needs 8.1 or later")
-    return version[0]
+    return version

@@ -68,9 +68,11 @@ class _Resize:
         theirs = self._pending_for_others() if mode == "live" else {}
         spared = [key for resource in theirs for key in _KEYS[resource]]
         after, error = self._write(lambda layouts: _without(layouts.settings_for(self.size), spared))
-        if after.next.size != replace(self.size, **theirs) or (
-            error and mode != "restart" and self._failed_to_grow(after)
-        ):
+        # A refusal halfway may have stored the size, and not the keys that go with it.
+        wanted = _without(self.before.settings_for(self.size), spared)
+        partial = any(str(after.next.settings.get(key)) != str(value) for key, value in wanted.items())
+        unfinished = partial or (mode != "restart" and self._failed_to_grow(after))
+        if after.next.size != replace(self.size, **theirs) or (error and unfinished):
             raise self._withdrawn(error or TaskFailed(f"Proxmox stored {after.next.size} instead"))
         if error and mode != "restart" and not self.size.holds(after.now.size):
             self.guests.warnings.append(f"{self.vm.name} keeps {after.now.size} until its next restart: {error}")

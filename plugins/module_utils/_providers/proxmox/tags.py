@@ -7,6 +7,7 @@ from __future__ import annotations
 
 import re
 from collections.abc import Iterable, Mapping
+from contextlib import suppress
 from dataclasses import dataclass
 from typing import Any
 from urllib.parse import unquote
@@ -44,6 +45,12 @@ def split(tags: object) -> Names:
     return frozenset(re.split(r"[;,\s]+", str(tags or ""))) - {""}
 
 
+def registered(options: Mapping[str, Any]) -> Names:
+    """The tags that the datacenter reserves for privileged users."""
+    listed = options.get("registered-tags")
+    return split(";".join(map(str, listed)) if isinstance(listed, list) else listed)
+
+
 def plain(tags: Iterable[str]) -> Names:
     """Everybody else's tags, in the lower case that Proxmox gives them by default."""
     return frozenset(tag.lower() for tag in tags if not tag.lower().startswith(PREFIX))
@@ -69,9 +76,18 @@ def read(tags: Names, vmid: str) -> Stored:
             raise InputError(f"they are in format {anchor[1]}, which needs a later release of Berth")
         values = record_with_rules(written | _sizes(written), "berth", _KEYS)
     except InputError as error:
-        # The name is kept, so that the VM is not made a second time.
-        return Stored(Marks(name=written.get("name") or None), anchor[3], error.faults[0])
+        # The name is kept, so that the VM is not made a second time, and so are the rules that bind other VMs.
+        rules = _readable_rules(written) if anchor[1] == _VERSION else Rules()
+        return Stored(Marks(name=written.get("name") or None, rules=rules), anchor[3], error.faults[0])
     return Stored(Marks(rules=take_rules(values), **values), anchor[3])
+
+
+def _readable_rules(written: Mapping[str, Any]) -> Rules:
+    readable: dict[str, Any] = {}
+    for key in (written.keys() & RULE_KEYS.keys()) - FORMS.keys():
+        with suppress(InputError):
+            readable |= record_with_rules({key: written[key]}, "berth", _KEYS)
+    return take_rules(readable)
 
 
 def _sizes(written: Mapping[str, list[str]]) -> dict[str, object]:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Callable
 from contextlib import suppress
 
@@ -15,6 +16,13 @@ from .replies import Refused
 _SILENCE_SECONDS = 120  # how long a task's node may fail to answer, as it does while pveproxy restarts
 _LOG_LINES = 100_000  # the cause is at the end, and the API gives only the first 50 unless told
 _SWITCHES = ("start", "stop", "shutdown", "vzmigrate")
+_STAMP = re.compile(r"^\d{4}-\d\d-\d\d \d\d:\d\d:\d\d ")
+_TROUBLE = re.compile(
+    r"(?i)can'?t|cannot|could not|unable|fail|error|refus|denied|missing|too old|no such|no space|timed? ?out"
+    r"|does(n't| not)|not (available|found|online|possible|supported)|allowed per"
+)
+_ROUTINE = re.compile("conntrack state migration|ERROR: migration (aborted|finished with problems)")
+_CAUSES_SHOWN = 3
 
 
 class TaskFailed(BerthError):
@@ -26,6 +34,17 @@ def being_switched(api: Api, node: str) -> set[str]:
     """The guests of a node that a task is switching on or off. A container's migration begins with that."""
     active = api.get(path("nodes", node, "tasks"), source="active")
     return {str(task.get("id")) for task in active if str(task.get("type")).endswith(_SWITCHES)}
+
+
+def _causes(log: list[str]) -> list[str]:
+    """Only errors are marked in a log. The reason for one is often an unmarked line, such as the target's own words."""
+    lines = list(dict.fromkeys(line for line in log if not _ROUTINE.search(line))) or log
+    first = next((number for number, line in enumerate(lines) if "ERROR" in line), len(lines))
+    reasons = [line for line in lines[:first] if _TROUBLE.search(line)]
+    errors = [line for line in lines[first:] if "ERROR" in line] or [line for line in log if "ERROR" in line][:1]
+    # Many lines of one kind, as for missing CPU flags, end in one that sums them up.
+    shown = reasons if len(reasons) <= _CAUSES_SHOWN else [*reasons[: _CAUSES_SHOWN - 1], reasons[-1]]
+    return list(dict.fromkeys([*shown, *(errors[:_CAUSES_SHOWN] or lines[-1:])]))
 
 
 class Tasks:
@@ -68,14 +87,14 @@ class Tasks:
             lines = [line for line in log if "WARN" in line]
             self._warnings.append(f"{kind} of guest {subject} on {node} warned: {'; '.join(lines) or ending}")
             return
-        causes = [line for line in log if "ERROR" in line][:3] or log[-1:]
+        causes = _causes(log)
         raise TaskFailed(f"{kind} on {node} failed: {ending}" + (f" ({'; '.join(causes)})" if causes else ""))
 
     def _log(self, node: str, upid: str) -> list[str]:
         rows = []
         with suppress(Refused, Unreachable):  # how the task ended is known without it
             rows = self._api.get(path("nodes", node, "tasks", upid, "log"), limit=_LOG_LINES)
-        lines = (str(row.get("t", "")).strip() for row in rows)
+        lines = (_STAMP.sub("", str(row.get("t", "")).strip()) for row in rows)
         return [self._api.hide(line) for line in lines if line and not line.startswith("TASK ")]
 
     def _exit_status(self, upid: str) -> str:

@@ -4,22 +4,24 @@ from __future__ import annotations
 
 import math
 import re
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from typing import Any
 
 from ..._engine.errors import BerthError, InputError, suggest
 from ..._engine.inputs import fields
-from ..._engine.model import Host, Image, Obstacle, Vm
+from ..._engine.model import Host, Image, Obstacle, Rules, Vm
 from ..._engine.request import Request
 from ..._engine.sizes import CORE, cores
 from ..base import Json
 from . import config, tags
-from .api import Api, in_parallel
+from .api import in_parallel
+from .facts import Facts
+from .hosting import Hosting
 from .layouts import Layout
-from .listing import Guest, Listing
-from .mobility import local_snippets, raw_devices
+from .listing import Guest
+from .mobility import raw_devices
 
 
 def _cicustom(value: object, path: str) -> str:
@@ -66,11 +68,11 @@ def prepare(request: Request) -> Request:
 
 
 class Templates:
-    def __init__(self, api: Api, listing: Listing, warnings: list[str]) -> None:
+    def __init__(self, facts: Facts, warnings: list[str]) -> None:
+        self._facts = facts
         self._warnings = warnings
-        self._api = api
-        self._listing = listing
-        self._all = [guest for guest in listing.guests.values() if guest.is_template and guest.kind == "qemu"]
+        self._listing = facts.listing
+        self._all = [guest for guest in self._listing.guests.values() if guest.is_template and guest.kind == "qemu"]
 
     def every(self) -> tuple[Image, ...]:
         return tuple(filter(None, (self.image(*pair) for pair in self.readable())))
@@ -87,18 +89,25 @@ class Templates:
         copies = {request.path: self._copies(request) for request in entries}
         guests = list({guest.vmid: guest for found in copies.values() for guest in found}.values())
         configs = dict(zip((guest.vmid for guest in guests), self._configs(guests), strict=True))
+        snippets = defaultdict(list)
         for request in entries:
             for guest in copies[request.path]:
                 _check_template(request, configs[guest.vmid])
-                settings = {**configs[guest.vmid], **request.blocks.get("proxmox", {})}
-                if snippets := local_snippets(settings, self._listing.nodes[guest.node]):
-                    self._warnings.append(
-                        f"{request.path} can run only on nodes that have their own {', '.join(snippets)}"
-                    )
-        return tuple(filter(None, (self.image(guest, configs[guest.vmid]) for guest in guests)))
+                snippets[guest.vmid].append(self._snippets_of(request, guest))
+        images = (self.image(guest, configs[guest.vmid], snippets[guest.vmid]) for guest in guests)
+        return tuple(filter(None, images))
+
+    def _snippets_of(self, request: Request, template: Guest) -> str:
+        """The `cicustom` that an entry's VMs get. The template's node is trusted to have what cannot be seen."""
+        settings = {**self._facts.settings(template), **request.blocks.get("proxmox", {})}
+        shared = self._listing.nodes[template.node].shared_storages
+        local = {volume: name for volume, name in config.snippets(settings).items() if name not in shared}
+        if unseen := [volume for volume, name in local.items() if self._facts.snippets(template.node, name) is None]:
+            self._warnings.append(f"{request.path} can run only on nodes that have their own {', '.join(unseen)}")
+        return str(settings.get("cicustom", ""))
 
     def _configs(self, guests: Sequence[Guest]) -> list[Json]:
-        return in_parallel(lambda guest: self._api.get(guest.path("config"), current=1), guests)
+        return in_parallel(self._facts.settings, guests)
 
     def _check_creatable(self, request: Request) -> None:
         if not request.image:
@@ -121,7 +130,8 @@ class Templates:
         unseen = f" (it may be on {', '.join(offline)}, which is offline)" if offline else ""
         raise InputError(f"{request.path}.image: no VM template is named '{request.image}'{unseen}; {hint}")
 
-    def image(self, guest: Guest, settings: Json) -> Image | None:
+    def image(self, guest: Guest, settings: Json, cicustom: Sequence[str] = ()) -> Image | None:
+        """`cicustom` has what the entries that use it put in place of its own."""
         boot = config.boot_disk(settings)
         if boot is None or boot.storage is None:
             return None
@@ -133,6 +143,10 @@ class Templates:
                 sizes[disk.storage] += disk.size
             elif disk.storage not in shared:
                 ties.append(disk.key)
+        hosting = Hosting(self._facts, guest, settings)
+        unreachable: dict[str, Obstacle] = {}
+        for snippets in dict.fromkeys(cicustom or [settings.get("cicustom", "")]):
+            unreachable |= replace(hosting, settings={**settings, "cicustom": snippets}).obstacles()
         return Image(
             name=str(settings.get("name") or guest.figures.get("name")),
             id=guest.vmid,
@@ -141,9 +155,17 @@ class Templates:
             boot_storage=boot.storage,
             boot_disk=boot.size,
             networks=config.bridges(settings),
-            implied=tags.proxlb_rules(tags.plain(guest.tags), self._listing.nodes),
+            implied=tags.proxlb_rules(tags.plain(guest.tags), self._listing.nodes).plus(self._apart(hosting)),
+            unreachable=unreachable,
             pinned=Obstacle("no_image", f"the template's {', '.join(ties)} ties it to {guest.node}") if ties else None,
         )
+
+    def _apart(self, hosting: Hosting) -> Rules:
+        """Copies that each need a mapped device go to different nodes, where no node has two to spare."""
+        names = {name for kind, name in config.mappings(hosting.settings).values() if kind == "pci"}
+        free = {name: [hosting.free_devices(name, node) for node in self._facts.online] for name in names}
+        scarce = (name for name, counts in free.items() if all(count is not None and count < 2 for count in counts))
+        return Rules(anti_affinity=frozenset(f"mapping:{name}" for name in scarce))
 
 
 def _check_template(request: Request, settings: Json) -> None:
@@ -151,6 +173,8 @@ def _check_template(request: Request, settings: Json) -> None:
     where = f"{request.path}.image: template '{request.image}'"
     if boot is None or boot.storage is None:
         raise InputError(f"{where} has no disk to clone")
+    if paths := [disk.volume for disk in config.disks(settings) if disk.volume.startswith("/")]:
+        raise InputError(f"{where} uses {paths[0]} of its node, which Proxmox cannot clone")
     needs_cloud_init = request.ssh_keys or request.address or any(key in block for key in _CLOUD_INIT_KEYS)
     if needs_cloud_init and not any(disk.cloud_init for disk in config.disks(settings)):
         raise InputError(f"{where} has no cloud-init drive, so keys, addresses and users would not reach the VM")

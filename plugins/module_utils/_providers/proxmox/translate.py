@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import math
 from collections import defaultdict
+from collections.abc import Mapping
 from dataclasses import replace
 from fractions import Fraction
 
@@ -13,7 +14,7 @@ from ..._engine.policy import Policy
 from ..._engine.sizes import CORE
 from ..base import Json
 from . import ha, tags
-from .config import MIB, is_on
+from .config import MIB, content, is_on
 from .listing import Guest, Listing, Node
 from .pools import cordons_in
 
@@ -21,7 +22,7 @@ _CPU_OVERCOMMIT = Fraction(4)
 _HA_MAINTENANCE = Cordon("proxmox-ha", "HA maintenance mode", drained=True, native=True)
 
 
-def to_fleet(listing: Listing, policy: Policy, warnings: list[str]) -> Fleet:
+def to_fleet(listing: Listing, own_memory: Mapping[str, int], policy: Policy, warnings: list[str]) -> Fleet:
     cordons = cordons_in(listing.pools)
     for name in listing.in_maintenance:
         cordons[name].append(_HA_MAINTENANCE)
@@ -32,21 +33,26 @@ def to_fleet(listing: Listing, policy: Policy, warnings: list[str]) -> Fleet:
             vms[guest.vmid] = _counted(to_vm(listing, guest, stored), guest, listing.nodes[guest.node], policy)
             if stored.problem:
                 warnings.append(f"the marks of guest {guest.vmid} cannot be read: {stored.problem}")
+    cluster, first_node, _ = listing.identity
     return Fleet(
         site=fingerprint("proxmox", *listing.identity),
-        hosts={name: _host(listing, node, cordons[name]) for name, node in listing.nodes.items()},
+        site_name=f"Proxmox VE cluster {cluster}" if cluster else f"Proxmox VE node {first_node}",
+        hosts={name: _host(listing, node, cordons[name], own_memory[name]) for name, node in listing.nodes.items()},
         vms=vms,
         storages=_storages(listing),
         witness=listing.witness,
     )
 
 
-def _host(listing: Listing, node: Node, cordons: list[Cordon]) -> Host:
+def _host(listing: Listing, node: Node, cordons: list[Cordon], own_memory: int) -> Host:
+    usable = frozenset(name for name, other in listing.nodes.items() if other.online) - listing.in_maintenance
     return Host(
         name=node.name,
         cpu=node.cpus * CORE,
         memory=node.memory,
         memory_used=node.memory_used,
+        own_memory=own_memory,
+        refilled=ha.refill(node.name, usable, listing.ha.values(), listing.option("crs"), bool(listing.ha_disarmed)),
         networks=node.bridges,
         online=node.online,
         cordons=tuple(sorted(cordons, key=lambda cordon: cordon.owner)),
@@ -69,7 +75,7 @@ def to_vm(listing: Listing, guest: Guest, stored: tags.Stored) -> Vm:
         memory=math.ceil(int(figures.get("maxmem", 0)) / MIB),
         memory_used=int(figures.get("mem", 0)) // MIB if guest.running else None,
         running=guest.running,
-        ha=guest.vmid in listing.ha,
+        ha=guest.vmid in listing.ha and not listing.ha_disarmed,
         nameless=not name,
         tags=plain,
         marks=marks,
@@ -98,9 +104,10 @@ def _counted(vm: Vm, guest: Guest, node: Node, policy: Policy) -> Vm:
 def _held(guest: Guest, stored: tags.Stored) -> Mobility | None:
     if guest.migrating:
         return Mobility("none", Obstacle("migrating", "it is being migrated"))
+    if guest.lock == "suspended" and not guest.running:
+        return Mobility("none", Obstacle("hibernated", "it is hibernated, and stays locked until it is resumed"))
     if guest.lock:
-        advice = "resume it first" if guest.lock == "suspended" else "try again when that has ended"
-        return Mobility("none", Obstacle("locked", f"it is locked ({guest.lock}); {advice}"))
+        return Mobility("none", Obstacle("locked", f"it is locked ({guest.lock}); try again when that has ended"))
     if stored.problem:  # its rules are unknown, and writing marks would destroy them
         return Mobility("none", Obstacle("locked", f"its marks cannot be read: {stored.problem}"))
     return None
@@ -111,7 +118,7 @@ def _storages(listing: Listing) -> tuple[Storage, ...]:
     bodies: dict[tuple[str, str], dict[str, Json]] = defaultdict(dict)
     for node in listing.nodes.values():
         for row in node.storages:
-            if {"images", "rootdir"} & _content(row):
+            if {"images", "rootdir"} & content(row):
                 bodies[row["storage"], "" if is_on(row.get("shared")) else node.name][node.name] = row
     return tuple(
         Storage(
@@ -119,11 +126,7 @@ def _storages(listing: Listing) -> tuple[Storage, ...]:
             hosts=frozenset(rows),
             free=min(int(row.get("avail", 0)) for row in rows.values()) // MIB,
             shared=not node,
-            takes_new_vms=all("images" in _content(row) for row in rows.values()),
+            takes_new_vms=all("images" in content(row) for row in rows.values()),
         )
         for (name, node), rows in bodies.items()
     )
-
-
-def _content(row: Json) -> set[str]:
-    return set(str(row.get("content", "")).split(","))

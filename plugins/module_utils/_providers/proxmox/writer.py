@@ -57,7 +57,12 @@ class ProxmoxWriter:
         current = tags.split(settings.get("tags"))
         wanted = tags.write(current, vm.marks, marks, vm.id, config.uid(settings))
         change = {"tags": wanted} if wanted else {"delete": "tags"}
-        return guest, settings["digest"], {} if tags.split(wanted) == current else change
+        if tags.split(wanted) != current:
+            return guest, settings["digest"], change
+        # A write that stopped halfway may have left other marks pending, which the next start would put in force.
+        pending = tags.split(self._guests.api.get(guest.path("config")).get("tags"))
+        stale = pending != current and tags.plain(pending) == tags.plain(current)
+        return guest, settings["digest"], change if stale else {}
 
     def claim_id(self, vm: Vm, avoid: Collection[str]) -> str:
         """Proxmox reserves nothing: the clone decides who gets an id."""
@@ -77,7 +82,10 @@ class ProxmoxWriter:
     def discard(self, claim: Claim) -> None:
         with suppress(IdTaken):
             if found := creating.claimed(self._guests, claim):
-                self._guests.destroy(found[0])
+                guest, settings = found
+                if config.is_on(settings.get("protection")):  # it came along from the template
+                    self._guests.write("PUT", guest.path("config"), digest=settings["digest"], delete="protection")
+                self._guests.destroy(guest)
 
     def delete(self, vm: Vm) -> None:
         self._guests.destroy(self._guests.find(vm)[0])

@@ -203,7 +203,8 @@ def _stage(call: Call, guest: Guest, changes: Json) -> None:
     """
     if not guest.is_vm and "tags" in changes:
         _check_tags(call, guest, changes["tags"])
-    for key in sorted(changes, key=lambda key: (changes[key] is not None, key)):
+    last = {halt.key for halt in call.cluster.faults.halts if halt.last}
+    for key in sorted(changes, key=lambda key: (changes[key] is not None, key in last, key)):
         if guest.is_vm and key == "tags":
             _check_tags(call, guest, changes[key])
         for halt in call.cluster.faults.halts:

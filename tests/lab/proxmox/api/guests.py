@@ -47,6 +47,8 @@ def _live_row(call: Call, guest: Guest, full: bool) -> Json:
         if guest.running:
             row["running-machine"] = hardware.running_machine(call.cluster, guest)
         if guest.running and guest.reports_memory:
+            if use := guest.history and guest.history(0):
+                row["mem"] = min(use.memory * MIB, row["maxmem"])
             row["freemem"] = row["maxmem"] - row["mem"]
             row["ballooninfo"] = _balloon_info(guest, row)
     return row | {"status": "running" if guest.running else "stopped"}
