@@ -3,6 +3,7 @@
 A snapshot is plain data: the guests, and all that Berth stored, as the provider holds it.
 """
 
+import gc
 import random
 import re
 import uuid
@@ -31,6 +32,7 @@ class Lab(ExitStack):
     policy = ()
 
     def serve(self, server):
+        self.replace("requests.sessions.get_environ_proxies", lambda *_, **__: {})  # slow, and never wanted
         answer = server.answer
         self.on_write = lambda line: None
 
@@ -141,6 +143,8 @@ class Aws(Lab):
         with patch("lab.aws.account._account_numbers", iter([self.ACCOUNT])):
             self.state = lab.aws.Aws(state_seconds=0)
         mock_random.seed()
+        gc.freeze()  # moto is so many objects that the collector would take a fifth of the time
+        self.callback(gc.unfreeze)
         self.connection = {"provider": "aws", **self.state.connection(self.serve(lab.aws.Server(self.state)))}
 
     def take(self):
