@@ -11,7 +11,7 @@ berth_awx_sites:
       api_token: "{{ lookup('ansible.builtin.env', 'PARIS_TOKEN') }}"
       ca_path: pve-root-ca.pem
     vars:
-      berth_policy: {reserved_memory: 8GiB}
+      berth_policy: {strategy: spread}
       berth_vms:
         - {name: web, count: 2, cpu: 2, memory: 4GiB, image: debian-12, anti_affinity: [web]}
 

@@ -14,3 +14,4 @@
         hosts: [lxd-host-1]
         state: drained
         allow: [shutdown]
+        policy: {shutdown_grace: 0}

@@ -3,9 +3,6 @@
 berth_connection:
   provider: proxmox
 
-berth_policy:
-  reserved_memory: 8GiB
-
 berth_vms:
   - name: cp
     count: 3
