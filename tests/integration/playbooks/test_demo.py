@@ -6,7 +6,7 @@ from pathlib import Path
 
 import pytest
 
-pytestmark = pytest.mark.playbook
+pytestmark = [pytest.mark.playbook, pytest.mark.release]
 
 DEMO = Path(__file__).parents[3] / "demo"
 SHOWN = {

@@ -11,7 +11,7 @@ from pathlib import Path
 import pytest
 import yaml
 
-pytestmark = pytest.mark.playbook
+pytestmark = [pytest.mark.playbook, pytest.mark.release]
 
 GUIDES = Path(__file__).parents[3] / "docs" / "guides"
 
