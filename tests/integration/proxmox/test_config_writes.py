@@ -112,11 +112,12 @@ def test_marks_that_are_only_pending_do_not_pass_for_written(cluster, site):
 
 def test_marks_that_were_left_pending_do_not_come_back_at_a_restart(cluster, site):
     vm = cluster.add_vm(100, "vm", "pve1", tags="theirs")
-    cluster.faults.call("PUT", "/qemu/100/config", lambda: vm.pending.update(tags="theirs;berth.home.pve1"))
-    cluster.faults.reply("PUT", "/qemu/100/config", text="write failed")
-    site.drain("pve1", fails="api_error")
-
     site.drain("pve1")
+
+    def leave_pending():
+        vm.pending["tags"], vm.tags = vm.config["tags"], ["theirs"]
+
+    cluster.faults.call("POST", "/qemu/100/migrate", leave_pending)
     site.restore("pve1")
 
     assert (vm.node, vm.tags, vm.pending) == ("pve1", {"theirs"}, {})

@@ -124,6 +124,16 @@ def test_a_custom_model_is_read_where_it_can_be(cluster, site, version):
     assert moves(site.drain("pve1")) == {"vm": ("pve3", "live")}
 
 
+def test_a_vm_whose_model_cannot_be_read_returns_to_the_lesser_node_that_it_ran_on(cluster, site):
+    cluster.add_cpu_model("common", "SandyBridge")
+    change(cluster.nodes["pve1"], without("avx512f"))
+    cluster.add_vm(100, "vm", "pve1", cpu="custom-common")
+    drainer = cluster.add_token("a@pve!x", {"/": DRAINER})
+    site.drain("pve1", api_token=drainer)
+
+    assert moves(site.restore("pve1", api_token=drainer)) == {"vm": ("pve1", "live")}
+
+
 @pytest.mark.parametrize("settings", [{"amd-sev": "type=std"}, {"vga": "virtio-gl"}])
 def test_state_that_qemu_cannot_send_needs_a_restart(cluster, site, settings):
     cluster.add_vm(100, "vm", "pve1", **settings)
@@ -185,6 +195,14 @@ class TestMappedDevices:
 
         assert {target for target, _ in moves(site.drain("pve1", allow="restart")).values()} == {"pve2", "pve3"}
         assert {target for target, _ in moves(site.restore("pve1")).values()} == {"pve1"}
+
+    def test_none_is_dealt_a_device_of_a_cordoned_node(self, cluster, site, gpu):
+        cluster.add_node("pve4", cpu_flags=RICH)
+        gpu.nodes += ("pve1", "pve4")
+        cluster.add_vm(101, "second", "pve1", hostpci0="mapping=gpu")
+        site.cordon("pve2")
+
+        assert {target for target, _ in moves(site.drain("pve1", allow="restart")).values()} == {"pve3", "pve4"}
 
     def test_clones_go_where_a_device_is_free(self, cluster, site, gpu):
         cluster.guests[9000].config["hostpci0"] = "mapping=gpu"

@@ -110,3 +110,16 @@ def test_a_sync_that_outlasts_the_wait_costs_no_downtime(cluster, site):
 
     assert "replication" in result["msg"]
     assert (container.node, container.stops, container.tags) == ("pve1", 0, set())
+
+
+@pytest.mark.parametrize("version", [9])
+def test_a_companion_is_not_stopped_while_its_leader_syncs(cluster, site):
+    for vmid in (100, 101):
+        cluster.add_container(vmid, f"ct-{vmid}", "pve1", storage="zfs")
+        cluster.add_ha(vmid)
+    cluster.add_ha_rule("together", type="resource-affinity", affinity="positive", resources="ct:100,ct:101")
+    cluster.add_replication(100, "pve3").syncing = True
+
+    site.drain("pve1", allow="restart", wait_timeout=1, fails="timeout")
+
+    assert [cluster.guests[vmid].stops for vmid in (100, 101)] == [0, 0]

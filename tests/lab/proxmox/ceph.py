@@ -75,6 +75,14 @@ class Ceph:
         states = {node: "standby" if self._runs(f"{kind}.{node}", node) else "stopped" for node in nodes}
         return [{"name": node, "host": node, "state": state} for node, state in states.items()]
 
+    def objection_to_stopping(self, kind: str, name: str) -> str | None:
+        left = [node for node in self.quorum if node != name]
+        if kind == "mon" and len(left) * 2 <= len(self.monitors):
+            return f"not enough monitors would be available ({','.join(left)}) after stopping mons [{name}]"
+        if kind == "osd" and len({self.osds[id] for id in (*self._osds_down(), int(name))}) > 1:
+            return f"unsafe to stop osd(s) at this time ({GROUPS // 2} PGs are or would become offline)"
+        return None
+
     def tree(self) -> Json:
         down = self._osds_down()
 
@@ -90,9 +98,9 @@ class Ceph:
                 for id, where in self.osds.items()
                 if where == node
             ]
-            return {"name": node, "type": "host", "children": osds}
+            return {"id": str(-2 - self.nodes.index(node)), "name": node, "type": "host", "children": osds}
 
-        default = {"name": "default", "type": "root", "children": [host(node) for node in self.nodes]}
+        default = {"id": "-1", "name": "default", "type": "root", "children": [host(node) for node in self.nodes]}
         return {"root": {"leaf": 0, "children": [default]}}
 
     def _runs(self, daemon: str, node: str) -> bool:

@@ -118,7 +118,7 @@ class Server(LoopbackServer):
         body: Json = {"data": None}
         if error.errors:
             body["errors"] = error.errors
-        if self.cluster.version >= 9:
+        if self.cluster.version >= 9:  # the last releases of 8 have it too, and a client must do without
             body["message"] = f"{error.text}\n"
         return Reply(error.status, reason, json.dumps(body).encode())
 

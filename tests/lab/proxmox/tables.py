@@ -73,6 +73,11 @@ STORAGE_LIST: Table = {"content": TEXT, "storage": STORAGE, "target": NODE, **ea
 STORAGE_SETTINGS: Table = {
     "type": choice("btrfs cephfs cifs dir esxi iscsi iscsidirect lvm lvmthin nfs pbs rbd zfs zfspool")
 }
+CEPH_SAFETY: Table = {
+    "action": required(choice("stop destroy")),
+    "id": required(TEXT),
+    "service": required(choice("osd mon mds")),
+}
 CONTENT: Table = {"content": TEXT, "vmid": VMID}
 MACHINES: Table = {"arch": replace(choice("x86_64 aarch64"), since=9)}
 MAPPINGS: Table = {"check-node": NODE}

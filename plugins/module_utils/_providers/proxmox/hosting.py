@@ -15,6 +15,7 @@ from ..base import Json
 from . import config, cpu_models
 from .facts import Facts
 from .listing import Guest, Node
+from .pools import cordons_in
 
 _FLAGS_SHOWN = 4
 # Settings that rest on one flag of the node's.
@@ -33,7 +34,7 @@ class Hosting:
     def obstacles(self) -> dict[str, Obstacle]:
         """By node. A guest's own is judged only if it is a template, which has never run there."""
         names = (name for name in self.facts.online if self.guest.is_template or name != self.guest.node)
-        found = {name: next(self._at(self.facts.listing.nodes[name]), None) for name in names}
+        found = {name: next(self._obstacles_at(name), None) for name in names}
         return {name: obstacle for name, obstacle in found.items() if obstacle}
 
     def live_obstacle(self, node: str) -> Obstacle | None:
@@ -56,6 +57,11 @@ class Hosting:
         if devices and not devices.count:
             return 0
         return (devices.count if devices else 1) - sum(self.facts.device_users(node, mapping).values())
+
+    def _obstacles_at(self, node: str) -> Iterator[Obstacle]:
+        """What cannot be seen is taken on trust where the guest has run, or its template was made."""
+        trusted = node in (self.guest.node, self.home)
+        return (one for one in self._at(self.facts.listing.nodes[node]) if not (trusted and one.reason == "unverified"))
 
     def _at(self, node: Node) -> Iterator[Obstacle]:
         arch = self.facts.listing.nodes[self.guest.node].arch
@@ -153,7 +159,7 @@ class Hosting:
             present = self.facts.snippets(node.name, storage)
             if present is not None and volume not in present:
                 yield Obstacle("no_snippet", f"no {volume}, without which the guest does not start")
-            elif present is None and node.name not in (self.guest.node, self.home):
+            elif present is None:
                 yield Obstacle(
                     "unverified",
                     f"it may lack {volume}, without which the guest does not start. Keep snippets on shared storage, "
@@ -180,12 +186,14 @@ class Hosting:
     def _gets_devices(self, mapping: str, node: str, wanted: int) -> bool:
         """The VMs of one node may all leave at once, so scarce devices are dealt out among them in the order of ids."""
         free = self.free_devices(mapping, node)
-        if free is None or free < wanted or self.guest.is_template:
+        if free is None or free < wanted or self.guest.is_template or node == self.home:
             return free is None or free >= wanted
         rivals = self.facts.device_users(self.guest.node, mapping)
         if free >= sum(rivals.values()):
             return True
-        left = {name: self.free_devices(mapping, name) or 0 for name in self.facts.online if name != self.guest.node}
+        listing = self.facts.listing
+        closed = {self.guest.node, *listing.in_maintenance, *cordons_in(listing.pools)}
+        left = {name: self.free_devices(mapping, name) or 0 for name in self.facts.online if name not in closed}
         scarce = {name: count for name, count in left.items() if count < sum(rivals.values())}
         for vmid in sorted(rivals, key=int):
             dealt = next((name for name, count in scarce.items() if count >= rivals[vmid]), None)

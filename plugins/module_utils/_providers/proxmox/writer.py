@@ -15,6 +15,7 @@ from . import config, creating, moving, tags
 from .guests import Guests
 from .listing import Guest, templates_on
 from .pools import PoolRecords
+from .replication import await_sync
 from .replies import Refused
 
 _EDIT_ATTEMPTS = 4
@@ -94,6 +95,10 @@ class ProxmoxWriter:
         moving.move(self._guests, vm, target, mode)
 
     def stop(self, vm: Vm) -> None:
+        """A guest that moves with others is stopped ahead of them, so a sync of any of them is waited for first."""
+        company = sorted({vm.id, *vm.mobility.moves_with}) if vm.mobility.moves_with else ()
+        for guest in filter(None, map(self._guests.at_rest, company)):
+            await_sync(self._guests.api, guest, self._guests.timeout)
         self._guests.shut_down(self._guests.find(vm)[0])
 
     def start(self, vm: Vm) -> None:

@@ -19,7 +19,7 @@ def pending(api):
 def test_what_cannot_be_plugged_is_stored_and_shown_as_if_applied(api, vm):
     assert api.send("PUT", f"{VM}/config", vcpus=3, cores=8, balloon=0, delete="numa").status == 200
 
-    assert (vm.vcpus, pending(api)) == (3, {"cores": "8", "balloon": "0", "numa": None})
+    assert (vm.vcpus, pending(api)) == (3, {"cores": 8, "balloon": 0, "numa": None})
     assert (api.get(f"{VM}/config")["cores"], api.get(f"{VM}/config", current=1)["cores"]) == (8, 4)
     api.send("PUT", f"{VM}/config", revert="numa,balloon")
     vm.running = False  # as when it is powered off from within
@@ -32,7 +32,7 @@ def test_a_failed_hotplug_is_half_applied_and_stays_pending(api, vm):
     answer = api.send("PUT", f"{VM}/config", vcpus=6, memory=8192)
 
     assert (answer.status, sorted(answer.body["errors"])) == (400, ["memory", "vcpus"])
-    assert (vm.vcpus, vm.memory_mib, pending(api)) == (2, 4608, {"vcpus": "6", "memory": "8192"})
+    assert (vm.vcpus, vm.memory_mib, pending(api)) == (2, 4608, {"vcpus": 6, "memory": "8192"})
 
 
 @pytest.mark.parametrize(("asked", "got"), [(65536, 66560), (3000, 2560)])

@@ -5,12 +5,14 @@ import json
 import pytest
 
 from lab.proxmox import Request, schema
+from lab.proxmox.model import Use
 from lab.proxmox.routing import ROUTES
 
 pytestmark = pytest.mark.usefixtures("reference_data")
 
 CONFIG = "/nodes/pve1/qemu/100/config"
 NEWER_IN_9 = ("PUT /nodes/{node}/lxc/{vmid}/config", "GET /nodes/{node}/capabilities/qemu/machines")
+EXAMPLES = {"file": "/proc/meminfo", "id": "0"}
 TYPES = {"string": str, "integer": int, "boolean": int, "number": (int, float), "array": list, "object": dict}
 
 
@@ -61,6 +63,9 @@ def test_the_parameter_tables_match_the_schema(version):
         # The lab does not check the characters of these two.
         for name in {"entrypoint", "env"} & set(ours):
             del ours[name], theirs[name]
+        # It reads a guest's file only whole, as version 8 does.
+        for name in ("count", "decode", "offset") if route.template.endswith("file-read") else ():
+            del theirs[name]
         assert ours == theirs, f"{route.method} {route.template}"
 
 
@@ -70,8 +75,9 @@ def test_every_reply_has_the_published_shape(site, api, version):
     site.add_ha_group("g", nodes="pve1")
     site.add_replication(102, "pve1")
     site.guests[100].config["scsi1"] = "local-lvm:vm-100-disk-1,size=1G"
+    site.guests[100].config["agent"] = "1"
     site.guests[100].pending = {"cores": 4, "memory": 8192, "ostype": None}
-    site.guests[100].history = site.guests[200].history = lambda _: None
+    site.guests[100].history = site.guests[200].history = lambda _: Use(0.5, 256)
     if version == 9:
         site.add_ha_rule("r", type="resource-affinity", affinity="negative", resources="vm:100,vm:101")
     upid = api.send("POST", "/nodes/pve1/qemu/9000/clone", newid=300).data
@@ -79,7 +85,11 @@ def test_every_reply_has_the_published_shape(site, api, version):
     problems = []
     for route in (route for route in ROUTES if route.method == "GET" and version in route.versions):
         path = route.template.format(node="pve1", vmid=100 if route.kind == "qemu" else 200, upid=upid, storage="local")
-        required = {name: param.enum[0] for name, param in route.table.items() if param.required}
+        required = {
+            name: param.enum[0] if param.enum else EXAMPLES[name]
+            for name, param in route.table.items()
+            if param.required
+        }
         problems += misfits(schema.operation("GET", path, version)[0]["returns"], api.get(path, **required), path)
     # The schema says integer, but Proxmox sends a string.
     assert problems == ["/cluster/nextid is '103'"]

@@ -43,6 +43,12 @@ def settings(call: Call) -> list[Json]:
     return [{"level": "basic", "can_update_at_runtime": 1, "mask": "", **row} for row in _ceph(call).settings]
 
 
+@route("GET /nodes/{node}/ceph/cmd-safety", tables.CEPH_SAFETY, ("/", "Sys.Audit"))
+def safety(call: Call) -> Json:
+    objection = _ceph(call).objection_to_stopping(call.params["service"], call.params["id"])
+    return {"safe": objection is None} | ({"status": objection} if objection else {})
+
+
 @route("GET /cluster/ceph/flags", needs=("/", "Sys.Audit"))
 def flags(call: Call) -> list[Json]:
     raised = _ceph(call).flags

@@ -62,9 +62,11 @@ def _shown(guest: Guest, stored: Json) -> Json:
 @route(f"GET {CT}/pending", needs=AUDIT)
 def read_pending(call: Call) -> list[Json]:
     guest = call.guest()
-    rows = {key: {"key": key, "value": str(value)} for key, value in _shown(guest, guest.config).items()}
+    rows = {key: {"key": key, "value": value} for key, value in _shown(guest, guest.config).items()}
     for key, value in guest.pending.items():
-        change = {"delete": 1} if value is None else {"pending": str(value)}
+        change = (
+            {"delete": 1} if value is None else {"pending": str(value) if guest.is_vm and key == "memory" else value}
+        )
         rows[key] = rows.get(key, {"key": key}) | change
     return list(rows.values())
 

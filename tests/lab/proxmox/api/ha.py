@@ -20,7 +20,9 @@ def _with_digest(rows: list[Json]) -> list[Json]:
 
 
 def _resource(call: Call, service: Service) -> Json:
-    row: Json = {"sid": service.guest.sid, "type": service.guest.label.lower(), "state": service.requested}
+    row: Json = {"sid": service.guest.sid, "type": service.guest.label.lower()}
+    if service.requested != "started":
+        row["state"] = service.requested
     if service.group:
         row["group"] = service.group
     # Defaults are not filled in, so a missing failback means that it is on.
@@ -48,8 +50,8 @@ def groups(call: Call) -> list[Json]:
 @route("GET /cluster/ha/rules", tables.HA_RULES, AUDIT, versions=(9,))
 def rules(call: Call) -> list[Json]:
     return [
-        rule
-        for rule in _with_digest(list(call.cluster.ha.rules.rules.values()))
+        rule | {"order": order}
+        for order, rule in enumerate(_with_digest(list(call.cluster.ha.rules.rules.values())), 1)
         if call.params.get("type") in {None, rule["type"]}
         and call.params.get("resource") in [None, *split_list(rule["resources"])]
     ]
@@ -86,6 +88,7 @@ def _service_row(call: Call, service: Service) -> Json:
         "status": f"{guest.sid} ({guest.node}, {state})",
         "max_restart": 1,
         "max_relocate": 1,
+        **({"failback": int(service.failback)} if call.cluster.version >= 9 else {}),
     }
 
 

@@ -27,9 +27,9 @@ def storage_row(call: Call, storage: Storage, node: str) -> Json:
 
 def _node_row(call: Call, node: Node) -> Json:
     row: Json = {"id": f"node/{node.name}", "type": "node", "node": node.name}
-    row["status"] = "online" if node.online else "offline"
+    row["status"] = "unknown" if node.online else "offline"
     if sample := call.cluster.samples.nodes.get(node.name):
-        row["level"] = ""
+        row |= {"level": "", "status": "online" if node.online else "offline"}
         if call.may(f"/nodes/{node.name}", "Sys.Audit"):
             row |= {key: value for key, value in sample.items() if node.online or key.startswith("max")}
     return row
