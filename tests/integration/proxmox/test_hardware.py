@@ -94,6 +94,13 @@ def test_a_lesser_node_will_do_for_a_vm_that_asks_for_less(cluster, site, settin
     assert moves(site.drain("pve1")) == {"vm": ("pve2", "live")}
 
 
+def test_nested_virtualisation_moves_live_only_within_one_vendor(cluster, site):
+    change(cluster.nodes["pve2"], {"cpu_vendor": "AuthenticAMD", "cpu_flags": RICH.replace("vmx", "svm")})
+    cluster.add_vm(100, "vm", "pve1", cpu="x86-64-v3,flags=+nested-virt")
+
+    assert moves(site.drain("pve1")) == {"vm": ("pve3", "live")}
+
+
 def test_a_container_stays_with_its_architecture(cluster, site):
     cluster.nodes["pve2"].arch = "aarch64"
     cluster.add_container(100, "ct", "pve1")

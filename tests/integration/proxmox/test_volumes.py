@@ -2,7 +2,7 @@
 
 import pytest
 
-from support.modules import blockers, moves
+from support.modules import blockers, entry, moves
 
 
 @pytest.fixture
@@ -166,3 +166,9 @@ def test_a_hibernated_vm_stays_like_any_stopped_vm(cluster, site):
     assert site.drain("pve1", allow="shutdown")["complete"]
     assert site.restore("pve1")["complete"]
     assert (vm.node, vm.running, vm.config["lock"]) == ("pve1", False, "suspended")
+
+
+def test_a_clone_that_is_moved_to_its_node_is_made_in_a_format_that_can_move(cluster, site):
+    site.provision(entry("db", storage="thick", only_hosts="pve3"))
+
+    assert (cluster.guest("db").node, cluster.guest("db").running) == ("pve3", True)

@@ -127,6 +127,8 @@ class Clone:
     def _copy_of(self, source: Guest, disk: Disk, number: int) -> str:
         storage = self._destination(disk)
         name = volume_name(storage, self.newid, "cloudinit" if disk.is_cloudinit else f"disk-{number}")
+        if self.format == "raw":
+            name = name.replace(".qcow2", ".raw" if storage.keeps_files else "")
         volid = f"{disk.volid}/{name}" if self._is_linked(source, disk) else f"{storage.name}:{name}"
         return str(source.config[disk.key]).replace(disk.volid, volid)
 

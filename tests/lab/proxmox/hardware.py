@@ -83,6 +83,10 @@ def check_cpu(cluster: State, guest: Guest, node: Node) -> None:
     model, switches = cpu_model(cluster, guest)
     wanted = dict.fromkeys(MODELS.get(model, "").split(), True)
     wanted |= {re.sub("[-.]", "_", flag[1:]): flag[0] == "+" for flag in switches if not flag.startswith("+hv-")}
+    if wanted.pop("nested_virt", False):
+        # A VM that arrives live keeps the flag of the node that it comes from.
+        vendor = (cluster.nodes[guest.node] if guest.running else node).cpu_vendor
+        wanted["svm" if vendor == "AuthenticAMD" else "vmx"] = True
     missing = [flag for flag, on in wanted.items() if on and flag not in node.cpu_flags.split()]
     if missing and model != "host":
         output = [f"kvm: warning: host doesn't support requested feature: CPUID.{flag}" for flag in missing]

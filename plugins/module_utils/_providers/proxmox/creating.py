@@ -5,7 +5,7 @@ from __future__ import annotations
 from urllib.parse import quote
 
 from ..._engine.errors import BerthError
-from ..._engine.model import Fleet, Image, Marks, Vm
+from ..._engine.model import Fleet, Image, Marks, Staging, Vm
 from ..._engine.request import Request, copies_of
 from ..._engine.sizes import CORE
 from ..base import Claim, Json
@@ -107,6 +107,7 @@ class Creation:
                 description=f"Berth is making this VM ({self.claim.token}).",
                 full=True,  # a linked clone on local storage could never be drained
                 storage=min(staging.disks) if staging and self.request.storage else self.request.storage,
+                format="raw" if staging and self._is_on_lvm(staging) else None,
                 target=None if staging or image.host == self.host else self.host,
                 pool=self.block.get("pool"),
             )
@@ -116,6 +117,11 @@ class Creation:
                 raise NoEffect(error.code, str(error)) from error
             raise
         return self._look()
+
+    def _is_on_lvm(self, staging: Staging) -> bool:
+        """LVM may hold qcow2, but cannot send it while the VM is stopped."""
+        rows = self.guests.api.get(path("nodes", staging.host, "storage"))
+        return any(row["storage"] in staging.disks and row.get("type") == "lvm" for row in rows)
 
     def _bring_over(self, guest: Guest, settings: Json) -> None:
         boot = config.boot_disk(settings)

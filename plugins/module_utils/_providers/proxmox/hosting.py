@@ -41,6 +41,9 @@ class Hosting:
         """Why a running VM cannot go on as it is on a node where it could start afresh."""
         if self._model.follows_node and (difference := self._cpu_difference(node)):
             return Obstacle("cpu_model", f"it uses its node's own CPU model, and {node} {difference}")
+        vendors = {cpu.vendor for name, cpu in self.facts.cpus().items() if name in (node, self.guest.node)}
+        if "+nested-virt" in str(self.settings.get("cpu")) and len(vendors) > 1:
+            return Obstacle("cpu_model", f"it uses its node's own virtualisation, and {node} has another vendor's")
         machines = self.facts.machines()
         if machines.get(node) != machines.get(self.guest.node) and self._lacks_machine(node, self._running_machine):
             return Obstacle(

@@ -145,6 +145,7 @@ def _as_reported(known: Disk | None, row: Json) -> Disk:
     return replace(
         disk,
         size=disk.size or int(row.get("size") or 0) // MIB,
-        in_snapshot=bool(row.get("referenced_in_snapshot")),
+        # A row that does not say what refers to its volume leaves the guess from `parent` standing.
+        in_snapshot=bool(row.get("referenced_in_snapshot")) or (disk.in_snapshot and "is_attached" not in row),
         is_state=is_on(row.get("is_vmstate")),
     )

@@ -23,7 +23,7 @@ def test_what_cannot_be_plugged_is_stored_and_shown_as_if_applied(api, vm):
     assert (api.get(f"{VM}/config")["cores"], api.get(f"{VM}/config", current=1)["cores"]) == (8, 4)
     api.send("PUT", f"{VM}/config", revert="numa,balloon")
     vm.running = False  # as when it is powered off from within
-    assert (pending(api), api.run("POST", f"{VM}/status/start")[0], vm.cores) == ({"cores": "8"}, "OK", 8)
+    assert (pending(api), api.run("POST", f"{VM}/status/start")[0], vm.cores) == ({"cores": 8}, "OK", 8)
 
 
 def test_a_failed_hotplug_is_half_applied_and_stays_pending(api, vm):

@@ -1,6 +1,7 @@
 """The lab against Proxmox's published schema and against recorded replies."""
 
 import json
+import re
 
 import pytest
 
@@ -91,8 +92,10 @@ def test_every_reply_has_the_published_shape(site, api, version):
             if param.required
         }
         problems += misfits(schema.operation("GET", path, version)[0]["returns"], api.get(path, **required), path)
-    # The schema says integer, but Proxmox sends a string.
-    assert problems == ["/cluster/nextid is '103'"]
+    # Proxmox departs from its schema here: it sends the next id as a string, and numbers among the pending values.
+    assert [one for one in problems if not re.search(r"/pending\[\]\.(value|pending) is \d+$", one)] == [
+        "/cluster/nextid is '103'"
+    ]
     assert schema.violations(site.requests, version) == []
 
 
