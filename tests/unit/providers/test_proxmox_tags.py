@@ -1,5 +1,6 @@
 import random
 import re
+from dataclasses import replace
 
 import pytest
 
@@ -49,10 +50,10 @@ def test_marks_written_for_another_id_count_for_nothing():
     assert tags.read(tags.split(STORED), "104") == tags.Stored(Marks())
 
 
-def test_a_damaged_mark_keeps_the_name_and_reports_the_rest():
+def test_a_damaged_mark_keeps_the_name_and_the_other_rules_and_is_reported():
     stored = tags.read(tags.split(STORED.replace("move.auto", "move.sometimes")), "103")
 
-    assert stored.marks == Marks(name="cp-1.example.org")
+    assert stored.marks == Marks(name="cp-1.example.org", rules=replace(MARKS.rules, move=None))
     assert "'sometimes' is not accepted" in stored.problem
 
 
