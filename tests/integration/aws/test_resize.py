@@ -219,3 +219,12 @@ def test_room_cannot_be_reserved_on_a_host_with_slots_and_a_warning_says_so(aws,
     [warning] = site.call("fleet_info", policy={"reserve_for": "max"})["warnings"]
 
     assert warning.startswith("policy.reserve_for: on a host with slots")
+
+
+def test_an_instance_is_not_shrunk_to_a_type_that_its_host_has_vcpus_for_and_no_slot(aws, site, mixed):
+    aws.hosts[mixed].slots = {"m5.2xlarge": 12, "m5.4xlarge": 6}
+    web = aws.add_instance("web", mixed, "m5.4xlarge")
+
+    scale(site, metrics={"web": {"load": 0.1, "memory_used": "1GiB"}})
+
+    assert (state(aws), web.stops) == ((mixed, "m5.2xlarge", "running"), 1)

@@ -118,8 +118,8 @@ class AwsProvider:
         return self._volumes.keys(self._listing.instances.get(vm_id, {})) | {"a start"}
 
     def sizings(self, vms: Sequence[Vm]) -> dict[str, Sizing]:
-        listed = self._listing.instances
-        return {vm.id: sizing_of(vm, listed[vm.id], self._types) for vm in vms if vm.id in listed}
+        listed, on = self._listing.instances, self._listing.hosts
+        return {vm.id: sizing_of(vm, listed[vm.id], on.get(vm.host, {}), self._types) for vm in vms if vm.id in listed}
 
     def images(self, requests: Sequence[Request] | None, creating: bool = False) -> tuple[Image, ...]:
         """An AMI serves the whole region, so it has no bearing on placement."""
