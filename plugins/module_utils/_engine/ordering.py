@@ -71,7 +71,7 @@ class _Queues:
         self._draft = draft
         # An arrival may need what a departure frees, be it room or a partner's absence.
         self._both_ways = {step.source for step in steps} & {step.arrives_on for step in steps} - {None}
-        self._both_ways |= self._tight_for_growth(steps)
+        self._both_ways |= self._tight_for_growth(steps) | self._shared_after_making_room(steps)
         self._tight = self._tight_staging(steps)
         sizes = {(step.arrives_on, vm.instance_type) for step in steps if step.arrives_on and (vm := draft.vm_of(step))}
         self._mixed = {host for host, count in Counter(host for host, _ in sizes).items() if count > 1}
@@ -92,6 +92,17 @@ class _Queues:
             yield "slots", step.arrives_on
         if self._tight:
             yield from (self._staging(step).keys() | self._lasting(step).keys()) & self._tight
+
+    def _shared_after_making_room(self, steps: Sequence[Step]) -> set[str | None]:
+        """Hosts where a VM that may `colocate` meets one that gave way. That one may not, so it must arrive first."""
+        arrivals = [(step, vm) for step in steps if step.arrives_on and (vm := self._draft.vm_of(step))]
+        first = {
+            (step.target, name) for step, vm in arrivals if step.is_optional_move for name in vm.rules.anti_affinity
+        }
+        later = (
+            (step.target, name) for step, vm in arrivals if step.reason == "drain" for name in vm.rules.anti_affinity
+        )
+        return {host for host, _ in first.intersection(later)} if first else set()
 
     def _tight_for_growth(self, steps: Sequence[Step]) -> set[str | None]:
         """The hosts of resized VMs that cannot hold all that grows or arrives, unless room is freed first."""

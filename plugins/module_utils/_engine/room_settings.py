@@ -52,7 +52,8 @@ def _counting_less(fleet: Fleet, policy: Policy) -> Iterator[Looser]:
 def _reserving_less(fleet: Fleet, policy: Policy) -> Iterator[Looser]:
     for key, show in (("reserved_memory", show_mib), ("reserved_cpu", show_cpu)):
         if most := max((getattr(host, key) for host in fleet.hosts.values() if host.takes_vms), default=0):
-            overridden = any(key in override.values for override in policy.host_overrides)
+            targets = [host for host in fleet.hosts.values() if host.takes_vms and getattr(host, key)]
+            overridden = any(key in one.values and any(map(one.match.covers, targets)) for one in policy.host_overrides)
             setting = f"`{key}` in `policy.host_overrides`" if overridden else f"`policy.{key}`"
             unreserved = fleet.with_hosts(altered(host, **{key: 0}) for host in fleet.hosts.values())  # type: ignore[arg-type]
             advice = f"Hosts keep up to {show(most)} for themselves, and it would fit with a lower {setting}"

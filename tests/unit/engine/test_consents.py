@@ -200,3 +200,65 @@ def test_no_setting_is_named_that_would_not_be_enough(goal):
     hosts = ["a", host("b", memory_used="63G", own_memory="1G")]
     fleet = site(hosts, [vm("x", "a", 8), vm("p", "b", 60), vm("off", "b", 2, running=False)])
     assert "policy." not in messages(run(fleet, goal))[0]
+
+
+def test_room_is_made_for_a_running_vm_before_a_stopped_one():
+    vms = [vm("x", "a", 35, allow="shutdown"), vm("off", "a", 40, running=False), vm("p", "b", 30), vm("q", "c", 30)]
+    decision = run(site([host("a", 128), "b", "c"], vms), goal := drain("a", allow=["shutdown"]))
+    assert "x" in landed(decision)
+    assert steps(run(after(decision), goal)) == []
+
+
+def test_room_is_made_for_as_many_as_possible_of_the_vms_that_may_be_stopped():
+    vms = [vm("x", "a", 40, allow="shutdown"), vm("z", "a", 41, allow="shutdown"), vm("p", "b", 30), vm("q", "c", 30)]
+    assert [one for one in steps(run(site([host("a", 128), "b", "c"], vms), drain("a"))) if "stop" in one] == [
+        "z: stop on a"
+    ]
+
+
+def test_no_vm_is_restarted_so_that_a_stopped_one_can_leave():
+    vms = [vm("off", "a", 12, running=False), vm("x", "a", 6, mobility={"restart_only": {"c": NO_REPLICA}})]
+    fleet = site(["a", host("b", 16), host("c", 16)], [*vms, vm("gpu", "c", 8, mobility=PASSTHROUGH)])
+    assert steps(run(fleet, drain("a", allow=["restart", "shutdown"])))[1:] == ["x: a -> b (live)"]
+
+
+def test_a_vm_that_shares_a_host_arrives_after_the_one_that_gave_way():
+    vms = [vm("x", "a", 4, anti_affinity="g"), vm("y", "a", 8, not_hosts="b"), vm("z", "c", 7, anti_affinity="g")]
+    decision = run(site(["a", host("b", 12), host("c", 11)], vms), drain("a", allow=["colocate"]))
+    assert landed(decision) == {"z": "b", "x": "b", "y": "c"}
+
+
+def test_a_setting_that_would_only_block_another_vm_is_not_named():
+    fleet = site(["a", host("b", own_memory="8G")], [vm("x", "a", 30), vm("y", "a", 25), vm("p", "b", 30)])
+    assert "policy." not in messages(run(fleet, drain("a")))[0]
+
+
+def test_a_setting_that_avoids_the_downtime_is_named_beside_the_restart():
+    vms = [vm("x", "a", 30, mobility={"restart_only": {"c": NO_REPLICA}}), vm("off", "b", 40, running=False)]
+    (message,) = messages(run(site("abc", [*vms, vm("p", "c", 30)]), drain("a")))
+    assert message.endswith(
+        "permits a restart. Stopped VMs hold room, and it would fit with `policy.count_stopped: false`"
+    )
+
+
+@pytest.mark.parametrize(
+    "keys",
+    [
+        {"mobility": {"restart_only": {"c": NO_REPLICA}}},
+        {"mobility": {"unreachable": {"c": CONFINED}}},
+        {"not_hosts": "c"},
+    ],
+    ids=str,
+)
+def test_a_vm_in_the_way_that_only_a_rule_or_a_restart_holds_is_named(keys):
+    (blocker,) = run(
+        site(["a", "b", host("c", 32)], [vm("x", "a", 60), vm("r", "b", 8, **keys)]), drain("a")
+    ).plan.blockers
+    assert (blocker.impossible, "Not moved to make room: r (c: " in blocker.message) == (None, True)
+
+
+def test_leaving_stopped_vms_behind_is_offered_where_it_makes_the_room():
+    leaving = [vm("x", "a", 6), vm("off", "a", 2, running=False), vm("y", "a", 5)]
+    fleet = site(["a", host("b", 16), host("c", 14)], [*leaving, vm("p", "b", 5), vm("q", "b", 7), vm("r", "c", 7)])
+    assert messages(run(fleet, drain("a")))[-1].endswith("leaves stopped VMs behind, which makes room for it")
+    assert {"x", "y"} <= landed(run(fleet, drain("a", allow=["shutdown"]))).keys()

@@ -229,7 +229,10 @@ class Emptying:
             made = find_room(self.ledger, movable, self.usable, self._may_stay)
         else:
             made = self._find(self.ledger, movable)
-        if choices and (gentler := spared(self.start, self.ledger, made, self._find)) is not made:
+        idle = frozenset(
+            one[0].id for one in movable if not any(vm.running for vm in one) and self._may_stay(one, True)
+        )
+        if choices and (gentler := spared(self.start, self.ledger, made, self._find, idle)) is not made:
             gentler.landed += find_hosts(self.ledger, left_over(movable, gentler.landed), self.usable)
             return gentler
         return made

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field, replace
+from itertools import islice
 
 from ..groups import bundles
 from ..landing import Bundle, Consents, Landed, book, bundle_refusals, left_over, no_consents, planes_of
@@ -15,6 +16,9 @@ from ..search import search
 from ..solvers.problem import Problem
 from ..solvers.room import ItemShortage, Outcome, Shortage, make_room, shortage
 from .scale_up import find_hosts
+
+# Each try at finding room for one more VM that may stay is a whole search.
+_MOST_RESCUES = 8
 
 
 @dataclass
@@ -29,7 +33,7 @@ class RoomMade:
 def find_room(
     ledger: Ledger, waiting: Sequence[Bundle], consents: Consents, may_stay: Callable[[Bundle, bool], bool]
 ) -> RoomMade:
-    """Like `find_hosts`. Where not all fit, the bundles that must leave come first.
+    """Like `find_hosts`. Where not all fit, the bundles that must leave come first, and then those that are running.
 
     `may_stay` is told whether the bundle is without a host in the ledger.
     """
@@ -37,17 +41,37 @@ def find_room(
     made = least_harmful(ledger, waiting, consents)
     if not (homeless := {bundle[0].id for bundle in left_over(waiting, made.landed)}):
         return made
-    needed = [bundle for bundle in waiting if not may_stay(bundle, bundle[0].id in homeless)]
-    if len(needed) == len(waiting) or not (left := left_over(needed, made.landed)):
-        return made
-    fewer = least_harmful(start, needed, consents)
-    fewer.to_inspect |= made.to_inspect
-    # A plan that added hosts in two rounds would be one that the next plan cannot retrace.
-    if len(left_over(needed, fewer.landed)) >= len(left) or any(host.planned for _, host in fewer.landed):
-        return replace(made, to_inspect=fewer.to_inspect)
-    fewer.landed += find_hosts(start, left_over(waiting, fewer.landed), consents)
-    ledger.become(start)
-    return fewer
+    optional = {bundle[0].id for bundle in waiting if may_stay(bundle, bundle[0].id in homeless)}
+
+    def urgency(bundle: Bundle) -> int:
+        return 2 if bundle[0].id not in optional else int(any(vm.running for vm in bundle))
+
+    def worth(found: RoomMade) -> list[int]:
+        return [sum(urgency(bundle) == level for bundle, _ in found.landed) for level in (2, 1, 0)]
+
+    def with_only(some: Sequence[Bundle]) -> RoomMade:
+        trial = start.copy()
+        other = least_harmful(trial, some, consents)
+        other.to_inspect = made.to_inspect = made.to_inspect | other.to_inspect
+        # A plan that added hosts in two rounds would be one that the next plan cannot retrace.
+        if any(host.planned for _, host in other.landed):
+            return made
+        other.landed += find_hosts(trial, left_over(waiting, other.landed), consents)
+        if worth(other) <= worth(made):
+            return made
+        ledger.become(trial)
+        return other
+
+    needed = [bundle for bundle in waiting if urgency(bundle) == 2]
+    if optional and left_over(needed, made.landed):
+        made = with_only(needed)
+    # The search finds room for all or for none, so those that may stay are added one at a time, the smallest first.
+    queue = sorted(waiting, key=lambda one: (-urgency(one), sum(vm.memory for vm in one)))[len(needed) :]
+    for bundle in islice((one for one in queue if left_over([one], made.landed)), _MOST_RESCUES):
+        before = [other for other, _ in made.landed if urgency(other) >= urgency(bundle)]
+        if len(before) + 1 < len(waiting):
+            made = with_only([*before, bundle])
+    return made
 
 
 def least_harmful(ledger: Ledger, waiting: Sequence[Bundle], consents: Consents) -> RoomMade:

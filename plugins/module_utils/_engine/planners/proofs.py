@@ -8,12 +8,13 @@ from __future__ import annotations
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 
+from ..explain import describe
 from ..groups import bundles
 from ..landing import Bundle, Consents
 from ..ledger import Ledger
-from ..model import Mobility, Vm
+from ..model import NO_NAMES, Host, Mobility, Vm
 from ..numbers import Numbers
-from ..rules import NOT_PHYSICAL
+from ..rules import FIXED_RULES, NOT_PHYSICAL
 from ..sizes import show_cpu, show_mib
 from ..solvers.room import GroupShortage, ItemShortage, Shortage, make_room
 from .making_room import hosts_to_rearrange, why_left_alone, without_hopeless
@@ -47,8 +48,17 @@ def verdict_on(ledger: Ledger, waiting: Sequence[Bundle], consents: Consents) ->
     outcome = make_room(problem, ledger.effort)
     if outcome.impossible:
         return Verdict(proofs | dict.fromkeys(rest, "every arrangement was tried"))
-    suspects = residents if outcome.hosts is None else [residents[index] for index, _ in outcome.moves]
-    return Verdict(proofs, {vm.name: why for one in suspects for vm in one if (why := why_left_alone(ledger, vm))})
+    if outcome.hosts is None:
+        reasons = {vm.name: why_left_alone(ledger, vm) for one in residents for vm in one}
+    else:
+        moves = ((vm, hosts[place]) for index, place in outcome.moves for vm in residents[index])
+        reasons = {vm.name: why for vm, to in moves if (why := why_left_alone(ledger, vm) or _barred(ledger, vm, to))}
+    return Verdict(proofs, {name: why for name, why in reasons.items() if why})
+
+
+def _barred(ledger: Ledger, vm: Vm, host: Host) -> str | None:
+    refusal = next(filter(None, (rule(ledger, vm, host, NO_NAMES) for rule in FIXED_RULES)), None)
+    return f"{host.name}: {describe(refusal)}" if refusal else None
 
 
 def _can_move(vm: Vm) -> bool:
@@ -58,7 +68,10 @@ def _can_move(vm: Vm) -> bool:
 
 
 def _set_free(vm: Vm) -> Vm:
-    return replace(vm, mobility=Mobility(unreachable=vm.mobility.unreachable, replicas=vm.mobility.replicas))
+    """The VM with nothing to keep it off a host but what it physically needs, and the VMs that it must avoid."""
+    lacks = {host: why for host, why in vm.mobility.unreachable.items() if why.reason not in NOT_PHYSICAL}
+    rules = replace(vm.rules, zone=None, pool=None, only_hosts=NO_NAMES, not_hosts=NO_NAMES)
+    return replace(vm, rules=rules, mobility=Mobility(unreachable=lacks, replicas=vm.mobility.replicas))
 
 
 def _in_words(short: Shortage, numbers: Numbers) -> str:

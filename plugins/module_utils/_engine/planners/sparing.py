@@ -25,21 +25,29 @@ def has_a_choice(bundle: Bundle) -> bool:
     return any(vm.mobility.replicas or (vm.running and vm.mobility.restart_only) for vm in bundle)
 
 
-def spared(start: Ledger, ledger: Ledger, made: RoomMade, find: Find) -> RoomMade:
-    """The same bundles at less harm, if that is found. `ledger` has `made` booked, and `start` is as it was before."""
+def spared(start: Ledger, ledger: Ledger, made: RoomMade, find: Find, idle: Names) -> RoomMade:
+    """The same bundles at less harm, if that is found. `ledger` has `made` booked, and `start` is as it was before.
+
+    `idle` has the ids of the stopped VMs that may stay where they are. They give their room up to save a restart.
+    """
     harmed = [bundle[0].id for bundle, host in made.landed if _cheaper_hosts(start, bundle, host.name)]
-    bundles = [bundle for bundle, _ in made.landed]
     for chosen in [harmed, *([id] for id in harmed if len(harmed) > 1)][:_MOST_TRIES]:
         now = {bundle[0].id: host.name for bundle, host in made.landed}
-        cheaper = {one[0].id: _cheaper_hosts(start, one, now[one[0].id]) for one in bundles if one[0].id in chosen}
-        if not any(cheaper.values()):
-            continue
-        trial = start.copy()
-        other = find(trial, [_confined(start, one, now[one[0].id], cheaper.get(one[0].id)) for one in bundles])
-        made.to_inspect |= other.to_inspect
-        if len(other.landed) == len(bundles) and _is_gentler(trial, other.landed, ledger, made.landed):
-            made = replace(other, to_inspect=made.to_inspect)
-            ledger.become(trial)
+        cheaper = {one[0].id: _cheaper_hosts(start, one, host.name) for one, host in made.landed if one[0].id in chosen}
+        everyone = [_confined(start, one, now[one[0].id], cheaper.get(one[0].id)) for one, _ in made.landed]
+        awake = [one for one in everyone if one[0].id not in idle]
+        before = _harm(ledger, made.landed)
+        for bundles in [everyone, awake][: 1 + (len(awake) < len(everyone))] if any(cheaper.values()) else ():
+            trial = start.copy()
+            other = find(trial, bundles)
+            made.to_inspect |= other.to_inspect
+            after = _harm(trial, other.landed)
+            gentler = after < before if bundles is everyone else after[0] < before[0]
+            # No host is bought for a preference.
+            if gentler and len(other.landed) == len(bundles) and _added(other.landed) <= _added(made.landed):
+                made = replace(other, to_inspect=made.to_inspect)
+                ledger.become(trial)
+                break
     return made
 
 
@@ -61,11 +69,6 @@ def _confined(ledger: Ledger, bundle: Bundle, host: str, cheaper: Names | None) 
     hosts = ledger.fleet.hosts.keys()
     barred = hosts - cheaper if cheaper else {name for name in hosts if _cost(bundle, name) > _cost(bundle, host)}
     return tuple(replace(vm, rules=replace(vm.rules, not_hosts=vm.rules.not_hosts | barred)) for vm in bundle)
-
-
-def _is_gentler(ledger: Ledger, landed: Landed, other_ledger: Ledger, other: Landed) -> bool:
-    """No host is bought for a preference."""
-    return _added(landed) <= _added(other) and _harm(ledger, landed) < _harm(other_ledger, other)
 
 
 def _added(landed: Landed) -> int:
