@@ -260,5 +260,5 @@ def test_a_vm_in_the_way_that_only_a_rule_or_a_restart_holds_is_named(keys):
 def test_leaving_stopped_vms_behind_is_offered_where_it_makes_the_room():
     leaving = [vm("x", "a", 6), vm("off", "a", 2, running=False), vm("y", "a", 5)]
     fleet = site(["a", host("b", 16), host("c", 14)], [*leaving, vm("p", "b", 5), vm("q", "b", 7), vm("r", "c", 7)])
-    assert messages(run(fleet, drain("a")))[-1].endswith("leaves stopped VMs behind, which makes room for it")
+    assert "`allow: [shutdown]` leaves stopped VMs behind" in messages(run(fleet, drain("a")))[-1]
     assert {"x", "y"} <= landed(run(fleet, drain("a", allow=["shutdown"]))).keys()
