@@ -80,10 +80,10 @@ from ansible.parsing.dataloader import DataLoader
 from ansible.plugins.inventory import BaseInventoryPlugin, Cacheable, Constructable
 
 from ..module_utils._engine.errors import BerthError, InputError
-from ..module_utils._engine.inputs import fields
+from ..module_utils._engine.formats import fields
 from ..module_utils._engine.text import harmless
 from ..module_utils._frontend.options import COMMON
-from ..module_utils._frontend.reporting import shortened
+from ..module_utils._frontend.results import shortened
 from ..module_utils._frontend.runner import Call
 from ..plugin_utils._inventory.caching import cache_key
 from ..plugin_utils._inventory.expressions import refuse_unknown_facts

@@ -84,9 +84,9 @@ error:
   type: dict
 """
 
+from ..module_utils._frontend.jobs.vm import tag_members
 from ..module_utils._frontend.options import CHANGING, LIST, Spec
 from ..module_utils._frontend.runner import run_module
-from ..module_utils._frontend.vm_jobs import tag_members
 
 SPEC: Spec = {
     **CHANGING,

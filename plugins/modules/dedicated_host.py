@@ -148,8 +148,8 @@ error:
   type: dict
 """
 
+from ..module_utils._frontend.jobs.dedicated_host import SETTINGS, ensure_hosts
 from ..module_utils._frontend.options import CHANGING, LIST, Spec
-from ..module_utils._frontend.pool_jobs import SETTINGS, ensure_hosts
 from ..module_utils._frontend.runner import run_module
 
 SPEC: Spec = {

@@ -80,7 +80,7 @@ error:
   type: dict
 """
 
-from ..module_utils._frontend.fleet_jobs import describe_fleet
+from ..module_utils._frontend.jobs.fleet_info import describe_fleet
 from ..module_utils._frontend.options import Spec
 from ..module_utils._frontend.runner import run_module
 

@@ -183,7 +183,7 @@ error:
   type: dict
 """
 
-from ..module_utils._frontend.host_jobs import maintain
+from ..module_utils._frontend.jobs.host_maintenance import maintain
 from ..module_utils._frontend.options import ALL_OR_NOTHING, CHANGING, LIST, Spec
 from ..module_utils._frontend.runner import run_module
 

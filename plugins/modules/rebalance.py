@@ -134,9 +134,9 @@ error:
   type: dict
 """
 
-from ..module_utils._engine.planners.rebalance import GOALS, MIN_GAIN
+from ..module_utils._engine.goals.rebalance.goal import GOALS, MIN_GAIN
+from ..module_utils._frontend.jobs.rebalance import rebalance
 from ..module_utils._frontend.options import CHANGING, LIST, Spec
-from ..module_utils._frontend.rebalance_jobs import rebalance
 from ..module_utils._frontend.runner import run_module
 
 SPEC: Spec = {

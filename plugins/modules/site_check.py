@@ -47,7 +47,7 @@ error:
   type: dict
 """
 
-from ..module_utils._frontend.check_jobs import check_site
+from ..module_utils._frontend.jobs.site_check import check_site
 from ..module_utils._frontend.options import Spec
 from ..module_utils._frontend.runner import run_module
 

@@ -127,7 +127,7 @@ error:
   type: dict
 """
 
-from ..module_utils._frontend.health_jobs import await_health
+from ..module_utils._frontend.jobs.site_health import await_health
 from ..module_utils._frontend.options import CHANGING, LIST, Spec
 from ..module_utils._frontend.runner import run_module
 

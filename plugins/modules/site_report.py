@@ -110,8 +110,8 @@ error:
   type: dict
 """
 
+from ..module_utils._frontend.jobs.site_report import write_report
 from ..module_utils._frontend.options import LIST, Spec
-from ..module_utils._frontend.report_jobs import write_report
 from ..module_utils._frontend.runner import run_module
 
 SPEC: Spec = {

@@ -177,9 +177,9 @@ error:
   type: dict
 """
 
+from ..module_utils._frontend.jobs.vm import ensure
 from ..module_utils._frontend.options import ALL_OR_NOTHING, CHANGING, LIST, Spec
 from ..module_utils._frontend.runner import run_module
-from ..module_utils._frontend.vm_jobs import ensure
 
 SPEC: Spec = {
     **CHANGING,

@@ -135,7 +135,7 @@ error:
   type: dict
 """
 
-from ..module_utils._frontend.autoscale_jobs import autoscale
+from ..module_utils._frontend.jobs.vm_autoscale import autoscale
 from ..module_utils._frontend.options import CHANGING, LIST, Spec
 from ..module_utils._frontend.runner import run_module
 

@@ -93,9 +93,9 @@ error:
   type: dict
 """
 
+from ..module_utils._frontend.jobs.vm import select
 from ..module_utils._frontend.options import ALL_OR_NOTHING, LIST, Spec
 from ..module_utils._frontend.runner import run_module
-from ..module_utils._frontend.vm_jobs import select
 
 SPEC: Spec = {
     "vms": {**LIST, "required": True},

@@ -63,9 +63,9 @@ error:
   type: dict
 """
 
+from ..module_utils._frontend.jobs.vm import look_up
 from ..module_utils._frontend.options import Spec
 from ..module_utils._frontend.runner import run_module
-from ..module_utils._frontend.vm_jobs import look_up
 
 SPEC: Spec = {"name": {"type": "str"}, "id": {"type": "str"}, "url": {"type": "str"}}
 

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from typing import Any
 
-from ..module_utils._engine.inputs.json_text import NotJsonError, read_json
+from ..module_utils._engine.formats.json_text import NotJsonError, read_json
 from ..module_utils._engine.text import Unquoted
 from ..module_utils._providers.file_yaml import read_yaml
 

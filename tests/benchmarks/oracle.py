@@ -8,7 +8,7 @@ from collections import defaultdict
 
 import highspy
 
-from ansible_collections.berth.placement.plugins.module_utils._engine.sizes import parse_cpu, parse_mib
+from ansible_collections.berth.placement.plugins.module_utils._engine.model.units import parse_cpu, parse_mib
 
 RESOURCES = ("memory", "cpu", "disk")
 

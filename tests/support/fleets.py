@@ -4,20 +4,20 @@ import json
 from dataclasses import replace
 from zlib import crc32
 
+from ansible_collections.berth.placement.plugins.module_utils._engine.analysis.failover import hosts_at_risk
+from ansible_collections.berth.placement.plugins.module_utils._engine.analysis.headroom import headroom
 from ansible_collections.berth.placement.plugins.module_utils._engine.decide import decide
-from ansible_collections.berth.placement.plugins.module_utils._engine.effects import fleet_after
-from ansible_collections.berth.placement.plugins.module_utils._engine.inputs.fleet import read_fleet
-from ansible_collections.berth.placement.plugins.module_utils._engine.inputs.offers import read_offers
-from ansible_collections.berth.placement.plugins.module_utils._engine.inputs.policy import read_policy
-from ansible_collections.berth.placement.plugins.module_utils._engine.inputs.requests import read_requests
+from ansible_collections.berth.placement.plugins.module_utils._engine.formats.fleet_file import read_fleet
+from ansible_collections.berth.placement.plugins.module_utils._engine.formats.offers import read_offers
+from ansible_collections.berth.placement.plugins.module_utils._engine.formats.policy import read_policy
+from ansible_collections.berth.placement.plugins.module_utils._engine.formats.requests import read_requests
+from ansible_collections.berth.placement.plugins.module_utils._engine.goals.drain.goal import Drain
+from ansible_collections.berth.placement.plugins.module_utils._engine.goals.place import Place
+from ansible_collections.berth.placement.plugins.module_utils._engine.goals.remove import Remove
+from ansible_collections.berth.placement.plugins.module_utils._engine.goals.restore import Restore
+from ansible_collections.berth.placement.plugins.module_utils._engine.goals.waves import plan_waves
 from ansible_collections.berth.placement.plugins.module_utils._engine.model import Cordon, Fleet
-from ansible_collections.berth.placement.plugins.module_utils._engine.planners.drain import Drain
-from ansible_collections.berth.placement.plugins.module_utils._engine.planners.failover import hosts_at_risk
-from ansible_collections.berth.placement.plugins.module_utils._engine.planners.headroom import headroom
-from ansible_collections.berth.placement.plugins.module_utils._engine.planners.place import Place
-from ansible_collections.berth.placement.plugins.module_utils._engine.planners.remove import Remove
-from ansible_collections.berth.placement.plugins.module_utils._engine.planners.restore import Restore
-from ansible_collections.berth.placement.plugins.module_utils._engine.planners.waves import plan_waves
+from ansible_collections.berth.placement.plugins.module_utils._engine.plan.effects import fleet_after
 
 DRAINED = [{"owner": "manual", "drained": True}]
 PASSTHROUGH = {"kind": "none", "obstacle": {"reason": "passthrough", "message": "it has a PCI device"}}

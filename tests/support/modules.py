@@ -6,34 +6,33 @@ from importlib import import_module
 
 from ansible.module_utils.common.arg_spec import ArgumentSpecValidator
 
-from ansible_collections.berth.placement.plugins.module_utils._frontend import (
-    autoscale_jobs,
-    check_jobs,
-    fleet_jobs,
-    health_jobs,
-    host_jobs,
-    options,
-    pool_jobs,
-    rebalance_jobs,
-    report_jobs,
-    runner,
-    vm_jobs,
+from ansible_collections.berth.placement.plugins.module_utils._frontend import options, runner
+from ansible_collections.berth.placement.plugins.module_utils._frontend.jobs import (
+    dedicated_host,
+    fleet_info,
+    host_maintenance,
+    rebalance,
+    site_check,
+    site_health,
+    site_report,
+    vm,
+    vm_autoscale,
 )
 
 JOBS = {
-    "cp_tag": vm_jobs.tag_members,
-    "dedicated_host": pool_jobs.ensure_hosts,
-    "fleet_info": fleet_jobs.describe_fleet,
-    "host_maintenance": host_jobs.maintain,
-    "rebalance": rebalance_jobs.rebalance,
-    "site_check": check_jobs.check_site,
-    "site_health": health_jobs.await_health,
-    "site_report": report_jobs.write_report,
-    "maintenance_waves": fleet_jobs.split_into_waves,
-    "vm": vm_jobs.ensure,
-    "vm_autoscale": autoscale_jobs.autoscale,
-    "vm_host_select": vm_jobs.select,
-    "vm_info": vm_jobs.look_up,
+    "cp_tag": vm.tag_members,
+    "dedicated_host": dedicated_host.ensure_hosts,
+    "fleet_info": fleet_info.describe_fleet,
+    "host_maintenance": host_maintenance.maintain,
+    "rebalance": rebalance.rebalance,
+    "site_check": site_check.check_site,
+    "site_health": site_health.await_health,
+    "site_report": site_report.write_report,
+    "maintenance_waves": fleet_info.split_into_waves,
+    "vm": vm.ensure,
+    "vm_autoscale": vm_autoscale.autoscale,
+    "vm_host_select": vm.select,
+    "vm_info": vm.look_up,
 }
 
 

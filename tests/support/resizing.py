@@ -3,8 +3,8 @@
 import random
 from dataclasses import replace
 
-from ansible_collections.berth.placement.plugins.module_utils._engine.inputs import sizing
-from ansible_collections.berth.placement.plugins.module_utils._engine.planners.resize import Resize
+from ansible_collections.berth.placement.plugins.module_utils._engine.formats import sizing
+from ansible_collections.berth.placement.plugins.module_utils._engine.goals.resize.goal import Resize
 from support.fleets import vm
 from support.random_fleets import growth_case, random_case, tight_case, tight_growth_case
 

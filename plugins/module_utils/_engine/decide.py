@@ -5,16 +5,16 @@ from __future__ import annotations
 from collections.abc import Collection
 from dataclasses import dataclass, replace
 
-from .effects import fleet_after
 from .errors import BerthError
+from .goals.goal import Goal
+from .goals.keep_failover import newly_at_risk
 from .model import Fleet
-from .ordering import joined
-from .plan import Draft, Plan, Step
-from .planners.goal import Goal
-from .planners.keeping_failover import newly_at_risk
-from .planners.resume import resume
-from .policy import Policy
-from .saved import check_selection, reconcile, stale, without_done
+from .model.policy import Policy
+from .plan.draft import Draft, Plan, Step
+from .plan.effects import fleet_after
+from .plan.ordering import joined
+from .plan.resume import resume
+from .plan.saved import check_selection, reconcile, stale, without_done
 from .speed import without_collection
 from .verifier import faults
 

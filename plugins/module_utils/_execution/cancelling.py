@@ -14,7 +14,7 @@ from contextlib import ExitStack, contextmanager
 from contextvars import ContextVar
 
 from .._engine.errors import BerthError
-from .._providers.waiting import interrupted_by
+from .._providers.common.waiting import interrupted_by
 
 _SIGNALS = (signal.SIGTERM, signal.SIGINT, signal.SIGHUP)
 _STDOUT = 1
@@ -34,7 +34,7 @@ class _Watch:
 
 _watch = _Watch()
 # These are about the work of one thread.
-_spared = ContextVar("spared", default=False)
+_uncancellable = ContextVar("uncancellable", default=False)
 _spared_once_it_writes = ContextVar("spared_once_it_writes", default=False)
 
 
@@ -66,14 +66,14 @@ def _nobody_listens() -> bool:
 
 
 def check() -> None:
-    if not _spared.get() and (error := cancellation()):
+    if not _uncancellable.get() and (error := cancellation()):
         raise error
 
 
 def check_write() -> None:
     check()
     if _spared_once_it_writes.get():
-        _spared.set(True)
+        _uncancellable.set(True)
 
 
 def see_step_through() -> None:
@@ -82,10 +82,10 @@ def see_step_through() -> None:
 
 
 @contextmanager
-def spared() -> Iterator[None]:
+def uncancellable() -> Iterator[None]:
     """For work that a cancelled run must still do."""
-    before = _spared.set(True)
+    before = _uncancellable.set(True)
     try:
         yield
     finally:
-        _spared.reset(before)
+        _uncancellable.reset(before)

@@ -6,8 +6,8 @@ from collections.abc import Callable
 
 from .._engine.errors import BerthError
 from .._engine.model import Fleet
-from .._engine.plan import Draft
-from .._providers.waiting import ticks, timed_out
+from .._engine.plan.draft import Draft
+from .._providers.common.waiting import ticks, timed_out
 
 
 def confirm_drain(

@@ -10,10 +10,10 @@ from dataclasses import dataclass
 
 from .._engine.errors import BerthError
 from .._engine.model import NO_NAMES, Names
-from .._engine.plan import Step
-from .._providers.base import Booted
-from .._providers.failures import SoldOut
-from .._providers.waiting import ticks, timed_out
+from .._engine.plan.draft import Step
+from .._providers.common.failures import SoldOut
+from .._providers.common.waiting import ticks, timed_out
+from .._providers.interface import Booted
 from .bugs import unforeseen
 from .cancelling import cancellation, check
 

@@ -8,11 +8,11 @@ from dataclasses import dataclass, field, replace
 from typing import Any
 
 from .._engine.errors import BerthError, InputError
-from .._engine.inputs import fields, verbatim
-from .._engine.inputs.shared_keys import read_rules
+from .._engine.formats import fields, verbatim
+from .._engine.formats.shared_keys import read_rules
 from .._engine.model import NO_RULES, Fleet, Host, Marks, Mobility, Rules, Unfinished, Vm
-from .._engine.plan import MODES, Step
-from .._providers.base import STAND_IN, Claim, Provider
+from .._engine.plan.draft import MODES, Step
+from .._providers.interface import STAND_IN, Claim, Provider
 
 _PREFIX = "intent-"
 

@@ -6,8 +6,8 @@ from collections.abc import Callable, Sequence
 from dataclasses import replace
 
 from .._engine.decide import Decision
-from .._engine.ordering import joined
-from .._engine.plan import Plan
+from .._engine.plan.draft import Plan
+from .._engine.plan.ordering import joined
 from .executor import Progress, Report
 
 

@@ -17,9 +17,9 @@ from contextlib import contextmanager, suppress
 from typing import Any
 
 from .._engine.errors import BerthError
-from .._providers.base import Records
-from .._providers.waiting import pauses, sleep
-from .cancelling import cancellable, check, check_write, spared
+from .._providers.common.waiting import pauses, sleep
+from .._providers.interface import Records
+from .cancelling import cancellable, check, check_write, uncancellable
 
 LIFETIME = 60.0
 _PREFIX = "lease-"
@@ -104,7 +104,7 @@ class Lease:
             f"Try again, or raise `lease_wait`; a dead run's lease is broken after {LIFETIME:g} s of waiting",
         )
 
-    @spared()
+    @uncancellable()
     def _take(self, number: int) -> bool:
         started = time.monotonic()
         if not self._records.create(f"{_PREFIX}{number}", self._content):
@@ -123,13 +123,13 @@ class Lease:
             self._number, self._trusted_until = number, started + self._lifetime * _TRUSTED_SHARE
         return won
 
-    @spared()
+    @uncancellable()
     def _release(self, number: int) -> None:
         # If this fails the lease runs out by itself, and the run's own outcome matters more.
         with suppress(BerthError):
             self._records.update(f"{_PREFIX}{number}", {**self._content, "released": True})
 
-    @spared()
+    @uncancellable()
     def _keep_alive(self) -> None:
         while not self._ended.wait(self._lifetime / _RENEWALS_A_LIFETIME):
             started = time.monotonic()

@@ -11,28 +11,28 @@ from contextlib import suppress
 from dataclasses import dataclass, field, replace
 
 from .._engine.decide import Decision, Saved, decide
-from .._engine.effects import fleet_after
 from .._engine.errors import BerthError
-from .._engine.inputs.fields import Faults
-from .._engine.market import Offer
+from .._engine.formats.fields import Faults
+from .._engine.goals.goal import Goal
+from .._engine.goals.hosts.host_steps import advice, idle_hosts, release_steps
+from .._engine.goals.scope import Scope
 from .._engine.model import NO_NAMES, Fleet
-from .._engine.ordering import ordered
-from .._engine.plan import Draft, Plan, Step
-from .._engine.planners.goal import Goal
-from .._engine.planners.host_steps import advice, idle_hosts, release_steps
-from .._engine.policy import Policy
-from .._engine.request import Request
-from .._engine.scope import Scope
-from .._providers.base import HostSeller, Provider
-from .._providers.failures import HostNotReady, ReadOnly
+from .._engine.model.offer import Offer
+from .._engine.model.policy import Policy
+from .._engine.model.request import Request
+from .._engine.plan.draft import Draft, Plan, Step
+from .._engine.plan.effects import fleet_after
+from .._engine.plan.ordering import ordered
+from .._providers.common.failures import HostNotReady, ReadOnly
+from .._providers.interface import CanAddHosts, Provider
 from .cancelling import cancellable, check
 from .confirming import confirm_drain
 from .executor import Booting, Progress, Report, expected
 from .journal import Journal
 from .lease import Lease, latest
 from .outcome import Repeats, accounted_for, step_failures
+from .purchases import Purchases
 from .session import Session, boot, wait_for_hosts
-from .shopping import Shopping
 from .survey import Survey, survey, survey_for
 
 _SHORTFALL = ("blocked", "no_fit", "no_capacity")
@@ -101,7 +101,7 @@ class Run:
     def __init__(self, provider: Provider, policy: Policy, task: Task, say: Callable[[str], None]) -> None:
         self.task = task
         self.journal = Journal(say)
-        self.shopping = Shopping(task.offers)
+        self.purchases = Purchases(task.offers)
         self.advice: list[str] = []  # hosts that would help, and that only a person can add
         self.still_billed: list[str] = []  # after a failure, the empty hosts that were bought for this task
         self._provider = provider
@@ -133,7 +133,7 @@ class Run:
         try:
             repeats = Repeats()
             while not self._finished(decision := self._first_round()):
-                repeats.note([step.describe() for step in decision.to_run], len(self.shopping.bought))
+                repeats.note([step.describe() for step in decision.to_run], len(self.purchases.bought))
         except BerthError as error:
             raise self._with_the_bill(self._after_late_starts(error)) from None
         scope = replace(self._scope, placing=False, specs=())
@@ -162,7 +162,7 @@ class Run:
         faults = Faults()
         for index, offer in enumerate(self.task.offers):
             with faults.gather():
-                if isinstance(self._provider, HostSeller):
+                if isinstance(self._provider, CanAddHosts):
                     self._provider.check_order(offer.hardware, offer.zones, f"host_offers[{index}].", "zones")
         faults.report()
 
@@ -185,8 +185,8 @@ class Run:
 
     def _decide(self, found: Survey) -> Decision:
         self.journal.decision = None
-        decision = decide(self.shopping.informed(found.fleet), self._policy, self.task.goal, self.task.saved)
-        if self.shopping.gives_up_on_something(decision):
+        decision = decide(self.purchases.informed(found.fleet), self._policy, self.task.goal, self.task.saved)
+        if self.purchases.gives_up_on_something(decision):
             return self._decide(found)
         self.journal.decision, self._serving = decision, decision.draft.serving
         self.advice = advice(decision.draft)
@@ -204,7 +204,7 @@ class Run:
 
     def _approved(self, decision: Decision) -> Decision:
         if error := refusal(decision.plan, self.task.all_or_nothing):
-            raise self.shopping.explained(error)
+            raise self.purchases.explained(error)
         if steps := [*decision.recovery.steps, *decision.to_run]:
             self._provider.authorize(decision.draft, steps, self.task.requests)
         return decision
@@ -214,7 +214,7 @@ class Run:
         records = self._provider.records()
         lease_before = latest(records)
         found = self._survey()
-        to_tidy = found.pending.orders or found.pending.strays or self._provider.litter()
+        to_tidy = found.pending.orders or found.pending.strays or self._provider.stale_records()
         try:
             decision = self._approved(self._decide(found))
         except BerthError as error:
@@ -278,10 +278,10 @@ class Run:
         while True:
             try:
                 found, decision = self._recover(session)
-                steps = self.shopping.next_steps(self._approved(decision))
+                steps = self.purchases.next_steps(self._approved(decision))
             except BerthError as error:
                 # A saved plan that a refusal has overtaken falls short too.
-                short = error.code in _SHORTFALL or (error.code == "stale_plan" and self.shopping.refusals)
+                short = error.code in _SHORTFALL or (error.code == "stale_plan" and self.purchases.refusals)
                 if short and self.task.all_or_nothing and self._provider.traits.elastic:
                     self._roll_back(session)
                 raise
@@ -291,10 +291,12 @@ class Run:
             if not (orders := [step for step in steps if step.action == "add_host"]):
                 raise _HostsPending(steps)
             # Purchases end at the offers' `max`, and refusals with the offers' zones.
-            repeats.note([step.describe() for step in orders], (len(self.shopping.bought), len(self.shopping.refusals)))
+            repeats.note(
+                [step.describe() for step in orders], (len(self.purchases.bought), len(self.purchases.refusals))
+            )
             self.journal.decision = None
             reports = session.run(found, decision.draft, orders, self._say)
-            self.shopping.note(reports)
+            self.purchases.note(reports)
             self.journal.keep(reports)
             self._raise_failures()
 
@@ -374,13 +376,13 @@ class Run:
             return error
         reports = self.journal.reports
         released = [one.step.host or "" for one in reports if (one.step.action, one.state) == ("release_host", "done")]
-        self.still_billed = sorted(self.shopping.bought.keys() - set(released))
+        self.still_billed = sorted(self.purchases.bought.keys() - set(released))
         with suppress(BerthError):
             fleet = survey(self._provider, self._policy, self._scope).fleet
             self.still_billed = [host.name for host in idle_hosts(fleet, self._serving)]
         kept = (one for one in reports if one.step.action == "release_host" and one.error)
         lines = [str(error), *(f"{one.step.host}: {one.error}" for one in kept if str(one.error) not in str(error))]
-        lines += [line for line in self.shopping.refusals if line not in str(error)]
+        lines += [line for line in self.purchases.refusals if line not in str(error)]
         lines += [f"Released: {', '.join(released)}."] if released else []
         lines += [f"Empty and still billed: {', '.join(self.still_billed)}."] if self.still_billed else []
         return BerthError(error.code, "\n".join(lines))

@@ -8,14 +8,14 @@ from functools import partial
 
 from .._engine.errors import BerthError
 from .._engine.model import NO_NAMES, Names
-from .._engine.plan import Draft, Step
-from .._engine.request import Request
-from .._providers.base import HostSeller, Provider, Resizable, Resizer, UnprovenStarts
-from .._providers.waiting import ticks
-from .actions import Actions
+from .._engine.model.request import Request
+from .._engine.plan.draft import Draft, Step
+from .._providers.common.waiting import ticks
+from .._providers.interface import CanAddHosts, Provider, Resizable, Resizer, UnprovenStarts
 from .cancelling import check, see_step_through
 from .executor import Booting, Progress, Report, await_boots, await_hosts, execute
-from .host_actions import MARKET_ACTIONS, HostActions
+from .handlers import Actions
+from .host_handlers import MARKET_ACTIONS, HostActions
 from .intents import Intent
 from .outcome import Repeats
 from .survey import Survey
@@ -48,13 +48,13 @@ class Session:
         repeats = Repeats()
         while True:
             found = survey()
-            litter = [*(intent.record_name for intent in found.pending.void), *self._provider.litter()]
-            for name in litter:
+            stale_records = [*(intent.record_name for intent in found.pending.void), *self._provider.stale_records()]
+            for name in stale_records:
                 repeats.note([f"delete the record {name}"])
                 self._records.delete(name)
             # What such a run asked for may be there, and not listed yet.
             late = found.pending.unseen and self._provider.traits.lag and next(self._patience, None) is not None
-            if not (litter or late):
+            if not (stale_records or late):
                 return found
 
     def forget(self, intents: Iterable[Intent]) -> None:
@@ -64,7 +64,7 @@ class Session:
     def execute(self, found: Survey, draft: Draft, steps: Sequence[Step], progress: Progress) -> list[Booting]:
         writer = self._provider.writer(self._guard, self._timeout)
         actions = Actions(writer, self._records, draft, self._requests, found.pending.by_vm, self._resizer())
-        if not isinstance(self._provider, HostSeller):
+        if not isinstance(self._provider, CanAddHosts):
             return execute(steps, partial(self._attempt, actions.run), self._concurrency, progress, self._needs)
         market = self._provider.market(self._guard, self._timeout)
         on_hosts = HostActions(market, self._records, draft, found.pending.unanswered)
@@ -121,6 +121,6 @@ def boot(
 
 def wait_for_hosts(provider: Provider, steps: Sequence[Step], timeout: float, progress: Progress) -> None:
     """It needs no lease either, and may take hours."""
-    if not isinstance(provider, HostSeller):
+    if not isinstance(provider, CanAddHosts):
         raise AssertionError("only a provider that adds hosts has pending ones")
     await_hosts(steps, provider.market(check, timeout).ready, timeout, progress)

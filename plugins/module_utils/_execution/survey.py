@@ -5,13 +5,13 @@ from __future__ import annotations
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 
+from .._engine.goals.goal import Goal, Rearranging
+from .._engine.goals.place import Place
+from .._engine.goals.scope import Scope
 from .._engine.model import Fleet, Vm
-from .._engine.planners.goal import Goal, Rearranging
-from .._engine.planners.place import Place
-from .._engine.planners.resume import unfinished_moves
-from .._engine.policy import Policy
-from .._engine.scope import Scope
-from .._providers.base import Provider, Resizable
+from .._engine.model.policy import Policy
+from .._engine.plan.resume import unfinished_moves
+from .._providers.interface import Provider, Resizable
 from .intents import Pending, intents_in
 
 

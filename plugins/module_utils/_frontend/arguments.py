@@ -5,8 +5,8 @@ from __future__ import annotations
 from collections.abc import Iterator, Mapping
 from typing import Any
 
-from .._engine.inputs.fields import refuse
-from .._engine.inputs.json_text import NotJsonError, read_json
+from .._engine.formats.fields import refuse
+from .._engine.formats.json_text import NotJsonError, read_json
 from .options import Spec
 from .values import leaves
 
@@ -34,7 +34,7 @@ def tidied(value: object, option: str, spec: Spec) -> object:
         raise
 
 
-def doubts(arguments: Mapping[str, Any]) -> Iterator[str]:
+def name_warnings(arguments: Mapping[str, Any]) -> Iterator[str]:
     """Warnings about names that YAML may have changed. The playbook's own text is out of a module's reach."""
     for path, key, value in leaves({option: value for option, value in arguments.items() if option != "plan"}):
         if (key in _NAMING or path == "vms") and isinstance(value, int | float):

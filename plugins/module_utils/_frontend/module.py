@@ -8,9 +8,9 @@ from typing import Any, NoReturn
 from ansible.module_utils.basic import AnsibleModule
 
 from .._engine.errors import InputError
-from .arguments import doubts, tidied
+from .arguments import name_warnings, tidied
 from .options import Spec
-from .secrecy import concealed
+from .secrets import concealed
 from .spelling import Spelling
 
 
@@ -23,7 +23,7 @@ class Module(AnsibleModule):
     def __init__(self, spec: Spec, **constraints: Any) -> None:
         self.options: dict[str, Any] = {}
         self.faults: list[str] = []
-        self.doubts: list[str] = []
+        self.name_warnings: list[str] = []
         self._spelling = Spelling(os.environ)
         super().__init__(argument_spec=spec, supports_check_mode=True, **constraints)  # type: ignore[no-untyped-call]
         self._conceal()
@@ -38,7 +38,7 @@ class Module(AnsibleModule):
                 self.params[option] = tidied(value, option, self.argument_spec)
             except InputError as error:
                 self.faults += error.faults
-        self.doubts += doubts(self.params)
+        self.name_warnings += name_warnings(self.params)
 
     def _log_invocation(self) -> None:
         self._conceal()

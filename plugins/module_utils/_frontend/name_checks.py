@@ -4,17 +4,17 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 
+from .._engine.analysis.unmatched import Stakes
+from .._engine.goals.drain.goal import Drain
+from .._engine.goals.goal import Goal
+from .._engine.goals.place import Place
+from .._engine.goals.rebalance.goal import Rebalance
+from .._engine.goals.remove import Remove
+from .._engine.goals.resize.goal import Resize
+from .._engine.goals.restore import Restore
+from .._engine.goals.update_marks import Adopt
 from .._engine.model import Fleet
-from .._engine.planners.drain import Drain
-from .._engine.planners.goal import Goal
-from .._engine.planners.place import Place
-from .._engine.planners.rebalance import Rebalance
-from .._engine.planners.remark import Adopt
-from .._engine.planners.remove import Remove
-from .._engine.planners.resize import Resize
-from .._engine.planners.restore import Restore
-from .._engine.request import Request
-from .._engine.unmatched import Stakes
+from .._engine.model.request import Request
 
 
 def stakes_of(goal: Goal, fleet: Fleet) -> Stakes:

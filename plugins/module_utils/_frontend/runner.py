@@ -11,34 +11,34 @@ from functools import cached_property, partial
 from pathlib import Path
 from typing import Any, NoReturn
 
+from .._engine.analysis.unmatched import NameCheck, Stakes, check_owner, in_deletion
 from .._engine.decide import Decision, Saved
 from .._engine.errors import BerthError, InputError, certain
-from .._engine.inputs import fields
-from .._engine.inputs.json_text import read_json
-from .._engine.inputs.offers import read_offers
-from .._engine.inputs.plans import read_plan
-from .._engine.inputs.policy import read_policy, write_policy
-from .._engine.inputs.requests import read_requests
-from .._engine.inputs.shared_keys import consents, tags
-from .._engine.market import Offer, merged
+from .._engine.formats import fields
+from .._engine.formats.json_text import read_json
+from .._engine.formats.offers import read_offers
+from .._engine.formats.plans import read_plan
+from .._engine.formats.policy import read_policy, write_policy
+from .._engine.formats.requests import read_requests
+from .._engine.formats.shared_keys import consents, tags
+from .._engine.goals.goal import Goal
+from .._engine.goals.remove import Remove
+from .._engine.goals.restore import Restore
 from .._engine.model import Fleet, Names
-from .._engine.plan import Plan
-from .._engine.planners.goal import Goal
-from .._engine.planners.remove import Remove
-from .._engine.planners.restore import Restore
-from .._engine.policy import Policy
-from .._engine.request import Request
+from .._engine.model.offer import Offer, merged
+from .._engine.model.policy import Policy
+from .._engine.model.request import Request
+from .._engine.plan.draft import Plan
 from .._engine.text import harmless
-from .._engine.unmatched import NameCheck, Stakes, check_owner, in_deletion
 from .._execution.bugs import unforeseen
 from .._execution.run import Run, Task
-from .._providers.base import HostSeller, Provider
 from .._providers.census import CensusTaker
-from . import reporting, secrecy
+from .._providers.interface import CanAddHosts, Provider
+from .._providers.registry import BLOCKS, connect
+from . import results, secrets
 from .module import Module
 from .name_checks import bearing_on, stakes_of
 from .options import COMMON, PROGRESS_VARIABLE, START_FOLDER_VARIABLE, Spec
-from .providers import BLOCKS, connect
 
 Result = dict[str, Any]
 
@@ -100,7 +100,7 @@ class Call:
 
     @property
     def _may_buy(self) -> bool:
-        return isinstance(self.provider, HostSeller) or self.provider.traits.plans_only
+        return isinstance(self.provider, CanAddHosts) or self.provider.traits.plans_only
 
     @property
     def _run_tags(self) -> Names:
@@ -127,12 +127,12 @@ class Call:
         try:
             fleet = run.carry_out()
         except Exception:
-            self.result |= reporting.of_run(run, succeeded=False)
+            self.result |= results.of_run(run, succeeded=False)
             raise
         decision = certain(run.journal.decision)
-        self.result |= reporting.of_run(run, succeeded=True)
+        self.result |= results.of_run(run, succeeded=True)
         self.warnings += [*decision.draft.warnings, *(blocker.message for blocker in decision.draft.blockers)]
-        self.warnings += run.shopping.refusals
+        self.warnings += run.purchases.refusals
         return run, decision, fleet
 
     def _vet(self, goal: Goal, requests: Sequence[Request], fleet: Fleet) -> None:
@@ -169,11 +169,11 @@ class Call:
 
     def presentable(self, text: str) -> str:
         """For people to read. A provider's words may quote a secret, or hold escape sequences."""
-        return harmless(secrecy.scrubbed(text, self._secrets))
+        return harmless(secrets.scrubbed(text, self._secrets))
 
     @cached_property
     def _secrets(self) -> list[str]:
-        return secrecy.secrets_of(self.options, self._environment)
+        return secrets.secrets_of(self.options, self._environment)
 
     def say(self, line: str) -> None:
         if path := self._environment.get(PROGRESS_VARIABLE):
@@ -203,8 +203,8 @@ def _finished(call: Call, error: BerthError | None = None) -> Result:
     for holder, key in texts:
         if key in holder:
             holder[key] = call.presentable(holder[key])
-    warnings = [*secrecy.starring_warnings(call.options, result), *dict.fromkeys(call.warnings)]
-    call.warnings[:] = map(call.presentable, reporting.shortened(warnings))
+    warnings = [*secrets.starring_warnings(call.options, result), *dict.fromkeys(call.warnings)]
+    call.warnings[:] = map(call.presentable, results.shortened(warnings))
     return result
 
 
@@ -212,7 +212,7 @@ def run_module(job: Job, spec: Spec, **constraints: Any) -> NoReturn:
     gc.set_threshold(_OBJECTS_BETWEEN_COLLECTIONS)
     module = Module({**COMMON, **spec}, **constraints)
     call = Call(module.options, module.check_mode, os.environ)
-    call.warnings += module.doubts
+    call.warnings += module.name_warnings
     try:
         result = _finished(call, InputError(*module.faults)) if module.faults else answer(job, call)
     except Exception as error:

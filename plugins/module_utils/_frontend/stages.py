@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from typing import Any
 
 from .._engine.model import Vm
-from .._engine.plan import Draft, Step
+from .._engine.plan.draft import Draft, Step
 
 Stage = dict[str, list[Any]]
 

@@ -7,7 +7,7 @@ from collections.abc import Iterable, Sequence
 from fractions import Fraction
 
 from .._engine.model import Size
-from .._engine.sizes import GIB, show_cpu, show_mib
+from .._engine.model.units import GIB, show_cpu, show_mib
 
 
 def counted(count: int, noun: str) -> str:

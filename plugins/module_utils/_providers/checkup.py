@@ -15,6 +15,6 @@ class Finding:
 
 
 @runtime_checkable
-class Examiner(Protocol):
+class HasSiteCheck(Protocol):
     def examine(self) -> Iterator[Finding]:
         """It follows a `read`, and only reads."""

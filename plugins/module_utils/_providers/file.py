@@ -7,16 +7,16 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
-from .._engine import unmatched
+from .._engine.analysis import unmatched
 from .._engine.errors import BerthError, InputError
-from .._engine.inputs.fleet import read_fleet
-from .._engine.inputs.handwritten import check_handwritten
+from .._engine.formats.fleet_file import read_fleet
+from .._engine.formats.handwritten import check_handwritten
+from .._engine.goals.scope import Scope
 from .._engine.model import Fleet, Image, Vm
-from .._engine.plan import Draft, Step
-from .._engine.request import Request
-from .._engine.scope import Scope
-from .base import Claim, Records, Traits, Writer
+from .._engine.model.request import Request
+from .._engine.plan.draft import Draft, Step
 from .file_loading import load
+from .interface import Claim, Records, Traits, Writer
 
 
 class FileProvider:
@@ -44,7 +44,7 @@ class FileProvider:
     def locate(self, claim: Claim) -> str | None:
         return None
 
-    def litter(self) -> list[str]:
+    def stale_records(self) -> list[str]:
         return []
 
     def id_in(self, url: str) -> str:

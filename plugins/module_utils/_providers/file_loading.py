@@ -7,8 +7,8 @@ import stat
 from pathlib import Path
 
 from .._engine.errors import InputError
-from .._engine.inputs import limits
-from .._engine.inputs.json_text import NotJsonError, read_json
+from .._engine.formats import limits
+from .._engine.formats.json_text import NotJsonError, read_json
 from .._engine.speed import without_collection
 from .file_yaml import read_yaml
 

@@ -11,9 +11,9 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from .._engine.errors import InputError
-from .._engine.inputs import limits
+from .._engine.formats import limits
 from .._engine.text import Unquoted, brief
-from .libraries import require
+from .common.libraries import require
 
 with suppress(ImportError):  # `require` names it
     import yaml

@@ -8,7 +8,7 @@ import os
 from pathlib import Path
 
 from ...module_utils._frontend.runner import Call
-from ...module_utils._providers.base import Account
+from ...module_utils._providers.interface import Account
 
 _FORMAT = 1
 _VARIABLES = ("PROXMOX_", "MAAS_")

@@ -5,14 +5,14 @@ from __future__ import annotations
 from collections.abc import Iterator
 from typing import Any
 
+from ...module_utils._engine.analysis.unmatched import Stakes
+from ...module_utils._engine.goals.scope import Scope
 from ...module_utils._engine.model import Fleet, Host, Vm
-from ...module_utils._engine.scope import Scope
-from ...module_utils._engine.sizes import cores
-from ...module_utils._engine.unmatched import Stakes
+from ...module_utils._engine.model.units import cores
 from ...module_utils._execution.intents import has_id
 from ...module_utils._execution.survey import survey
 from ...module_utils._frontend.runner import Call
-from ...module_utils._providers.base import HostLocator
+from ...module_utils._providers.interface import HostLocator
 
 Member = dict[str, Any]
 # The fixed start of a group's name, and the provider's text that ends it.

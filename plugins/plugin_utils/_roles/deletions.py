@@ -10,11 +10,11 @@ from difflib import SequenceMatcher
 from typing import Any
 
 from ...module_utils._engine.errors import InputError, suggest
-from ...module_utils._engine.inputs import fields
-from ...module_utils._engine.inputs.requests import read_requests
-from ...module_utils._engine.request import Request
-from ...module_utils._frontend.providers import BLOCKS
-from ...module_utils._frontend.reporting import shortened
+from ...module_utils._engine.formats import fields
+from ...module_utils._engine.formats.requests import read_requests
+from ...module_utils._engine.model.request import Request
+from ...module_utils._frontend.results import shortened
+from ...module_utils._providers.registry import BLOCKS
 from .._values import from_text, is_blank
 
 Vm = Mapping[str, Any]

@@ -10,7 +10,7 @@ from typing import Any
 from ansible.constants import LOCALHOST
 
 from ...module_utils._engine.errors import InputError
-from ...module_utils._engine.inputs import fields
+from ...module_utils._engine.formats import fields
 from .._inventory.handover import UNREAD_SOURCE
 from .._inventory.naming import usable
 

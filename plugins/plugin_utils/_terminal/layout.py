@@ -7,8 +7,8 @@ from collections.abc import Iterator, Mapping, Sequence
 from itertools import dropwhile
 from typing import Any
 
-from ...module_utils._engine.plan import POWER_OFF
-from ...module_utils._engine.sizes import show_mib
+from ...module_utils._engine.model.units import show_mib
+from ...module_utils._engine.plan.draft import POWER_OFF
 from ...module_utils._engine.text import harmless
 
 Values = Mapping[str, Any]

@@ -2,19 +2,19 @@
 
 from dataclasses import dataclass, field, replace
 
+from ansible_collections.berth.placement.plugins.module_utils._engine.analysis import failover
 from ansible_collections.berth.placement.plugins.module_utils._engine.decide import decide
-from ansible_collections.berth.placement.plugins.module_utils._engine.inputs.fleet import read_fleet
-from ansible_collections.berth.placement.plugins.module_utils._engine.inputs.policy import read_policy
-from ansible_collections.berth.placement.plugins.module_utils._engine.inputs.requests import read_requests
+from ansible_collections.berth.placement.plugins.module_utils._engine.formats.fleet_file import read_fleet
+from ansible_collections.berth.placement.plugins.module_utils._engine.formats.policy import read_policy
+from ansible_collections.berth.placement.plugins.module_utils._engine.formats.requests import read_requests
+from ansible_collections.berth.placement.plugins.module_utils._engine.goals.drain.goal import Drain
+from ansible_collections.berth.placement.plugins.module_utils._engine.goals.place import Place
+from ansible_collections.berth.placement.plugins.module_utils._engine.goals.rebalance.goal import Rebalance
+from ansible_collections.berth.placement.plugins.module_utils._engine.goals.waves import plan_waves
 from ansible_collections.berth.placement.plugins.module_utils._engine.model import Cordon
-from ansible_collections.berth.placement.plugins.module_utils._engine.plan import Draft, Step
-from ansible_collections.berth.placement.plugins.module_utils._engine.planners import failover
-from ansible_collections.berth.placement.plugins.module_utils._engine.planners.drain import Drain
-from ansible_collections.berth.placement.plugins.module_utils._engine.planners.place import Place
-from ansible_collections.berth.placement.plugins.module_utils._engine.planners.rebalance import Rebalance
-from ansible_collections.berth.placement.plugins.module_utils._engine.planners.waves import plan_waves
-from ansible_collections.berth.placement.plugins.module_utils._engine.request import Request
-from ansible_collections.berth.placement.plugins.module_utils._engine.sizes import CORE
+from ansible_collections.berth.placement.plugins.module_utils._engine.model.request import Request
+from ansible_collections.berth.placement.plugins.module_utils._engine.model.units import CORE
+from ansible_collections.berth.placement.plugins.module_utils._engine.plan.draft import Draft, Step
 from ansible_collections.berth.placement.plugins.module_utils._engine.verifier import faults
 
 _CORDON = Cordon("manual", drained=True)

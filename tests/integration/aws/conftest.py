@@ -6,8 +6,10 @@ from functools import cache
 import pytest
 from botocore import session
 
-from ansible_collections.berth.placement.plugins.module_utils._providers.aws import api, listing, market, provider, room
+from ansible_collections.berth.placement.plugins.module_utils._providers.aws import client, provider
 from ansible_collections.berth.placement.plugins.module_utils._providers.aws.provider import AwsProvider
+from ansible_collections.berth.placement.plugins.module_utils._providers.aws.read import listing
+from ansible_collections.berth.placement.plugins.module_utils._providers.aws.write import market, room
 from lab.aws import Server
 from lab.aws.sites import empty_site
 from support.modules import Site
@@ -28,9 +30,9 @@ def _models_in_memory():
 def _cheap_clients(monkeypatch):
     """A test's calls share their boto3 clients, which hold no state but their connections."""
     monkeypatch.setattr(session, "create_loader", shared_loader)
-    monkeypatch.setattr(provider, "Api", cache(api.Api))
-    monkeypatch.setattr(api, "_PAUSES", (0,) * len(api._PAUSES))
-    monkeypatch.setattr(api, "_THROTTLED_PAUSES", (0,) * len(api._THROTTLED_PAUSES))
+    monkeypatch.setattr(provider, "Api", cache(client.Api))
+    monkeypatch.setattr(client, "_PAUSES", (0,) * len(client._PAUSES))
+    monkeypatch.setattr(client, "_THROTTLED_PAUSES", (0,) * len(client._THROTTLED_PAUSES))
 
 
 @pytest.fixture(autouse=True)

@@ -9,7 +9,7 @@ from integration.aws import stories
 from integration.aws.shared import ANY_HOST, bury, entry, intents, sent, where
 from integration.aws.stories import begin, calls_of
 
-from ansible_collections.berth.placement.plugins.module_utils._providers.aws import api
+from ansible_collections.berth.placement.plugins.module_utils._providers.aws import client
 from lab.faults import SPOILED
 from lab.serving import Reply
 from support.soak import sample
@@ -95,7 +95,7 @@ def test_a_reply_that_is_not_from_aws_is_never_taken_for_an_empty_listing(aws, s
 
 @pytest.mark.parametrize("kind", SLOW)
 def test_a_reply_that_never_ends_is_given_up(aws, site, kind, monkeypatch):
-    monkeypatch.setattr(api, "_PAUSES", ())
+    monkeypatch.setattr(client, "_PAUSES", ())
     aws.faults.spoil(".*", kind, times=None)
 
     assert "sts:GetCallerIdentity" in site.call("fleet_info", api_timeout=1, fails="unreachable")["msg"]

@@ -20,7 +20,7 @@ def documented():
 
 
 def in_the_source():
-    source = "".join(path.read_text() for path in SOURCE.glob("*.py"))
+    source = "".join(path.read_text() for path in SOURCE.rglob("*.py"))
     for service, method in re.findall(r'(ec2|ssm|sts|kms)\.(?:read|write|pages|dry_run)\(\s*"(\w+)"', source):
         operations = {xform_name(name): name for name in Session().get_service_model(service).operation_names}
         yield f"{service}:{operations[method]}"

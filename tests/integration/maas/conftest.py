@@ -3,8 +3,9 @@ from contextlib import ExitStack
 import pytest
 from integration.maas.helpers import quick_site, site_at
 
-from ansible_collections.berth.placement.plugins.module_utils._providers import transport, waiting
-from ansible_collections.berth.placement.plugins.module_utils._providers.maas import api, booting, composing, power
+from ansible_collections.berth.placement.plugins.module_utils._providers.common import transport, waiting
+from ansible_collections.berth.placement.plugins.module_utils._providers.maas import client
+from ansible_collections.berth.placement.plugins.module_utils._providers.maas.write import boot, create, power
 from lab.maas import Server
 
 pytest.register_assert_rewrite("integration.maas.jobs")
@@ -20,16 +21,16 @@ def _no_proxy(monkeypatch):
 def _short_waits(monkeypatch):
     monkeypatch.setattr(waiting, "_FIRST_PAUSE", 0.002)
     monkeypatch.setattr(transport, "_FIRST_PAUSE", 0.001)
-    monkeypatch.setattr(composing, "_SECONDS_TO_APPEAR", 0)
+    monkeypatch.setattr(create, "_SECONDS_TO_APPEAR", 0)
     monkeypatch.setattr(power, "_WAIT_FOR_A_CHANGE", 60)  # so that a slow machine sends no request twice
 
 
 @pytest.fixture
 def impatient(monkeypatch):
     """For a fault that does not pass: no run waits for it to."""
-    monkeypatch.setattr(api, "_PATIENCE", 0)
-    monkeypatch.setattr(api, "_PATIENCE_AT_FIRST", 0)
-    monkeypatch.setattr(booting, "_LONGEST_OUTAGE", 0)
+    monkeypatch.setattr(client, "_PATIENCE", 0)
+    monkeypatch.setattr(client, "_PATIENCE_AT_FIRST", 0)
+    monkeypatch.setattr(boot, "_LONGEST_OUTAGE", 0)
     monkeypatch.setattr(power, "_WAIT_AFTER_UNCLEAR", 0)
 
 

@@ -8,7 +8,7 @@ import pytest
 from integration.maas.helpers import quick_site
 from integration.maas.jobs import JOBS, assert_settled, before_each_request, finish, requests_of
 
-from ansible_collections.berth.placement.plugins.module_utils._providers.maas import power
+from ansible_collections.berth.placement.plugins.module_utils._providers.maas.write import power
 from lab.faults import SPOILED
 from lab.serving import Reply
 from support.soak import sample

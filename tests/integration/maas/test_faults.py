@@ -9,8 +9,9 @@ from types import SimpleNamespace
 import pytest
 from integration.maas.helpers import HOST_1, HOST_2, add_made, add_member, entry, litter, records, sent, states
 
-from ansible_collections.berth.placement.plugins.module_utils._providers import transport
-from ansible_collections.berth.placement.plugins.module_utils._providers.maas import api, composing
+from ansible_collections.berth.placement.plugins.module_utils._providers.common import transport
+from ansible_collections.berth.placement.plugins.module_utils._providers.maas import client as api
+from ansible_collections.berth.placement.plugins.module_utils._providers.maas.write import create
 from lab.maas import client
 from support.modules import call
 from support.soak import sample
@@ -70,7 +71,7 @@ def test_a_write_that_was_lost_on_its_way_is_sent_again_only_after_a_read(maas, 
 
 
 def test_a_compose_that_outlasts_its_request_is_waited_for(maas, site, monkeypatch):
-    monkeypatch.setattr(composing, "_SECONDS_TO_APPEAR", 60)
+    monkeypatch.setattr(create, "_SECONDS_TO_APPEAR", 60)
     gate = maas.faults.hold_stage("composing")
     maas.faults.call("POST", "op=compose", lambda: maas.faults.call("GET", "^machines/", gate.release, skip=2))
 

@@ -15,7 +15,8 @@ from integration.maas.helpers import (
     states,
 )
 
-from ansible_collections.berth.placement.plugins.module_utils._providers.maas import hypervisors, power
+from ansible_collections.berth.placement.plugins.module_utils._providers.maas import hypervisors
+from ansible_collections.berth.placement.plugins.module_utils._providers.maas.write import power
 from support.modules import blockers
 
 both_ways_of_failing = pytest.mark.parametrize("version", ["3.4", "3.7"])

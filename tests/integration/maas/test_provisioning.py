@@ -17,7 +17,7 @@ from integration.maas.helpers import (
     states,
 )
 
-from ansible_collections.berth.placement.plugins.module_utils._providers.maas import api
+from ansible_collections.berth.placement.plugins.module_utils._providers.maas import client
 
 KEY = "ssh-ed25519 AAAAC3NzaC1lZDI1NTE5 ops@example.com"
 
@@ -135,7 +135,7 @@ def test_a_boot_that_takes_too_long_says_where_it_is_and_a_rerun_waits_on(maas, 
 
 
 def test_a_boot_outlasts_a_restart_of_maas(maas, site, monkeypatch):
-    monkeypatch.setattr(api, "_PATIENCE", 0)  # a restart can take longer than any one request waits
+    monkeypatch.setattr(client, "_PATIENCE", 0)  # a restart can take longer than any one request waits
     maas.faults.call("POST", "op=deploy", lambda: maas.faults.reply("GET", "^machines/", 502, times=10))
 
     assert site.provision(entry("web"))["vms"][0]["addresses"]

@@ -8,7 +8,7 @@ import pytest
 from integration.maas.helpers import HOST_1, HOST_2, add_made, entry, litter, records, sent
 from integration.maas.recordings import recorded, recordings
 
-from ansible_collections.berth.placement.plugins.module_utils._providers.maas import power
+from ansible_collections.berth.placement.plugins.module_utils._providers.maas.write import power
 from lab.maas.client import Client
 from lab.serving import Reply
 from support.modules import blockers

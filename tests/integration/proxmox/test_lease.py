@@ -4,9 +4,9 @@ import pytest
 
 from ansible_collections.berth.placement.plugins.module_utils._engine.errors import BerthError
 from ansible_collections.berth.placement.plugins.module_utils._execution.lease import Lease, latest
-from ansible_collections.berth.placement.plugins.module_utils._providers.proxmox.api import Api
+from ansible_collections.berth.placement.plugins.module_utils._providers.proxmox.client import Api
 from ansible_collections.berth.placement.plugins.module_utils._providers.proxmox.login import read_login
-from ansible_collections.berth.placement.plugins.module_utils._providers.proxmox.pools import PoolRecords
+from ansible_collections.berth.placement.plugins.module_utils._providers.proxmox.record_store import PoolRecords
 from lab.proxmox.model import Pool
 from support.modules import entry
 

@@ -8,8 +8,8 @@ from pathlib import Path
 
 import pytest
 
-from ansible_collections.berth.placement.plugins.module_utils._providers.proxmox.expected import fits
-from ansible_collections.berth.placement.plugins.module_utils._providers.proxmox.listing import Guest
+from ansible_collections.berth.placement.plugins.module_utils._providers.proxmox.read.listing import Guest
+from ansible_collections.berth.placement.plugins.module_utils._providers.proxmox.shapes import fits
 from lab.proxmox import schema
 from lab.proxmox.sites import ceph_site
 from support.modules import Site, entry

@@ -4,7 +4,7 @@ import re
 
 import pytest
 
-from ansible_collections.berth.placement.plugins.module_utils._providers.proxmox.expected import fits
+from ansible_collections.berth.placement.plugins.module_utils._providers.proxmox.shapes import fits
 from lab.proxmox.sites import empty_site
 from lab.serving import Reply
 from support.modules import blockers, entry, findings, moves

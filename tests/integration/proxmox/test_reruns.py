@@ -6,7 +6,7 @@ from concurrent.futures import ThreadPoolExecutor
 import pytest
 from integration.proxmox.jobs import bury, cut_off, intents
 
-from ansible_collections.berth.placement.plugins.module_utils._providers.proxmox import guests
+from ansible_collections.berth.placement.plugins.module_utils._providers.proxmox.write import guests
 from support.modules import blockers, call, entry
 from support.proxmox_resizing import add_web, size_of, wanting
 

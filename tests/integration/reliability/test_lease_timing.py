@@ -6,7 +6,7 @@ import pytest
 
 from ansible_collections.berth.placement.plugins.module_utils._engine.errors import BerthError
 from ansible_collections.berth.placement.plugins.module_utils._execution import lease
-from ansible_collections.berth.placement.plugins.module_utils._providers import waiting
+from ansible_collections.berth.placement.plugins.module_utils._providers.common import waiting
 
 
 class Site:

@@ -2,7 +2,7 @@
 
 import pytest
 
-from ansible_collections.berth.placement.plugins.module_utils._engine.planners.rebalance import Rebalance
+from ansible_collections.berth.placement.plugins.module_utils._engine.goals.rebalance.goal import Rebalance
 from support.fleets import blocked, host, messages, run, site, vm
 from support.resizing import needing, resize, scaling
 

@@ -2,9 +2,9 @@
 
 import pytest
 
-from ansible_collections.berth.placement.plugins.module_utils._engine.inputs.fleet import read_fleet
+from ansible_collections.berth.placement.plugins.module_utils._engine.formats.fleet_file import read_fleet
+from ansible_collections.berth.placement.plugins.module_utils._engine.goals.drain.goal import CordonHosts
 from ansible_collections.berth.placement.plugins.module_utils._engine.model import Cordon
-from ansible_collections.berth.placement.plugins.module_utils._engine.planners.drain import CordonHosts
 from support.fleets import (
     DRAINED,
     LOCKED,

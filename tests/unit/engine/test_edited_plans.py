@@ -7,7 +7,7 @@ import pytest
 
 from ansible_collections.berth.placement.plugins.module_utils._engine.decide import Saved
 from ansible_collections.berth.placement.plugins.module_utils._engine.errors import BerthError
-from ansible_collections.berth.placement.plugins.module_utils._engine.inputs.plans import read_plan
+from ansible_collections.berth.placement.plugins.module_utils._engine.formats.plans import read_plan
 from support import soak
 from support.fleets import after, drain, place, remove, restore, run
 from support.random_fleets import CONSENTS, rebuild_case

@@ -4,9 +4,9 @@ import re
 
 import pytest
 
+from ansible_collections.berth.placement.plugins.module_utils._engine.analysis.failover import without_second_copy
 from ansible_collections.berth.placement.plugins.module_utils._engine.decide import Saved
 from ansible_collections.berth.placement.plugins.module_utils._engine.errors import BerthError
-from ansible_collections.berth.placement.plugins.module_utils._engine.planners.failover import without_second_copy
 from support.fleets import (
     LOCKED,
     PASSTHROUGH,

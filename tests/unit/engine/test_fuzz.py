@@ -7,10 +7,10 @@ from datetime import date
 
 from ansible_collections.berth.placement.plugins.module_utils._engine.decide import Saved
 from ansible_collections.berth.placement.plugins.module_utils._engine.errors import BerthError
-from ansible_collections.berth.placement.plugins.module_utils._engine.export import write_fleet
-from ansible_collections.berth.placement.plugins.module_utils._engine.inputs.fleet import read_fleet
-from ansible_collections.berth.placement.plugins.module_utils._engine.inputs.plans import read_plan
-from ansible_collections.berth.placement.plugins.module_utils._engine.planners.remark import Adopt, Membership
+from ansible_collections.berth.placement.plugins.module_utils._engine.formats.export import write_fleet
+from ansible_collections.berth.placement.plugins.module_utils._engine.formats.fleet_file import read_fleet
+from ansible_collections.berth.placement.plugins.module_utils._engine.formats.plans import read_plan
+from ansible_collections.berth.placement.plugins.module_utils._engine.goals.update_marks import Adopt, Membership
 from support.fleets import after, drain, named, place, remove, restore, run, through_json
 from support.random_fleets import random_case
 

@@ -5,14 +5,18 @@ import random
 
 import pytest
 
-from ansible_collections.berth.placement.plugins.module_utils._engine import index
-from ansible_collections.berth.placement.plugins.module_utils._engine.groups import bundles
-from ansible_collections.berth.placement.plugins.module_utils._engine.inputs.fleet import read_fleet
-from ansible_collections.berth.placement.plugins.module_utils._engine.inputs.policy import read_policy
-from ansible_collections.berth.placement.plugins.module_utils._engine.landing import book, bundle_refusals, no_consents
-from ansible_collections.berth.placement.plugins.module_utils._engine.ledger import Ledger
-from ansible_collections.berth.placement.plugins.module_utils._engine.ranking import ranked
-from ansible_collections.berth.placement.plugins.module_utils._engine.request import new_vm
+from ansible_collections.berth.placement.plugins.module_utils._engine.fit.assignments import (
+    book,
+    bundle_refusals,
+    no_consents,
+)
+from ansible_collections.berth.placement.plugins.module_utils._engine.fit.groups import bundles
+from ansible_collections.berth.placement.plugins.module_utils._engine.fit.ledger import Ledger
+from ansible_collections.berth.placement.plugins.module_utils._engine.formats.fleet_file import read_fleet
+from ansible_collections.berth.placement.plugins.module_utils._engine.formats.policy import read_policy
+from ansible_collections.berth.placement.plugins.module_utils._engine.model.request import new_vm
+from ansible_collections.berth.placement.plugins.module_utils._engine.search import index
+from ansible_collections.berth.placement.plugins.module_utils._engine.search.ranking import ranked
 from support.fleets import DRAINED, host, place, site
 
 SEEDS = range(int(os.environ.get("BERTH_TEST_SEEDS", "40")))

@@ -5,14 +5,14 @@ from fractions import Fraction
 import pytest
 
 from ansible_collections.berth.placement.plugins.module_utils._engine.errors import InputError
-from ansible_collections.berth.placement.plugins.module_utils._engine.export import write_fleet
-from ansible_collections.berth.placement.plugins.module_utils._engine.inputs import fields
-from ansible_collections.berth.placement.plugins.module_utils._engine.inputs.fleet import read_fleet
-from ansible_collections.berth.placement.plugins.module_utils._engine.inputs.plans import read_plan
-from ansible_collections.berth.placement.plugins.module_utils._engine.inputs.policy import read_policy, write_policy
-from ansible_collections.berth.placement.plugins.module_utils._engine.inputs.requests import read_requests
+from ansible_collections.berth.placement.plugins.module_utils._engine.formats import fields
+from ansible_collections.berth.placement.plugins.module_utils._engine.formats.export import write_fleet
+from ansible_collections.berth.placement.plugins.module_utils._engine.formats.fleet_file import read_fleet
+from ansible_collections.berth.placement.plugins.module_utils._engine.formats.plans import read_plan
+from ansible_collections.berth.placement.plugins.module_utils._engine.formats.policy import read_policy, write_policy
+from ansible_collections.berth.placement.plugins.module_utils._engine.formats.requests import read_requests
 from ansible_collections.berth.placement.plugins.module_utils._engine.model import Cordon, Rules
-from ansible_collections.berth.placement.plugins.module_utils._engine.policy import Policy
+from ansible_collections.berth.placement.plugins.module_utils._engine.model.policy import Policy
 from support.fleets import host, new, site, through_json, vm
 
 

@@ -5,8 +5,8 @@ from dataclasses import replace
 import pytest
 
 from ansible_collections.berth.placement.plugins.module_utils._engine.decide import Saved
-from ansible_collections.berth.placement.plugins.module_utils._engine.effects import fleet_after
 from ansible_collections.berth.placement.plugins.module_utils._engine.errors import BerthError
+from ansible_collections.berth.placement.plugins.module_utils._engine.plan.effects import fleet_after
 from ansible_collections.berth.placement.plugins.module_utils._engine.verifier import faults
 from support.fleets import (
     DRAINED,

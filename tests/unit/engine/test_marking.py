@@ -2,11 +2,11 @@
 
 import pytest
 
+from ansible_collections.berth.placement.plugins.module_utils._engine.analysis.violations import violations
 from ansible_collections.berth.placement.plugins.module_utils._engine.errors import BerthError
-from ansible_collections.berth.placement.plugins.module_utils._engine.inputs.fleet import read_fleet
-from ansible_collections.berth.placement.plugins.module_utils._engine.planners.audit import violations
-from ansible_collections.berth.placement.plugins.module_utils._engine.planners.remark import Adopt, Membership
-from ansible_collections.berth.placement.plugins.module_utils._engine.policy import Policy
+from ansible_collections.berth.placement.plugins.module_utils._engine.formats.fleet_file import read_fleet
+from ansible_collections.berth.placement.plugins.module_utils._engine.goals.update_marks import Adopt, Membership
+from ansible_collections.berth.placement.plugins.module_utils._engine.model.policy import Policy
 from support.fleets import LOCKED, after, blocked, host, named, new, place, remove, run, site, steps, vm, waits
 
 PLANE = site("abc", [vm(f"cp-{number}", on, control_plane="k") for number, on in enumerate("abc", start=1)])

@@ -8,7 +8,7 @@ from itertools import count, product
 import pytest
 
 from ansible_collections.berth.placement.plugins.module_utils._engine.decide import Saved
-from ansible_collections.berth.placement.plugins.module_utils._engine.effects import fleet_after
+from ansible_collections.berth.placement.plugins.module_utils._engine.plan.effects import fleet_after
 from support.fleets import after, at_risk, drain, host, landed, new, place, room_for, run, site, vm, waves_of
 from support.rehearsal import rehearse
 
@@ -98,7 +98,7 @@ def test_tightening_costs_no_group_its_spread(seed, monkeypatch):
 
     zones, hosts = crowding()
     monkeypatch.setattr(
-        "ansible_collections.berth.placement.plugins.module_utils._engine.tightening.fewest_hosts",
+        "ansible_collections.berth.placement.plugins.module_utils._engine.search.consolidate.fewest_hosts",
         lambda problem, start, *_: start,
     )
     plain_zones, plain_hosts = crowding()

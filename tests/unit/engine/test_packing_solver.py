@@ -6,15 +6,15 @@ from itertools import product
 
 import pytest
 
-from ansible_collections.berth.placement.plugins.module_utils._engine.solvers import packing
-from ansible_collections.berth.placement.plugins.module_utils._engine.solvers.pack_bounds import (
+from ansible_collections.berth.placement.plugins.module_utils._engine.search.packing import solver
+from ansible_collections.berth.placement.plugins.module_utils._engine.search.packing.bounds import (
     least_hosts,
     least_left_out,
 )
-from ansible_collections.berth.placement.plugins.module_utils._engine.solvers.pack_model import Model
-from ansible_collections.berth.placement.plugins.module_utils._engine.solvers.pack_shelf import Shelf, places
-from ansible_collections.berth.placement.plugins.module_utils._engine.solvers.packing import fewest_hosts, fit_all
-from ansible_collections.berth.placement.plugins.module_utils._engine.solvers.problem import Item, Problem
+from ansible_collections.berth.placement.plugins.module_utils._engine.search.packing.model import Model
+from ansible_collections.berth.placement.plugins.module_utils._engine.search.packing.shelf import Shelf, places
+from ansible_collections.berth.placement.plugins.module_utils._engine.search.packing.solver import fewest_hosts, fit_all
+from ansible_collections.berth.placement.plugins.module_utils._engine.search.problem import Item, Problem
 
 
 def plain(free, sizes):
@@ -167,8 +167,8 @@ def test_larger_batches_keep_the_rules_never_get_worse_and_repeat_exactly(seed):
 
 @pytest.mark.parametrize("refill", [0, 1], ids=["local search", "refill"])
 def test_each_heuristic_packs_tightly_on_its_own(monkeypatch, refill):
-    monkeypatch.setattr(packing, "_exact_share", lambda items: 0)
-    monkeypatch.setattr(packing, "_refill_share", lambda items: refill)
+    monkeypatch.setattr(solver, "_exact_share", lambda items: 0)
+    monkeypatch.setattr(solver, "_refill_share", lambda items: refill)
     sizes = cut_up(random.Random(1), hosts=20, pieces=4)
 
     assert len(set(fewest_hosts(plain([(100, 100)] * 80, sizes), range(80), range(80), effort=0.1))) <= 21

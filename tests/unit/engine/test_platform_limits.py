@@ -5,7 +5,7 @@ from dataclasses import replace
 import pytest
 
 from ansible_collections.berth.placement.plugins.module_utils._engine.decide import Saved
-from ansible_collections.berth.placement.plugins.module_utils._engine.inputs.plans import read_plan
+from ansible_collections.berth.placement.plugins.module_utils._engine.formats.plans import read_plan
 from ansible_collections.berth.placement.plugins.module_utils._engine.verifier import faults
 from support.fleets import (
     added,

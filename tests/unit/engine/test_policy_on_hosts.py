@@ -2,10 +2,10 @@
 
 import pytest
 
-from ansible_collections.berth.placement.plugins.module_utils._engine import capacity
 from ansible_collections.berth.placement.plugins.module_utils._engine.errors import InputError
-from ansible_collections.berth.placement.plugins.module_utils._engine.export import write_fleet
-from ansible_collections.berth.placement.plugins.module_utils._engine.inputs.policy import read_policy, write_policy
+from ansible_collections.berth.placement.plugins.module_utils._engine.fit import resources
+from ansible_collections.berth.placement.plugins.module_utils._engine.formats.export import write_fleet
+from ansible_collections.berth.placement.plugins.module_utils._engine.formats.policy import read_policy, write_policy
 from support.fleets import blocked, drain, governed, host, paid, run, site, vm
 
 USED = {"memory_basis": "used"}
@@ -35,14 +35,14 @@ def with_own_needs(**keys):
 
 @pytest.mark.parametrize(("keys", "policy", "free"), RESERVES)
 def test_a_host_keeps_what_it_needs_unless_a_figure_is_given(keys, policy, free):
-    assert capacity.room(*governed(with_own_needs(**keys), **policy))["memory", "a"] == free * 1024
+    assert resources.room(*governed(with_own_needs(**keys), **policy))["memory", "a"] == free * 1024
 
 
 @pytest.mark.parametrize(("keys", "policy", "free"), RESERVES)
 def test_the_reserve_is_the_same_however_often_the_policy_is_applied(keys, policy, free):
     fleet, read = governed(with_own_needs(**keys), **policy)
     assert read.apply(fleet) == fleet
-    assert capacity.room(*governed(write_fleet(fleet), **write_policy(read)))["memory", "a"] == free * 1024
+    assert resources.room(*governed(write_fleet(fleet), **write_policy(read)))["memory", "a"] == free * 1024
 
 
 def test_a_drain_leaves_ceph_its_memory():

@@ -11,11 +11,11 @@ from fractions import Fraction
 import pytest
 
 from ansible_collections.berth.placement.plugins.module_utils._engine.decide import Saved
-from ansible_collections.berth.placement.plugins.module_utils._engine.effects import fleet_after
 from ansible_collections.berth.placement.plugins.module_utils._engine.errors import BerthError
-from ansible_collections.berth.placement.plugins.module_utils._engine.export import write_fleet
-from ansible_collections.berth.placement.plugins.module_utils._engine.inputs.plans import read_plan
+from ansible_collections.berth.placement.plugins.module_utils._engine.formats.export import write_fleet
+from ansible_collections.berth.placement.plugins.module_utils._engine.formats.plans import read_plan
 from ansible_collections.berth.placement.plugins.module_utils._engine.model import Mobility, Unfinished
+from ansible_collections.berth.placement.plugins.module_utils._engine.plan.effects import fleet_after
 from support.fleets import after, drain, place, remove, restore, run, through_json
 from support.random_fleets import Case, random_case, rebuild_case, shuffled, tight_case
 from support.rehearsal import rehearse

@@ -8,8 +8,8 @@ from itertools import combinations, product
 
 import pytest
 
-from ansible_collections.berth.placement.plugins.module_utils._engine.planners.audit import violations
-from ansible_collections.berth.placement.plugins.module_utils._engine.planners.rebalance import Rebalance
+from ansible_collections.berth.placement.plugins.module_utils._engine.analysis.violations import violations
+from ansible_collections.berth.placement.plugins.module_utils._engine.goals.rebalance.goal import Rebalance
 from support.fleets import after, host, landed, run, site, vm
 from support.random_fleets import growth_case, random_case, shuffled
 from support.rehearsal import rehearse

@@ -5,11 +5,11 @@ from dataclasses import replace
 import pytest
 
 from ansible_collections.berth.placement.plugins.module_utils._engine.decide import Saved
-from ansible_collections.berth.placement.plugins.module_utils._engine.effects import fleet_after
 from ansible_collections.berth.placement.plugins.module_utils._engine.errors import BerthError
-from ansible_collections.berth.placement.plugins.module_utils._engine.inputs.fleet import read_fleet
-from ansible_collections.berth.placement.plugins.module_utils._engine.inputs.plans import read_plan
-from ansible_collections.berth.placement.plugins.module_utils._engine.plan import Step
+from ansible_collections.berth.placement.plugins.module_utils._engine.formats.fleet_file import read_fleet
+from ansible_collections.berth.placement.plugins.module_utils._engine.formats.plans import read_plan
+from ansible_collections.berth.placement.plugins.module_utils._engine.plan.draft import Step
+from ansible_collections.berth.placement.plugins.module_utils._engine.plan.effects import fleet_after
 from ansible_collections.berth.placement.plugins.module_utils._engine.verifier import faults
 from ansible_collections.berth.placement.plugins.module_utils._frontend.stages import stages
 from support.fleets import (

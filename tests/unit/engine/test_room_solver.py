@@ -6,9 +6,8 @@ from itertools import product
 
 import pytest
 
-from ansible_collections.berth.placement.plugins.module_utils._engine.solvers import room
-from ansible_collections.berth.placement.plugins.module_utils._engine.solvers.problem import Item, Problem, Resident
-from ansible_collections.berth.placement.plugins.module_utils._engine.solvers.room import (
+from ansible_collections.berth.placement.plugins.module_utils._engine.search.making_room import solver
+from ansible_collections.berth.placement.plugins.module_utils._engine.search.making_room.solver import (
     GroupShortage,
     ItemShortage,
     Outcome,
@@ -16,6 +15,7 @@ from ansible_collections.berth.placement.plugins.module_utils._engine.solvers.ro
     make_room,
     shortage,
 )
+from ansible_collections.berth.placement.plugins.module_utils._engine.search.problem import Item, Problem, Resident
 
 
 def item(size, hosts, groups=(), vms=1):
@@ -142,7 +142,7 @@ def planted_problem(seed, hosts):
 def searches(request, monkeypatch):
     """Tiny problems never reach the walk unless the tree's first look is taken away."""
     if request.param == "without the tree":
-        monkeypatch.setattr(room, "GLANCE", 0)
+        monkeypatch.setattr(solver, "GLANCE", 0)
 
 
 def test_no_items_need_no_moves():

@@ -8,18 +8,17 @@ import pytest
 import yaml
 
 from ansible_collections.berth.placement.plugins.module_utils._engine.errors import InputError
-from ansible_collections.berth.placement.plugins.module_utils._engine.export import (
+from ansible_collections.berth.placement.plugins.module_utils._engine.formats.export import (
     write_fleet,
     write_marks,
     write_purchase,
 )
-from ansible_collections.berth.placement.plugins.module_utils._engine.inputs.fleet import (
+from ansible_collections.berth.placement.plugins.module_utils._engine.formats.fleet_file import (
     read_fleet,
     read_marks,
     read_purchase,
 )
-from ansible_collections.berth.placement.plugins.module_utils._engine.inputs.plans import read_plan
-from ansible_collections.berth.placement.plugins.module_utils._engine.market import Purchase
+from ansible_collections.berth.placement.plugins.module_utils._engine.formats.plans import read_plan
 from ansible_collections.berth.placement.plugins.module_utils._engine.model import (
     Cordon,
     Fleet,
@@ -32,8 +31,9 @@ from ansible_collections.berth.placement.plugins.module_utils._engine.model impo
     Storage,
     Vm,
 )
+from ansible_collections.berth.placement.plugins.module_utils._engine.model.offer import Purchase
 from ansible_collections.berth.placement.plugins.module_utils._execution.intents import Intent, intents_in
-from ansible_collections.berth.placement.plugins.module_utils._providers import records
+from ansible_collections.berth.placement.plugins.module_utils._providers.common import records
 from support.fleets import drain, governed, run, through_json
 from support.modules import Site
 

@@ -4,7 +4,7 @@ import pytest
 
 from ansible_collections.berth.placement.plugins.module_utils._engine.decide import Saved
 from ansible_collections.berth.placement.plugins.module_utils._engine.errors import BerthError
-from ansible_collections.berth.placement.plugins.module_utils._engine.inputs.plans import read_plan
+from ansible_collections.berth.placement.plugins.module_utils._engine.formats.plans import read_plan
 from support.fleets import DRAINED, after, blocked, drain, host, landed, new, place, remove, restore, run, site, vm
 
 FLEET = site("abc", [vm("x", "a", uid="u1"), vm("y", "a"), vm("z", "c", 8)])

@@ -4,7 +4,7 @@ import pytest
 
 from ansible_collections.berth.placement.plugins.module_utils._engine.decide import Saved
 from ansible_collections.berth.placement.plugins.module_utils._engine.errors import BerthError
-from ansible_collections.berth.placement.plugins.module_utils._engine.inputs.plans import read_plan
+from ansible_collections.berth.placement.plugins.module_utils._engine.formats.plans import read_plan
 from support.fleets import (
     added,
     after,

@@ -2,7 +2,7 @@
 
 import pytest
 
-from ansible_collections.berth.placement.plugins.module_utils._engine.planners.host_steps import (
+from ansible_collections.berth.placement.plugins.module_utils._engine.goals.hosts.host_steps import (
     advice,
     hosts_to_learn_from,
 )

@@ -6,13 +6,13 @@ from collections import Counter
 
 import pytest
 
-from ansible_collections.berth.placement.plugins.module_utils._engine import search, tightening
 from ansible_collections.berth.placement.plugins.module_utils._engine.decide import Saved
 from ansible_collections.berth.placement.plugins.module_utils._engine.errors import BerthError
-from ansible_collections.berth.placement.plugins.module_utils._engine.export import write_fleet
-from ansible_collections.berth.placement.plugins.module_utils._engine.inputs.plans import read_plan
-from ansible_collections.berth.placement.plugins.module_utils._engine.planners import making_room
-from ansible_collections.berth.placement.plugins.module_utils._engine.planners.host_steps import hosts_to_learn_from
+from ansible_collections.berth.placement.plugins.module_utils._engine.formats.export import write_fleet
+from ansible_collections.berth.placement.plugins.module_utils._engine.formats.plans import read_plan
+from ansible_collections.berth.placement.plugins.module_utils._engine.goals.drain import making_room
+from ansible_collections.berth.placement.plugins.module_utils._engine.goals.hosts.host_steps import hosts_to_learn_from
+from ansible_collections.berth.placement.plugins.module_utils._engine.search import batches, consolidate
 from support.fleets import added, after, bought, drain, place, remove, restore, run, through_json
 from support.random_fleets import Case, growth_case, shuffled, tight_growth_case
 from support.rehearsal import rehearse
@@ -23,7 +23,7 @@ SEEDS = range(int(os.environ.get("BERTH_TEST_SEEDS", "24")))
 @pytest.fixture(params=[1, 0.02], ids=["full", "slight"])
 def _effort(request, monkeypatch):
     """With little, the search gives up on small batches as it does on large ones. The promises hold all the same."""
-    for module, name in ((search, "fit_all"), (tightening, "fewest_hosts"), (making_room, "make_room")):
+    for module, name in ((batches, "fit_all"), (consolidate, "fewest_hosts"), (making_room, "make_room")):
         monkeypatch.setattr(module, name, scaled(getattr(module, name), request.param))
 
 

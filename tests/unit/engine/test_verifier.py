@@ -5,11 +5,11 @@ from dataclasses import dataclass, replace
 import pytest
 
 from ansible_collections.berth.placement.plugins.module_utils._engine.errors import BerthError
-from ansible_collections.berth.placement.plugins.module_utils._engine.inputs.fleet import read_fleet
-from ansible_collections.berth.placement.plugins.module_utils._engine.inputs.policy import read_policy
+from ansible_collections.berth.placement.plugins.module_utils._engine.formats.fleet_file import read_fleet
+from ansible_collections.berth.placement.plugins.module_utils._engine.formats.policy import read_policy
+from ansible_collections.berth.placement.plugins.module_utils._engine.goals.restore import Restore
 from ansible_collections.berth.placement.plugins.module_utils._engine.model import Cordon
-from ansible_collections.berth.placement.plugins.module_utils._engine.plan import Blocker, Draft, Step
-from ansible_collections.berth.placement.plugins.module_utils._engine.planners.restore import Restore
+from ansible_collections.berth.placement.plugins.module_utils._engine.plan.draft import Blocker, Draft, Step
 from ansible_collections.berth.placement.plugins.module_utils._engine.verifier import faults
 from support.fleets import DRAINED, LOCKED, PASSTHROUGH, host, new, place, run, site, vm
 

@@ -8,8 +8,8 @@ from dataclasses import replace
 import pytest
 
 from ansible_collections.berth.placement.plugins.module_utils._engine.decide import decide
-from ansible_collections.berth.placement.plugins.module_utils._engine.excerpt import Excerpts
-from ansible_collections.berth.placement.plugins.module_utils._engine.ledger import Ledger
+from ansible_collections.berth.placement.plugins.module_utils._engine.fit.ledger import Ledger
+from ansible_collections.berth.placement.plugins.module_utils._engine.goals.excerpt import Excerpts
 from ansible_collections.berth.placement.plugins.module_utils._engine.verifier import faults
 from support.fleets import DRAINED, PASSTHROUGH, after, drain, governed, host, new, run, site, vm, waves_of
 from support.modules import Site

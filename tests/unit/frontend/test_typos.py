@@ -4,7 +4,7 @@ import json
 
 import pytest
 
-from ansible_collections.berth.placement.plugins.module_utils._engine.unmatched import slip_of
+from ansible_collections.berth.placement.plugins.module_utils._engine.analysis.unmatched import slip_of
 from support.fleets import DRAINED, guest, host, instance, m5, new, paid, shape, site, vm
 from support.modules import Site
 

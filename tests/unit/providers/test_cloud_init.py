@@ -6,8 +6,8 @@ import pytest
 import yaml
 
 from ansible_collections.berth.placement.plugins.module_utils._engine.errors import InputError
-from ansible_collections.berth.placement.plugins.module_utils._engine.request import Request
-from ansible_collections.berth.placement.plugins.module_utils._providers.cloud_init import user_data
+from ansible_collections.berth.placement.plugins.module_utils._engine.model.request import Request
+from ansible_collections.berth.placement.plugins.module_utils._providers.common.cloud_init import user_data
 
 KEYS = ("ssh-ed25519 AAAAC3 ops: #1", 'from="a,b" ssh-rsa AAAAB3 zoë \N{KEY}')
 

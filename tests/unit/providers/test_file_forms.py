@@ -8,7 +8,7 @@ import unicodedata
 import pytest
 import yaml
 
-from ansible_collections.berth.placement.plugins.module_utils._engine.inputs import limits
+from ansible_collections.berth.placement.plugins.module_utils._engine.formats import limits
 from support.modules import Site, call
 from support.soak import rounds
 

@@ -4,7 +4,7 @@ from dataclasses import replace
 
 import pytest
 
-from ansible_collections.berth.placement.plugins.module_utils._engine.inputs.shared_keys import read_rules
+from ansible_collections.berth.placement.plugins.module_utils._engine.formats.shared_keys import read_rules
 from ansible_collections.berth.placement.plugins.module_utils._engine.model import Marks, Rules, Size
 from ansible_collections.berth.placement.plugins.module_utils._providers.proxmox import tags
 

@@ -5,8 +5,8 @@ from types import SimpleNamespace
 import pytest
 import requests
 
-from ansible_collections.berth.placement.plugins.module_utils._providers import http_session, transport, waiting
-from ansible_collections.berth.placement.plugins.module_utils._providers.failures import Unreachable
+from ansible_collections.berth.placement.plugins.module_utils._providers.common import http_session, transport, waiting
+from ansible_collections.berth.placement.plugins.module_utils._providers.common.failures import Unreachable
 from lab.faults import SPOILED
 from lab.serving import LoopbackServer, Reply
 

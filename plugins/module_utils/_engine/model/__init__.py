@@ -4,7 +4,7 @@ from .common import NO_NAMES, Names, Obstacle
 from .fleet import Fleet, Image, Storage, Witness, only_one
 from .host import Cordon, Host, Load
 from .rules import CONSENTS, NO_RULES, Marks, Rules
-from .sizing import ANY_SIZE, DEFAULT_SLOT, Autoscale, Bounds, Size, Sizing, Usage
+from .size import ANY_SIZE, DEFAULT_SLOT, Autoscale, Bounds, Size, Sizing, Usage
 from .vm import ANY_STORAGE, UNKNOWN_MOBILITY, Mobility, Staging, Unfinished, Vm, by_name
 
 __all__ = [

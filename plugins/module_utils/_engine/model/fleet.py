@@ -9,9 +9,9 @@ from functools import cached_property
 from itertools import zip_longest
 
 from ..errors import BerthError, InputError, suggest
-from ..market import PLANNED, Offer
 from .common import NO_NAMES, Names, Obstacle
 from .host import Host
+from .offer import PLANNED, Offer
 from .rules import NO_RULES, Rules
 from .vm import ANY_STORAGE, Vm, by_name
 

@@ -6,8 +6,8 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field
 from fractions import Fraction
 
-from ..market import Hardware, Offer, Purchase
 from .common import NO_NAMES, Names, Obstacle
+from .offer import Hardware, Offer, Purchase
 
 
 @dataclass(frozen=True)

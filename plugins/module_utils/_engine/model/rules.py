@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 from typing import Any
 
 from .common import NO_NAMES, Names
-from .sizing import Autoscale, Bounds, Size
+from .size import Autoscale, Bounds, Size
 
 CONSENTS = ("restart", "colocate", "shutdown", "replace", "erase_local_disks", "lose_quorum")
 

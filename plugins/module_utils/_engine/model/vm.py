@@ -6,11 +6,11 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field
 from operator import attrgetter
 
-from ..market import PLANNED
 from .common import NO_NAMES, Names, Obstacle
 from .host import Host
+from .offer import PLANNED
 from .rules import NO_MARKS, NO_RULES, Marks, Rules
-from .sizing import ANY_SIZE, Size, Sizing
+from .size import ANY_SIZE, Size, Sizing
 
 # The key in `Vm.disks` for a disk that names no storage. It lies on its host's default one, or its roomiest.
 ANY_STORAGE = ""

@@ -8,7 +8,7 @@ from __future__ import annotations
 
 from collections.abc import Collection, Iterator, Sequence
 
-from ..plan import Draft, Step
+from ..plan.draft import Draft, Step
 from .actions import actions
 from .arrivals import arrivals
 from .hosts import cordons, purchases, readiness, releases

@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterator
 
 from ..model import Vm
-from ..plan import OPTIONAL_MOVES, Step
+from ..plan.draft import OPTIONAL_MOVES, Step
 from .replacements import replacement_problems
 from .replay import Event, Replay, fault
 from .resizes import resize_problems

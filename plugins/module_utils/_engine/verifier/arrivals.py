@@ -4,9 +4,9 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 
-from ..effects import host_after
 from ..model import ANY_STORAGE, Host, Vm
-from ..plan import Step
+from ..plan.draft import Step
+from ..plan.effects import host_after
 from .replay import Replay, fault
 
 

@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from dataclasses import replace
 
 from ..model import Vm
-from ..plan import Step
+from ..plan.draft import Step
 from .replay import Replay, fault
 
 

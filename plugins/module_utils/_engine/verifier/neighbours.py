@@ -5,9 +5,9 @@ from __future__ import annotations
 from collections import defaultdict
 from collections.abc import Iterator
 
-from ..groups import Group
+from ..fit.groups import Group
 from ..model import Vm
-from ..plan import Step
+from ..plan.draft import Step
 from .replay import Event, Replay, fault
 
 

@@ -4,10 +4,10 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 
-from ..effects import host_after
+from ..fit.quorum import ControlPlanes, site_obstacle
 from ..model import Names
-from ..plan import Step
-from ..quorum import ControlPlanes, site_obstacle
+from ..plan.draft import Step
+from ..plan.effects import host_after
 from .replay import Replay, fault
 
 

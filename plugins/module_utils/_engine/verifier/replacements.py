@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterator
 
 from ..model import Vm
-from ..plan import Step
+from ..plan.draft import Step
 from .replay import Event, Replay
 
 

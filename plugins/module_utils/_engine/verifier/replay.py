@@ -6,10 +6,10 @@ from collections import defaultdict
 from collections.abc import Iterator, Mapping, Sequence
 from functools import cached_property
 
-from ..effects import vm_after
-from ..groups import Groups
+from ..fit.groups import Groups
 from ..model import Names, Vm
-from ..plan import HOST_ACTIONS, Draft, Step
+from ..plan.draft import HOST_ACTIONS, Draft, Step
+from ..plan.effects import vm_after
 
 
 def fault(step: Step, text: str) -> str:

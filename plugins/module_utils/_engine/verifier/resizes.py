@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterator
 
 from ..model import Host, Size, Vm
-from ..sizes import CORE
+from ..model.units import CORE
 from .replay import Event, Replay
 
 

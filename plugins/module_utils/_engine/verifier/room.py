@@ -7,20 +7,20 @@ from collections.abc import Iterator
 from fractions import Fraction
 from operator import itemgetter
 
-from .. import capacity
-from ..plan import Step
+from ..fit import resources
+from ..plan.draft import Step
 from .replay import Event, Replay, fault
 
 
 def room(replay: Replay) -> Iterator[str]:
-    takes: dict[capacity.Account, list[tuple[Step, int | Fraction]]] = defaultdict(list)
-    gives: dict[capacity.Account, list[tuple[Step, int | Fraction]]] = defaultdict(list)
+    takes: dict[resources.Account, list[tuple[Step, int | Fraction]]] = defaultdict(list)
+    gives: dict[resources.Account, list[tuple[Step, int | Fraction]]] = defaultdict(list)
     for event in replay.events:
         claim, borrowed, left = _amounts(replay, event)
         for book, amounts in ((takes, claim), (takes, borrowed), (gives, borrowed), (gives, left)):
             for account, amount in amounts.items():
                 book[account].append((event.step, amount))
-    free = capacity.room(replay.fleet, replay.draft.policy)
+    free = resources.room(replay.fleet, replay.draft.policy)
     for account, arrivals in takes.items():
         if sum(map(itemgetter(1), arrivals)) <= free[account]:
             continue
@@ -31,14 +31,14 @@ def room(replay: Replay) -> Iterator[str]:
                 yield fault(step, f"it can overfill the {account[0]} of {account[1]}")
 
 
-def _amounts(replay: Replay, event: Event) -> tuple[capacity.Amounts, capacity.Amounts, capacity.Amounts]:
+def _amounts(replay: Replay, event: Event) -> tuple[resources.Amounts, resources.Amounts, resources.Amounts]:
     """What a step takes for good, what it borrows, and what it gives back."""
     fleet, policy, vm = replay.fleet, replay.draft.policy, event.vm
     if event.step.action == "resize":
-        taken, given = capacity.change(fleet, policy, vm, event.after)
+        taken, given = resources.change(fleet, policy, vm, event.after)
         return taken, {}, given
     if event.arrives_on is None:
         return {}, {}, {}
     host = fleet.hosts[event.arrives_on]
-    left = capacity.credit(fleet, policy, vm) if vm.host else {}
-    return capacity.claim(fleet, policy, vm, host), capacity.staging_claim(fleet, vm, host), left
+    left = resources.credit(fleet, policy, vm) if vm.host else {}
+    return resources.claim(fleet, policy, vm, host), resources.staging_claim(fleet, vm, host), left

@@ -8,8 +8,8 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from ..._engine.errors import InputError
-from ..._engine.inputs import fields
-from ..transport import trust
+from ..._engine.formats import fields
+from ..common.transport import trust
 
 # The variables that amazon.aws reads.
 _ENVIRONMENT = {

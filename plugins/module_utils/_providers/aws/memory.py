@@ -6,9 +6,9 @@ import threading
 from collections.abc import Callable
 from typing import Any
 
-from ..base import Json
-from . import hosts
-from .listing import Listing
+from ..interface import Json
+from .read import hosts
+from .read.listing import Listing
 
 
 class Memory:

@@ -9,20 +9,22 @@ from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
 
 from ..._engine.errors import InputError
-from ..._engine.inputs import fields
-from ..._engine.inputs.fleet import fingerprint
-from ..._engine.market import Hardware
+from ..._engine.formats import fields
+from ..._engine.formats.fleet_file import fingerprint
+from ..._engine.goals.scope import Scope
 from ..._engine.model import Fleet, Image, Names, Sizing, Vm
-from ..._engine.plan import Draft, Step
-from ..._engine.request import Request
-from ..._engine.scope import Scope
-from ..base import Claim, Json, Market, Records, Traits
+from ..._engine.model.offer import Hardware
+from ..._engine.model.request import Request
+from ..._engine.plan.draft import Draft, Step
 from ..checkup import Finding
-from ..waiting import ticks, timed_out
-from . import checkup, hosts, instances, launching, origins, tag_room
-from .api import Api
-from .kinds import MINIMUM_TERMS, Kinds
-from .listing import (
+from ..common.waiting import ticks, timed_out
+from ..interface import Claim, Json, Market, Records, Traits
+from .client import Api
+from .login import Login
+from .memory import Memory
+from .read import checkup, hosts, instances
+from .read.kinds import MINIMUM_TERMS, Kinds
+from .read.listing import (
     GONE,
     RELEASED,
     SECONDS_TO_APPEAR,
@@ -34,16 +36,15 @@ from .listing import (
     read_instances,
     state_of,
 )
-from .login import Login
-from .market import AwsMarket
-from .memory import Memory
-from .parameters import ParameterRecords
-from .preflight import Preflight
-from .sizing import sizing_of
-from .specs import Specs
-from .volumes import Volumes
-from .whereabouts import with_lost_hosts
-from .writer import AwsWriter
+from .read.sizing import sizing_of
+from .read.specs import Specs
+from .read.volumes import Volumes
+from .read.whereabouts import with_lost_hosts
+from .record_store import ParameterRecords
+from .write import create, origins, tag_room
+from .write.market import AwsMarket
+from .write.preflight import Preflight
+from .write.writer import AwsWriter
 
 _PARALLEL_READS = 8
 
@@ -133,7 +134,7 @@ class AwsProvider:
         host = self._fleet.hosts[claim.host]
         return None if host.cordons or host.closed else claim.stand_in
 
-    def litter(self) -> list[str]:
+    def stale_records(self) -> list[str]:
         return origins.spent(ParameterRecords(self._api, self._memory).last_seen())
 
     def id_in(self, url: str) -> str:
@@ -153,7 +154,7 @@ class AwsProvider:
                 # One that was begun may hold its address already.
                 others = () if step.vm_id else self._listing.instances.values()
                 self._specs.check(request, vm, zone, launches[subnet], others)
-                launching.check_tags(vm, request.path)
+                create.check_tags(vm, request.path)
         faults.report()
         self._preflight.check(draft, steps, requests)
 

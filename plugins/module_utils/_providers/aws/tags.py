@@ -9,8 +9,8 @@ from itertools import count, takewhile
 from typing import Any
 
 from ..._engine.model import Names
-from .. import records
-from ..base import Json
+from ..common import records
+from ..interface import Json
 
 PREFIX = "berth:"
 MARKS = "berth:marks"

@@ -13,12 +13,13 @@ from itertools import islice
 
 from ..._engine.errors import BerthError
 from ..._engine.model import Names
-from ..base import Json
-from ..waiting import ticks
-from . import capi, machines, tags
-from .answers import QueryFailed, Refused, passing
-from .api import Api
-from .listing import Listing, machines_by
+from ..common.waiting import ticks
+from ..interface import Json
+from . import capi, tags
+from .client import Api
+from .read import machines
+from .read.listing import Listing, machines_by
+from .replies import QueryFailed, Refused, passing
 
 # The seconds for which a hypervisor is waited for. LXD takes a while to come up after its host has.
 _LONGEST_SILENCE = 60.0

@@ -8,8 +8,8 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from ..._engine.errors import InputError
-from ..._engine.inputs import fields
-from ..transport import trust
+from ..._engine.formats import fields
+from ..common.transport import trust
 
 # As MAAS's Terraform provider and the collection maas.maas read them.
 _URL_VARIABLES = ("MAAS_API_URL", "MAAS_HOST")

@@ -7,19 +7,21 @@ from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import replace
 
 from ..._engine.errors import BerthError, InputError
+from ..._engine.goals.scope import Scope, Ties
 from ..._engine.model import Fleet, Image, Names, Vm
-from ..._engine.plan import Draft, Step
-from ..._engine.request import Request
-from ..._engine.scope import Scope, Ties
-from ..base import Claim, Json, Records, Traits, Writer
+from ..._engine.model.request import Request
+from ..._engine.plan.draft import Draft, Step
 from ..checkup import Finding
-from . import capi, checkup, composing, hosts, images, machines, specs, tags, unseen
-from .api import Api
+from ..interface import Claim, Json, Records, Traits, Writer
+from . import capi, tags
+from .client import Api
 from .hypervisors import Probes
-from .listing import SYSTEM_ID, Listing, node_id
 from .login import Login
-from .networks import Networks
-from .writer import MaasWriter, hostname_for
+from .read import checkup, hosts, images, machines, specs, unseen
+from .read.listing import SYSTEM_ID, Listing, node_id
+from .read.networks import Networks
+from .write import create
+from .write.writer import MaasWriter, hostname_for
 
 _OLDEST = (3, 2)
 
@@ -86,16 +88,16 @@ class MaasProvider:
 
     def locate(self, claim: Claim) -> str | None:
         if machine := self._listing.with_hostname(claim.vm_id):
-            return machine["system_id"] if composing.proves(claim, machine, self._listing) else None
+            return machine["system_id"] if create.proves(claim, machine, self._listing) else None
         # A compose can outlive its run by minutes, or leave a VM that only the hypervisor knows. Tried again on the
         # same host, it collides with that VM. On another host it would make a second one.
         host = self._fleet.hosts[claim.host]
         if not (host.cordons or host.closed):
             return claim.stand_in
-        self._warnings.append(composing.unrecorded(claim))
+        self._warnings.append(create.unrecorded(claim))
         return None
 
-    def litter(self) -> list[str]:
+    def stale_records(self) -> list[str]:
         return [tags.vm_record(system_id) for system_id in self._listing.gone]
 
     def id_in(self, url: str) -> str:
@@ -109,9 +111,9 @@ class MaasProvider:
         for step in (step for step in steps if step.action == "create" and not step.vm_id):
             specs.check_hostname(requests[step.vm or ""])
             if machine := self._listing.with_hostname(hostname_for(draft.new_vms[step.vm or ""])):
-                raise composing.name_taken(machine)
+                raise create.name_taken(machine)
         for request in {request.path: request for request in creating}.values():
-            composing.domain_id(self._api, request)
+            create.domain_id(self._api, request)
         images.check(self._api, creating)
         new = (step for step in steps if step.action == "create" and step.vm_id not in self._listing.machines)
         Networks(self._api, self._listing.nodes.values()).check([requests[step.vm or ""] for step in new])

@@ -12,14 +12,14 @@ from functools import partial
 from typing import Any
 
 from ..._engine.errors import BerthError
-from ..._engine.export import write_marks
-from ..._engine.inputs import fields
-from ..._engine.inputs.fleet import read_marks
+from ..._engine.formats import fields
+from ..._engine.formats.export import write_marks
+from ..._engine.formats.fleet_file import read_marks
 from ..._engine.model import Marks, Names
-from .. import records
-from ..base import Guard, Json
-from .answers import Refused
-from .api import Api
+from ..common import records
+from ..interface import Guard, Json
+from .client import Api
+from .replies import Refused
 
 PREFIX = "berth-"
 NAME = re.compile(r"[A-Za-z0-9_-]{1,256}")

@@ -7,8 +7,8 @@ import re
 from dataclasses import dataclass
 from fractions import Fraction
 
-from ..._engine import sizes
-from ..base import Json
+from ..._engine.model import units
+from ..interface import Json
 
 _DISK_KEY = re.compile(r"(ide|sata|scsi|virtio|efidisk|tpmstate|unused|mp)\d+|rootfs|vmstate")
 _MAPPING_KINDS = {"hostpci": "pci", "usb": "usb", "virtiofs": "dir"}
@@ -95,7 +95,7 @@ def disks(config: Json) -> list[Disk]:
 
 
 def _size(text: str) -> int:
-    return math.ceil(Fraction(text) / MIB) if text.isdigit() else sizes.parse_mib(text, "m") or 0
+    return math.ceil(Fraction(text) / MIB) if text.isdigit() else units.parse_mib(text, "m") or 0
 
 
 def boot_disk(config: Json) -> Disk | None:

@@ -10,11 +10,11 @@ from fractions import Fraction
 from itertools import accumulate
 
 from ..._engine.model import Obstacle, Size, Sizing
-from ..._engine.sizes import CORE, GIB, cores
-from ..base import Json
+from ..._engine.model.units import CORE, GIB, cores
+from ..interface import Json
 from . import config
-from .api import Api
-from .listing import Guest
+from .client import Api
+from .read.listing import Guest
 
 _DEFAULT_MEMORY = 512
 _DIMM_SIZES, _DIMMS_OF_A_SIZE = 8, 32

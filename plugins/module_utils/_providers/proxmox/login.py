@@ -10,8 +10,8 @@ from typing import Any
 from urllib.parse import urlsplit
 
 from ..._engine.errors import InputError
-from ..._engine.inputs import fields
-from ..transport import trust
+from ..._engine.formats import fields
+from ..common.transport import trust
 
 DEFAULT_PORT = 8006
 

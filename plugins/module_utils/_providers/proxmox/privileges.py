@@ -6,12 +6,12 @@ from collections import defaultdict
 from collections.abc import Iterable, Iterator, Mapping
 
 from ..._engine.errors import BerthError
-from ..._engine.plan import Draft, Step
-from ..._engine.request import Request, copies_of
-from ..base import Json
+from ..._engine.model.request import Request, copies_of
+from ..._engine.plan.draft import Draft, Step
+from ..interface import Json
 from . import config
-from .api import Api
-from .pools import PARENT
+from .client import Api
+from .record_store import PARENT
 from .replies import Refused
 
 # An ACL path and a privilege. A path that ends in `/` stands for everything below it.

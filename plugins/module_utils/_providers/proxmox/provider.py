@@ -8,34 +8,36 @@ from dataclasses import replace
 from functools import cached_property
 from urllib.parse import unquote
 
-from ..._engine.effects import marks_after
 from ..._engine.errors import BerthError, InputError, suggest
-from ..._engine.inputs import fields
+from ..._engine.formats import fields
+from ..._engine.goals.scope import Scope
 from ..._engine.model import NO_NAMES, Fleet, Image, Names, Sizing, Usage, Vm
-from ..._engine.model.sizing import Windows
-from ..._engine.plan import Draft, Step
-from ..._engine.request import Request, copies_of
-from ..._engine.scope import Scope
-from ..base import Claim, Records, Resizer, Traits, Writer
+from ..._engine.model.request import Request, copies_of
+from ..._engine.model.size import Windows
+from ..._engine.plan.draft import Draft, Step
+from ..._engine.plan.effects import marks_after
 from ..checkup import Finding
 from ..health import Ceph, Pulse
-from . import checkup, creating, tags, templates
-from .api import Api
-from .ceph import find_ceph
-from .facts import Facts
-from .guests import Guests
-from .history import History
-from .inspection import Inspector
-from .listing import Listing, read_listing
+from ..interface import Claim, Records, Resizer, Traits, Writer
+from . import tags
+from .client import Api
 from .login import Login
-from .own_memory import OwnMemory
-from .pools import PoolRecords
 from .privileges import Need, Privileges, to_clone
-from .pulse import read_pulses
+from .read import checkup, templates
+from .read.ceph import find_ceph
+from .read.facts import Facts
+from .read.history import History
+from .read.inspection import Inspector
+from .read.listing import Listing, read_listing
+from .read.own_memory import OwnMemory
+from .read.pulse import read_pulses
+from .read.translate import to_fleet
+from .record_store import PoolRecords
 from .replies import Refused
-from .resizing import ProxmoxResizer
-from .translate import to_fleet
-from .writer import ProxmoxWriter
+from .write import create
+from .write.guests import Guests
+from .write.resize import ProxmoxResizer
+from .write.writer import ProxmoxWriter
 
 _OLDEST = (8, 1)  # the first with nested pools
 
@@ -90,7 +92,7 @@ class ProxmoxProvider:
     def locate(self, claim: Claim) -> str | None:
         return claim.vm_id if self._holds(claim) else None
 
-    def litter(self) -> list[str]:
+    def stale_records(self) -> list[str]:
         return []
 
     def _holds(self, claim: Claim) -> bool:
@@ -100,7 +102,7 @@ class ProxmoxProvider:
         if guest.lock in ("clone", "migrate") or not self._listing.nodes[guest.node].online:
             return True
         try:
-            return creating.proves(claim, self._facts.settings(guest))
+            return create.proves(claim, self._facts.settings(guest))
         except Refused:  # it has changed nodes since the listing
             return True
 

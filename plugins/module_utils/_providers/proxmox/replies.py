@@ -7,9 +7,9 @@ from collections.abc import Callable, Mapping
 from typing import TYPE_CHECKING, Any
 
 from ..._engine.errors import BerthError
-from ..failures import Unclear, Unreachable
-from ..transport import cannot_connect, certificate_fault, retry_after
-from .expected import fits
+from ..common.failures import Unclear, Unreachable
+from ..common.transport import cannot_connect, certificate_fault, retry_after
+from .shapes import fits
 
 if TYPE_CHECKING:
     import requests

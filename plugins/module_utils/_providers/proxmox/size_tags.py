@@ -10,9 +10,9 @@ from collections.abc import Callable, Mapping
 from fractions import Fraction
 from typing import Any, NamedTuple
 
-from ..._engine.inputs import fields
+from ..._engine.formats import fields
 from ..._engine.model import Autoscale, Bounds, Size
-from ..._engine.sizes import GIB, cores
+from ..._engine.model.units import GIB, cores
 
 _MOST_DECIMALS = 30  # that the engine reads; an exponent gives the rest
 _TARGETS = {"load": "load_target", "memory": "memory_target"}

@@ -13,8 +13,8 @@ from typing import Any
 from urllib.parse import unquote
 
 from ..._engine.errors import InputError
-from ..._engine.inputs import fields, sizing
-from ..._engine.inputs.shared_keys import RULE_KEYS, consents, record_with_rules, take_rules
+from ..._engine.formats import fields, sizing
+from ..._engine.formats.shared_keys import RULE_KEYS, consents, record_with_rules, take_rules
 from ..._engine.model import Marks, Names, Rules
 from .size_tags import FORMS
 

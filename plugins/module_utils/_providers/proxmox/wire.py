@@ -10,9 +10,9 @@ from typing import Any
 from urllib.parse import quote
 
 from ..._engine.errors import BerthError
-from ..libraries import require
-from ..redaction import Redactor
-from ..transport import open_session
+from ..common.libraries import require
+from ..common.redaction import Redactor
+from ..common.transport import open_session
 from . import replies
 from .login import Login
 

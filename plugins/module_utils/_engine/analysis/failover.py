@@ -1,0 +1,169 @@
+"""N+1: whether the VMs of each host, were it lost, could start on the others as they are."""
+
+from __future__ import annotations
+
+from collections import defaultdict
+from collections.abc import Sequence
+from dataclasses import replace
+from operator import ge, sub
+
+from ..fit.assignments import Bundle
+from ..fit.groups import bundles
+from ..fit.ledger import Ledger
+from ..model import NO_NAMES, Fleet, Host, Names, Vm
+from ..model.policy import Policy
+from ..search.packing.solver import fit_all
+from ..search.problem import Item, Problem, Vector
+from ..search.solver_input import SolverInput
+from ..speed import altered, without_collection
+
+_RESTART: Names = frozenset({"restart"})
+# The search that follows a failed greedy pass looks at this many hosts, and shares this much effort among all.
+_MOST_HOSTS_SEARCHED = 64
+_EFFORT = 1.0
+
+
+@without_collection()
+def hosts_at_risk(fleet: Fleet, policy: Policy) -> dict[str, list[str]]:
+    """For each host whose loss cannot be absorbed, the names of the VMs that would be left without a host."""
+    failover = Failover(Ledger(fleet, policy))
+    return {name: left for name in fleet.hosts if (left := failover.stranded(name))}
+
+
+def without_second_copy(fleet: Fleet) -> dict[str, list[str]]:
+    """For each host, the running VMs with a disk that exists nowhere else. No room would bring those back."""
+    found = defaultdict(list)
+    for vm in fleet.vms.values():
+        storages = (fleet.storage(name, vm.host) for name in vm.disks)
+        if vm.running and not vm.mobility.replicas and any(one and not one.shared for one in storages):
+            found[vm.host].append(vm.name)
+    return dict(sorted(found.items()))
+
+
+def _restarting(vm: Vm) -> Names:
+    return _RESTART
+
+
+def _without_its_host(vm: Vm) -> Vm:
+    """HA turns to its next choice of hosts when the first is lost, and no consent is asked for."""
+    if not (vm.mobility.ha_tiers or vm.mobility.own_consent):
+        return vm
+    tiers = tuple(one - {vm.host} for one in vm.mobility.ha_tiers)
+    return altered(vm, mobility=altered(vm.mobility, ha_tiers=tiers, own_consent=None))
+
+
+class Failover:
+    """The running VMs of every host as numbers, with those that a plan has landed so far."""
+
+    def __init__(
+        self,
+        ledger: Ledger,
+        landed: Sequence[tuple[Bundle, Host]] = (),
+        expected: Sequence[Bundle] = (),
+        lost_anyway: Names = NO_NAMES,
+    ) -> None:
+        """No host is looked for for the VMs whose ids are in `lost_anyway`."""
+        fleet = ledger.fleet
+        self._hosts = [host for host in fleet.hosts.values() if host.takes_vms]
+        running = [vm for vm in fleet.vms.values() if (vm.running or vm.half_made) and fleet.hosts[vm.host].online]
+        running = [vm for vm in running if vm.id not in lost_anyway]
+        newcomers = [vm for bundle in (*expected, *(bundle for bundle, _ in landed)) for vm in bundle]
+        self._numbers = SolverInput(ledger, self._hosts, [*running, *newcomers])
+        self._guests: dict[str, list[tuple[Bundle, Item]]] = defaultdict(list)
+        self._before_entry: list[tuple[Bundle, Item]] = []
+        for bundle in bundles(running):
+            self._guests[bundle[0].host].append((bundle, self._item(bundle)))
+        for bundle, host in landed:
+            self.enter(bundle, host, refresh=False)
+        self.refresh()
+
+    def enter(self, bundle: Bundle, host: Host, refresh: bool = True) -> None:
+        """Counts VMs that have just been booked in the ledger."""
+        # Its image binds a VM only until it exists.
+        made = tuple(altered(vm, host=host.name, mobility=altered(vm.mobility, unreachable={})) for vm in bundle)
+        self._before_entry = guests = self._guests[host.name]
+        # They would restart together with the members of their affinity groups that are there already.
+        names = {name for vm in made for name in vm.rules.affinity}
+        mates = [guest for guest in guests if any(names & vm.rules.affinity for vm in guest[0])] if names else []
+        made += tuple(vm for mate, _ in mates for vm in mate)
+        self._guests[host.name] = [*(guest for guest in guests if guest not in mates), (made, self._item(made))]
+        if refresh:
+            self.refresh()
+
+    def withdraw(self, host: Host) -> None:
+        """Takes back the last entry, which was on this host. The next entry reads the ledger again."""
+        self._guests[host.name] = self._before_entry
+
+    def refresh(self) -> None:
+        self._base = self._numbers.problem([])
+        self._roomiest = sorted(range(len(self._hosts)), key=lambda place: -self._base.free[place][0])
+
+    def stranded(self, name: str) -> list[str]:
+        return sorted(vm.name for vm in self.left_without_host(name))
+
+    def left_without_host(self, name: str) -> list[Vm]:
+        guests = sorted(self._guests.get(name, ()), key=lambda guest: (-guest[1].memory, guest[0][0].name))
+        items, lost = [item for _, item in guests], self._numbers.places.get(name)
+        places = self._greedy(items, lost)
+        if None in places:
+            places = self._searched(items, lost, places)
+        return [vm for (bundle, _), place in zip(guests, places, strict=True) if place is None for vm in bundle]
+
+    def _item(self, bundle: Bundle) -> Item:
+        item = self._numbers.item([_without_its_host(vm) for vm in bundle], _restarting)
+        # One that is only busy can start elsewhere. One that is tied to its host's hardware cannot.
+        tied = any(vm.mobility.kind == "none" and not (vm.mobility.busy or vm.half_made) for vm in bundle)
+        if tied:
+            return replace(item, allowed=bytes(len(item.allowed)))
+        # With its host gone, a replicated VM's data is on its replicas and nowhere else.
+        for replicas in filter(None, (vm.mobility.replicas for vm in bundle)):
+            allowed = (may and host.name in replicas for may, host in zip(item.allowed, self._hosts, strict=True))
+            item = replace(item, allowed=bytes(allowed))
+        return item
+
+    def _greedy(self, items: Sequence[Item], lost: int | None) -> list[int | None]:
+        """Largest first, each on the first host that has room, from the roomiest down."""
+        free: dict[int, Vector] = {}
+        groups: dict[int, frozenset[int]] = {}
+        base, places = self._base, []
+        for item in items:
+            place = self._first_fit(item, lost, free, groups)
+            places.append(place)
+            if place is not None:
+                free[place] = tuple(map(sub, free.get(place, base.free[place]), item.needs[base.kinds[place]]))
+                if item.groups:
+                    groups[place] = groups.get(place, base.barred[place]).union(item.groups)
+        return places
+
+    def _first_fit(
+        self, item: Item, lost: int | None, free: dict[int, Vector], groups: dict[int, frozenset[int]]
+    ) -> int | None:
+        base = self._base
+        least = min((need[0] for need in item.needs), default=0)
+        for place in self._roomiest:
+            if base.free[place][0] < least:
+                break
+            fits = item.allowed[place] and all(
+                map(ge, free.get(place, base.free[place]), item.needs[base.kinds[place]])
+            )
+            if fits and place != lost and groups.get(place, base.barred[place]).isdisjoint(item.groups):
+                return place
+        return None
+
+    def _searched(self, items: Sequence[Item], lost: int | None, start: list[int | None]) -> list[int | None]:
+        """A VM that fits nowhere even alone settles it. Otherwise a better assignment may exist."""
+        alone = [self._first_fit(item, lost, {}, {}) for item in items]
+        if None in alone:
+            return start
+        wanted = [*start, *alone, *self._roomiest[:_MOST_HOSTS_SEARCHED]]
+        some = [place for place in dict.fromkeys(wanted) if place is not None and place != lost]
+        base, position = self._base, {place: index for index, place in enumerate(some)}
+        problem = Problem(
+            [base.free[place] for place in some],
+            [base.kinds[place] for place in some],
+            [base.barred[place] for place in some],
+            [replace(item, allowed=bytes(item.allowed[place] for place in some)) for item in items],
+        )
+        begun = [None if place is None else position[place] for place in start]
+        found = fit_all(problem, begun, min(_EFFORT, _EFFORT * 8 / len(self._guests)))
+        return [None if index is None else some[index] for index in found]

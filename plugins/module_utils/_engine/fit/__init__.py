@@ -1,0 +1,1 @@
+"""Whether a VM may be on a host, and why not."""

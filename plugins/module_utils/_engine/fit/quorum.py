@@ -1,0 +1,78 @@
+"""Who may be taken down: the site's votes, `max_unavailable`, and the majorities of control planes."""
+
+from __future__ import annotations
+
+from collections import defaultdict
+from dataclasses import dataclass, field
+
+from ..model import NO_NAMES, Fleet, Names, Obstacle, Vm
+from ..model.policy import Policy
+
+
+def site_obstacle(fleet: Fleet, policy: Policy, hosts: Names, allow: Names) -> Obstacle | None:
+    """Why these hosts may not be drained as well. A drained host counts as down, since it may reboot unseen."""
+    down = frozenset(host.name for host in fleet.hosts.values() if host.drained or not host.online)
+    if hosts <= down:
+        return None
+    already = f", with {', '.join(sorted(down))} already drained or offline" if down else ""
+    if policy.max_unavailable is not None and len(down | hosts) > policy.max_unavailable:
+        return Obstacle(
+            "max_unavailable",
+            f"{len(down | hosts)} hosts would be unavailable{already}; the policy permits {policy.max_unavailable}",
+        )
+    total = sum(host.votes for host in fleet.hosts.values())
+    left = sum(host.votes for host in fleet.hosts.values() if host.name not in down | hosts)
+    if fleet.witness:
+        total += fleet.witness.votes
+        left += fleet.witness.votes if fleet.witness.online and left else 0
+    costs_votes = any(fleet.hosts[name].votes for name in hosts - down)
+    if costs_votes and left <= total // 2 and "lose_quorum" not in allow:
+        return Obstacle(
+            "quorum",
+            f"the cluster would keep {left} of {total} votes and needs {total // 2 + 1}{already}. "
+            "`allow: [lose_quorum]` permits it",
+        )
+    return None
+
+
+@dataclass
+class _Plane:
+    members: set[str] = field(default_factory=set)
+    up: set[str] = field(default_factory=set)
+
+
+class ControlPlanes:
+    """Which members of each control plane are up, as a plan stops and starts them."""
+
+    def __init__(self, fleet: Fleet, draining: Names = NO_NAMES) -> None:
+        """Members on the hosts being drained still count; those on hosts that others drained do not."""
+        self._planes: dict[str | None, _Plane] = defaultdict(_Plane)
+        for vm in fleet.vms.values():
+            host = fleet.hosts[vm.host]
+            if vm.rules.control_plane and not vm.half_made and vm.id not in fleet.spares:
+                self._planes[vm.rules.control_plane].members.add(vm.id)
+                if vm.running and not vm.in_doubt and host.online and (host.name in draining or not host.drained):
+                    self.mark_up(vm)
+
+    def members(self, vm: Vm) -> set[str]:
+        return self._planes[vm.rules.control_plane].members
+
+    def obstacle(self, vm: Vm, allow: Names) -> Obstacle | None:
+        """Why this VM may not go down now, with the consent that would let it."""
+        found = self.lost_majority(vm, allow)
+        return Obstacle("quorum", f"{found}. `allow: [lose_quorum]` permits it") if found else None
+
+    def lost_majority(self, vm: Vm, allow: Names) -> str | None:
+        plane = self._planes[vm.rules.control_plane]
+        left, needed = len(plane.up) - 1, len(plane.members) // 2 + 1
+        if vm.id not in plane.up or left >= needed or "lose_quorum" in allow:
+            return None
+        name = vm.rules.control_plane
+        return f"control plane {name} would have {left} of {len(plane.members)} members up and needs {needed}"
+
+    def mark_down(self, vm: Vm) -> None:
+        self._planes[vm.rules.control_plane].up.discard(vm.id)
+
+    def mark_up(self, vm: Vm) -> None:
+        if vm.id in self.members(vm):
+            self._planes[vm.rules.control_plane].up.add(vm.id)

@@ -1,0 +1,102 @@
+"""Reads the `policy` option, and writes the policy in force back out."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+from dataclasses import asdict
+from fractions import Fraction
+from typing import Any
+
+from ..errors import InputError
+from ..model import units
+from ..model.policy import AUTO, STRATEGIES, HostOverride, Match, Policy, VmOverride
+from . import fields
+from .shared_keys import HOST_KEYS, ROOM_KEYS, TYPED_RULE_KEYS, record_with_rules, take_rules
+
+_MATCH_KEYS = {"name": fields.name, "tag": fields.name}
+_LEAST_BARE = {
+    "reserved_memory": fields.LEAST_BARE_RESERVE,
+    **dict.fromkeys(("memory", "memory_slot"), fields.LEAST_BARE_MEMORY),
+}
+_OVERRIDE_KEYS = {**_MATCH_KEYS, "optional": fields.boolean}
+
+
+def read_policy(value: object, path: str = "policy", elastic: bool = False) -> Policy:
+    """Where each host is paid for, the default is to use few."""
+    keys = {
+        "strategy": fields.choice(STRATEGIES),
+        **ROOM_KEYS,
+        "reserved_memory": _reserve,
+        "memory_basis": fields.choice(("allocated", "used")),
+        "count_stopped": fields.boolean,
+        "reserve_for": fields.choice(("size", "max")),
+        "control_plane_spread": fields.choice(("preferred", "required")),
+        "keep_failover": fields.boolean,
+        "max_unavailable": fields.integer(),
+        "shutdown_grace": fields.integer(),
+        "host_overrides": fields.items(_host_override),
+        "vm_overrides": fields.items(_vm_override),
+    }
+    defaults: dict[str, Any] = {"strategy": "pack"} if elastic else {}
+    return Policy(**defaults | fields.record({} if value is None else value, path, keys))
+
+
+def _reserve(value: object, path: str) -> int | str:
+    if isinstance(value, str) and value.strip().lower() == AUTO:
+        return AUTO
+    if units.parse_mib(value, "m") is None:
+        raise fields.refuse(value, path, "`auto`, a size such as 16GiB or 512M, or a bare number of MiB")
+    return fields.reserve(value, path)
+
+
+def _host_override(value: object, path: str) -> HostOverride:
+    values = fields.record(value, path, {**_OVERRIDE_KEYS, **HOST_KEYS, "reserved_memory": _reserve})
+    match, optional = _take_match(values, path), values.pop("optional", False)
+    return HostOverride(match, values, optional)
+
+
+def _vm_override(value: object, path: str) -> VmOverride:
+    values = record_with_rules(value, path, {**_OVERRIDE_KEYS, **TYPED_RULE_KEYS})
+    return VmOverride(_take_match(values, path), take_rules(values), values.get("optional", False))
+
+
+def _take_match(values: dict[str, Any], path: str) -> Match:
+    if match := fields.take(values, _MATCH_KEYS):
+        return Match(**match)
+    raise InputError(f"{path}: needs `name` or `tag`, to say what it applies to; `name: '*'` means all")
+
+
+def write_policy(policy: Policy) -> dict[str, Any]:
+    """The policy as `read_policy` takes it. Null stands for each host's own value, or for no limit."""
+    written = {
+        **write_values(vars(policy)),
+        "host_overrides": [{**_match(one), **write_values(one.values)} for one in policy.host_overrides],
+        "vm_overrides": [{**_match(one), **one.rules.stated()} for one in policy.vm_overrides],
+    }
+    return dict(_with_units(written))
+
+
+def write_values(values: Mapping[str, Any]) -> dict[str, Any]:
+    """Host keys in their public units."""
+    return {key: _public(key, value) for key, value in values.items()}
+
+
+def _public(key: str, value: Any) -> Any:
+    if key == "reserved_cpu" and value is not None:
+        return units.cores(value)
+    if isinstance(value, Fraction):
+        return units.plain(value)
+    return sorted(value) if isinstance(value, frozenset) else value
+
+
+def _match(override: HostOverride | VmOverride) -> dict[str, Any]:
+    return {key: value for key, value in (asdict(override.match) | {"optional": override.optional}).items() if value}
+
+
+def _with_units(value: Any, key: str = "") -> Any:
+    """A size so small that it would be refused as a bare number is written with its unit."""
+    if isinstance(value, dict):
+        return {key: _with_units(item, key) for key, item in value.items()}
+    if isinstance(value, list):
+        return [_with_units(item) for item in value]
+    return f"{value}MiB" if isinstance(value, int) and 0 < value < _LEAST_BARE.get(key, 0) else value

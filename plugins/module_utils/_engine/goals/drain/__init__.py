@@ -1,0 +1,1 @@
+"""Empties hosts in the least harmful way that is allowed."""

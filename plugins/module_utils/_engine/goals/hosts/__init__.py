@@ -1,0 +1,1 @@
+"""Adds hosts, keeps pools of them, and gives them back."""

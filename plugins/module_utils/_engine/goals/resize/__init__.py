@@ -1,0 +1,1 @@
+"""Brings VMs to their right sizes."""

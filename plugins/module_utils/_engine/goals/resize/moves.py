@@ -1,0 +1,180 @@
+"""The fewest moves that let a VM grow: its own, or its neighbours'. Only VMs with `move: auto` are moved."""
+
+from __future__ import annotations
+
+from collections import defaultdict
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import replace
+from fractions import Fraction
+from functools import cache
+from itertools import combinations, islice
+from typing import NamedTuple
+
+from ...fit import resources
+from ...fit.assignments import Bundle, Consents, Landed, no_consents
+from ...fit.explanations import judge
+from ...fit.groups import bundles
+from ...fit.ledger import Ledger
+from ...fit.rules import TOO_FULL, resize_refusal
+from ...model import NO_NAMES, Vm
+from ...plan.draft import Step
+from ...search.batches import search
+from ..drain.making_room import is_held
+from ..goal import immobile
+from ..hosts.scale_up import find_hosts, why_no_offer
+
+_MOST_COMBINED = 3  # where more neighbours must go, the largest are taken until there is room
+_MOST_COMBINATIONS = 5000
+_MOST_SEARCHES = 8
+
+
+class GrowthMoves:
+    def __init__(self, ledger: Ledger) -> None:
+        self.vms = dict(ledger.fleet.vms)  # as the plan has them so far
+        self.moved: set[str] = set()  # these are left where they have just been put
+        self.to_inspect: set[str] = set()
+        self._ledger = ledger
+        self._guests: dict[str, list[str]] = defaultdict(list)
+        for vm in self.vms.values():
+            self._guests[vm.host].append(vm.id)
+
+    def book(self, old: Vm, new: Vm) -> None:
+        self._ledger.change(old, new)
+        self.vms[new.id] = new
+        if new.host != old.host:
+            self.moved.add(new.id)
+            self._guests[old.host].remove(new.id)
+            self._guests[new.host].append(new.id)
+
+    def for_growth(self, vm: Vm, grown: Vm, may_restart: bool, buying: bool) -> list[Step]:
+        """The moves, or none if none help. They are not booked, but the hosts that they need are in the ledger."""
+        consents = _restarting(vm) if may_restart else no_consents
+        own = self._leaving(vm, grown)
+        may_fit = buying or vm.instance_type or self._not_too_large([own])
+        ways = [self._tried([own], consents, buying)] if own and self._may_move(own, vm) and may_fit else []
+        ways.append(self._neighbours_away(vm, grown, buying))
+        if not (found := [landed for landed in ways if landed]):
+            return []
+        best = min(found, key=self._harm)
+        for host in {host.name: host for _, host in best if host.name not in self._ledger.fleet.hosts}.values():
+            self._ledger.open(host)
+            self._ledger.take_in([host])
+        return self._steps(best)
+
+    def of_neighbours(self, vm: Vm, grown: Vm) -> list[Step]:
+        """The same, for a VM that is to stay, and with the hosts that there are."""
+        return self._steps(self._neighbours_away(vm, grown, buying=False))
+
+    def objection(self, vm: Vm, grown: Vm, may_restart: bool) -> str:
+        """Why no move helps, for a message."""
+        own = self._leaving(vm, grown)
+        if vm.rules.move != "auto":
+            who = "it" if vm.instance_type else "it, or on more of its neighbours,"
+            return f"`move: auto` on {who} would let Berth try other hosts"
+        if obstacle := immobile(self._ledger.fleet, vm):
+            return f"it cannot move: {obstacle.message}"
+        if not (own and self._may_move(own, vm)):
+            return "it cannot move now, or not without VMs that may not"
+        consents = _restarting(vm) if may_restart else no_consents
+        verdicts = judge(self._ledger, own, consents, skip=frozenset({vm.host}))
+        return f"elsewhere, {verdicts.sentence()}{why_no_offer(self._ledger, own, consents)}"
+
+    def _bundles_on(self, host: str) -> list[Bundle]:
+        return bundles(self.vms[id] for id in self._guests[host])
+
+    def _leaving(self, vm: Vm, grown: Vm) -> Bundle:
+        """The VM, at a size that holds it both before and after, and those that must stay with it."""
+        mates = next(one for one in self._bundles_on(vm.host) if any(other.id == vm.id for other in one))
+        if vm.instance_type:
+            return _away((grown,)) if len(mates) == 1 else ()
+        both = vm.size.at_least(grown.sizing.pending or grown.size)
+        held = both.at_least(vm.reserved or both).at_least(grown.reserved or both)
+        large = replace(vm, cpu=both.cpu, memory=both.memory, reserved=held)
+        return _away(tuple(large if other.id == vm.id else other for other in mates))
+
+    def _may_move(self, bundle: Bundle, grower: Vm) -> bool:
+        fleet = self._ledger.fleet
+        if any(vm.rules.move != "auto" or vm.id in self.moved for vm in bundle):
+            return False
+        if any(vm.rules.control_plane and vm.id != grower.id for vm in bundle):
+            return False
+        self.to_inspect.update(vm.id for vm in bundle if vm.mobility.kind == "unknown")
+        return not any(immobile(fleet, vm) or is_held(vm) or self._ledger.groups.missing_partners(vm) for vm in bundle)
+
+    def _tried(self, leaving: Sequence[Bundle], consents: Consents, buying: bool) -> Landed:
+        """Hosts for all of them, or for none."""
+        find = find_hosts if buying else search
+        landed = find(self._ledger.copy() if buying else self._ledger, leaving, consents)
+        return landed if len(landed) == len(leaving) else []
+
+    def _neighbours_away(self, vm: Vm, grown: Vm, buying: bool) -> Landed:
+        ledger, host = self._ledger, self._ledger.fleet.hosts[vm.host]
+        # What a departure frees of slots is not known, and none makes a host larger.
+        if host.slots is not None or not (refusal := resize_refusal(ledger, vm, grown)) or refusal.code not in TOO_FULL:
+            return []
+        taken, _ = resources.change(ledger.fleet, ledger.policy, vm, grown)
+        lacking = {key: amount - ledger.free[key] for key, amount in taken.items() if amount > ledger.free[key]}
+        others = (one for one in self._bundles_on(vm.host) if all(other.id != vm.id for other in one))
+        willing = [_away(one) for one in others if self._may_move(one, vm)]
+        willing = willing if buying else self._not_too_large(willing)
+        has_a_host = cache(lambda index: bool(self._tried([willing[index]], no_consents, buying)))
+        enough = _enough_of([self._leaver(one, lacking) for one in willing], list(lacking.values()), has_a_host)
+        attempts = (self._tried([willing[index] for index in some], no_consents, buying) for some in enough)
+        return next(filter(None, attempts), [])
+
+    def _not_too_large(self, leaving: list[Bundle]) -> list[Bundle]:
+        """On a full site this spares nearly every search."""
+        most = max((left for (resource, _), left in self._ledger.free.items() if resource == "memory"), default=0)
+        return [one for one in leaving if sum(vm.held.memory for vm in one if vm.running) <= max(most, 0)]
+
+    def _leaver(self, bundle: Bundle, lacking: resources.Amounts) -> _Leaver:
+        credits = [resources.credit(self._ledger.fleet, self._ledger.policy, vm) for vm in bundle]
+        return _Leaver([sum(one.get(account, 0) for one in credits) for account in lacking], _bulk(bundle))
+
+    def _steps(self, landed: Landed) -> list[Step]:
+        return [Step.move(self.vms[vm.id], host.name, "resize") for bundle, host in landed for vm in bundle]
+
+    def _harm(self, landed: Landed) -> tuple[int, bool, tuple[int, int]]:
+        added = {host.name for _, host in landed} - self._ledger.fleet.hosts.keys()
+        restarts = any(step.mode == "restart" for step in self._steps(landed))
+        return len(added), restarts, _bulk([self.vms[vm.id] for bundle, _ in landed for vm in bundle])
+
+
+class _Leaver(NamedTuple):
+    frees: Sequence[int | Fraction]  # of each resource that is lacking
+    bulk: tuple[int, int]
+
+
+def _enough_of(
+    leavers: Sequence[_Leaver], lacking: Sequence[int | Fraction], has_a_host: Callable[[int], bool]
+) -> Iterator[Sequence[int]]:
+    """Sets of neighbours, by index, whose going would do. Those with the fewest VMs and least memory come first."""
+
+    def is_enough(some: Sequence[int]) -> bool:
+        return all(sum(leavers[one].frees[axis] for one in some) >= amount for axis, amount in enumerate(lacking))
+
+    def help_of(one: int) -> float:
+        return sum(min(float(freed / amount), 1) for freed, amount in zip(leavers[one].frees, lacking, strict=True))
+
+    by_help = sorted(range(len(leavers)), key=help_of, reverse=True)
+    if not is_enough(by_help):
+        return
+    sets = (some for count in range(1, _MOST_COMBINED + 1) for some in combinations(by_help, count))
+    enough = list(filter(is_enough, islice(sets, _MOST_COMBINATIONS)))
+    enough.sort(key=lambda some: [sum(leavers[one].bulk[part] for one in some) for part in (0, 1)])
+    yield from islice((some for some in enough if all(map(has_a_host, some))), _MOST_SEARCHES)
+    able = list(filter(has_a_host, by_help))
+    yield from islice(filter(is_enough, (able[:count] for count in range(_MOST_COMBINED + 1, len(able) + 1))), 1)
+
+
+def _restarting(grower: Vm) -> Consents:
+    return lambda vm: frozenset({"restart"}) if vm.id == grower.id else NO_NAMES
+
+
+def _away(bundle: Bundle) -> Bundle:
+    """As the fit check must see VMs that are to leave their host."""
+    return tuple(replace(vm, rules=replace(vm.rules, not_hosts=vm.rules.not_hosts | {vm.host})) for vm in bundle)
+
+
+def _bulk(vms: Sequence[Vm]) -> tuple[int, int]:
+    return len(vms), sum(vm.memory for vm in vms)

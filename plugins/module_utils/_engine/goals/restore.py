@@ -1,0 +1,178 @@
+"""Puts hosts back in service: lifts one owner's cordons, starts what a drain stopped, returns what it moved."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass, replace
+
+from ..fit.assignments import Bundle, bundle_refusals
+from ..fit.explanations import describe
+from ..fit.groups import bundles
+from ..fit.ledger import Ledger
+from ..fit.quorum import ControlPlanes
+from ..fit.rules import LACK_OF_ROOM
+from ..model import NO_NAMES, Cordon, Fleet, Marks, Names, Obstacle, Vm
+from ..model.policy import Policy
+from ..plan.draft import Blocker, Draft, Step
+from ..plan.effects import fleet_after, homeless
+from .goal import immobile, out_of_reach
+from .hosts.host_steps import with_host_steps
+from .scope import Scope
+
+# Where a rule forbids the return, waiting will not help, and the VM's home is forgotten.
+_RULES_THAT_LAST = frozenset(
+    {"pinned", "only_hosts", "not_hosts", "zone", "pool", "host_tags", "reserved", "affinity"}
+    | {"anti_affinity", "not_with", "control_plane", "own_host"}
+)
+
+
+@dataclass(frozen=True)
+class Restore:
+    hosts: Names
+    owner: str = "manual"
+    allow: Names = NO_NAMES
+    return_vms: bool = True
+
+    @property
+    def scope(self) -> Scope:
+        return Scope(hosts=self.hosts)
+
+    def covers(self, vm: Vm) -> bool:
+        return not self.hosts.isdisjoint((*vm.hosts, vm.marks.home, vm.marks.stopped_for))
+
+    def to_inspect(self, fleet: Fleet) -> list[Vm]:
+        back = self._back(fleet)
+        return [vm for vm in fleet.vms.values() if vm.marks.home in back or vm.marks.stopped_for in back]
+
+    def _back(self, fleet: Fleet) -> Names:
+        """The hosts that have no cordon once this owner's is lifted."""
+        hosts = (host for host in fleet.hosts.values() if host.name in self.hosts and host.online)
+        return frozenset(host.name for host in hosts if all(one is host.cordon_of(self.owner) for one in host.cordons))
+
+    def draft(self, fleet: Fleet, policy: Policy) -> Draft:
+        if (hosts := fleet.still_there(self.hosts)) != self.hosts:
+            return replace(self, hosts=hosts).draft(fleet, policy)
+        fleet.require_hosts(self.hosts, "hosts")
+        draft = Draft(fleet, policy, allow=self.allow, cordon=Cordon(self.owner))
+        steps, blockers, warnings = [], [], []
+        for host in (fleet.hosts[name] for name in sorted(self.hosts)):
+            own = host.cordon_of(self.owner)
+            if not host.online:
+                message = f"{host.name}: it cannot be reached; restore it once it is up"
+                blockers.append(Blocker(host=host.name, reason="host_offline", message=message))
+            elif own:
+                steps.append(Step(action="uncordon", host=host.name))
+            warnings += [_still_cordoned(host.name, cordon) for cordon in host.cordons if cordon is not own]
+        warnings += [
+            f"{vm.name} still has a replacement (id {new.id} on {new.host}); drain again, or delete one of them by id"
+            for vm in fleet.vms_on(self.hosts)
+            if (new := fleet.replacement_of(vm))
+        ]
+        homecoming = _Homecoming(self, fleet_after(draft, steps), policy, self._back(fleet))
+        homecoming.plan()
+        draft = replace(
+            draft,
+            blockers=(*blockers, *homecoming.blockers),
+            warnings=(*warnings, *homecoming.warnings),
+            new_marks=homecoming.new_marks,
+        )
+        serving = frozenset(vm.name for vm in fleet.vms.values() if self.covers(vm))
+        # A host whose VMs have left it for good is no longer named by any of them.
+        restored = (fleet.hosts[name] for name in self.hosts)
+        serving = serving.union(*(host.purchase.bought_for | host.former_vms for host in restored if host.purchase))
+        return with_host_steps(draft, [*steps, *homecoming.steps], fleet.hosts.values(), serving)
+
+
+def _still_cordoned(host: str, cordon: Cordon) -> str:
+    return f"{host} stays cordoned by '{cordon.owner}'" + (f" ({cordon.reason})" if cordon.reason else "")
+
+
+class _Homecoming:
+    """One restore's working state. Its fleet already has the cordons lifted."""
+
+    def __init__(self, goal: Restore, fleet: Fleet, policy: Policy, back: Names) -> None:
+        self.goal = goal
+        self.fleet = fleet
+        self.back = back
+        self.ledger = Ledger(fleet, policy)
+        self.planes = ControlPlanes(fleet)
+        self.steps: list[Step] = []
+        self.blockers: list[Blocker] = []
+        self.warnings: list[str] = []
+        self.new_marks: dict[str, Marks] = {}
+        self.current = dict(fleet.vms)
+
+    def plan(self) -> None:
+        for vm in self.fleet.vms.values():
+            if vm.marks.stopped_for in self.back:
+                self._start(vm)
+        away = [vm for vm in self.current.values() if vm.marks.home in self.back]
+        returning = {vm.id for vm in away if self.goal.return_vms and vm.host != vm.marks.home}
+        for vm in (vm for vm in away if vm.id not in returning):
+            self._forget_home(vm)
+        waiting = [bundle for bundle in bundles(self.current.values()) if any(vm.id in returning for vm in bundle)]
+        # One return can make way for another, so go round until none is left that can go.
+        while (left := [bundle for bundle in waiting if not self._try_return(bundle)]) != waiting:
+            waiting = left
+        for bundle in waiting:
+            if obstacle := self._obstacle(bundle):
+                self._stay([vm for vm in bundle if vm.id in returning], obstacle)
+
+    def _start(self, vm: Vm) -> None:
+        host = self.fleet.hosts[vm.host]
+        on_drained_host = Obstacle("cordoned", f"it is now on {vm.host}, which is drained") if host.drained else None
+        if obstacle := out_of_reach(self.fleet, vm) or on_drained_host:
+            self.blockers.append(Blocker.on(vm, replace(obstacle, message=f"cannot be started: {obstacle.message}")))
+            return
+        self.steps.append(Step.on(vm, "start"))
+        self.planes.mark_up(vm)
+        self.current[vm.id] = replace(vm, running=True, marks=replace(vm.marks, stopped_for=None))
+
+    def _consents(self, vm: Vm) -> Names:
+        return vm.usable(self.goal.allow | vm.rules.allow | vm.marks.home_allow) - {"colocate"}
+
+    def _try_return(self, bundle: Bundle) -> bool:
+        if self._obstacle(bundle):
+            return False
+        for vm in bundle:
+            home = self.fleet.hosts[vm.marks.home or ""]
+            self.ledger.lift(vm)
+            self.ledger.add(vm, home)
+            self.steps.append(Step.move(vm, home.name, "return"))
+        return True
+
+    def _obstacle(self, bundle: Bundle) -> Obstacle | None:
+        if len({vm.marks.home for vm in bundle}) > 1:
+            return Obstacle("affinity", "its affinity group has members that did not come from there")
+        home = self.fleet.hosts[bundle[0].marks.home or ""]
+        for vm in bundle:
+            restarts = vm.running and vm.mobility.restart_reason(home.name)
+            if obstacle := immobile(self.fleet, vm) or (
+                self.planes.obstacle(vm, self._consents(vm)) if restarts else None
+            ):
+                return obstacle
+            if missing := self.ledger.groups.missing_partners(vm):
+                return Obstacle("unknown_partner", f"its `not_with` names '{missing[0]}', which cannot be found")
+        refusal = next(iter(bundle_refusals(self.ledger, bundle, home, self._consents)), None)
+        if refusal is None:
+            return None
+        consent = max((vm.consent_to("restart") for vm in bundle), key=len)
+        restarting = bundle_refusals(self.ledger, bundle, home, lambda vm: self._consents(vm) | {"restart"})
+        refusal = restarting[0] if restarting else refusal  # the consent is offered only if it is all that is lacking
+        advice = f". {consent} permits it" if refusal.code == "needs_restart" else ""
+        return Obstacle("no_room" if refusal.code in LACK_OF_ROOM else refusal.code, describe(refusal) + advice)
+
+    def _stay(self, vms: list[Vm], obstacle: Obstacle) -> None:
+        """A VM that cannot return is up and well where it is, so this warns and does not fail."""
+        for vm in vms:
+            lasting = obstacle.reason in _RULES_THAT_LAST
+            outlook = "This is its home now" if lasting else "A later restore tries again"
+            self.warnings.append(f"{vm.name} stays on {vm.host}, not {vm.marks.home}: {obstacle.message}. {outlook}")
+            if lasting:
+                self._forget_home(vm)
+
+    def _forget_home(self, vm: Vm) -> None:
+        if out_of_reach(self.fleet, vm):
+            self.warnings.append(f"{vm.name} is busy or out of reach, so it keeps the mark of its home for now")
+            return
+        self.steps.append(Step.on(vm, "tag", "forget_home"))
+        self.new_marks[vm.id] = homeless(vm.marks)

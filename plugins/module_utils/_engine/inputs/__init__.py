@@ -1,1 +1,0 @@
-"""The one parser for requests, policy, fleet files and saved plans."""

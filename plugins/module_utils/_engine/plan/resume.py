@@ -1,0 +1,59 @@
+"""Finishes the moves that an earlier run began, before anything else is planned, and says what still can be."""
+
+from __future__ import annotations
+
+from dataclasses import replace
+
+from ..fit.ledger import Ledger
+from ..fit.quorum import ControlPlanes
+from ..fit.rules import Refusal, kept_apart, refusals, room
+from ..goals.goal import Goal, immobile
+from ..model import Fleet, Unfinished, Vm
+from ..model.policy import Policy
+from .draft import Draft, Step
+from .ordering import ordered
+
+
+def unfinished_moves(fleet: Fleet, goal: Goal) -> list[Vm]:
+    begun = (vm for vm in fleet.vms.values() if vm.unfinished and not vm.half_made)
+    return [vm for vm in begun if goal.covers(vm) and fleet.hosts[vm.host].online]
+
+
+def resume(fleet: Fleet, policy: Policy, goal: Goal) -> Draft:
+    steps = [_step(fleet, policy, vm, vm.unfinished) for vm in unfinished_moves(fleet, goal) if vm.unfinished]
+    # VMs that are down come back before any other is disturbed.
+    return ordered(Draft(fleet, policy), sorted(steps, key=lambda step: step.action != "start"))
+
+
+def lost_place(draft: Draft, vm: Vm) -> Refusal | None:
+    """Why a VM of which there is only an intent can no longer be made on that host.
+
+    Other tools never see an intent, and a stalled run's can land after the next run has read the site.
+    """
+    fleet, host = draft.fleet, draft.fleet.hosts[vm.host]
+    others = replace(fleet, vms={id: other for id, other in fleet.vms.items() if id != vm.id})
+    ledger, allow = Ledger(others, draft.policy, [vm]), draft.allow | vm.rules.allow
+    # The slot that is missing may be this very VM's, launched and not yet listed. The platform refuses if it is not.
+    return kept_apart(ledger, vm, host, allow) or (room(ledger, vm, host, allow) if host.slots is None else None)
+
+
+def _step(fleet: Fleet, policy: Policy, vm: Vm, move: Unfinished) -> Step:
+    owed_a_start = move.mode == "restart" and not vm.running
+    # Its type changes before its host does, so it may have become one that its host cannot start.
+    half_resized = move.action == "resize" and not vm.running
+    # HA may still hold the request in its queue, so a move that shows no sign of life is seen through all the same.
+    begun = owed_a_start or half_resized or vm.ha
+    under_way = vm.host != move.host and begun and _still_possible(fleet, policy, vm, move)
+    if vm.mobility.migrating or under_way:
+        return Step.move(vm, move.host, "resume", move.mode)
+    return Step.on(vm, "start" if owed_a_start else "tag", "resume")
+
+
+def _still_possible(fleet: Fleet, policy: Policy, vm: Vm, move: Unfinished) -> bool:
+    # A restart ends with the VM running, so it needs its room even where stopped VMs take none.
+    idle = replace(vm, unfinished=None, running=vm.running or move.mode == "restart")
+    allow = vm.marks.home_allow | {"restart"} if move.mode == "restart" else vm.marks.home_allow - {"restart"}
+    if move.mode == "restart" and ControlPlanes(fleet, frozenset({vm.host})).obstacle(vm, allow):
+        return False
+    fleet = fleet.with_vms([idle])
+    return not immobile(fleet, idle) and not any(refusals(Ledger(fleet, policy), idle, fleet.hosts[move.host], allow))

@@ -1,0 +1,1 @@
+"""Which host is best, for one VM and for a whole batch."""

@@ -1,0 +1,98 @@
+"""Which of the hosts that fit is best. Lower keys win, and a tie keeps the order given, which in a fleet is by name."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from fractions import Fraction
+from operator import sub
+
+from ..fit.groups import Group
+from ..fit.ledger import Ledger
+from ..model import Host, Vm
+
+Key = tuple[float | Fraction, ...]
+
+
+def ranked(ledger: Ledger, hosts: Sequence[Host], vms: Sequence[Vm], strategy: str) -> list[Host]:
+    """The hosts, best first, for VMs that land together."""
+    preferences = Preferences(ledger, vms)
+    replicated = [vm for vm in vms if vm.mobility.replicas]
+
+    def rank(host: Host) -> tuple[object, ...]:
+        full_copies = sum(host.name not in vm.mobility.replicas for vm in replicated) if replicated else 0
+        return preferences.of(host), full_copies, standing(ledger, host, vms[0], strategy)
+
+    return sorted(hosts, key=rank)
+
+
+def standing(ledger: Ledger, host: Host, vm: Vm, strategy: str) -> tuple[bool, Key, bool, bool]:
+    """The part of a host's rank that no group has a say in."""
+    return host.pending, _by_strategy(ledger, host, vm, strategy), not host.managed, host.on_demand
+
+
+class Preferences:
+    """What the groups of some VMs think of a host. It comes before `standing`."""
+
+    def __init__(self, ledger: Ledger, vms: Sequence[Vm], groups: Sequence[Group] = ()) -> None:
+        self._ledger = ledger
+        self.groups = groups or list({group: None for vm in vms for group in ledger.groups.of(vm)})
+        self._apart: list[Group] = []
+        kinds: dict[str, list[Group]] = {"affinity": [], "control_plane": [], "spread_groups": []}
+        for group in self.groups:
+            kinds.get(group.kind, []).append(group)
+            if ledger.groups.keeps_apart(group):
+                self._apart.append(group)
+        self._mates, self._planes, self._spreads = kinds.values()
+
+    @property
+    def counts_zones(self) -> bool:
+        return bool(self._planes or self._spreads)
+
+    @property
+    def draws_to_mates(self) -> bool:
+        return any(map(self._ledger.host_count, self._mates))
+
+    def of(self, host: Host) -> Key:
+        if not self.groups:
+            return ()
+        (apart, planes, spreads), zone = self.on_host(host), self.in_zone(host.zone)
+        # Members that must be kept apart matter only under `colocate`.
+        return apart, -self._count(self._mates, host), zone[0], planes, zone[1], spreads
+
+    def on_host(self, host: Host) -> tuple[int, int, int]:
+        return self._count(self._apart, host), self._count(self._planes, host), self._count(self._spreads, host)
+
+    def in_zone(self, zone: str | None) -> tuple[int, int]:
+        counts, planes, spreads = self._ledger.in_zone, 0, 0
+        for group in self._planes:
+            planes += counts.get((group, zone), 0)
+        for group in self._spreads:
+            spreads += counts.get((group, zone), 0)
+        return planes, spreads
+
+    def _count(self, groups: Sequence[Group], host: Host) -> int:
+        count = 0
+        for group in groups:
+            count += len(self._ledger.members(group, host))
+        return count
+
+
+def _by_strategy(ledger: Ledger, host: Host, vm: Vm, strategy: str) -> Key:
+    left = _room_left(ledger, host, vm)
+    # A ratio says what is allowed. It makes no host roomier than one that really has more.
+    most_room = tuple(map(sub, ledger.overcommitted(host), left))
+    guests = ledger.guests[host.name]
+    if strategy == "fewest_vms":
+        return (guests, *most_room)
+    if strategy == "pack":
+        # Fill the fullest host in use. When another must be opened, the largest postpones the next.
+        return (0, *left) if guests else (1, *most_room)
+    return most_room
+
+
+def _room_left(ledger: Ledger, host: Host, vm: Vm) -> Key:
+    """Memory comes first, since it is the resource that hosts cannot share out."""
+    if host.slots is not None:
+        share = ledger.free["slots", host.name]  # fractions sort slowly, and equal ones give equal quotients
+        return (share.numerator * host.slots.get(vm.instance_type or "", 0) / share.denominator,)
+    return ledger.free["memory", host.name], ledger.free["cpu", host.name]

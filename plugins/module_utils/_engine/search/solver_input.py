@@ -1,0 +1,146 @@
+"""States a ledger's room, and what VMs need of it, as the solvers take them.
+
+Shared storage and staging are left out, since they hardly depend on who goes where. So what a solver finds is only
+a proposal until the fit check has agreed.
+"""
+
+from __future__ import annotations
+
+import math
+from bisect import bisect_left
+from collections import defaultdict
+from collections.abc import Callable, Hashable, Iterable, Sequence
+
+from ..fit import resources
+from ..fit.groups import Group
+from ..fit.ledger import Ledger
+from ..fit.rules import FIXED_RULES, kept_together
+from ..model import NO_NAMES, Host, Names, Vm
+from ..speed import altered
+from .problem import Item, Problem, Resident, Vector
+
+# A whole host of slots, in a unit that the usual counts divide.
+_WHOLE = 720_720 * 16
+
+
+class SolverInput:
+    def __init__(self, ledger: Ledger, hosts: Sequence[Host], vms: Iterable[Vm]) -> None:
+        """`vms` are all that will be asked about."""
+        self.ledger = ledger
+        self.hosts = hosts
+        self.places = {host.name: place for place, host in enumerate(hosts)}
+        vms = list(vms)
+        self.resources = self._resources(vms)
+        self._with_replicas = {name for vm in vms for name in vm.mobility.replicas}
+        self._axes = {account: axis for host in hosts for axis, account in enumerate(self._accounts(host)) if account}
+        kinds: dict[Hashable, int] = {}
+        self.kinds = [kinds.setdefault(self._kind(host), len(kinds)) for host in hosts]
+        self._samples = list(dict(zip(self.kinds, hosts, strict=True)).values())
+        self._cpus, self._memories = (sorted({getattr(host, key) for host in hosts}) for key in ("cpu", "memory"))
+        self.groups: dict[Group, int] = {}
+        self._needs: dict[Hashable, tuple[Vector, ...]] = {}
+        self._allowed: dict[Hashable, bytes] = {}
+
+    def free(self) -> list[Vector]:
+        return [tuple(map(self._free_in, self._accounts(host))) for host in self.hosts]
+
+    def item(self, vms: Sequence[Vm], consents: Callable[[Vm], Names], also_apart: Sequence[Group] = ()) -> Item:
+        """With `colocate` it joins no group that may be broken, and so must be the last to arrive."""
+        needs, allowed, groups = self._needs_of(vms[0]), self._allowed_for(vms[0], consents(vms[0])), list(also_apart)
+        for vm in vms:
+            apart = self.ledger.groups.apart(vm)
+            groups += [one for one in apart if one.kind == "not_with"] if "colocate" in consents(vm) else apart
+        for vm in vms[1:]:
+            needs = tuple(map(_sum, needs, self._needs_of(vm)))
+            allowed = bytes(map(min, allowed, self._allowed_for(vm, consents(vm))))
+        if len(vms) > 1 and len(set(groups)) < len(groups):  # they must be together and may not be
+            allowed = bytes(len(allowed))
+        numbered = tuple({self.groups.setdefault(group, len(self.groups)): None for group in groups})
+        return Item(needs, allowed, numbered, len(vms), sum(vm.held.memory for vm in vms))
+
+    def resident(self, vms: Sequence[Vm]) -> Resident:
+        frees = (self._vector(resources.credit(self.ledger.fleet, self.ledger.policy, vm)) for vm in vms)
+        return Resident(self.item(vms, lambda _: NO_NAMES), self.places[vms[0].host], _sum(*frees))
+
+    def problem(self, items: Sequence[Item], residents: Sequence[Resident] = (), moving: Names = NO_NAMES) -> Problem:
+        """`moving` holds the ids of the residents."""
+        barred: dict[int, set[int]] = defaultdict(set)
+        for group, number in self.groups.items():
+            for name, members in self.ledger.members_by_host(group).items():
+                if name in self.places and not moving.issuperset(vm.id for vm in members):
+                    barred[self.places[name]].add(number)
+        by_place = [frozenset(barred.get(place, ())) for place in range(len(self.hosts))]
+        return Problem(self.free(), self.kinds, by_place, items, residents)
+
+    def _resources(self, vms: Iterable[Vm]) -> list[tuple[str, str]]:
+        found = [("memory", ""), ("cpu", "")] if any(host.slots is None for host in self.hosts) else []
+        found += [("slots", "")] if any(host.slots is not None for host in self.hosts) else []
+        named = {name for vm in vms for name in vm.disks}
+        storages = (self.ledger.fleet.storage(name, host.name) for name in named for host in self.hosts)
+        return found + [("storage", name) for name in sorted({one.name for one in storages if one and not one.shared})]
+
+    def _accounts(self, host: Host) -> list[resources.Account | None]:
+        found: list[resources.Account | None] = []
+        for resource, name in self.resources:
+            storage = self.ledger.fleet.storage(name, host.name) if name else None
+            local = ("storage", storage.key) if storage and not storage.shared else None
+            found.append(local if name else (resource, host.name))
+        return found
+
+    def _free_in(self, account: resources.Account | None) -> int:
+        amount = self.ledger.free.get(account, 0) if account else 0
+        return math.ceil(amount * _WHOLE) if account and account[0] == "slots" else int(amount)
+
+    def _vector(self, amounts: resources.Amounts) -> Vector:
+        vector = [0] * len(self.resources)
+        for account, amount in amounts.items():
+            if account in self._axes:
+                vector[self._axes[account]] = int(amount * _WHOLE if account[0] == "slots" else amount)
+        return tuple(vector)
+
+    def _kind(self, host: Host) -> Hashable:
+        """Hosts of one kind charge a VM the same."""
+        storages = tuple((key, one.name, one.shared) for key, one in self.ledger.fleet.storages_on(host.name).items())
+        slots = None if host.slots is None else frozenset(host.slots.items())
+        return slots, host.overcommit_enforced, frozenset(storages), host.name in self._with_replicas and host.name
+
+    def _needs_of(self, vm: Vm) -> tuple[Vector, ...]:
+        held = vm.held
+        key = (held.cpu, held.memory, vm.instance_type, *vm.disks.items(), vm.running or bool(vm.marks.stopped_for))
+        if key not in self._needs:
+            homeless = altered(vm, host="", mobility=altered(vm.mobility, replicas=NO_NAMES))
+            claims = (resources.claim(self.ledger.fleet, self.ledger.policy, homeless, host) for host in self._samples)
+            self._needs[key] = tuple(map(self._vector, claims))
+        return self._less_replicas(vm, self._needs[key]) if vm.mobility.replicas else self._needs[key]
+
+    def _less_replicas(self, vm: Vm, needs: Sequence[Vector]) -> tuple[Vector, ...]:
+        """Its disks take no more space on a host that holds a copy of them. Each such host is a kind of its own."""
+        less = list(needs)
+        for place in (self.places[name] for name in vm.mobility.replicas if name in self.places):
+            claim = resources.claim(self.ledger.fleet, self.ledger.policy, vm, self.hosts[place])
+            less[self.kinds[place]] = self._vector(claim)
+        return tuple(less)
+
+    def _allowed_for(self, vm: Vm, allow: Names) -> bytes:
+        rules, mobility = vm.rules, vm.mobility
+        key = (
+            (rules.zone, rules.pool, rules.host_tags, rules.only_hosts, rules.not_hosts, vm.zones, vm.networks),
+            (mobility.kind, tuple(mobility.unreachable), tuple(mobility.restart_only), mobility.ha_tiers),
+            (vm.running, "restart" in allow, vm.marks.home, vm.marks.own_host and vm.name),
+            (self.ledger.fleet.boundaries_of(vm), mobility.own_consent and "restart" in rules.allow),
+            NO_NAMES if vm.host else rules.affinity,
+            (vm.instance_type, not vm.memory, bisect_left(self._cpus, vm.cpu), bisect_left(self._memories, vm.memory)),
+            (tuple(vm.disks), vm.marks.resizing_to),
+        )
+        if (allowed := self._allowed.get(key)) is None:
+            allowed = self._allowed[key] = bytes(self._admits(vm, host, allow) for host in self.hosts)
+        return allowed
+
+    def _admits(self, vm: Vm, host: Host, allow: Names) -> bool:
+        if host.slots is not None and not host.slots.get(vm.instance_type or ""):
+            return False
+        return not any(rule(self.ledger, vm, host, allow) for rule in (*FIXED_RULES, kept_together))
+
+
+def _sum(*vectors: Vector) -> Vector:
+    return vectors[0] if len(vectors) == 1 else tuple(map(sum, zip(*vectors, strict=True)))

@@ -1,0 +1,1 @@
+"""Whether a site is healthy enough for a host to go down."""

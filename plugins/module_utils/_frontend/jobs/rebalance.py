@@ -1,0 +1,158 @@
+"""The work of the module rebalance."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import replace
+from fractions import Fraction
+from statistics import pstdev
+from typing import Any
+
+from ..._engine.errors import InputError
+from ..._engine.formats import fields
+from ..._engine.goals.hosts.host_steps import idle_hosts
+from ..._engine.goals.rebalance.board import Board
+from ..._engine.goals.rebalance.goal import MIN_GAIN, Rebalance, hopefully
+from ..._engine.goals.rebalance.loads import RESOURCES
+from ..._engine.goals.rebalance.movers import CANNOT_MIGRATE, HOW_TO_OPT_IN
+from ..._engine.goals.rebalance.remaining_violations import held, still_broken, why_in_use
+from ..._engine.model.units import split_quantity
+from ..._engine.plan.draft import Step
+from ..._engine.plan.effects import fleet_after
+from ..._engine.plan.saved import stale
+from ..results import shortened
+from ..runner import Call
+from ..stages import stages
+
+_CONSENTS = ("restart", "erase_local_disks", "lose_quorum")
+_TITLES = {"memory": "Memory", "cpu": "CPU", "slots": "Slots"}
+
+
+def rebalance(call: Call) -> None:
+    goal = _for_a_saved_plan(call, _goal(call))
+    run, decision, fleet = call.change(goal, f"rebalance ({goal.goal})")
+    draft = decision.draft
+    remaining = [report.step for report in run.journal.reports if report.state == "pending" and report.step.id]
+    before, after = (goal.board(one, call.policy) for one in (decision.recovery.fleet, fleet))
+    # The last read inspects no VM, so it is the plan's own fleet that knows what holds each one back.
+    expected = goal.board(hopefully(fleet_after(draft, decision.to_run)), call.policy)
+    call.result |= {
+        "before": _figures(before),
+        "after": _figures(after),
+        "violations": [
+            {"rule": one.rule, "message": one.message, "hosts": list(one.hosts), "vms": list(one.vms), "why": why}
+            for one, why in still_broken(expected, goal.goal)
+        ],
+        "emptied": _emptied(after, [report.step for report in run.journal.reports]) if goal.goal == "pack" else [],
+        "stages": stages(remaining, draft),
+    }
+    idle = [] if draft.steps else list(_why_idle(expected))
+    call.warnings += idle
+    notes = [*idle, *_in_words(call.result)]
+    if goal.goal == "pack" and not idle:
+        notes += _of_packing(expected, call.result["emptied"])
+    if len(draft.steps) == goal.max_moves:
+        notes.append(f"That is all that `max_moves: {goal.max_moves}` permits. Another run may move more.")
+    call.result["summary"] = "\n".join([call.result["summary"], *notes])
+
+
+def _goal(call: Call) -> Rebalance:
+    options, faults = call.options, fields.Faults()
+    values: dict[str, Any] = {"min_gain": MIN_GAIN}
+    readers: dict[str, fields.Reader[Any]] = {"max_moves": fields.integer(), "watermark": _mark, "min_gain": _share}
+    for key, reader in readers.items():
+        with faults.gather():
+            if options[key] not in (None, ""):  # a survey's empty answer
+                values[key] = reader(options[key], key)
+    with faults.gather():
+        values["must_move"] = fields.names(call.listed("must_move"), "must_move")
+    with faults.gather():
+        # One `berth_allow` serves every role, so the consents that only a drain can use are no fault.
+        values["allow"] = call.allow.intersection(_CONSENTS)
+    if "watermark" in values and options["goal"] != "balance":
+        faults.add(f"watermark: goes only with `goal: balance`, and the goal is `{options['goal']}`")
+    faults.report()
+    return Rebalance(options["goal"], **values)
+
+
+def _share(value: object, path: str) -> Fraction:
+    text = str(value).strip()
+    number, unit = split_quantity(text.removesuffix("%")) or (None, "")
+    if number is None or unit or not 0 <= (share := number / 100 if text.endswith("%") else number) <= 1:
+        raise fields.refuse(value, path, "a share from 0 to 1, such as 0.8 or '80%'")
+    return share
+
+
+def _mark(value: object, path: str) -> Fraction:
+    if not (share := _share(value, path)):
+        raise InputError(f"{path}: must be above 0; `goal: pack` is what empties hosts")
+    return share
+
+
+def _for_a_saved_plan(call: Call, goal: Rebalance) -> Rebalance:
+    """A saved plan must hold the drill, which is not begun again for a VM that has moved."""
+    if (saved := call._saved()) is None:
+        return goal
+    steps = [step for step in saved.plan.steps if step.is_optional_move]
+    lacking = goal.must_move.difference(*((step.vm, step.vm_id) for step in steps))
+    if lacking and not (saved.replan and saved.only_steps is None):
+        raise stale([f"it does not move {name}, which `must_move` names" for name in sorted(lacking)])
+    if lacking:
+        call.options = {**call.options, "plan": None}
+        call.warnings.append("the plan did not move every VM of `must_move`, so a new one was made")
+    return replace(goal, origins={step.vm_id or "": step.source or "" for step in reversed(steps)})
+
+
+def _figures(board: Board) -> dict[str, Any]:
+    """Shares are in percent."""
+    hosts: dict[str, dict[str, float]] = {}
+    for host in board.hosts:
+        shares = zip(RESOURCES if host.slots is None else ("slots",), board.loads.shares(host.name), strict=False)
+        hosts[host.name] = {"vms": board.ledger.guests[host.name], **{key: 100 * share for key, share in shares}}
+    figures: dict[str, Any] = {"hosts_in_use": sum(bool(one["vms"]) for one in hosts.values())}
+    for key in _TITLES:
+        if values := [one[key] for one in hosts.values() if key in one]:
+            figures[key] = _rounded({"lowest": min(values), "highest": max(values), "deviation": pstdev(values)})
+    return figures | {"hosts": {name: _rounded(one) for name, one in hosts.items()}}
+
+
+def _rounded(figures: Mapping[str, float]) -> dict[str, float]:
+    return {key: round(value, 1) for key, value in figures.items()}
+
+
+def _emptied(board: Board, steps: Sequence[Step]) -> list[str]:
+    """A host from an offer remembers who left it, so that a rerun finds those of a run that was cut short."""
+    opted_in = frozenset(vm.name for vm in board.fleet.vms.values() if vm.rules.move == "auto")
+    left = {step.source for step in steps} | {host.name for host in idle_hosts(board.fleet, opted_in)}
+    return [host.name for host in board.hosts if host.name in left and not board.ledger.guests[host.name]]
+
+
+def _why_idle(board: Board) -> Iterator[str]:
+    """Why no VM at all could move, if that is so."""
+    fleet = board.fleet
+    opted_in = [vm for vm in fleet.vms.values() if vm.rules.move == "auto"]
+    kinds = {vm.mobility.kind for vm in fleet.vms.values()}
+    if "rebuild" in kinds and kinds <= {"rebuild", "none"}:
+        yield f"Nothing can be rebalanced: {CANNOT_MIGRATE}."
+    elif fleet.vms and not opted_in:
+        yield f"No VM has opted in to rebalancing. {HOW_TO_OPT_IN}."
+    elif opted_in and not any(map(board.movable, fleet.hosts)):
+        yield f"No VM that has opted in can move. {held(board, opted_in)}."
+
+
+def _of_packing(board: Board, emptied: Sequence[str]) -> list[str]:
+    lines = shortened([f"{name} stays in use: {why}" for name, why in why_in_use(board).items()])
+    empty = [host.name for host in board.hosts if not board.ledger.guests[host.name] and host.name not in emptied]
+    return (
+        [*lines, f"Empty before this run, and billed: {', '.join(empty)}"] if empty and board.fleet.elastic else lines
+    )
+
+
+def _in_words(result: Mapping[str, Any]) -> Iterator[str]:
+    before, after = result["before"], result["after"]
+    for key in (key for key in _TITLES if key in before and key in after):
+        spans = ("{lowest:.0f} to {highest:.0f}% (deviation {deviation})".format(**one[key]) for one in (before, after))
+        yield f"{_TITLES[key]} in use: {' -> '.join(dict.fromkeys(spans))}"
+    if result["emptied"]:
+        yield f"Emptied: {', '.join(result['emptied'])}"
+    yield from shortened([f"Not mended: {one['message']}. Why: {one['why']}" for one in result["violations"]])

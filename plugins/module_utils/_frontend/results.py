@@ -1,0 +1,108 @@
+"""The results that every changing module shares: changed, plan, steps, diff and summary."""
+
+from __future__ import annotations
+
+from collections import Counter
+from collections.abc import Sequence
+from typing import Any
+
+from .._engine.decide import Decision
+from .._engine.formats.export import write_marks
+from .._engine.model import Fleet, Host, Vm
+from .._engine.model.offer import Hardware
+from .._engine.plan.draft import Blocker, Step
+from .._engine.plan.effects import fleet_after
+from .._execution.executor import Report
+from .._execution.run import Run
+
+_MOST_LINES = 200
+
+
+def of_run(run: Run, succeeded: bool) -> dict[str, Any]:
+    reports, decision, plan = run.journal.reports, run.journal.decision, run.journal.plan
+    # A step that failed may have got part of the way.
+    touched = [report.step for report in reports if report.state in ("done", "failed")]
+    notes = {key: value for key, value in (("advice", run.advice), ("still_billed", run.still_billed)) if value}
+    if decision is None or plan is None:
+        return {"changed": bool(touched), **({"steps": list(map(_step, reports))} if reports else {}), **notes}
+    previewed = run.task.check_mode and succeeded
+    effective = _would_run(decision, reports) if previewed else touched
+    result: dict[str, Any] = {
+        "changed": bool(effective),
+        "plan": plan.as_dict(),
+        "steps": [_step(report) for report in reports],
+    }
+    if succeeded:
+        result["diff"] = _diff(decision, effective)
+        result["summary"] = summary("Plan" if previewed else "Done", effective, plan.blockers)
+        result["summary"] += "".join(f"\nAdvice: {line}" for line in run.advice)
+    return result | notes
+
+
+def _would_run(decision: Decision, reports: Sequence[Report]) -> list[Step]:
+    pending = (report.step for report in reports if report.state == "pending")
+    return [step for step in pending if decision.selected is None or step.id in decision.selected or not step.id]
+
+
+def _step(report: Report) -> dict[str, Any]:
+    extra = {"state": report.state, "seconds": report.seconds, "error": report.error and str(report.error)}
+    values = {**report.step.as_dict(), "id": report.step.id or None, **extra}
+    return {key: value for key, value in values.items() if value is not None}
+
+
+def summary(title: str, steps: Sequence[Step], blockers: Sequence[Blocker]) -> str:
+    counts = Counter(step.action for step in steps)
+    tally = ", ".join(f"{count} {action}{'s' if count > 1 else ''}" for action, count in counts.items())
+    lines = [f"{title}: {tally}" if steps else "Nothing can be done." if blockers else "Nothing to do."]
+    lines += shortened([f"{step.id or '':>3}  {step.describe()}" for step in steps])
+    return "\n".join(lines + shortened([f"Blocked: {blocker.message}" for blocker in blockers]))
+
+
+def shortened(lines: list[str]) -> list[str]:
+    """AWX drops a result that is too large, and nobody reads that far."""
+    return lines if len(lines) <= _MOST_LINES else [*lines[:_MOST_LINES], f"and {len(lines) - _MOST_LINES} more"]
+
+
+def _diff(decision: Decision, steps: Sequence[Step]) -> dict[str, Any]:
+    before, after = decision.recovery.fleet, fleet_after(decision.draft, decision.to_run)
+    ids = {step.vm_id or decision.draft.new_vms[step.vm].id for step in steps if step.vm}
+    hosts = sorted({step.host for step in steps if step.host and not step.vm})
+    added = {step.host for step in steps if step.action == "add_host"}
+    return {
+        "before": _view(before, ids, [name for name in hosts if name not in added]),
+        "after": _view(after, ids, hosts),
+    }
+
+
+def _view(fleet: Fleet, ids: set[str], hosts: list[str]) -> dict[str, Any]:
+    view = {
+        "hosts": {name: _host_view(fleet.hosts[name]) for name in hosts if name in fleet.hosts},
+        "vms": {_label(fleet, vm): _vm_view(vm) for vm in fleet.vms.values() if vm.id in ids},
+    }
+    return {key: value for key, value in view.items() if value}
+
+
+def _host_view(host: Host) -> list[str]:
+    lines = [f"cordoned by {cordon.owner}" for cordon in host.cordons]
+    if host.hardware:
+        lines += [f"{host.hardware.kind} in {host.zone}", *(f"tag {tag}" for tag in sorted(host.tags))]
+        lines += [f"{name} {'on' if on else 'off'}" for name, on in sorted(host.settings.items())]
+    return lines
+
+
+def described_host(host: Host) -> dict[str, Any]:
+    """A host with its reserve, and with what its licences are counted by, where the provider tells."""
+    hardware = host.hardware or Hardware()
+    facts = {key: getattr(hardware, key) for key in ("instance_type", "instance_family", "sockets", "cores")}
+    reserve = {"reserved_memory": host.reserved_memory} if host.slots is None else {}
+    return {"name": host.name, "zone": host.zone, **reserve, **(facts if host.hardware else {})}
+
+
+def _label(fleet: Fleet, vm: Vm) -> str:
+    return vm.name if len(fleet.named(vm.name)) == 1 else f"{vm.name} ({vm.id})"
+
+
+def _vm_view(vm: Vm) -> dict[str, Any]:
+    marks = write_marks(vm.marks)
+    size = vm.size.stated() if vm.rules.bounds else {}
+    return {"host": vm.host, "running": vm.running, **size, **({"marks": marks} if marks else {})}

@@ -1,0 +1,1 @@
+"""Reads AWS into the engine's model, and checks requests against it."""

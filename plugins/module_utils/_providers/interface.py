@@ -1,0 +1,208 @@
+"""What a provider must offer."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
+from dataclasses import dataclass
+from typing import Any, Protocol, runtime_checkable
+
+from .._engine.errors import BerthError
+from .._engine.goals.scope import Scope
+from .._engine.model import Cordon, Fleet, Host, Image, Marks, Names, Size, Sizing, Usage, Vm
+from .._engine.model.offer import Hardware
+from .._engine.model.request import Request
+from .._engine.model.size import Windows
+from .._engine.plan.draft import Draft, Step
+
+Json = dict[str, Any]
+
+# Called before each try of a write. It raises once the run may write no more.
+Guard = Callable[[], None] | None
+
+# A VM's id, and why it did not come up.
+Booted = tuple[str, BerthError | None]
+
+# A half-made VM that the provider does not list yet has no id of its own.
+STAND_IN = "intent:"
+
+
+@dataclass(frozen=True)
+class Claim:
+    """What identifies a new VM until it carries marks."""
+
+    name: str
+    vm_id: str  # from `Writer.claim_id`
+    token: str
+    host: str
+    cpu: int
+    memory: int
+
+    @property
+    def stand_in(self) -> str:
+        return STAND_IN + self.token
+
+
+@dataclass(frozen=True)
+class Traits:
+    """What must be known of a provider before its site is read."""
+
+    elastic: bool = False  # as in `Fleet`
+    plans_only: bool = False
+    lag: float = 0  # the seconds for which something new may be missing from a read
+
+
+class Records(Protocol):
+    """Small named documents that every run on a site sees. Leases and intents are kept in them."""
+
+    def list(self) -> dict[str, dict[str, Any]]: ...
+
+    def create(self, name: str, content: Mapping[str, Any]) -> bool:
+        """Atomic: of several callers exactly one gets True."""
+
+    def update(self, name: str, content: Mapping[str, Any]) -> None: ...
+
+    def delete(self, name: str) -> None:
+        """A record that is not there is no error."""
+
+
+class Writer(Protocol):
+    """Each method returns once it has read the outcome, and picks up whatever an earlier attempt left."""
+
+    def set_cordon(self, host: str, cordon: Cordon) -> None: ...
+
+    def lift_cordon(self, host: str, owner: str) -> None: ...
+
+    def write_marks(self, vm: Vm, marks: Marks) -> None: ...
+
+    def claim_id(self, vm: Vm, avoid: Collection[str]) -> str:
+        """What a new VM can be found by: its id or, where the provider picks that, whatever the caller may pick."""
+
+    def create(self, claim: Claim, request: Request, vm: Vm, host: str, fleet: Fleet) -> str | None:
+        """Makes and marks a VM, which from then on holds its room. Returns its id if it has yet to `boot`."""
+
+    def boot(self, requests: Mapping[str, Request]) -> Iterator[Booted]:
+        """Brings up VMs, by id, side by side, and yields each as it ends. It is called without the lease."""
+
+    def discard(self, claim: Claim) -> None:
+        """Deletes a half-made VM, if the claim proves it to be ours."""
+
+    def delete(self, vm: Vm) -> None: ...
+
+    def move(self, vm: Vm, target: str, mode: str) -> None: ...
+
+    def stop(self, vm: Vm) -> None: ...
+
+    def start(self, vm: Vm) -> None: ...
+
+
+class Market(Protocol):
+    """Each method returns once it has read the outcome."""
+
+    def allocate(self, host: Host, token: str) -> str:
+        """Returns the new host's name, which may still be pending. One token allocates one host, however often."""
+
+    def ready(self, host: str) -> bool:
+        """Whether a pending host takes VMs by now. It raises if it never will, and is called without the lease."""
+
+    def update(self, host: Host, wanted: Host) -> None: ...
+
+    def release(self, host: Host) -> None: ...
+
+
+@runtime_checkable
+class CanAddHosts(Protocol):
+    """A provider that can add hosts."""
+
+    def market(self, guard: Callable[[], None], timeout: float) -> Market: ...
+
+    def check_order(self, hardware: Hardware | None, zones: Names, prefix: str, zones_key: str) -> None:
+        """Refuses a kind or a zone that does not exist. The last two say where the user wrote them."""
+
+
+@runtime_checkable
+class UnprovenStarts(Protocol):
+    """A provider that may accept a start and then fail it, for a cause that no read shows."""
+
+    def start_needs(self, vm_id: str) -> Names:
+        """What a start of this VM relies on. Until a restart has proved one of these, no two that need it overlap."""
+
+
+class Resizer(Protocol):
+    def resize(self, vm: Vm, size: Size, target: str, mode: str) -> bool:
+        """Returns whether the VM has the size by now, as opposed to after its next restart.
+
+        `target` is the VM's own host, unless it is to start on another. Only in mode `restart` is it stopped, if the
+        size needs that, and it then ends up running. NoEffect says that it is as it was before.
+        """
+
+
+@runtime_checkable
+class Resizable(Protocol):
+    """A provider that can resize VMs. Any other gives them a `Sizing` that says why not."""
+
+    def sizings(self, vms: Sequence[Vm]) -> dict[str, Sizing]:
+        """By id, for VMs that have just been inspected."""
+
+    def resizer(self, guard: Callable[[], None], timeout: float) -> Resizer: ...
+
+
+@runtime_checkable
+class HasUsage(Protocol):
+    """A provider that records what its VMs use."""
+
+    def usage(self, vms: Sequence[Vm], windows: Windows) -> dict[str, Usage]:
+        """By id, for VMs of the last `read`. One that has no history is left out."""
+
+
+@runtime_checkable
+class HostLocator(Protocol):
+    """A provider whose hosts can be logged in to."""
+
+    def host_addresses(self) -> dict[str, tuple[str, ...]]:
+        """By name, for the hosts of the last `read`."""
+
+
+@runtime_checkable
+class Account(Protocol):
+    """A provider whose login decides which site it reaches."""
+
+    site: str  # as in `Fleet`
+
+
+class Provider(Protocol):
+    traits: Traits
+
+    def prepare(self, request: Request) -> Request:
+        """The request in this provider's terms. What the provider cannot honour is refused."""
+
+    def read(self, scope: Scope, claims: Sequence[Claim]) -> Fleet:
+        """The site as it is now, from bulk listings alone. VMs outside the scope and the claims may be left out.
+
+        The claims come from a listing of the records just before, which need not be fetched again.
+        """
+
+    def inspect(self, vms: Sequence[Vm]) -> list[Vm]:
+        """These VMs of the last `read`, with the facts that cost requests of their own."""
+
+    def images(self, requests: Sequence[Request] | None, creating: bool = False) -> tuple[Image, ...]:
+        """The images that the requests name, or all of them for None."""
+
+    def locate(self, claim: Claim) -> str | None:
+        """The id of the VM of the last `read` that is, or may turn out to be, the one claimed.
+
+        It is the claim's `stand_in` if there is none but one may yet appear, and None if the claim is void.
+        """
+
+    def stale_records(self) -> list[str]:
+        """The records of the last `read` that describe something that is gone."""
+
+    def id_in(self, url: str) -> str:
+        """The id of the VM that an address in the provider's own interface shows."""
+
+    def authorize(self, draft: Draft, steps: Sequence[Step], requests: Mapping[str, Request]) -> None:
+        """Refuses steps that the provider would refuse, before any of them has run."""
+
+    def records(self, guard: Callable[[], None] | None = None) -> Records:
+        """`guard` is called before each write, and raises to forbid it."""
+
+    def writer(self, guard: Callable[[], None], timeout: float) -> Writer: ...

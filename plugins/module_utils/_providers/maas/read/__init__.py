@@ -1,0 +1,1 @@
+"""Reads MAAS into the engine's model, and checks requests against it."""

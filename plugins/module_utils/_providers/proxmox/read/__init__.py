@@ -1,0 +1,1 @@
+"""Reads Proxmox into the engine's model, and checks requests against it."""

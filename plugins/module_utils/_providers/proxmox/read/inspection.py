@@ -1,0 +1,85 @@
+"""Fetches the facts about a guest that no bulk listing has."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from dataclasses import replace
+
+from ...._engine.errors import BerthError
+from ...._engine.model import Mobility, Obstacle, Sizing, Vm
+from ...common.failures import Unreachable
+from ...interface import Json
+from .. import config, tags
+from ..client import in_parallel
+from ..layouts import Layouts
+from ..replies import Refused
+from . import translate
+from .facts import Facts
+from .listing import Guest
+from .mobility import Case
+
+
+class Inspector:
+    def __init__(self, facts: Facts, warnings: list[str]) -> None:
+        self._facts = facts
+        self._api = facts.api
+        self._listing = facts.listing
+        self._warnings = warnings
+
+    def inspect(self, vms: Sequence[Vm]) -> list[Vm]:
+        return in_parallel(self._one, vms)
+
+    def sizings(self, vms: Sequence[Vm]) -> dict[str, Sizing]:
+        return dict(zip((vm.id for vm in vms), in_parallel(self._sizing, vms), strict=True))
+
+    def _sizing(self, vm: Vm) -> Sizing:
+        guest, nodes = self._listing.guests[vm.id], self._listing.nodes
+        if not nodes[guest.node].online:
+            return Sizing(Obstacle("host_offline", f"its node {guest.node} is offline"))
+        try:
+            layouts = Layouts.read(self._api, guest, nodes[guest.node].cpus)
+        except (Refused, Unreachable) as error:
+            return Sizing(_hindrance(error))
+        return layouts.sizing(max(vm.memory, *(node.memory for node in nodes.values())))
+
+    def _one(self, vm: Vm) -> Vm:
+        guest = self._listing.guests[vm.id]
+        if not self._listing.nodes[guest.node].online:
+            return vm
+        try:
+            return self._detailed(vm, guest, self._facts.settings(guest))
+        except (Refused, Unreachable) as error:
+            held = Mobility("none", _hindrance(error))
+            return vm if vm.mobility.busy else replace(vm, mobility=held)
+
+    def _detailed(self, vm: Vm, guest: Guest, settings: Json) -> Vm:
+        uid = config.uid(settings)
+        if tags.read(guest.tags, guest.vmid).stamp not in (None, tags.stamp(uid)):
+            self._warnings.append(f"guest {vm.id} carries marks that were written for an earlier guest with its id")
+            vm = translate.unmarked(self._listing, guest)
+        case = Case(self._facts, guest, vm, {} if vm.mobility.busy else self._precondition(guest))
+        boot = config.boot_disk(settings)
+        return replace(
+            vm,
+            uid=uid,
+            disks=case.volumes.demand,
+            boot_disk=boot.size if boot else None,
+            networks=frozenset(config.bridges(settings)) - case.unlisted_bridges,
+            addresses=config.addresses(settings),
+            protected=config.is_on(settings.get("protection")),
+            mobility=replace(vm.mobility, replicas=case.replicas) if vm.mobility.busy else case.mobility(),
+        )
+
+    def _precondition(self, guest: Guest) -> Json:
+        # A container's, on version 9 alone, covers only the HA rules that are already known.
+        if guest.kind != "qemu" or not self._listing.quorate:
+            return {}
+        allowed = self._facts.privileges.has(f"/vms/{guest.vmid}", "VM.Migrate")
+        return self._api.get(guest.path("migrate")) if allowed else {}
+
+
+def _hindrance(error: BerthError) -> Obstacle:
+    """The guest was locked, moved or deleted since the listing. That holds up this guest and no other."""
+    if error.code in ("login_failed", "missing_privileges"):
+        raise error
+    return Obstacle("locked", f"it could not be inspected: {error}")

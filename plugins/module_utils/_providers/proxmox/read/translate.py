@@ -1,0 +1,133 @@
+"""Turns a cluster's listings into the engine's fleet."""
+
+from __future__ import annotations
+
+import math
+from collections import defaultdict
+from collections.abc import Mapping
+from dataclasses import replace
+from fractions import Fraction
+
+from ...._engine.formats.fleet_file import fingerprint
+from ...._engine.model import UNKNOWN_MOBILITY, Cordon, Fleet, Host, Marks, Mobility, Obstacle, Storage, Vm
+from ...._engine.model.policy import Policy
+from ...._engine.model.units import CORE
+from ...interface import Json
+from .. import tags
+from ..config import MIB, content, is_on
+from ..record_store import cordons_in
+from . import ha
+from .listing import Guest, Listing, Node
+
+_CPU_OVERCOMMIT = Fraction(4)
+_HA_MAINTENANCE = Cordon("proxmox-ha", "HA maintenance mode", drained=True, native=True)
+
+
+def to_fleet(listing: Listing, own_memory: Mapping[str, int], policy: Policy, warnings: list[str]) -> Fleet:
+    cordons = cordons_in(listing.pools)
+    for name in listing.in_maintenance:
+        cordons[name].append(_HA_MAINTENANCE)
+    vms = {}
+    for guest in listing.guests.values():
+        if not guest.is_template:
+            stored = tags.read(guest.tags, guest.vmid)
+            vms[guest.vmid] = _counted(to_vm(listing, guest, stored), guest, listing.nodes[guest.node], policy)
+            if stored.problem:
+                warnings.append(f"the marks of guest {guest.vmid} cannot be read: {stored.problem}")
+    cluster, first_node, _ = listing.identity
+    return Fleet(
+        site=fingerprint("proxmox", *listing.identity),
+        site_name=f"Proxmox VE cluster {cluster}" if cluster else f"Proxmox VE node {first_node}",
+        hosts={name: _host(listing, node, cordons[name], own_memory[name]) for name, node in listing.nodes.items()},
+        vms=vms,
+        storages=_storages(listing),
+        witness=listing.witness,
+    )
+
+
+def _host(listing: Listing, node: Node, cordons: list[Cordon], own_memory: int) -> Host:
+    usable = frozenset(name for name, other in listing.nodes.items() if other.online) - listing.in_maintenance
+    return Host(
+        name=node.name,
+        cpu=node.cpus * CORE,
+        memory=node.memory,
+        memory_used=node.memory_used,
+        own_memory=own_memory,
+        refilled=ha.refill(node.name, usable, listing.ha.values(), listing.option("crs"), bool(listing.ha_disarmed)),
+        networks=node.bridges,
+        online=node.online,
+        cordons=tuple(sorted(cordons, key=lambda cordon: cordon.owner)),
+        votes=listing.votes.get(node.name, 0),
+        cpu_overcommit=_CPU_OVERCOMMIT,
+    )
+
+
+def to_vm(listing: Listing, guest: Guest, stored: tags.Stored) -> Vm:
+    figures, marks = guest.figures, stored.marks
+    plain = tags.plain(guest.tags)
+    resource = listing.ha.get(guest.vmid, ha.Resource())
+    name = marks.name or str(figures.get("name") or "")
+    partners = frozenset(vmid for vmid in resource.rules.not_with if vmid in listing.guests)
+    return Vm(
+        id=guest.vmid,
+        name=name or f"guest-{guest.vmid}",
+        host=guest.node,
+        cpu=_cpu(guest),
+        memory=math.ceil(int(figures.get("maxmem", 0)) / MIB),
+        memory_used=int(figures.get("mem", 0)) // MIB if guest.running else None,
+        running=guest.running,
+        ha=guest.vmid in listing.ha and not listing.ha_disarmed,
+        nameless=not name,
+        tags=plain,
+        marks=marks,
+        implied=tags.proxlb_rules(plain, listing.nodes).plus(replace(resource.rules, not_with=partners)),
+        mobility=_held(guest, stored) or UNKNOWN_MOBILITY,
+    )
+
+
+def unmarked(listing: Listing, guest: Guest) -> Vm:
+    return _counted(to_vm(listing, guest, tags.Stored(Marks())), guest, listing.nodes[guest.node], Policy())
+
+
+def _cpu(guest: Guest) -> int:
+    return math.ceil(Fraction(str(guest.figures.get("cpus") or guest.figures.get("maxcpu") or 0)) * CORE)
+
+
+def _counted(vm: Vm, guest: Guest, node: Node, policy: Policy) -> Vm:
+    """A container with no limit reports all of its node's CPUs, which would fill the node on paper.
+
+    One with bounds is taken at its word: it may have grown that far, and otherwise is about to get a limit.
+    """
+    unlimited = guest.kind == "lxc" and vm.cpu >= node.cpus * CORE and not policy.govern(vm).rules.bounds
+    return replace(vm, cpu=CORE) if unlimited else vm
+
+
+def _held(guest: Guest, stored: tags.Stored) -> Mobility | None:
+    if guest.migrating:
+        return Mobility("none", Obstacle("migrating", "it is being migrated"))
+    if guest.lock == "suspended" and not guest.running:
+        return Mobility("none", Obstacle("hibernated", "it is hibernated, and stays locked until it is resumed"))
+    if guest.lock:
+        return Mobility("none", Obstacle("locked", f"it is locked ({guest.lock}); try again when that has ended"))
+    if stored.problem:  # its rules are unknown, and writing marks would destroy them
+        return Mobility("none", Obstacle("locked", f"its marks cannot be read: {stored.problem}"))
+    return None
+
+
+def _storages(listing: Listing) -> tuple[Storage, ...]:
+    """A shared storage is one body of space, however many nodes list it."""
+    bodies: dict[tuple[str, str], dict[str, Json]] = defaultdict(dict)
+    for node in listing.nodes.values():
+        for row in node.storages:
+            if {"images", "rootdir"} & content(row):
+                bodies[row["storage"], "" if is_on(row.get("shared")) else node.name][node.name] = row
+    return tuple(
+        Storage(
+            name=name,
+            hosts=frozenset(rows),
+            free=min(int(row.get("avail", 0)) for row in rows.values()) // MIB,
+            shared=not node,
+            takes_new_vms=all("images" in content(row) for row in rows.values()),
+        )
+        for (name, node), rows in bodies.items()
+    )

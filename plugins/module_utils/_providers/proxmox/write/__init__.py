@@ -1,0 +1,1 @@
+"""The changes that Berth makes to Proxmox."""

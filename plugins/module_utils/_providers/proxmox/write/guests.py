@@ -1,0 +1,165 @@
+"""What every change to a guest is built from: finding it, running a task on it, switching it on and off."""
+
+from __future__ import annotations
+
+import re
+import time
+from collections.abc import Callable
+
+from ...._engine.errors import BerthError
+from ...._engine.model import Vm
+from ...common.waiting import Streak, ticks, timed_out
+from ...interface import Json
+from .. import config
+from ..client import Api, path
+from ..read import ha
+from ..read.listing import Guest, locate
+from ..replies import Refused
+from ..shapes import is_upid
+from .tasks import TaskFailed, Tasks
+
+_SHUTDOWN_SECONDS = 600
+# How long a lock may stand with no task behind it. A migration's task is on the node that the guest has just left.
+_ORPHAN_SECONDS = {"clone": 5, "migrate": 300}
+_GUEST_PATH = re.compile(r"/nodes/(?P<node>[^/]+)/(?:qemu|lxc)/(?P<vmid>\d+)")
+
+
+class Guests:
+    def __init__(self, api: Api, guard: Callable[[], None], timeout: float, warnings: list[str], major: int) -> None:
+        self.api = api
+        self.major = major
+        self.guard = guard
+        self.timeout = timeout
+        self.warnings = warnings
+        # How long a write that got no answer may still be on its way.
+        self.patience = min(timeout, api.login.timeout)
+        self.tasks = Tasks(api, timeout, warnings)
+        self._uids: dict[str, str] = {}
+
+    def write(self, method: str, path: str, effect: Callable[[], object] | None = None, /, **params: object) -> object:
+        """`effect` reads whether the write has happened, should its reply be lost."""
+
+        def guard() -> None:
+            if "digest" not in params:  # with one, Proxmox itself refuses to change another guest
+                self._check_identity(path)
+            self.guard()
+
+        return self.api.write(method, path, params, guard, effect)
+
+    def run(self, method: str, path: str, effect: Callable[[], object] | None = None, /, **params: object) -> str:
+        """Sends a write, and waits for the task that it starts, whose type it returns.
+
+        If the reply is lost, the node's tasks are searched.
+        """
+        at_once = method == "PUT" and path.endswith("/config")
+        if effect is None and not at_once and (guest := _GUEST_PATH.match(path)):
+            verb = "destroy" if method == "DELETE" else path.rpartition("/")[2]
+            effect = self.tasks.lookout(guest["node"], guest["vmid"], verb, self.patience)
+        if not is_upid(upid := self.write(method, path, effect, **params)):
+            return ""
+        self.tasks.follow(str(upid))
+        return str(upid).split(":")[5]
+
+    def settings(self, guest: Guest) -> Json:
+        """As they are in force. Unless told so, Proxmox shows pending changes as if they were."""
+        return dict(self.api.get(guest.path("config"), current=1))
+
+    def recognise(self, guest: Guest, settings: Json) -> None:
+        """From now on, a write to this id goes only to this guest."""
+        self._uids[guest.vmid] = config.uid(settings)
+
+    def _check_identity(self, path: str) -> None:
+        """Minutes can pass between two writes of one step, as they do while a guest shuts down."""
+        guest = _GUEST_PATH.match(path)
+        if not guest or guest["vmid"] not in self._uids:
+            return
+        if config.uid(self.api.get(f"{guest[0]}/config", current=1)) != self._uids[guest["vmid"]]:
+            raise BerthError("vm_changed", f"id {guest['vmid']} has passed to another guest, which was left alone")
+
+    def at_rest(self, vmid: str) -> Guest | None:
+        """The guest, once it is neither being cloned nor moved and HA has no plans for it. None if it is gone."""
+        orphaned = Streak()
+        for _ in ticks(self.timeout):
+            asked_at = time.monotonic()
+            guest = locate(self.api, vmid)
+            if guest is None or not (guest.lock in _ORPHAN_SECONDS or guest.ha_state in ha.IN_TRANSITION):
+                return guest
+            if guest.lock not in _ORPHAN_SECONDS or self._has_task(guest):
+                orphaned.end()
+            elif orphaned.extend(asked_at) >= _ORPHAN_SECONDS[guest.lock]:
+                raise BerthError(
+                    "stale_lock",
+                    f"guest {vmid} is locked ({guest.lock}) by a task that no longer runs. Check it, and run "
+                    f"`{'qm' if guest.kind == 'qemu' else 'pct'} unlock {vmid}` on {guest.node}",
+                )
+        raise timed_out(self.timeout, f"guest {vmid} to come to rest")
+
+    def _has_task(self, guest: Guest) -> bool:
+        kind = "qmclone" if guest.lock == "clone" else guest.migration_task
+        return bool(self.api.get(path("nodes", guest.node, "tasks"), source="active", typefilter=kind))
+
+    def find(self, vm: Vm) -> tuple[Guest, Json]:
+        """The guest and its configuration, provided that its id has not passed to another."""
+        guest = self.at_rest(vm.id)
+        if guest and (vm.unfinished or vm.marks.stopped_for):  # a dead run's shutdown takes no lock, and may be slow
+            self.tasks.await_switches(guest.node, guest.vmid)
+            guest = self.at_rest(vm.id)
+        settings = self.settings(guest) if guest else {}
+        if guest is None or vm.uid not in (None, config.uid(settings)):
+            raise BerthError(
+                "vm_changed", f"{vm.name} (id {vm.id}) has been deleted or replaced since the plan was made"
+            )
+        self.recognise(guest, settings)
+        return guest, settings
+
+    def is_running(self, guest: Guest) -> bool:
+        return bool(self.api.get(guest.path("status", "current"))["status"] != "stopped")
+
+    def start(self, guest: Guest) -> None:
+        self._switch(guest, "start", running=True)
+
+    def shut_down(self, guest: Guest) -> None:
+        self._switch(guest, "shutdown", running=False, timeout=self.shutdown_seconds(guest))
+
+    def shutdown_seconds(self, guest: Guest) -> int:
+        """When this time is up Proxmox gives up on a guest, but HA kills it. So HA gets all the time there is."""
+        return int(self.timeout if guest.under_ha else min(self.timeout, _SHUTDOWN_SECONDS))
+
+    def destroy(self, guest: Guest) -> None:
+        # Its disks are about to go, so there is nothing for a clean shutdown to save.
+        self._switch(guest, "stop", running=False)
+        self.run("DELETE", guest.path(), purge=True)
+        left = self.at_rest(guest.vmid)
+        # The id is the lowest free one now, so somebody else may well have it already.
+        if left and config.uid(self.settings(left)) == self._uids[guest.vmid]:
+            raise TaskFailed(f"guest {guest.vmid} is still there after it was deleted")
+
+    def _switch(self, guest: Guest, action: str, running: bool, **params: object) -> None:
+        if self.is_running(guest) == running:
+            return
+        try:
+            self.run("POST", guest.path("status", action), **params)
+        except (Refused, TaskFailed):
+            if self.is_running(guest) != running:  # or else somebody was quicker, which is as good
+                raise
+        # For an HA guest the task has only queued a request.
+        for _ in ticks(self.timeout):
+            now = self.at_rest(guest.vmid) or guest
+            if self.is_running(now) == running:
+                return
+            if not now.under_ha or now.ha_state in ha.STUCK:
+                state = f" (HA state '{now.ha_state}')" if now.ha_state else ""
+                cause = self._last_failure(now, action) if now.under_ha else ""
+                outcome = "not" if running else "still"
+                raise TaskFailed(f"guest {guest.vmid} is {outcome} running after {action}{state}{cause}")
+        raise timed_out(self.timeout, f"HA to {action} guest {guest.vmid}")
+
+    def _last_failure(self, guest: Guest, action: str) -> str:
+        """HA does the work in tasks of its own, and only their logs have the cause."""
+        kind = ("qm" if guest.kind == "qemu" else "vz") + action
+        try:
+            for task in self.tasks.of_guest(guest.node, guest.vmid, typefilter=kind)[:1]:
+                self.tasks.conclude(task["upid"], str(task.get("status")))
+        except TaskFailed as error:
+            return f": {error}"
+        return ""
