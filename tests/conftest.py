@@ -4,8 +4,10 @@ from collections import Counter
 
 import pytest
 
+from ansible_collections.berth.placement.plugins.module_utils._providers.common.clock import replaced_by
 from lab.aws.environment import seal_this_process
 from support import soak
+from support.clocks import SkippingClock
 
 # Not a fixture: it has to happen before a test module imports boto3.
 seal_this_process()
@@ -17,6 +19,13 @@ RELEASE_FIXTURES = {"browser", "new_user"}
 def pytest_itemcollected(item):
     if RELEASE_FIXTURES.intersection(item.fixturenames):
         item.add_marker("release")
+
+
+@pytest.fixture
+def clock():
+    """Replaces the product's clock by one that skips every wait."""
+    with replaced_by(skipping := SkippingClock()):
+        yield skipping
 
 
 @pytest.fixture(autouse=soak.SOAK)

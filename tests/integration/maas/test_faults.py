@@ -4,12 +4,10 @@ import json
 from concurrent.futures import ThreadPoolExecutor
 from functools import reduce
 from operator import getitem
-from types import SimpleNamespace
 
 import pytest
 from integration.maas.helpers import HOST_1, HOST_2, add_made, add_member, entry, litter, records, sent, states
 
-from ansible_collections.berth.placement.plugins.module_utils._providers.common import transport
 from ansible_collections.berth.placement.plugins.module_utils._providers.maas import client as api
 from ansible_collections.berth.placement.plugins.module_utils._providers.maas.write import create
 from lab.maas import client
@@ -19,10 +17,8 @@ from support.soak import sample
 WEB = entry("web")
 
 
-def test_reads_back_off_and_wait_as_long_as_they_are_asked_to(maas, site, monkeypatch):
-    pauses = []
-    monkeypatch.setattr(transport, "time", SimpleNamespace(monotonic=lambda: sum(pauses)))
-    monkeypatch.setattr(transport, "sleep", pauses.append)
+def test_reads_back_off_and_wait_as_long_as_they_are_asked_to(maas, site, clock):
+    pauses = clock.pauses
     maas.faults.reply("GET", "vm-hosts", 502, times=4)
     maas.faults.throttle("GET", "vm-hosts", 7)
 
@@ -32,19 +28,16 @@ def test_reads_back_off_and_wait_as_long_as_they_are_asked_to(maas, site, monkey
 
 
 @pytest.mark.parametrize(("path", "skip", "seconds"), [("version", 0, 3), ("vm-hosts", 1, 30)])
-def test_a_run_waits_for_an_outage_once_and_not_for_each_request(maas, site, monkeypatch, path, skip, seconds):
+def test_a_run_waits_for_an_outage_once_and_not_for_each_request(maas, site, clock, path, skip, seconds):
     def go_down():
         for method in ("GET", "POST", "PUT", "DELETE"):
             maas.faults.reply(method, "", 502, times=None)
 
-    pauses = []
-    monkeypatch.setattr(transport, "time", SimpleNamespace(monotonic=lambda: 1 + sum(pauses)))
-    monkeypatch.setattr(transport, "sleep", pauses.append)
     maas.faults.call("GET", path, go_down, skip=skip)
 
     site.provision(WEB, fails="unreachable")
 
-    assert sum(pauses) == pytest.approx(seconds, abs=0.01)
+    assert sum(clock.pauses) == pytest.approx(seconds, abs=0.01)
 
 
 def test_a_wait_that_is_too_long_is_not_begun(maas, site):

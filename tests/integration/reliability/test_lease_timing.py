@@ -6,23 +6,23 @@ import pytest
 
 from ansible_collections.berth.placement.plugins.module_utils._engine.errors import BerthError
 from ansible_collections.berth.placement.plugins.module_utils._execution import lease
-from ansible_collections.berth.placement.plugins.module_utils._providers.common import waiting
+from ansible_collections.berth.placement.plugins.module_utils._providers.common import clock
 
 
-class Site:
+class Site(clock.Clock):
     """Records and clocks in one. A look takes 10 ms, and `others` gives other runs' records at a time."""
 
     def __init__(self):
-        self.now, self.rate, self.offset = 0.0, 1, 0
+        self.time, self.rate, self.offset = 0.0, 1, 0
         self.others = lambda now: {}
         self.written = {}
 
     def list(self):
-        self.now += 0.01
-        return self.others(self.now) | self.written
+        self.time += 0.01
+        return self.others(self.time) | self.written
 
     def create(self, name, content):
-        if name in self.others(self.now):
+        if name in self.others(self.time):
             return False
         self.written[name] = dict(content)
         return True
@@ -33,17 +33,19 @@ class Site:
     def delete(self, name):
         self.written.pop(name, None)
 
-    def sleep(self, seconds):
-        self.now += seconds / self.rate
+    def now(self):
+        return self.offset + self.time * self.rate
+
+    def sleep(self, seconds, check):
+        self.time += seconds / self.rate
 
 
 @pytest.fixture
 def site(monkeypatch):
     site = Site()
-    clock = SimpleNamespace(monotonic=lambda: site.offset + site.now * site.rate, sleep=site.sleep)
-    for module in (lease, waiting):
-        monkeypatch.setattr(module, "time", clock)
-    return site
+    monkeypatch.setattr(lease, "time", SimpleNamespace(monotonic=site.now))
+    with clock.replaced_by(site):
+        yield site
 
 
 def held(site, wait):
@@ -59,7 +61,7 @@ def test_a_holder_that_is_cut_off_has_stopped_by_the_time_that_a_waiter_takes_ov
         seen = dict(site.written)
         site.rate, site.offset = rate, offset
         with held(site, 600):
-            assert 60 <= site.now * rate < 63
+            assert 60 <= site.time * rate < 63
         site.rate, site.offset, site.written = 1, 0, seen
 
         with pytest.raises(BerthError, match="could not be renewed in time"):
@@ -74,7 +76,7 @@ def test_a_waiter_gives_up_at_lease_wait_and_not_before(site, wait, turn):
     with pytest.raises(BerthError, match="held by another"), held(site, wait):
         pass
 
-    assert wait <= site.now < wait + 0.1
+    assert wait <= site.time < wait + 0.1
     assert site.written == {}
 
 
@@ -83,7 +85,7 @@ def test_a_waiter_is_not_starved_by_newcomers_that_take_the_lease_soon_after_eac
     site.others = lambda now: {f"lease-{1 + int(now // turn)}": {"beat": now, "released": now % turn > turn - 0.3}}
 
     with held(site, 600):
-        assert site.now < 9 * turn
+        assert site.time < 9 * turn
 
 
 def test_a_lease_that_cannot_be_confirmed_is_not_left_standing(site):

@@ -5,7 +5,6 @@ from __future__ import annotations
 import itertools
 import math
 import threading
-import time
 import uuid
 from collections.abc import Collection, Mapping
 from functools import cache
@@ -13,6 +12,7 @@ from ipaddress import ip_network
 from typing import TYPE_CHECKING, Any
 from urllib.parse import urlsplit
 
+from lab import timing
 from lab.aws import capacity, lifecycle
 from lab.aws.environment import ACCESS_KEY, SECRET_KEY
 from lab.aws.faults import Faults
@@ -295,7 +295,7 @@ class Aws:
         return instance.root != "ebs" or facts["InstanceStorageSupported"]
 
     def tick(self) -> None:
-        self._advance(time.monotonic())
+        self._advance(timing.now())
 
     def settle(self) -> None:
         """Finish every transition without waiting for the clock. A held host stays pending."""

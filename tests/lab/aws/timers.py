@@ -2,8 +2,9 @@
 
 from __future__ import annotations
 
-import time
 from collections.abc import Callable, Hashable
+
+from lab import timing
 
 
 class Timers:
@@ -14,7 +15,7 @@ class Timers:
         """A change replaces an earlier one with the same key, as a terminate overtakes a start."""
         self._waiting.pop(key, None)
         if seconds > 0:
-            self._waiting[key or object()] = (time.monotonic() + seconds, change)
+            self._waiting[key or object()] = (timing.now() + seconds, change)
         else:
             change()
 

@@ -2,10 +2,10 @@
 
 from __future__ import annotations
 
-import time
 from collections.abc import Callable
 from dataclasses import dataclass
 
+from lab import timing
 from lab.faults import Gate
 
 # A system ID and a track. A machine's status and its power change side by side.
@@ -26,7 +26,7 @@ class Clock:
 
     def start(self, key: Key, name: str, seconds: float, finish: Callable[[], None], gate: Gate | None) -> None:
         """Replaces whatever was running under that key."""
-        self.jobs[key] = Job(name, time.monotonic() + seconds, finish, gate)
+        self.jobs[key] = Job(name, timing.now() + seconds, finish, gate)
 
     def cancel(self, system_id: str) -> None:
         for track in ("status", "power"):

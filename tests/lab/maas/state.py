@@ -6,9 +6,9 @@ import hashlib
 import itertools
 import math
 import threading
-import time
 from typing import Any
 
+from lab import timing
 from lab.maas.clock import Clock
 from lab.maas.faults import Faults
 from lab.maas.model import Event, Instance, Machine, Request, Subnet, Tag, User, VmHost
@@ -96,7 +96,7 @@ class State:
 
     def tick(self) -> None:
         with self.lock:
-            self.clock.advance(time.monotonic())
+            self.clock.advance(timing.now())
 
     def settle(self) -> None:
         """Run every stage that is not held to its end, without waiting."""

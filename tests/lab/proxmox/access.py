@@ -10,6 +10,7 @@ from dataclasses import dataclass
 from email.message import Message
 from urllib.parse import unquote
 
+from lab import timing
 from lab.proxmox.errors import ApiError
 from lab.proxmox.model import Json
 
@@ -84,7 +85,7 @@ class Access:
             raise ApiError("authentication failure", 401)
         stamp = f"{int(time.time()):08X}"
         ticket = f"PVE:{user}:{stamp}::{secrets.token_hex(24)}+/=="
-        self.tickets[ticket] = _Ticket(f"{stamp}:{secrets.token_hex(16)}", time.monotonic())
+        self.tickets[ticket] = _Ticket(f"{stamp}:{secrets.token_hex(16)}", timing.now())
         return {"username": user, "ticket": ticket, "CSRFPreventionToken": self.tickets[ticket].csrf, "cap": {}}
 
     def identify(self, method: str, headers: Message) -> Caller:
@@ -105,4 +106,4 @@ class Access:
 
     def _valid(self, text: str) -> _Ticket | None:
         ticket = self.tickets.get(text)
-        return ticket if ticket and time.monotonic() - ticket.issued < TICKET_SECONDS else None
+        return ticket if ticket and timing.now() - ticket.issued < TICKET_SECONDS else None

@@ -2,9 +2,9 @@
 
 from __future__ import annotations
 
-import time
 from typing import TYPE_CHECKING
 
+from lab import timing
 from lab.proxmox.model import Json
 
 if TYPE_CHECKING:
@@ -38,11 +38,11 @@ class Ceph:
 
     def advance(self) -> None:
         if self._osds_down():
-            self._clean_at = time.monotonic() + self.recovery_seconds
+            self._clean_at = timing.now() + self.recovery_seconds
 
     @property
     def clean(self) -> bool:
-        return not self._osds_down() and time.monotonic() >= self._clean_at
+        return not self._osds_down() and timing.now() >= self._clean_at
 
     @property
     def monitors(self) -> list[str]:

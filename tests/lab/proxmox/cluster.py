@@ -7,6 +7,7 @@ import uuid
 from collections.abc import Iterable, Mapping
 from typing import Any
 
+from lab import timing
 from lab.proxmox import hardware, identity
 from lab.proxmox.ceph import Ceph
 from lab.proxmox.cloning import Clone
@@ -279,16 +280,16 @@ class Cluster(State):
     def reboot(self, node: str, after: float = 0, down_for: float = 0.3) -> None:
         """The node goes on answering for `after` seconds, as a real one does while it shuts down."""
         with self.lock:
-            down_at = time.monotonic() + after
+            down_at = timing.now() + after
             self.power_changes = sorted([*self.power_changes, (down_at, node, False), (down_at + down_for, node, True)])
             self._advance_power()
 
     def _advance_power(self) -> None:
-        while self.power_changes and self.power_changes[0][0] <= time.monotonic():
+        while self.power_changes and self.power_changes[0][0] <= timing.now():
             _, node, online = self.power_changes.pop(0)
             self.set_online(node, online)
             if online:
-                self.nodes[node].booted_at = time.monotonic()
+                self.nodes[node].booted_at = timing.now()
 
     def set_maintenance(self, node: str, enable: bool) -> None:
         with self.lock:

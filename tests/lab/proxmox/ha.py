@@ -2,13 +2,13 @@
 
 from __future__ import annotations
 
-import time
 from collections import Counter
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from functools import partial
 from typing import TYPE_CHECKING
 
+from lab import timing
 from lab.proxmox import lifecycle
 from lab.proxmox.errors import ApiError
 from lab.proxmox.ha_rules import Rules
@@ -53,7 +53,7 @@ class Service:
 class Manager:
     def __init__(self, cluster: State) -> None:
         self._cluster = cluster
-        self._cycled = time.monotonic()
+        self._cycled = timing.now()
         self._queue: list[tuple[Service, str]] = []
         self.rules = Rules()
         self.services: dict[int, Service] = {}
@@ -112,7 +112,7 @@ class Manager:
         service.requested = state
 
     def advance(self) -> None:
-        if time.monotonic() - self._cycled >= self._cluster.ha_seconds:
+        if timing.now() - self._cycled >= self._cluster.ha_seconds:
             self.cycle()
 
     def forget_failures(self) -> None:
@@ -121,7 +121,7 @@ class Manager:
 
     def cycle(self, give_up: bool = False) -> bool:
         """Run one round, and say whether it found work. With `give_up`, hopeless moves are not tried again."""
-        self._cycled = time.monotonic()
+        self._cycled = timing.now()
         if not self._cluster.quorate:
             return False
         if self.disarmed:  # commands are dropped, with only a line in the log

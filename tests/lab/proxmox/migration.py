@@ -3,10 +3,10 @@
 from __future__ import annotations
 
 import re
-import time
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING
 
+from lab import timing
 from lab.proxmox import hardware
 from lab.proxmox.errors import ApiError
 from lab.proxmox.lifecycle import check_can_run
@@ -100,7 +100,7 @@ class Move:
     def run(self, task: Task) -> Steps:
         self.cluster.check_migration_lock(task.vmid)
         guest = self.cluster.load(task.node, self.kind, task.vmid)
-        record = Migration(guest.vmid, guest.node, self.target, guest.is_vm and guest.running, time.monotonic())
+        record = Migration(guest.vmid, guest.node, self.target, guest.is_vm and guest.running, timing.now())
         self.cluster.migrations.append(record)
         if record.online and self.cluster.version >= 9 and not self.with_conntrack_state:
             _log(task, "conntrack state migration not supported or disabled, active connections might get dropped")
@@ -115,7 +115,7 @@ class Move:
             _log(task, f"ERROR: migration aborted (duration 00:00:01): {error.text}")
             raise ApiError("migration aborted") from error
         finally:
-            record.ended, record.ok = time.monotonic(), False
+            record.ended, record.ok = timing.now(), False
         if was_running and not guest.is_vm:
             self._restart(guest, task)
         record.ok = True

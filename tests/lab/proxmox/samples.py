@@ -2,10 +2,10 @@
 
 from __future__ import annotations
 
-import time
 from collections import Counter
 from typing import TYPE_CHECKING
 
+from lab import timing
 from lab.proxmox.model import GIB, MIB, Guest, Json, Node
 from lab.proxmox.volumes import disks
 
@@ -50,7 +50,7 @@ def guest_figures(cluster: State, guest: Guest) -> Json:
 
 
 def uptime(node: Node) -> int:
-    return UPTIME if node.booted_at is None else int(time.monotonic() - node.booted_at)
+    return UPTIME if node.booted_at is None else int(timing.now() - node.booted_at)
 
 
 def node_figures(node: Node, allocated_mib: Counter[str]) -> Json:
@@ -68,7 +68,7 @@ def node_figures(node: Node, allocated_mib: Counter[str]) -> Json:
 class Samples:
     def __init__(self, cluster: State) -> None:
         self._cluster = cluster
-        self._taken = time.monotonic()
+        self._taken = timing.now()
         # Adding a guest only marks the totals, or building a large cluster would take quadratic time.
         self.totals_outdated = False
         self.guests: dict[int, Json] = {}
@@ -76,7 +76,7 @@ class Samples:
         self.storages: dict[tuple[str, str], Json] = {}
 
     def advance(self) -> None:
-        if time.monotonic() - self._taken >= self._cluster.sample_seconds:
+        if timing.now() - self._taken >= self._cluster.sample_seconds:
             self.refresh()
         elif self.totals_outdated:
             self._take_totals()
@@ -86,7 +86,7 @@ class Samples:
         for guest in self._cluster.guests.values():
             self.take_guest(guest)
         self._take_totals()
-        self._taken = time.monotonic()
+        self._taken = timing.now()
 
     def take_guest(self, guest: Guest) -> None:
         if self._cluster.nodes[guest.node].online:

@@ -12,6 +12,7 @@ from collections.abc import Callable, Generator
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING
 
+from lab import timing
 from lab.faults import Gate
 from lab.proxmox.errors import ApiError
 from lab.proxmox.faults import TaskFault
@@ -76,7 +77,7 @@ class _Worker:
     vmids: set[int]
     # A real worker is forked, so its first step comes just after the reply. Races for an ID live in that gap.
     wait: Wait = Wait.MOMENT
-    since: float = field(default_factory=time.monotonic)
+    since: float = field(default_factory=timing.now)
     gate: Gate | None = None
 
     @property
@@ -120,7 +121,7 @@ class Tasks:
 
     def advance(self, hurry: bool = False) -> None:
         for worker in list(self._workers):
-            if not worker.held and (hurry or time.monotonic() - worker.since >= self._duration(worker.wait)):
+            if not worker.held and (hurry or timing.now() - worker.since >= self._duration(worker.wait)):
                 self._step(worker)
                 self._cluster.note_peaks()
 
@@ -149,7 +150,7 @@ class Tasks:
             self._finish(worker, error.text)
 
     def _pause(self, worker: _Worker, wait: Wait) -> None:
-        worker.wait, worker.since = wait, time.monotonic()
+        worker.wait, worker.since = wait, timing.now()
         if wait is Wait.WORK and (hold := worker.take(self._cluster.faults.holds)):
             worker.gate = hold.gate
             hold.gate.reached.set()

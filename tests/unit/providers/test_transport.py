@@ -1,7 +1,5 @@
 """The session and the retry policy that the HTTP providers share."""
 
-from types import SimpleNamespace
-
 import pytest
 import requests
 
@@ -22,12 +20,8 @@ class Fixed(LoopbackServer):
 
 
 @pytest.fixture
-def pauses(monkeypatch):
-    """Time passes only by sleeping, and at once."""
-    taken = []
-    monkeypatch.setattr(transport, "time", SimpleNamespace(monotonic=lambda: sum(taken)))
-    monkeypatch.setattr(transport, "sleep", taken.append)
-    return taken
+def pauses(clock):
+    return clock.pauses
 
 
 def failing(*errors):

@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import random
 import re
-import time
 from collections.abc import Callable, Mapping
 from contextlib import suppress
 from email.utils import mktime_tz, parsedate_tz
@@ -13,6 +12,7 @@ from typing import TYPE_CHECKING, Any, TypeVar
 
 from ..._engine.errors import BerthError
 from ..._engine.formats import fields
+from . import clock
 from .waiting import sleep
 
 with suppress(ImportError):  # each provider names the libraries that it misses
@@ -45,8 +45,8 @@ def retrying(attempt: Callable[[], T], passing: Callable[[BerthError], bool], se
         try:
             return attempt()
         except BerthError as error:
-            deadline = deadline or time.monotonic() + seconds
-            left, asked = deadline - time.monotonic(), getattr(error, "retry_after", None) or 0
+            deadline = deadline or clock.now() + seconds
+            left, asked = deadline - clock.now(), getattr(error, "retry_after", None) or 0
             if not passing(error) or asked >= left:
                 raise
         # Runs that were turned away together should not come back together.
@@ -61,7 +61,7 @@ def retry_after(headers: Mapping[str, str]) -> float | None:
         return float(text)
     then, now = parsedate_tz(text), parsedate_tz(headers.get("Date", ""))
     with suppress(ValueError, OverflowError):
-        return max(mktime_tz(then) - (mktime_tz(now) if now else time.time()), 0) if then else None
+        return max(mktime_tz(then) - (mktime_tz(now) if now else clock.wall()), 0) if then else None
     return None
 
 

@@ -2,16 +2,15 @@
 
 from __future__ import annotations
 
-import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 
 from ..._engine.errors import BerthError
+from . import clock
 
 _FIRST_PAUSE = 0.02
 _GROWTH = 1.4
 _LONGEST_PAUSE = 2.0
-_LONGEST_NAP = 0.2
 
 _interruptions: list[Callable[[], None]] = []
 
@@ -28,8 +27,8 @@ def interrupted_by(check: Callable[[], None]) -> Iterator[None]:
 
 def pauses(seconds: float, longest_pause: float = _LONGEST_PAUSE) -> Iterator[float]:
     """Ever longer pauses until the time is up, for a caller that does its own sleeping."""
-    deadline, pause = time.monotonic() + seconds, _FIRST_PAUSE
-    while (left := deadline - time.monotonic()) > 0:
+    deadline, pause = clock.now() + seconds, _FIRST_PAUSE
+    while (left := deadline - clock.now()) > 0:
         _check()
         yield min(pause, left)
         pause = min(pause * _GROWTH, longest_pause)
@@ -37,10 +36,10 @@ def pauses(seconds: float, longest_pause: float = _LONGEST_PAUSE) -> Iterator[fl
 
 def ticks(seconds: float, longest_pause: float = _LONGEST_PAUSE) -> Iterator[float]:
     """Yields the time spent, at once and then after each pause. The last is at or past `seconds`."""
-    started, rests = time.monotonic(), pauses(seconds, longest_pause)
-    while (spent := time.monotonic() - started) < seconds:
+    started, rests = clock.now(), pauses(seconds, longest_pause)
+    while (spent := clock.now() - started) < seconds:
         yield spent
-        sleep(min(next(rests, 0), started + seconds - time.monotonic()))
+        sleep(min(next(rests, 0), started + seconds - clock.now()))
     yield spent
 
 
@@ -51,9 +50,9 @@ class Streak:
         self._since: float | None = None
 
     def extend(self, asked_at: float) -> float:
-        """A look that began at `asked_at`, by the monotonic clock, has just seen it hold."""
+        """A look that began at `asked_at`, by `clock.now`, has just seen it hold."""
         if self._since is None:
-            self._since = time.monotonic()
+            self._since = clock.now()
         return max(0.0, asked_at - self._since)
 
     def end(self) -> None:
@@ -61,10 +60,8 @@ class Streak:
 
 
 def sleep(seconds: float) -> None:
-    while seconds > 0:
-        time.sleep(min(seconds, _LONGEST_NAP))
-        seconds -= _LONGEST_NAP
-        _check()
+    """Pauses, unless the run is interrupted meanwhile."""
+    clock.sleep(seconds, _check)
 
 
 def _check() -> None:

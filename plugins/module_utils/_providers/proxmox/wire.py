@@ -3,13 +3,13 @@
 from __future__ import annotations
 
 import threading
-import time
 from collections.abc import Mapping
 from contextlib import suppress
 from typing import Any
 from urllib.parse import quote
 
 from ..._engine.errors import BerthError
+from ..common import clock
 from ..common.libraries import require
 from ..common.redaction import Redactor
 from ..common.transport import open_session
@@ -54,7 +54,7 @@ class Wire:
 
     def _ticket_headers(self, url: str, expired: dict[str, str] | None = None) -> dict[str, str]:
         with self._ticket_lock:
-            if self._ticket in ({}, expired) or time.monotonic() - self._ticket_time > _TICKET_RENEWAL:
+            if self._ticket in ({}, expired) or clock.now() - self._ticket_time > _TICKET_RENEWAL:
                 credentials = {"username": self._login.user, "password": self._login.password}
                 reply = self._send(url, "POST", "/access/ticket", credentials, {})
                 if reply.get("NeedTFA") or "CSRFPreventionToken" not in reply:
@@ -63,7 +63,7 @@ class Wire:
                 self.redactor.add(reply["ticket"].rpartition("::")[2], reply["CSRFPreventionToken"])
                 cookie = f"PVEAuthCookie={quote(reply['ticket'], safe=':@=')}"
                 self._ticket = {"Cookie": cookie, "CSRFPreventionToken": reply["CSRFPreventionToken"]}
-                self._ticket_time = time.monotonic()
+                self._ticket_time = clock.now()
             return self._ticket
 
     def _send(self, url: str, method: str, path: str, params: Mapping[str, object], headers: Mapping[str, str]) -> Any:

@@ -4,8 +4,8 @@ from __future__ import annotations
 
 import math
 import re
-import time
 
+from lab import timing
 from lab.aws.account import Aws
 from lab.aws.errors import ApiError, invalid
 from lab.aws.model import REGION, Json
@@ -24,7 +24,7 @@ def put(aws: Aws, params: Json) -> Json:
     _check_value(value, params.get("Tier") or (existing.tier if existing else "Standard"))
     if not existing and "Type" not in params:
         raise invalid("A parameter type is required when you create a parameter.")
-    if time.monotonic() - aws.deleted_parameters.get(name.removeprefix("/"), -math.inf) < aws.name_reuse_seconds:
+    if timing.now() - aws.deleted_parameters.get(name.removeprefix("/"), -math.inf) < aws.name_reuse_seconds:
         # AWS says to wait, but not what happens otherwise.
         raise ApiError("TooManyUpdates", f"Parameter {name} was deleted too recently to be created again.")
     stored = aws.moto.ssm.put_parameter(
@@ -63,7 +63,7 @@ def _check_value(value: str, tier: str) -> None:
 
 def delete(aws: Aws, params: Json) -> Json:
     aws.moto.ssm.delete_parameter(params["Name"])
-    aws.deleted_parameters[params["Name"].removeprefix("/")] = time.monotonic()
+    aws.deleted_parameters[params["Name"].removeprefix("/")] = timing.now()
     return {}
 
 

@@ -6,6 +6,7 @@ import re
 import time
 from functools import partial
 
+from lab import timing
 from lab.proxmox import hardware, lifecycle, tables
 from lab.proxmox.cloning import Clone
 from lab.proxmox.errors import ApiError, forbidden
@@ -23,7 +24,7 @@ ALLOCATE = ("/vms/{vmid}", "VM.Allocate")
 
 def _balloon_info(guest: Guest, row: Json) -> Json:
     use = guest.history(0) if guest.history else None
-    swapped = GIB + (int(use.swapping * MIB * time.monotonic()) if use else 0)
+    swapped = GIB + (int(use.swapping * MIB * timing.now()) if use else 0)
     return {
         **dict.fromkeys(("max_mem", "actual", "total_mem"), row["maxmem"]),
         **dict.fromkeys(("mem_swapped_in", "mem_swapped_out"), swapped),

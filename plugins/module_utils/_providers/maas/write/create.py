@@ -3,12 +3,12 @@
 from __future__ import annotations
 
 import re
-import time
 
 from ...._engine.errors import BerthError, InputError, suggest
 from ...._engine.model import ANY_STORAGE, Fleet, Vm
 from ...._engine.model.request import Request
 from ...._engine.model.units import CORE
+from ...common import clock
 from ...common.failures import NoEffect, Unclear, Unreachable
 from ...common.waiting import ticks
 from ...interface import Claim, Guard, Json
@@ -108,14 +108,14 @@ class Composer:
         form = self._form(claim, request, vm, fleet)
         for fault in Networks(self._api).address_faults(request):  # it may have been taken since the plan was checked
             raise self._refusal(claim, fault)
-        deadline = time.monotonic() + self._seconds_to_appear
+        deadline = clock.now() + self._seconds_to_appear
         try:
             return str(self._api.write("POST", f"vm-hosts/{host['id']}/", self._guard, "compose", **form)["system_id"])
         except Unclear as error:
             return self._after_unclear(claim, error.problem, deadline)
         except (Refused, Unreachable) as error:
             if isinstance(error, Refused) and error.collided:  # the hypervisor has no part in the rollback
-                return self._after_unclear(claim, str(error), time.monotonic())
+                return self._after_unclear(claim, str(error), clock.now())
             return self._after_refusal(claim, error)
 
     def _after_refusal(self, claim: Claim, error: Refused | Unreachable) -> str:
@@ -144,7 +144,7 @@ class Composer:
         if not_asked or any(text in problem for text in _TURNED_DOWN):
             raise self._refusal(claim, problem)
         try:
-            for _ in ticks(0 if _GIVEN_UP in problem else deadline - time.monotonic()):
+            for _ in ticks(0 if _GIVEN_UP in problem else deadline - clock.now()):
                 if found := self.find(claim):
                     return found
         except (Refused, Unreachable) as error:

@@ -7,11 +7,11 @@ request, and again when nothing has happened for a while. A change that is asked
 from __future__ import annotations
 
 import threading
-import time
 from itertools import chain
 
 from ...._engine.errors import BerthError
 from ...._engine.model import Vm
+from ...common import clock
 from ...common.failures import Unclear
 from ...common.waiting import pauses, ticks, timed_out
 from ...interface import Guard, Json
@@ -56,24 +56,24 @@ class Power:
     def _shuts_down(self, vm: Vm) -> bool:
         """Whether the guest ends a shutdown of its own in time. Hooks run before the task, so its VMs share a wait."""
         if self._grace_ends is None:
-            self._grace_ends = time.monotonic() + self._grace
-        if (left := self._grace_ends - time.monotonic()) <= 0:
+            self._grace_ends = clock.now() + self._grace
+        if (left := self._grace_ends - clock.now()) <= 0:
             return False
         return any(hypervisors.ask(self._api, vm.id).state == "off" for _ in ticks(left))
 
     def _switch(self, vm: Vm, state: str, **form: str) -> None:
-        deadline, cause = time.monotonic() + self._timeout, _NO_CAUSE
+        deadline, cause = clock.now() + self._timeout, _NO_CAUSE
         for attempt in range(_TRIES):
             if self._is(vm, state):
                 return
-            if attempt and time.monotonic() >= deadline:
+            if attempt and clock.now() >= deadline:
                 raise timed_out(self._timeout, f"{vm.name} to power {state}")
             wait = _WAIT_FOR_A_CHANGE * 2**attempt
             try:
                 self._api.write("POST", f"machines/{vm.id}/", self._guard, f"power_{state}", None, **form)
             except Unclear as error:  # from 3.5 on, this is also how a failure is told
                 wait, cause = _WAIT_AFTER_UNCLEAR, error.problem
-            if self._reaches(vm, state, min(wait, deadline - time.monotonic())):
+            if self._reaches(vm, state, min(wait, deadline - clock.now())):
                 return
         if not self._is(vm, state):
             raise BerthError("task_failed", f"MAAS did not power it {state} in {_TRIES} tries: {cause}")
@@ -99,7 +99,7 @@ class Power:
         """Whoever comes first pauses and reads for all who are waiting."""
         with self._lock:
             if system_id not in self._fresh:
-                time.sleep(pause)
+                clock.sleep(pause)
                 watched = self._watched.copy()
                 self._fresh = {**dict.fromkeys(watched), **machines_by(self._api, "id", watched)}
             return self._fresh.pop(system_id)

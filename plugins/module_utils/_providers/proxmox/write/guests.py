@@ -3,11 +3,11 @@
 from __future__ import annotations
 
 import re
-import time
 from collections.abc import Callable
 
 from ...._engine.errors import BerthError
 from ...._engine.model import Vm
+from ...common import clock
 from ...common.waiting import Streak, ticks, timed_out
 from ...interface import Json
 from .. import config
@@ -80,7 +80,7 @@ class Guests:
         """The guest, once it is neither being cloned nor moved and HA has no plans for it. None if it is gone."""
         orphaned = Streak()
         for _ in ticks(self.timeout):
-            asked_at = time.monotonic()
+            asked_at = clock.now()
             guest = locate(self.api, vmid)
             if guest is None or not (guest.lock in _ORPHAN_SECONDS or guest.ha_state in ha.IN_TRANSITION):
                 return guest
