@@ -9,13 +9,12 @@ from typing import Any
 
 from .._engine.formats.shared_keys import RULE_KEYS
 from .._engine.text import STARRING, STARS
-from .options import COMMON
+from .._providers.registry import SECRET_OPTIONS, VARIABLES
 from .values import leaves
 
 HIDDEN = "NOT_SHOWN"
 
-_OPTIONS = [option for option, spec in COMMON.items() if spec.get("no_log")]
-_VARIABLE = re.compile(r"(PROXMOX|MAAS|AWS)_\w*(PASSWORD|TOKEN|SECRET|SECRET_KEY|SECRET_ACCESS_KEY|API_KEY)")
+_SECRET_ENDINGS = ("PASSWORD", "TOKEN", "SECRET", "SECRET_KEY", "SECRET_ACCESS_KEY", "API_KEY")
 # Anything shorter would be found in ordinary words, and the gaps would give it away.
 _SHORTEST = 8
 
@@ -52,8 +51,9 @@ def _entry(entry: object) -> object:
 
 def secrets_of(options: Mapping[str, Any], environment: Mapping[str, str]) -> list[str]:
     """Longest first. Ansible knows only of the options, and only of their whole text."""
-    logins = [options.get(option) or "" for option in _OPTIONS]
-    logins += [value for name, value in environment.items() if _VARIABLE.fullmatch(name)]
+    logins = [options.get(option) or "" for option in SECRET_OPTIONS]
+    variables = (name for name in environment if name.startswith(VARIABLES))
+    logins += [environment[name] for name in variables if name.endswith(_SECRET_ENDINGS)]
     ends = [re.split("[=:]", login)[-1] for login in logins]  # a token's secret follows its name
     data = [entry.get("user_data") for entry in options.get("vms") or () if isinstance(entry, Mapping)]
     found = {secret.strip() for secret in (*logins, *ends, *data) if isinstance(secret, str)}
@@ -69,7 +69,7 @@ def scrubbed(text: str, secrets: Collection[str]) -> str:
 def starring_warnings(options: Mapping[str, Any], result: Mapping[str, Any]) -> Iterator[str]:
     """Names neither the option nor the place, which together would tell the secret."""
     facts = {key: value for key, value in result.items() if key not in _PROSE}
-    given = [options[option] for option in _OPTIONS if options.get(option)]
+    given = [options[option] for option in SECRET_OPTIONS if options.get(option)]
     # A search of the whole text is much cheaper than the walk, and nearly always settles it.
     whole = json.dumps(facts, default=str) if given else ""
     if suspects := [secret for secret in given if json.dumps(secret)[1:-1] in whole]:

@@ -9,6 +9,7 @@ from typing import Any
 
 from .._engine.analysis import unmatched
 from .._engine.errors import BerthError, InputError
+from .._engine.formats import fields
 from .._engine.formats.fleet_file import read_fleet
 from .._engine.formats.handwritten import check_handwritten
 from .._engine.goals.scope import Scope
@@ -17,6 +18,16 @@ from .._engine.model.request import Request
 from .._engine.plan.draft import Draft, Step
 from .file_loading import load
 from .interface import Claim, Records, Traits, Writer
+
+BLOCK_KEYS: Mapping[str, fields.Reader[Any]] = {}
+
+
+def connect(
+    options: Mapping[str, Any], environment: Mapping[str, str], locate: Callable[[str], str], warnings: list[str]
+) -> FileProvider:
+    if not (path := options["fleet_file"]):
+        raise InputError("fleet_file: missing; provider `file` needs it")
+    return FileProvider(locate(path), warnings)
 
 
 class FileProvider:

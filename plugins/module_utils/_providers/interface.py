@@ -1,12 +1,13 @@
-"""What a provider must offer."""
+"""Every protocol of a provider: `Adapter`, `Provider`, `Records` and `Writer`, and those that it may also offer."""
 
 from __future__ import annotations
 
 from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
 from dataclasses import dataclass
-from typing import Any, Protocol, runtime_checkable
+from typing import Any, Literal, Protocol, runtime_checkable
 
 from .._engine.errors import BerthError
+from .._engine.formats import fields
 from .._engine.goals.scope import Scope
 from .._engine.model import Cordon, Fleet, Host, Image, Marks, Names, Size, Sizing, Usage, Vm
 from .._engine.model.offer import Hardware
@@ -169,6 +170,81 @@ class Account(Protocol):
     site: str  # as in `Fleet`
 
 
+@runtime_checkable
+class CensusTaker(Protocol):
+    """A provider that reads only a job's own VMs, and can be asked whether some other VM exists."""
+
+    def census(self, tag: str | None) -> Iterator[Vm]:
+        """The id, name and tags of every VM of the site, after a `read`, which it leaves as it is.
+
+        The caller stops at the VM that it looks for, so the cheapest come first, and then those with this tag.
+        A VM may come more than once, and lack its tags but for the last time.
+        """
+
+
+@dataclass(frozen=True)
+class Finding:
+    topic: str
+    state: Literal["ok", "warning", "unknown", "failed"]  # only `failed` stands in the way of every job
+    message: str
+
+
+@runtime_checkable
+class HasSiteCheck(Protocol):
+    """A provider that can tell a new user whether its login, version and images are fit for Berth."""
+
+    def examine(self) -> Iterator[Finding]:
+        """It follows a `read`, and only reads."""
+
+
+@dataclass(frozen=True)
+class Pulse:
+    """What a host that is online says of itself at this moment."""
+
+    uptime: int
+    lacks: tuple[str, ...] = ()  # what it needs before it can take VMs, each in words that follow "waiting for"
+
+
+@runtime_checkable
+class HostProber(Protocol):
+    """A provider that can ask a host itself."""
+
+    def pulses(self, hosts: Names) -> dict[str, Pulse]: ...
+
+
+@dataclass(frozen=True)
+class Daemon:
+    name: str
+    host: str | None
+
+
+@dataclass(frozen=True)
+class CephState:
+    placement_groups: Mapping[str, int]  # the count in each state, such as active+clean
+    osds_down: tuple[Daemon, ...]
+    monitors_down: tuple[Daemon, ...]
+    checks: Mapping[str, str]  # the message of each health check that is raised and not muted
+
+
+class Ceph(Protocol):
+    def state(self) -> CephState: ...
+
+    def authorize_noout(self) -> None:
+        """Refuses if the flag, or the record of who set it, could not be written."""
+
+    def noout(self) -> bool: ...
+
+    def set_noout(self, on: bool, guard: Callable[[], None]) -> None: ...
+
+
+@runtime_checkable
+class CephKeeper(Protocol):
+    """A provider whose hosts may run Ceph."""
+
+    def ceph(self) -> Ceph | None:
+        """None only if the site says that it has none. Not being able to tell is an error."""
+
+
 class Provider(Protocol):
     traits: Traits
 
@@ -206,3 +282,20 @@ class Provider(Protocol):
         """`guard` is called before each write, and raises to forbid it."""
 
     def writer(self, guard: Callable[[], None], timeout: float) -> Writer: ...
+
+
+class Adapter(Protocol):
+    """The Python module that an entry of the registry loads."""
+
+    @property
+    def BLOCK_KEYS(self) -> Mapping[str, fields.Reader[Any]]:
+        """The keys of the provider's block in an entry of `vms`, each with its reader."""
+
+    def connect(
+        self,
+        options: Mapping[str, Any],
+        environment: Mapping[str, str],
+        locate: Callable[[str], str],
+        warnings: list[str],
+    ) -> Provider:
+        """`locate` finds the file that a relative path means. The user is shown whatever is added to `warnings`."""

@@ -16,10 +16,11 @@ from ansible.utils.vars import load_extra_vars
 
 from ...module_utils._engine.errors import InputError, suggest
 from ...module_utils._frontend.options import COMMON
+from ...module_utils._providers.registry import PRIVATE_OPTIONS, SECRET_OPTIONS
 from .trust import load_trusted
 
 _SPELLINGS = {name: option for option, spec in COMMON.items() for name in (option, *spec.get("aliases", ()))}
-_SECRETS = frozenset({"access_key", *(option for option, spec in COMMON.items() if spec.get("no_log"))})
+_SECRETS = frozenset({*PRIVATE_OPTIONS, *SECRET_OPTIONS})
 
 
 class Source:

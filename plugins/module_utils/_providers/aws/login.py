@@ -8,8 +8,7 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from ..._engine.errors import InputError
-from ..._engine.formats import fields
-from ..common.transport import trust
+from ..common import login
 
 # The variables that amazon.aws reads.
 _ENVIRONMENT = {
@@ -25,7 +24,7 @@ _KEYS = ("access_key", "secret_key", "session_token")
 _ENDPOINT = re.compile(
     r"((?P<scheme>https?)://)?(?P<rest>([\w.-]+|\[[\da-f:.]+\])(:(?P<port>\d{1,5}))?(/[^\s@?#]*)?)", re.IGNORECASE
 )
-OPTIONS = ("region", "profile", *_KEYS, "endpoint_url")
+_TEXTS = ("region", "profile", *_KEYS, "endpoint_url")
 
 
 @dataclass(frozen=True)
@@ -41,9 +40,9 @@ class Login:
 
 
 def read_login(options: Mapping[str, Any], environment: Mapping[str, str], locate: Callable[[str], str] = str) -> Login:
-    given = {key: value for key, value in options.items() if value not in (None, "", [])}
-    if unusable := [key for key in given if key.startswith("api_") and key != "api_timeout"]:
-        raise InputError(*(f"{key}: AWS takes `profile`, or `access_key` and `secret_key`" for key in unusable))
+    given = login.given(options)
+    unusable = (key for key in given if key.startswith("api_") and key != "api_timeout")
+    login.refuse_unusable(unusable, "AWS takes `profile`, or `access_key` and `secret_key`")
     values = _with_fallbacks(given, environment)
     if ("access_key" in values) != ("secret_key" in values):
         raise InputError("access_key: goes with `secret_key`; give both, or neither")
@@ -55,9 +54,9 @@ def read_login(options: Mapping[str, Any], environment: Mapping[str, str], locat
     if "endpoint_url" in values:
         values["endpoint_url"] = _endpoint(str(values["endpoint_url"]))
     return Login(
-        **{key: str(values[key]).strip() for key in OPTIONS if key in values},
-        verify=trust(values, locate),
-        timeout=fields.integer(1, 3600)(values.get("api_timeout", Login.timeout), "api_timeout"),
+        **{key: str(values[key]).strip() for key in _TEXTS if key in values},
+        verify=login.trust(values, locate),
+        timeout=login.timeout(values, Login.timeout),
     )
 
 
@@ -70,10 +69,10 @@ def _endpoint(text: str) -> str:
 
 def _with_fallbacks(given: Mapping[str, Any], environment: Mapping[str, str]) -> dict[str, Any]:
     """A task's credentials are never mixed with the environment's, which may be another account's."""
-    found = {key: next(filter(None, map(environment.get, names)), None) for key, names in _ENVIRONMENT.items()}
+    found = login.from_environment(_ENVIRONMENT, environment)
     if "profile" in given and "access_key" in given:
         raise InputError("profile: give it, or `access_key` and `secret_key`, and not both")
-    outvoted = {"profile" if found["access_key"] else "session_token"}
+    outvoted = {"profile" if "access_key" in found else "session_token"}
     if given.keys() & {"profile", *_KEYS}:
         outvoted = {"profile", *_KEYS}
-    return {key: value for key, value in found.items() if value and key not in outvoted} | dict(given)
+    return login.merged(given, found, outvoted)

@@ -7,6 +7,7 @@ from collections import Counter, defaultdict
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
+from typing import Any
 
 from ..._engine.errors import InputError
 from ..._engine.formats import fields
@@ -16,11 +17,10 @@ from ..._engine.model import Fleet, Image, Names, Sizing, Vm
 from ..._engine.model.offer import Hardware
 from ..._engine.model.request import Request
 from ..._engine.plan.draft import Draft, Step
-from ..checkup import Finding
 from ..common.waiting import ticks, timed_out
-from ..interface import Claim, Json, Market, Records, Traits
+from ..interface import Claim, Finding, Json, Market, Records, Traits
 from .client import Api
-from .login import Login
+from .login import Login, read_login
 from .memory import Memory
 from .read import checkup, hosts, instances
 from .read.kinds import MINIMUM_TERMS, Kinds
@@ -37,6 +37,7 @@ from .read.listing import (
     state_of,
 )
 from .read.sizing import sizing_of
+from .read.specs import BLOCK_KEYS as BLOCK_KEYS
 from .read.specs import Specs
 from .read.volumes import Volumes
 from .read.whereabouts import with_lost_hosts
@@ -47,6 +48,12 @@ from .write.preflight import Preflight
 from .write.writer import AwsWriter
 
 _PARALLEL_READS = 8
+
+
+def connect(
+    options: Mapping[str, Any], environment: Mapping[str, str], locate: Callable[[str], str], warnings: list[str]
+) -> AwsProvider:
+    return AwsProvider(read_login(options, environment, locate), warnings)
 
 
 class AwsProvider:

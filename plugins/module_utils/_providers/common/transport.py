@@ -7,11 +7,9 @@ import re
 from collections.abc import Callable, Mapping
 from contextlib import suppress
 from email.utils import mktime_tz, parsedate_tz
-from pathlib import Path
-from typing import TYPE_CHECKING, Any, TypeVar
+from typing import TYPE_CHECKING, TypeVar
 
 from ..._engine.errors import BerthError
-from ..._engine.formats import fields
 from . import clock
 from .waiting import sleep
 
@@ -63,17 +61,6 @@ def retry_after(headers: Mapping[str, str]) -> float | None:
     with suppress(ValueError, OverflowError):
         return max(mktime_tz(then) - (mktime_tz(now) if now else clock.wall()), 0) if then else None
     return None
-
-
-def trust(values: Mapping[str, Any], locate: Callable[[str], str]) -> bool | str:
-    """`validate_certs` and `ca_path` as one setting."""
-    if not fields.boolean(values.get("validate_certs", True), "validate_certs"):
-        return False
-    if "ca_path" not in values:
-        return True
-    if not Path(path := locate(values["ca_path"])).exists():
-        raise fields.refuse(values["ca_path"], "ca_path", "the path of a file or folder of certificates")
-    return path
 
 
 def certificate_fault(error: Exception) -> str | None:

@@ -8,12 +8,12 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from ..._engine.errors import InputError
-from ..._engine.formats import fields
-from ..common.transport import trust
+from ..common import login
 
 # As MAAS's Terraform provider and the collection maas.maas read them.
 _URL_VARIABLES = ("MAAS_API_URL", "MAAS_HOST")
 _KEY_VARIABLE = "MAAS_API_KEY"
+_ENVIRONMENT = {"api_url": _URL_VARIABLES, "api_token": (_KEY_VARIABLE,)}
 _KEY_PART_VARIABLES = ("MAAS_CUSTOMER_KEY", "MAAS_TOKEN_KEY", "MAAS_TOKEN_SECRET")
 
 _NOT_FOR_MAAS = ("api_host", "api_port", "api_user", "api_password", "api_token_id", "api_token_secret")
@@ -37,17 +37,17 @@ class Login:
 
 
 def read_login(options: Mapping[str, Any], environment: Mapping[str, str], locate: Callable[[str], str] = str) -> Login:
-    given = {key: value for key, value in options.items() if value not in (None, "", [])}
-    if unusable := [key for key in _NOT_FOR_MAAS if key in given]:
-        raise InputError(*(f"{key}: MAAS takes only `api_url`, and an API key in `api_token`" for key in unusable))
-    url = given.get("api_url") or next(filter(None, map(environment.get, _URL_VARIABLES)), None)
-    if not url:
+    given = login.given(options)
+    unusable = (key for key in _NOT_FOR_MAAS if key in given)
+    login.refuse_unusable(unusable, "MAAS takes only `api_url`, and an API key in `api_token`")
+    values = login.merged(given, login.from_environment(_ENVIRONMENT, environment))
+    if "api_url" not in values:
         raise InputError(f"api_url: missing; give {_URL_FORM}, or set {_URL_VARIABLES[0]}")
     return Login(
-        url=_api_url(url),
-        key=_key(given.get("api_token"), environment),
-        verify=trust(given, locate),
-        timeout=fields.integer(1, 3600)(given.get("api_timeout", Login.timeout), "api_timeout"),
+        url=_api_url(values["api_url"]),
+        key=_key(values.get("api_token"), environment),
+        verify=login.trust(values, locate),
+        timeout=login.timeout(values, Login.timeout),
     )
 
 
@@ -66,7 +66,7 @@ def _api_url(value: object) -> str:
 
 
 def _key(token: str | None, environment: Mapping[str, str]) -> tuple[str, ...]:
-    written = token or environment.get(_KEY_VARIABLE) or ":".join(environment.get(n, "") for n in _KEY_PART_VARIABLES)
+    written = token or ":".join(environment.get(n, "") for n in _KEY_PART_VARIABLES)
     parts = tuple(written.strip().split(":"))
     if not any(parts):
         raise InputError(f"api_token: missing; give an administrator's API key, or set {_KEY_VARIABLE}")

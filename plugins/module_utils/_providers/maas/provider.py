@@ -5,25 +5,32 @@ from __future__ import annotations
 import re
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import replace
+from typing import Any
 
 from ..._engine.errors import BerthError, InputError
 from ..._engine.goals.scope import Scope, Ties
 from ..._engine.model import Fleet, Image, Names, Vm
 from ..._engine.model.request import Request
 from ..._engine.plan.draft import Draft, Step
-from ..checkup import Finding
-from ..interface import Claim, Json, Records, Traits, Writer
+from ..interface import Claim, Finding, Json, Records, Traits, Writer
 from . import capi, tags
 from .client import Api
 from .hypervisors import Probes
-from .login import Login
+from .login import Login, read_login
 from .read import checkup, hosts, images, machines, specs, unseen
 from .read.listing import SYSTEM_ID, Listing, node_id
 from .read.networks import Networks
+from .read.specs import BLOCK_KEYS as BLOCK_KEYS
 from .write import create
 from .write.writer import MaasWriter, hostname_for
 
 _OLDEST = (3, 2)
+
+
+def connect(
+    options: Mapping[str, Any], environment: Mapping[str, str], locate: Callable[[str], str], warnings: list[str]
+) -> MaasProvider:
+    return MaasProvider(read_login(options, environment, locate), warnings)
 
 
 class MaasProvider:

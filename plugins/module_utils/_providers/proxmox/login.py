@@ -11,23 +11,23 @@ from urllib.parse import urlsplit
 
 from ..._engine.errors import InputError
 from ..._engine.formats import fields
-from ..common.transport import trust
+from ..common import login
 
 DEFAULT_PORT = 8006
 
 # The variables that community.proxmox reads, and one for a whole token.
 _ENVIRONMENT = {
-    "api_url": "PROXMOX_URL",
-    "api_host": "PROXMOX_HOST",
-    "api_port": "PROXMOX_PORT",
-    "api_user": "PROXMOX_USER",
-    "api_password": "PROXMOX_PASSWORD",
-    "api_token": "PROXMOX_TOKEN",
-    "api_token_id": "PROXMOX_TOKEN_ID",
-    "api_token_secret": "PROXMOX_TOKEN_SECRET",
-    "validate_certs": "PROXMOX_VALIDATE_CERTS",
-    "ca_path": "PROXMOX_CA_PATH",
-    "api_timeout": "PROXMOX_API_TIMEOUT",
+    "api_url": ("PROXMOX_URL",),
+    "api_host": ("PROXMOX_HOST",),
+    "api_port": ("PROXMOX_PORT",),
+    "api_user": ("PROXMOX_USER",),
+    "api_password": ("PROXMOX_PASSWORD",),
+    "api_token": ("PROXMOX_TOKEN",),
+    "api_token_id": ("PROXMOX_TOKEN_ID",),
+    "api_token_secret": ("PROXMOX_TOKEN_SECRET",),
+    "validate_certs": ("PROXMOX_VALIDATE_CERTS",),
+    "ca_path": ("PROXMOX_CA_PATH",),
+    "api_timeout": ("PROXMOX_API_TIMEOUT",),
 }
 # Ways of saying one thing. When a task uses one of them, the environment's other ways must not outvote it.
 _ALTERNATIVES = (
@@ -53,7 +53,7 @@ class Login:
 
 
 def read_login(options: Mapping[str, Any], environment: Mapping[str, str], locate: Callable[[str], str] = str) -> Login:
-    values = _with_fallbacks(options, environment)
+    values = _with_fallbacks(login.given(options), environment)
     port = fields.integer(1, 65535)(values.get("api_port", DEFAULT_PORT), "api_port")
     source = "api_url" if "api_url" in values else "api_host"
     urls = _base_urls(values.get(source, []), port, source)
@@ -67,20 +67,18 @@ def read_login(options: Mapping[str, Any], environment: Mapping[str, str], locat
         user=token["user"] if token else values["api_user"],
         token=token[0] if token else None,
         password=None if token else values["api_password"],
-        verify=trust(values, locate),
-        timeout=fields.integer(1, 3600)(values.get("api_timeout", Login.timeout), "api_timeout"),
+        verify=login.trust(values, locate),
+        timeout=login.timeout(values, Login.timeout),
     )
 
 
-def _with_fallbacks(options: Mapping[str, Any], environment: Mapping[str, str]) -> dict[str, Any]:
-    given = {key: options[key] for key in _ENVIRONMENT if options.get(key) not in (None, "", [])}
+def _with_fallbacks(given: Mapping[str, Any], environment: Mapping[str, str]) -> dict[str, Any]:
     outvoted: set[str] = set()
     for ways in _ALTERNATIVES:
         unused = [way for way in ways if given.keys().isdisjoint(way)]
         if len(unused) < len(ways):
             outvoted.update(key for way in unused for key in way)
-    found = {key: environment[name] for key, name in _ENVIRONMENT.items() if environment.get(name)}
-    return {key: value for key, value in found.items() if key not in outvoted} | given
+    return login.merged(given, login.from_environment(_ENVIRONMENT, environment), outvoted)
 
 
 def _base_urls(value: object, default_port: int, path: str) -> tuple[str, ...]:

@@ -6,6 +6,7 @@ import re
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import replace
 from functools import cached_property
+from typing import Any
 from urllib.parse import unquote
 
 from ..._engine.errors import BerthError, InputError, suggest
@@ -16,12 +17,10 @@ from ..._engine.model.request import Request, copies_of
 from ..._engine.model.size import Windows
 from ..._engine.plan.draft import Draft, Step
 from ..._engine.plan.effects import marks_after
-from ..checkup import Finding
-from ..health import Ceph, Pulse
-from ..interface import Claim, Records, Resizer, Traits, Writer
+from ..interface import Ceph, Claim, Finding, Pulse, Records, Resizer, Traits, Writer
 from . import tags
 from .client import Api
-from .login import Login
+from .login import Login, read_login
 from .privileges import Need, Privileges, to_clone
 from .read import checkup, templates
 from .read.ceph import find_ceph
@@ -31,6 +30,7 @@ from .read.inspection import Inspector
 from .read.listing import Listing, read_listing
 from .read.own_memory import OwnMemory
 from .read.pulse import read_pulses
+from .read.templates import BLOCK_KEYS as BLOCK_KEYS
 from .read.translate import to_fleet
 from .record_store import PoolRecords
 from .replies import Refused
@@ -40,6 +40,12 @@ from .write.resize import ProxmoxResizer
 from .write.writer import ProxmoxWriter
 
 _OLDEST = (8, 1)  # the first with nested pools
+
+
+def connect(
+    options: Mapping[str, Any], environment: Mapping[str, str], locate: Callable[[str], str], warnings: list[str]
+) -> ProxmoxProvider:
+    return ProxmoxProvider(read_login(options, environment, locate), warnings)
 
 
 class ProxmoxProvider:

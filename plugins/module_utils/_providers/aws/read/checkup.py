@@ -6,8 +6,7 @@ from collections.abc import Callable, Iterator
 from functools import partial
 
 from ...._engine.model import Fleet, Host
-from ...checkup import Finding
-from ...interface import Json
+from ...interface import Finding, Json
 from ..client import Api, unless_denied
 from .listing import is_mac
 

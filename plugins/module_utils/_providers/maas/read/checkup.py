@@ -4,8 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Iterator, Sequence
 
-from ...checkup import Finding
-from ...interface import Json
+from ...interface import Finding, Json
 from ..client import Api
 from ..replies import Refused
 

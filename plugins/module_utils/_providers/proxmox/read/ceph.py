@@ -7,8 +7,7 @@ from collections.abc import Callable, Collection, Iterator
 
 from ...._engine.errors import BerthError
 from ...._engine.model.units import GIB, parse_mib
-from ...health import CephState, Daemon
-from ...interface import Json
+from ...interface import CephState, Daemon, Json
 from ..client import Api, in_parallel, path
 from ..config import MIB, is_on
 from ..privileges import Privileges

@@ -5,8 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterator
 
 from ...._engine.model import Image
-from ...checkup import Finding
-from ...interface import Json
+from ...interface import Finding, Json
 from .. import config
 from ..layouts import Layout
 from ..privileges import Privileges, to_clone

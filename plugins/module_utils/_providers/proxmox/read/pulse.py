@@ -5,8 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterator
 
 from ...._engine.model import Names
-from ...health import Pulse
-from ...interface import Json
+from ...interface import Json, Pulse
 from ..client import Api, in_parallel, is_quorate, path
 from ..config import is_on
 
