@@ -1,6 +1,6 @@
 # Copyright (c) Berth contributors
 # GNU General Public License v3.0+ (see LICENSE or https://www.gnu.org/licenses/gpl-3.0.txt)
-"""Runs a module as usual, tells it where Ansible was started, shows its progress, and ends it with Ansible.
+"""Runs a module, tells it where Ansible was started, shows its progress, and ends it with Ansible.
 
 A task of Berth's roles has the variable `__berth_show`, and its messages name the role's variables, not the module's
 options. It may list `outcome` and `failure` there, to have those shown as text.
@@ -24,6 +24,7 @@ from ansible.utils.display import Display
 
 from ..module_utils._frontend.options import PROGRESS_VARIABLE, START_FOLDER_VARIABLE
 from ..module_utils._frontend.spelling import SPELLING_VARIABLE
+from ..plugin_utils._in_place.choice import runs_in_place, stand_in
 from ..plugin_utils._roles.spelling import variables_for
 from ..plugin_utils._terminal.layout import diff_as_text, outcome
 from ..plugin_utils._terminal.screen import show, told
@@ -58,6 +59,12 @@ class ActionModule(NormalAction):
                 return run_module(tmp, task_vars)
             finally:
                 self._task.environment = original
+
+    def _execute_module(self, *, task_vars: dict[str, Any], **how: Any) -> Any:  # type: ignore[override]
+        execute: Callable[..., Any] = super()._execute_module
+        if runs_in_place(self._task, self._connection, self._templar, task_vars):
+            how |= stand_in(self._task)
+        return execute(task_vars=task_vars, **how)
 
     def _spelling(self, variables: Mapping[str, Any]) -> str:
         if "__berth_show" not in variables:  # a user's own task, even one in a hook, takes the options
