@@ -1,11 +1,15 @@
 """What a policy makes of a host: the memory that is kept for the host itself, and licence boundaries."""
 
+import random
+
 import pytest
 
 from ansible_collections.berth.placement.plugins.module_utils._engine.errors import InputError
 from ansible_collections.berth.placement.plugins.module_utils._engine.fit import resources
 from ansible_collections.berth.placement.plugins.module_utils._engine.formats.export import write_fleet
 from ansible_collections.berth.placement.plugins.module_utils._engine.formats.policy import read_policy, write_policy
+from ansible_collections.berth.placement.plugins.module_utils._engine.model import Vm
+from ansible_collections.berth.placement.plugins.module_utils._engine.model.policy import Match, Policy, VmOverride
 from support.fleets import blocked, drain, governed, host, paid, run, site, vm
 
 USED = {"memory_basis": "used"}
@@ -84,3 +88,18 @@ def test_each_override_that_picks_hosts_out_draws_a_boundary():
 def test_overrides_draw_no_boundary_where_hosts_are_not_paid_for():
     fleet, _ = governed(licensed(elastic=False), host_overrides=OVERRIDES)
     assert [sorted(one.boundaries) for one in fleet.hosts.values()] == [["pool p"], [], []]
+
+
+@pytest.mark.parametrize("seed", range(20))
+def test_the_overrides_that_are_looked_up_are_those_that_cover_the_vm(seed):
+    rng = random.Random(seed)
+
+    def word(letters):
+        return "".join(rng.choices(letters, k=rng.randint(1, 4)))
+
+    matches = [
+        Match(rng.choice([None, word("ab*?"), word("ab[]!")]), rng.choice([None, word("xX")])) for _ in range(40)
+    ]
+    policy = Policy(vm_overrides=tuple(map(VmOverride, matches)))
+    for one in (Vm("1", word("ab["), tags=frozenset({word("xX"), word("xX")})) for _ in range(40)):
+        assert policy.overrides_of(one) == [place for place, match in enumerate(matches) if match.covers(one)]

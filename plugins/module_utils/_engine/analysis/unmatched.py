@@ -68,7 +68,7 @@ class NameCheck:
         existing = {request.path for request in self.requests if self.fleet.matching(request.id or request.name)}
         misses = list(self._of_host_overrides())
         for index, override in enumerate(self.policy.vm_overrides):
-            misses += self._of_vm_override(override, f"policy.vm_overrides[{index}]")
+            misses += self._of_vm_override(override, f"policy.vm_overrides[{index}]", index in self._in_use)
         for path, request in entries.items():
             misses += self._of_hosts(request.rules, path)
             if request.own_host is None or path in existing:
@@ -86,10 +86,9 @@ class NameCheck:
             if not (one.optional or one.match.catches_all or any(map(one.match.covers, self._hosts))):
                 yield _no_match(one.match, f"policy.host_overrides[{index}]", "host", self._hosts, Stakes.HOSTS)
 
-    def _of_vm_override(self, override: VmOverride, path: str) -> Iterator[_Miss]:
+    def _of_vm_override(self, override: VmOverride, path: str, exists: bool) -> Iterator[_Miss]:
         match, rules = override.match, override.rules
         stake = Stakes.CONTROL_PLANES if rules.control_plane else Stakes.OTHER_VMS
-        exists = any(map(match.covers, chain(self.fleet.named(match.name or ""), self.fleet.vms.values())))
         if not (exists or match.catches_all or any(map(match.covers, self._wanted))):
             if override.optional:
                 return
@@ -151,6 +150,11 @@ class NameCheck:
             for path, name in wanted.items():
                 if name and name not in known:
                     yield _Miss(Stakes.NONE, f"{path}.network: no host lists the network '{name}'", name, known)
+
+    @cached_property
+    def _in_use(self) -> set[int]:
+        """The places of the `vm_overrides` that cover a VM of the fleet."""
+        return {place for vm in self.fleet.vms.values() for place in self.policy.overrides_of(vm)}
 
     @cached_property
     def _wanted(self) -> list[Vm]:

@@ -2,11 +2,13 @@
 
 from __future__ import annotations
 
-from collections import Counter
-from collections.abc import Mapping
+import re
+from collections import Counter, defaultdict
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from fnmatch import fnmatchcase
 from fractions import Fraction
+from functools import cached_property
 from typing import Any, Final, Literal
 
 from ..speed import altered, without_collection
@@ -16,6 +18,7 @@ STRATEGIES = ("spread", "pack", "fewest_vms")
 _RATIOS = ("cpu_overcommit", "memory_overcommit")
 SITE_WIDE_HOST_KEYS = (*_RATIOS, "reserved_cpu", "reserved_memory")
 AUTO: Final = "auto"
+_WILDCARD = re.compile(r"[*?[]")
 
 
 @dataclass(frozen=True)
@@ -26,10 +29,16 @@ class Match:
     tag: str | None = None
 
     def covers(self, thing: Host | Vm) -> bool:
-        names = filter(None, (thing.name, thing.label if isinstance(thing, Host) else None))
-        return (self.name is None or any(fnmatchcase(name, self.name) for name in names)) and (
+        label = thing.label if isinstance(thing, Host) else None
+        return (self._takes(thing.name) or (label is not None and self._takes(label))) and (
             self.tag is None or self.tag.lower() in {tag.lower() for tag in thing.tags}
         )
+
+    def _takes(self, name: str) -> bool:
+        """A plain name is not made into a pattern, which costs more than a thousand comparisons."""
+        if self.name is None:
+            return True
+        return bool(name) and (fnmatchcase(name, self.name) if _WILDCARD.search(self.name) else name == self.name)
 
     @property
     def catches_all(self) -> bool:
@@ -40,6 +49,24 @@ class Match:
         """The name of the licence boundary that it draws. Entries that match alike draw the same one."""
         parts = {"name": self.name, "tag": self.tag and self.tag.lower()}
         return "the override for " + " and ".join(f"{key} {value}" for key, value in parts.items() if value)
+
+
+class _MatchIndex:
+    """Finds the matches that cover a VM without trying them all, since a site may have an override for each VM."""
+
+    def __init__(self, matches: Sequence[Match]) -> None:
+        self._matches = matches
+        self._by_tag: dict[str, list[int]] = defaultdict(list)
+        self._by_start: dict[str, list[int]] = defaultdict(list)  # of the name, up to its first wildcard
+        for place, match in enumerate(matches):
+            start = _WILDCARD.split(match.name or "", maxsplit=1)[0]
+            (self._by_start[start] if start or not match.tag else self._by_tag[match.tag.lower()]).append(place)
+        self._lengths = sorted(set(map(len, self._by_start)))
+
+    def covering(self, vm: Vm) -> list[int]:
+        places = {place for length in self._lengths for place in self._by_start.get(vm.name[:length], ())}
+        places.update(place for tag in vm.tags for place in self._by_tag.get(tag.lower(), ()))
+        return [place for place in sorted(places) if self._matches[place].covers(vm)]
 
 
 @dataclass(frozen=True)
@@ -86,12 +113,20 @@ class Policy:
     def govern(self, vm: Vm) -> Vm:
         """The VM with the rules in force: its marks, then its provider's, then the overrides in order."""
         rules = vm.marks.rules.plus(vm.implied)
-        for override in self.vm_overrides:
-            if override.match.covers(vm):
-                rules = rules.plus(override.rules)
+        for place in self.overrides_of(vm) if self.vm_overrides else ():
+            more = self.vm_overrides[place].rules
+            rules = more if rules is NO_RULES else rules.plus(more)
         if rules.bounds or vm.marks.resizing_to or vm.reserved:
             return altered(vm, rules=rules, reserved=self._reserved(vm, rules))
         return vm if rules is vm.rules or (vm.rules is not NO_RULES and rules == vm.rules) else altered(vm, rules=rules)
+
+    def overrides_of(self, vm: Vm) -> list[int]:
+        """The places in `vm_overrides` of those that cover a VM, in order."""
+        return self._vm_matches.covering(vm)
+
+    @cached_property
+    def _vm_matches(self) -> _MatchIndex:
+        return _MatchIndex([override.match for override in self.vm_overrides])
 
     def _reserved(self, vm: Vm, rules: Rules) -> Size | None:
         """A size that waits for a restart may be taken at any moment, with no run there to make room."""
