@@ -12,7 +12,7 @@ from .bench import Bench
 from .planners import ganeti
 from .table import markdown
 
-SUITES = ("place", "module", "packing", "drains", "large", "waves", "balance", "easy")
+SUITES = ("place", "module", "playbooks", "lines", "packing", "drains", "large", "ratios", "waves", "balance", "easy")
 
 
 def main():

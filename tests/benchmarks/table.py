@@ -33,3 +33,9 @@ def cell(result, *details):
 
 def within(result, seconds):
     return result.good and result.seconds <= seconds
+
+
+def ratio_row(work, most, seconds, baseline):
+    """For work whose target is a multiple of the time that other work takes."""
+    cells = {BERTH: f"{duration(seconds)}, {seconds / baseline:.2f} times", BASELINE: duration(baseline)}
+    return Row(work, f"{most} times", seconds <= most * baseline, cells)
