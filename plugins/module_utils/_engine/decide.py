@@ -6,16 +6,18 @@ from collections.abc import Collection
 from dataclasses import dataclass, replace
 
 from .errors import BerthError
+from .formats.plans import Plan
 from .goals.goal import Goal
 from .goals.keep_failover import newly_at_risk
 from .model import Fleet
 from .model.policy import Policy
-from .plan.draft import Draft, Plan, Step
+from .plan.draft import Draft
 from .plan.effects import fleet_after
 from .plan.ordering import joined
-from .plan.resume import resume
-from .plan.saved import check_selection, reconcile, stale, without_done
+from .resume import resume
+from .saved import check_selection, reconcile, stale, without_done
 from .speed import without_collection
+from .steps import CreateVm, Step
 from .verifier import faults
 
 
@@ -65,16 +67,16 @@ def decide(fleet: Fleet, policy: Policy, goal: Goal, saved: Saved | None = None)
 def _follow(saved: Saved, recovery: Draft, fresh: Draft) -> Decision:
     draft, done = reconcile(saved.plan, fresh)
     if draft.policy.keep_failover and not draft.draining:
-        _require_failover(draft, [step for step in draft.steps if step.action == "create" and step.id not in done])
+        _require_failover(draft, [step for step in draft.steps if isinstance(step, CreateVm) and step.id not in done])
     if saved.only_steps is None:
         return Decision(recovery, draft, done, saved=True)
     check_selection(draft.steps, done, saved.only_steps)
     return Decision(recovery, draft, done, frozenset(saved.only_steps), saved=True)
 
 
-def _require_failover(draft: Draft, creates: list[Step]) -> None:
+def _require_failover(draft: Draft, creates: list[CreateVm]) -> None:
     """The verifier cannot judge this, since it takes a search."""
-    arrivals = [(draft.new_vms[step.vm or ""], step.host or "") for step in creates if not step.vm_id]
+    arrivals = [(draft.new_vms[step.vm], step.host) for step in creates if not step.vm_id]
     if arrivals and (host := newly_at_risk(draft.fleet, draft.policy, arrivals)):
         raise stale([f"the loss of {host} could no longer be absorbed (`policy.keep_failover`)"])
 

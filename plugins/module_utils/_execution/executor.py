@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import time
 from collections.abc import Callable, Collection, Iterator, Sequence
 from concurrent.futures import FIRST_COMPLETED, Future, ThreadPoolExecutor, wait
 from contextvars import Context
@@ -10,7 +9,8 @@ from dataclasses import dataclass
 
 from .._engine.errors import BerthError
 from .._engine.model import NO_NAMES, Names
-from .._engine.plan.draft import Step
+from .._engine.steps import AwaitHost, ReleaseHost, Step
+from .._providers.common import clock
 from .._providers.common.failures import SoldOut
 from .._providers.common.waiting import ticks, timed_out
 from .._providers.interface import Booted
@@ -75,7 +75,7 @@ def execute(
     What a step's start needs is unproven until one such step is done, and until then only one of them runs.
     """
     booting: list[Booting] = []
-    waiting = {step.id: step for step in steps if step.action != "await_host"}
+    waiting = {step.id: step for step in steps if not isinstance(step, AwaitHost)}
     unfinished = {step.id for step in steps}
     running: dict[Future[Report | Booting], Step] = {}
     failed, proven = False, NO_NAMES
@@ -98,7 +98,7 @@ def execute(
                 else:
                     unfinished.remove(outcome.step.id)
                     # A host that cannot be released is no reason to go on paying for the others.
-                    failed = failed or (outcome.state == "failed" and outcome.step.action != "release_host")
+                    failed = failed or (outcome.state == "failed" and not isinstance(outcome.step, ReleaseHost))
                     proven |= start_needs(outcome.step) if outcome.state == "done" else NO_NAMES
                     progress.add(outcome)
 
@@ -112,7 +112,7 @@ def _first_to_finish(running: Collection[Future[Report | Booting]]) -> set[Futur
 
 def await_hosts(steps: Sequence[Step], ready: Callable[[str], bool], timeout: float, progress: Progress) -> None:
     """Waits until one of these hosts is ready or lost, so that a slow host keeps no other's VMs waiting."""
-    started = time.monotonic()
+    started = clock.now()
     try:
         for _ in ticks(timeout, _LONGEST_WAIT_FOR_HOSTS):
             if ended := [report for step in steps if (report := _readiness(step, ready, started))]:
@@ -144,7 +144,7 @@ def await_boots(booting: Sequence[Booting], outcomes: Iterator[Booted], progress
 
 
 def _attempt(run: Callable[[Step], str | None], step: Step) -> Report | Booting:
-    started = time.monotonic()
+    started = clock.now()
     try:
         vm_id = run(step)
     except Exception as error:  # the other steps must still be waited for and reported
@@ -158,4 +158,4 @@ def expected(error: Exception) -> BerthError:
 
 def _report(step: Step, started: float, error: BerthError | None) -> Report:
     state = "refused" if isinstance(error, SoldOut) else "failed" if error else "done"
-    return Report(step, state, round(time.monotonic() - started, 1), error)
+    return Report(step, state, round(clock.now() - started, 1), error)

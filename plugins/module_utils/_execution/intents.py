@@ -11,7 +11,7 @@ from .._engine.errors import BerthError, InputError
 from .._engine.formats import fields, verbatim
 from .._engine.formats.shared_keys import read_rules
 from .._engine.model import NO_RULES, Fleet, Host, Marks, Mobility, Rules, Unfinished, Vm
-from .._engine.plan.draft import MODES, Step
+from .._engine.steps import MODES, AddHost
 from .._providers.interface import STAND_IN, Claim, Provider
 
 _PREFIX = "intent-"
@@ -53,9 +53,9 @@ class Intent:
         return replace(cls.to_move(vm, host, mode), action="resize")
 
     @classmethod
-    def to_add(cls, step: Step, host: Host) -> Intent:
+    def to_add(cls, step: AddHost, host: Host) -> Intent:
         """It names the offer, the kind of host and the zone."""
-        return cls("add_host", step.offer or "", host.hardware.kind if host.hardware else "", host.zone or "")
+        return cls("add_host", step.offer, host.hardware.kind if host.hardware else "", host.zone or "")
 
     def orders_the_same(self, other: Intent) -> bool:
         return replace(self, token="") == replace(other, token="")

@@ -6,7 +6,7 @@ from collections.abc import Callable, Sequence
 from dataclasses import replace
 
 from .._engine.decide import Decision
-from .._engine.plan.draft import Plan
+from .._engine.formats.plans import Plan
 from .._engine.plan.ordering import joined
 from .executor import Progress, Report
 

@@ -11,12 +11,12 @@ import os
 import secrets
 import socket
 import threading
-import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 from typing import Any
 
 from .._engine.errors import BerthError
+from .._providers.common import clock
 from .._providers.common.waiting import pauses, sleep
 from .._providers.interface import Records
 from .cancelling import cancellable, check, check_write, uncancellable
@@ -74,7 +74,7 @@ class Lease:
         """Called before each write."""
         if latest(self._records)[0] != self._number:
             raise BerthError("lease_lost", "another run has taken over the site's lease, so this one stopped writing")
-        if time.monotonic() > self._trusted_until:
+        if clock.now() > self._trusted_until:
             raise BerthError("lease_lost", "the site's lease could not be renewed in time, so this run stopped writing")
         check_write()
 
@@ -84,12 +84,12 @@ class Lease:
         rests = pauses(wait)
         while True:
             check()
-            asked = time.monotonic()
+            asked = clock.now()
             number, content = latest(self._records)
             if number != watched[0] and not content.get("released"):
                 say(f"waiting for the lease, held by {content.get('holder')}")
             if (number, content) != watched:
-                watched, since = (number, content), time.monotonic()
+                watched, since = (number, content), clock.now()
             free = content.get("released") or asked - since >= content.get("lifetime", LIFETIME)
             if free and self._take(number + 1):
                 return
@@ -106,7 +106,7 @@ class Lease:
 
     @uncancellable()
     def _take(self, number: int) -> bool:
-        started = time.monotonic()
+        started = clock.now()
         if not self._records.create(f"{_PREFIX}{number}", self._content):
             return False
         # A caller that stalled can create a number that was long since used and tidied away.
@@ -131,13 +131,13 @@ class Lease:
 
     @uncancellable()
     def _keep_alive(self) -> None:
-        while not self._ended.wait(self._lifetime / _RENEWALS_A_LIFETIME):
-            started = time.monotonic()
+        while not clock.wait(self._ended, self._lifetime / _RENEWALS_A_LIFETIME):
+            started = clock.now()
             if started > self._trusted_until:
                 return
             self._content["beat"] += 1
             with suppress(BerthError):
                 self._records.update(f"{_PREFIX}{self._number}", self._content)
                 # A renewal that lands late revives nothing: a waiter may have counted the lease out already.
-                if time.monotonic() <= self._trusted_until:
+                if clock.now() <= self._trusted_until:
                     self._trusted_until = started + self._lifetime * _TRUSTED_SHARE

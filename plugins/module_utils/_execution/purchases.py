@@ -14,8 +14,8 @@ from .._engine.errors import BerthError
 from .._engine.goals.hosts.host_steps import hosts_to_learn_from
 from .._engine.model import Fleet
 from .._engine.model.offer import Offer
-from .._engine.plan.draft import Step
-from .._engine.plan.saved import without_done
+from .._engine.saved import without_done
+from .._engine.steps import AddHost, AwaitHost, ReleaseHost, Step
 from .executor import Report
 
 Order = tuple[str | None, str | None]  # an offer, and a zone
@@ -35,25 +35,27 @@ class Purchases:
     def next_steps(self, decision: Decision) -> list[Step]:
         """The hosts to add now. Of a kind whose slots are not known, that is one alone, which is also waited for."""
         teachers = hosts_to_learn_from(decision.draft.fleet, without_done(decision.draft.steps, decision.done))
-        getting = [step for step in decision.to_run if step.action in ("add_host", "await_host")]
+        getting = [step for step in decision.to_run if isinstance(step, AddHost | AwaitHost)]
         first = [step for step in getting if step.host in {host.name for host in teachers}]
-        return [replace(step, after=()) for step in first or getting if first or step.action == "add_host"]
+        return [replace(step, after=()) for step in first or getting if first or isinstance(step, AddHost)]
 
     def note(self, reports: Sequence[Report]) -> None:
-        for report in (report for report in reports if report.step.action == "add_host"):
+        for report in reports:
+            if not isinstance(report.step, AddHost):
+                continue
             order = (report.step.offer, report.step.zone)
             if report.state == "refused":
                 self._refused[order] = str(report.error)
             elif report.state == "done":
-                self.bought[report.step.host or ""] = order
+                self.bought[report.step.host] = order
 
     def gives_up_on_something(self, decision: Decision) -> bool:
         """A plan that has no use for a new host, or has lost it, and orders its like again, would go on doing so."""
         draft = decision.draft
         usable = {name for name, host in draft.fleet.hosts.items() if not host.failed}
-        usable -= {step.host for step in draft.steps if step.action == "release_host"}
+        usable -= {step.host for step in draft.steps if isinstance(step, ReleaseHost)}
         in_vain = {order for name, order in self.bought.items() if name not in usable} - self._refused.keys()
-        again = in_vain & {(step.offer, step.zone) for step in decision.to_run if step.action == "add_host"}
+        again = in_vain & {(step.offer, step.zone) for step in decision.to_run if isinstance(step, AddHost)}
         self._refused |= dict.fromkeys(again, "the host that came was of no use")
         return bool(again)
 

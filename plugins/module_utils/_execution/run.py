@@ -13,16 +13,19 @@ from dataclasses import dataclass, field, replace
 from .._engine.decide import Decision, Saved, decide
 from .._engine.errors import BerthError
 from .._engine.formats.fields import Faults
+from .._engine.formats.plans import Plan
 from .._engine.goals.goal import Goal
-from .._engine.goals.hosts.host_steps import advice, idle_hosts, release_steps
+from .._engine.goals.hosts.host_steps import advice, release_steps
 from .._engine.goals.scope import Scope
 from .._engine.model import NO_NAMES, Fleet
 from .._engine.model.offer import Offer
 from .._engine.model.policy import Policy
 from .._engine.model.request import Request
-from .._engine.plan.draft import Draft, Plan, Step
+from .._engine.plan.draft import Draft
 from .._engine.plan.effects import fleet_after
+from .._engine.plan.idle_hosts import idle_hosts
 from .._engine.plan.ordering import ordered
+from .._engine.steps import AddHost, AwaitHost, MoveVm, ReleaseHost, StartVm, Step
 from .._providers.common.failures import HostNotReady, ReadOnly
 from .._providers.interface import CanAddHosts, Provider
 from .cancelling import cancellable, check
@@ -78,19 +81,19 @@ class _HostsPending(Exception):
 
 
 def _awaits(steps: Sequence[Step]) -> list[Step]:
-    return [step for step in steps if step.action == "await_host"]
+    return [step for step in steps if isinstance(step, AwaitHost)]
 
 
 def _steps_to_await(hosts: Iterable[str]) -> list[Step]:
-    return [Step(id=id, action="await_host", host=host) for id, host in enumerate(sorted(set(hosts)), start=1)]
+    return [AwaitHost(id=id, host=host) for id, host in enumerate(sorted(set(hosts)), start=1)]
 
 
 def _possible_now(recovery: Draft) -> Sequence[Step]:
     """While a VM that is owed a start waits for its host, only the starts on other hosts go ahead."""
-    owed = {step: step.target or step.host or "" for step in recovery.steps if step.action in ("start", "move")}
+    owed = {step: step.target or step.host or "" for step in recovery.steps if isinstance(step, StartVm | MoveVm)}
     if not (pending := {host for host in owed.values() if recovery.fleet.hosts[host].pending}):
         return recovery.steps
-    if starts := [step for step, host in owed.items() if step.action == "start" and host not in pending]:
+    if starts := [step for step, host in owed.items() if isinstance(step, StartVm) and host not in pending]:
         return starts
     raise _HostsPending(_steps_to_await(pending))
 
@@ -288,7 +291,7 @@ class Run:
             if not steps:
                 session.forget(found.pending.unanswered)
                 return found, decision
-            if not (orders := [step for step in steps if step.action == "add_host"]):
+            if not (orders := [step for step in steps if isinstance(step, AddHost)]):
                 raise _HostsPending(steps)
             # Purchases end at the offers' `max`, and refusals with the offers' zones.
             repeats.note(
@@ -361,7 +364,7 @@ class Run:
             found = session.tidied(self._survey)
             if (vm := found.fleet.vms.get(vm_id)) is None or vm.host != host:
                 raise BerthError("vm_changed", "it was moved or deleted meanwhile")
-            draft = ordered(Draft(found.fleet, self._policy), [Step.on(vm, "start", "resume")])
+            draft = ordered(Draft(found.fleet, self._policy), [StartVm.on(vm, "resume")])
             if error := step_failures(session.run(found, draft, draft.steps, self._say)):
                 raise error
         return vm.name
@@ -380,7 +383,7 @@ class Run:
         with suppress(BerthError):
             fleet = survey(self._provider, self._policy, self._scope).fleet
             self.still_billed = [host.name for host in idle_hosts(fleet, self._serving)]
-        kept = (one for one in reports if one.step.action == "release_host" and one.error)
+        kept = (one for one in reports if isinstance(one.step, ReleaseHost) and one.error)
         lines = [str(error), *(f"{one.step.host}: {one.error}" for one in kept if str(one.error) not in str(error))]
         lines += [line for line in self.purchases.refusals if line not in str(error)]
         lines += [f"Released: {', '.join(released)}."] if released else []

@@ -9,13 +9,14 @@ from functools import partial
 from .._engine.errors import BerthError
 from .._engine.model import NO_NAMES, Names
 from .._engine.model.request import Request
-from .._engine.plan.draft import Draft, Step
+from .._engine.plan.draft import Draft
+from .._engine.steps import Step
 from .._providers.common.waiting import ticks
 from .._providers.interface import CanAddHosts, Provider, Resizable, Resizer, UnprovenStarts
 from .cancelling import check, see_step_through
 from .executor import Booting, Progress, Report, await_boots, await_hosts, execute
-from .handlers import Actions
-from .host_handlers import MARKET_ACTIONS, HostActions
+from .handlers import HANDLERS, require_handler
+from .handlers.work import Work
 from .intents import Intent
 from .outcome import Repeats
 from .survey import Survey
@@ -62,32 +63,28 @@ class Session:
             self._records.delete(intent.record_name)
 
     def execute(self, found: Survey, draft: Draft, steps: Sequence[Step], progress: Progress) -> list[Booting]:
-        writer = self._provider.writer(self._guard, self._timeout)
-        actions = Actions(writer, self._records, draft, self._requests, found.pending.by_vm, self._resizer())
-        if not isinstance(self._provider, CanAddHosts):
-            return execute(steps, partial(self._attempt, actions.run), self._concurrency, progress, self._needs)
-        market = self._provider.market(self._guard, self._timeout)
-        on_hosts = HostActions(market, self._records, draft, found.pending.unanswered)
-        self._host_names = on_hosts.names
-
-        def run(step: Step) -> str | None:
-            return (on_hosts if step.action in MARKET_ACTIONS else actions).run(step)
-
-        return execute(steps, partial(self._attempt, run), self._concurrency, progress, self._needs)
+        for step in steps:
+            require_handler(step)
+        provider, guard = self._provider, self._guard
+        writer, resizer = provider.writer(guard, self._timeout), self._resizer()
+        market = provider.market(guard, self._timeout) if isinstance(provider, CanAddHosts) else None
+        work = Work(draft, self._requests, found.pending, self._records, writer, resizer, market)
+        self._host_names = work.added_hosts
+        return execute(steps, partial(self._attempt, work), self._concurrency, progress, self._needs)
 
     def run(self, found: Survey, draft: Draft, steps: Sequence[Step], say: Callable[[str], None]) -> list[Report]:
         """Executes steps that create no VM, and reports on each. A host that was added is given its real name."""
         progress = Progress(len(steps), say)
         self.execute(found, draft, steps, progress)
         reports = (progress.reports.get(step.id) or Report(step) for step in steps)
-        return [replace(one, step=replace(one.step, host=self._real_name(one.step))) for one in reports]
+        return [replace(one, step=self._with_real_name(one.step)) for one in reports]
 
     def _needs(self, step: Step) -> Names:
         return self._unproven.start_needs(step.vm_id or "") if self._unproven and step.mode == "restart" else NO_NAMES
 
-    def _attempt(self, run: Callable[[Step], str | None], step: Step) -> str | None:
+    def _attempt(self, work: Work, step: Step) -> str | None:
         try:
-            return run(step)
+            return HANDLERS(work, step)
         except BerthError as error:
             if error.code in _SURPRISES and (loss := self._loss_of_lease()):
                 raise BerthError(loss.code, f"{error}; {loss}") from None
@@ -107,8 +104,9 @@ class Session:
 
         return self._provider.resizer(guard, self._timeout) if isinstance(self._provider, Resizable) else None
 
-    def _real_name(self, step: Step) -> str | None:
-        return self._host_names.get(step.host or "", step.host)
+    def _with_real_name(self, step: Step) -> Step:
+        name = self._host_names.get(step.host or "")
+        return step.with_host_named(name) if name else step
 
 
 def boot(

@@ -8,10 +8,11 @@ from typing import Any
 
 from .._engine.decide import Decision
 from .._engine.formats.export import write_marks
+from .._engine.formats.plans import write_step
 from .._engine.model import Fleet, Host, Vm
 from .._engine.model.offer import Hardware
-from .._engine.plan.draft import Blocker, Step
 from .._engine.plan.effects import fleet_after
+from .._engine.steps import AddHost, Blocker, Step
 from .._execution.executor import Report
 from .._execution.run import Run
 
@@ -46,7 +47,7 @@ def _would_run(decision: Decision, reports: Sequence[Report]) -> list[Step]:
 
 def _step(report: Report) -> dict[str, Any]:
     extra = {"state": report.state, "seconds": report.seconds, "error": report.error and str(report.error)}
-    values = {**report.step.as_dict(), "id": report.step.id or None, **extra}
+    values = {**write_step(report.step), "id": report.step.id or None, **extra}
     return {key: value for key, value in values.items() if value is not None}
 
 
@@ -67,7 +68,7 @@ def _diff(decision: Decision, steps: Sequence[Step]) -> dict[str, Any]:
     before, after = decision.recovery.fleet, fleet_after(decision.draft, decision.to_run)
     ids = {step.vm_id or decision.draft.new_vms[step.vm].id for step in steps if step.vm}
     hosts = sorted({step.host for step in steps if step.host and not step.vm})
-    added = {step.host for step in steps if step.action == "add_host"}
+    added = {step.host for step in steps if isinstance(step, AddHost)}
     return {
         "before": _view(before, ids, [name for name in hosts if name not in added]),
         "after": _view(after, ids, hosts),

@@ -6,23 +6,24 @@ from collections.abc import Sequence
 from typing import Any
 
 from .._engine.model import Vm
-from .._engine.plan.draft import Draft, Step
+from .._engine.plan.draft import Draft
+from .._engine.steps import DeleteVm, MoveVm, StartVm, Step, StopVm
 
 Stage = dict[str, list[Any]]
 
 
 def stages(steps: Sequence[Step], draft: Draft) -> list[Stage]:
     found: list[Stage] = []
-    building = {old.id for step in steps if (old := draft.replaced_by(step))}
+    building = {old.id for step in steps if (old := step.replaces(draft))}
     for step in steps:
-        vm = draft.vm_of(step)
-        if old := draft.replaced_by(step):
+        vm = step.vm_in(draft)
+        if old := step.replaces(draft):
             found.append({"steps": [step.id], "vms": [_replaced(old, step.host)]})
             continue
-        new = draft.fleet.replacement_of(vm) if vm and step.action == "delete" and vm.id not in building else None
+        new = draft.fleet.replacement_of(vm) if vm and isinstance(step, DeleteVm) and vm.id not in building else None
         if vm and new and new.marks.awaits:  # nothing is left to build, but the tasks that test it have yet to pass
             found.append({"steps": [], "vms": [_replaced(vm, new.host)]})
-        _add(found, step, vm if step.action in ("move", "stop", "start") else None)
+        _add(found, step, vm if isinstance(step, MoveVm | StopVm | StartVm) else None)
     return found
 
 

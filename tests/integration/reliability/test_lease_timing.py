@@ -1,7 +1,5 @@
 """The lease against a clock that the test moves, so that margins can be held to the second."""
 
-from types import SimpleNamespace
-
 import pytest
 
 from ansible_collections.berth.placement.plugins.module_utils._engine.errors import BerthError
@@ -41,9 +39,8 @@ class Site(clock.Clock):
 
 
 @pytest.fixture
-def site(monkeypatch):
+def site():
     site = Site()
-    monkeypatch.setattr(lease, "time", SimpleNamespace(monotonic=site.now))
     with clock.replaced_by(site):
         yield site
 

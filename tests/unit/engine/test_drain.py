@@ -160,7 +160,7 @@ def test_a_guest_that_ha_would_fetch_back_is_reported_or_left_to_ha():
     assert blocked(run(fleet, drain("a"))) == {"x": "ha_failback"}
     decision = run(fleet, drain("a", native_maintenance=True))
     assert (steps(decision), blocked(decision)) == (["a: cordon"], {})
-    assert [one.name for one in decision.draft.left_to_ha] == ["x"]
+    assert [one.name for one in decision.draft.findings.left_to_ha] == ["x"]
     assert landed(run(site("abc", [vm("x", "a", ha=True, mobility={"ha_tiers": [["a", "c"]]})]), drain("a"))) == {
         "x": "c"
     }

@@ -123,11 +123,11 @@ def test_a_vm_that_may_yet_be_able_to_move_rules_out_a_proof(mobility):
     decision = run(tight(mobility=mobility), drain("a"))
     assert "impossible" not in decision.plan.blockers[0].as_dict()
     assert messages(decision)[0].endswith("None found by moving other VMs, though a plan may exist")
-    assert decision.draft.to_inspect == ({"small"} if mobility == "unknown" else set())
+    assert decision.draft.findings.to_inspect == ({"small"} if mobility == "unknown" else set())
 
 
 def test_an_easy_drain_asks_about_no_other_vm():
-    assert run(tight({"memory": "8G"}, mobility="unknown"), drain("a")).draft.to_inspect == set()
+    assert run(tight({"memory": "8G"}, mobility="unknown"), drain("a")).draft.findings.to_inspect == set()
 
 
 def test_a_shortage_in_all_is_given_in_figures_even_beside_a_busy_vm():

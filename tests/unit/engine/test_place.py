@@ -189,8 +189,10 @@ def test_the_sentence_for_a_vm_that_fits_nowhere():
 def test_an_explanation_on_request_gives_every_hosts_verdict():
     fleet = site(["a", host("b", 2, cordoned=True), host("c", 0, online=False)])
     draft = run(fleet, place(new("x", spread_groups="s"), explain=True)).draft
-    assert draft.explanation == {"x": "a, by spread of group s, then most room; 60 GiB and 15 cores stay free there"}
-    assert draft.verdicts["x"] == {
+    assert draft.findings.explanation == {
+        "x": "a, by spread of group s, then most room; 60 GiB and 15 cores stay free there"
+    }
+    assert draft.findings.verdicts["x"] == {
         "a": "fits",
         "b": "cordoned; too small (2 GiB in all, 4 GiB wanted); lacks memory (2 GiB free, 4 GiB wanted)",
         "c": "offline",

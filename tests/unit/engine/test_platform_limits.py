@@ -149,4 +149,4 @@ def test_a_new_vm_keeps_off_a_host_that_was_bought_for_a_licence():
 def test_ha_guests_of_a_host_that_would_be_refilled_are_left_to_ha():
     fleet = site([host("a", refilled=BALANCER), "b"], [vm("x", "a", ha=True), vm("y", "a")])
     decision = run(fleet, drain("a", native_maintenance=True))
-    assert (landed(decision), [one.name for one in decision.draft.left_to_ha]) == ({"y": "b"}, ["x"])
+    assert (landed(decision), [one.name for one in decision.draft.findings.left_to_ha]) == ({"y": "b"}, ["x"])

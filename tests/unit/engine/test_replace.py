@@ -8,8 +8,8 @@ from ansible_collections.berth.placement.plugins.module_utils._engine.decide imp
 from ansible_collections.berth.placement.plugins.module_utils._engine.errors import BerthError
 from ansible_collections.berth.placement.plugins.module_utils._engine.formats.fleet_file import read_fleet
 from ansible_collections.berth.placement.plugins.module_utils._engine.formats.plans import read_plan
-from ansible_collections.berth.placement.plugins.module_utils._engine.plan.draft import Step
 from ansible_collections.berth.placement.plugins.module_utils._engine.plan.effects import fleet_after
+from ansible_collections.berth.placement.plugins.module_utils._engine.steps import DeleteVm
 from ansible_collections.berth.placement.plugins.module_utils._engine.verifier import faults
 from ansible_collections.berth.placement.plugins.module_utils._frontend.stages import stages
 from support.fleets import (
@@ -321,7 +321,7 @@ def test_two_members_may_not_both_be_built_before_either_goes():
 
 def verdict_on_deleting(fleet, goal):
     draft = run(fleet, goal).draft
-    step = replace(Step.on(draft.fleet.vms["x"], "delete", "replace"), id=1)
+    step = replace(DeleteVm.on(draft.fleet.vms["x"], "replace"), id=1)
     return [fault.split("): ")[-1] for fault in faults(draft, [step])]
 
 

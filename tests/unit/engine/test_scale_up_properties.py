@@ -68,7 +68,7 @@ def to_learn_from(decision):
 
 def arrivals(decision, gentle=False):
     """With `colocate`, how many more VMs find a host depends on where the others went."""
-    vms = [decision.draft.vm_of(step) for step in decision.to_run if step.arrives_on and step.reason != "make_room"]
+    vms = [step.vm_in(decision.draft) for step in decision.to_run if step.arrives_on and step.reason != "make_room"]
     may_share = "colocate" in decision.draft.allow.union(*(vm.rules.allow for vm in decision.draft.fleet.vms.values()))
     return [] if gentle and may_share and decision.draft.draining else vms
 

@@ -9,17 +9,24 @@ from ansible_collections.berth.placement.plugins.module_utils._engine.formats.fl
 from ansible_collections.berth.placement.plugins.module_utils._engine.formats.policy import read_policy
 from ansible_collections.berth.placement.plugins.module_utils._engine.goals.restore import Restore
 from ansible_collections.berth.placement.plugins.module_utils._engine.model import Cordon
-from ansible_collections.berth.placement.plugins.module_utils._engine.plan.draft import Blocker, Draft, Step
+from ansible_collections.berth.placement.plugins.module_utils._engine.plan.draft import Draft
+from ansible_collections.berth.placement.plugins.module_utils._engine.steps import (
+    ACTIONS,
+    Blocker,
+    CordonHost,
+    MoveVm,
+    UncordonHost,
+)
 from ansible_collections.berth.placement.plugins.module_utils._engine.verifier import faults
 from support.fleets import DRAINED, LOCKED, PASSTHROUGH, host, new, place, run, site, vm
 
 
 def move(name, source, target, *after, mode="live", reason="drain"):
-    return Step(action="move", vm=name, vm_id=name, source=source, target=target, mode=mode, reason=reason, after=after)
+    return MoveVm(vm=name, vm_id=name, source=source, target=target, mode=mode, reason=reason, after=after)
 
 
 def act(action, name, on, *after):
-    return Step(action=action, vm=name, vm_id=name, host=on, after=after)
+    return ACTIONS[action](vm=name, vm_id=name, host=on, after=after)
 
 
 def numbered(steps):
@@ -90,7 +97,7 @@ def test_a_bad_move(target, keys, fault):
         ([act("delete", "x", "a")], "the VM is protected"),
         ([act("create", "x", "b")], "the VM exists"),
         ([act("tag", "x", "a")], "the task changes no marks of this VM"),
-        ([Step(action="cordon", host="a")] * 2, "another step changes the same cordon"),
+        ([CordonHost(host="a")] * 2, "another step changes the same cordon"),
     ],
 )
 def test_a_bad_step(steps, fault):
@@ -130,12 +137,10 @@ def test_arrivals_that_fit_only_one_by_one():
 
 
 def test_an_arrival_must_follow_the_uncordon_and_precede_the_cordon():
-    closed, uncordon = site(["a", host("b", cordons=DRAINED)], [vm("x", "a")]), Step(action="uncordon", host="b")
+    closed, uncordon = site(["a", host("b", cordons=DRAINED)], [vm("x", "a")]), UncordonHost(host="b")
     assert verdict(closed, uncordon, move("x", "a", "b")) == ["b is not in service"]
     assert verdict(closed, uncordon, move("x", "a", "b", 1)) == []
-    assert verdict(site("ab", [vm("x", "a")]), move("x", "a", "b"), Step(action="cordon", host="b")) == [
-        "b is not in service"
-    ]
+    assert verdict(site("ab", [vm("x", "a")]), move("x", "a", "b"), CordonHost(host="b")) == ["b is not in service"]
 
 
 def test_staged_copies_that_fit_only_one_by_one():
@@ -150,7 +155,7 @@ def test_staged_copies_that_fit_only_one_by_one():
 
 
 def test_a_lost_site_quorum():
-    fleet, cordon = site([host(name, votes=1) for name in "ab"]), Step(action="cordon", host="a")
+    fleet, cordon = site([host(name, votes=1) for name in "ab"]), CordonHost(host="a")
     assert verdict(fleet, cordon) == [
         "the cluster would keep 1 of 2 votes and needs 2. `allow: [lose_quorum]` permits it"
     ]
@@ -171,7 +176,7 @@ def test_a_lost_majority(action):
 
 def test_a_member_on_a_drained_host_counts_only_after_the_uncordon():
     vms = [vm(name, on, control_plane="k") for name, on in zip("xyz", "abc", strict=True)]
-    fleet, uncordon = site(["a", "b", host("c", cordons=DRAINED)], vms), Step(action="uncordon", host="c")
+    fleet, uncordon = site(["a", "b", host("c", cordons=DRAINED)], vms), UncordonHost(host="c")
     assert verdict(fleet, uncordon, move("x", "a", "b", mode="restart"), allow=["restart"]) == LOST_MAJORITY
     assert verdict(fleet, uncordon, move("x", "a", "b", 1, mode="restart"), allow=["restart"]) == []
 

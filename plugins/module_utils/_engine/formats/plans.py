@@ -1,13 +1,34 @@
-"""Reads a saved plan."""
+"""A plan as it is returned and saved: its keys, its writer and its reader."""
 
 from __future__ import annotations
 
+from dataclasses import dataclass
 from typing import Any
 
 from ..errors import InputError
-from ..plan.draft import ACTIONS, HOST_ACTIONS, MODES, PLAN_VERSION, POWER_OFF, RESIZE_MODES, Blocker, Plan, Step
+from ..steps import ACTIONS, Blocker, Step
 from ..text import is_starred
 from . import fields, sizing, verbatim
+
+PLAN_VERSION = 1
+
+
+@dataclass(frozen=True)
+class Plan:
+    site: str
+    steps: tuple[Step, ...] = ()
+    blockers: tuple[Blocker, ...] = ()
+    site_name: str = ""
+
+    def as_dict(self) -> dict[str, Any]:
+        document = {
+            "version": PLAN_VERSION,
+            "site": self.site,
+            **({"site_name": self.site_name} if self.site_name else {}),
+            "steps": [write_step(step) for step in self.steps],
+            "blockers": [blocker.as_dict() for blocker in self.blockers],
+        }
+        return verbatim.with_list(document)
 
 
 def _vm_name(value: object, path: str) -> str:
@@ -15,16 +36,25 @@ def _vm_name(value: object, path: str) -> str:
     return str(value) if isinstance(value, str) and not is_starred(value) else fields.name(value, path)
 
 
-_STEP_KEYS = {
+def _action(value: object, path: str) -> str:
+    return fields.choice([name for name, kind in ACTIONS.items() if kind.is_stored])(value, path)
+
+
+_MODES = tuple(dict.fromkeys(mode for kind in ACTIONS.values() for mode in kind.modes))
+# The keys of all actions, in the order in which they are written.
+_STEP_KEYS: dict[str, fields.Reader[Any]] = {
     "id": fields.integer(1),
-    "action": fields.choice(ACTIONS),
-    "mode": fields.choice((*RESIZE_MODES, POWER_OFF)),
-    "size": sizing.size,
-    "after": fields.items(fields.integer(1)),
-    "minimum_hours": fields.integer(1),
+    "action": _action,
     "vm": _vm_name,
-    **dict.fromkeys(("vm_id", "vm_uid", "host", "from", "to", "offer", "zone", "reason"), fields.name),
+    **dict.fromkeys(("vm_id", "vm_uid", "host", "from", "to"), fields.name),
+    "mode": fields.choice(_MODES),
+    "size": sizing.size,
+    **dict.fromkeys(("offer", "zone"), fields.name),
+    "minimum_hours": fields.integer(1),
+    "reason": fields.name,
+    "after": fields.items(fields.integer(1)),
 }
+_FIELDS = {key: key for key in _STEP_KEYS} | {"from": "source", "to": "target"}
 _BLOCKER_KEYS: dict[str, fields.Reader[Any]] = {
     "vm": _vm_name,
     **dict.fromkeys(("vm_id", "host"), fields.name),
@@ -32,17 +62,6 @@ _BLOCKER_KEYS: dict[str, fields.Reader[Any]] = {
     "message": verbatim.stored(fields.text),  # it starts with a name
     "impossible": fields.boolean,
 }
-
-# The keys that each action needs, beside `id` and `action`.
-_NEEDS = {
-    **{action: {"host"} for action in HOST_ACTIONS},
-    "add_host": {"host", "offer"},
-    "create": {"vm", "host"},
-    "move": {"vm", "vm_id", "from", "to", "mode", "reason"},
-    "resize": {"vm", "vm_id", "host", "size", "mode"},
-}
-_NEEDS_OTHERWISE = {"vm", "vm_id", "host"}
-_MODES = {"move": MODES, "resize": RESIZE_MODES, "stop": (POWER_OFF,)}
 
 
 def read_plan(value: object, path: str = "plan") -> Plan:
@@ -60,21 +79,24 @@ def read_plan(value: object, path: str = "plan") -> Plan:
     return Plan(**values)
 
 
+def write_step(step: Step) -> dict[str, Any]:
+    values = {**vars(step), "action": step.action, "size": step.size and step.size.stated(), "after": list(step.after)}
+    return {key: value for key, name in _FIELDS.items() if (value := values.get(name)) is not None}
+
+
 def _step(value: object, path: str) -> Step:
-    values = fields.record(value, path, _STEP_KEYS, required=("id", "action"))
-    action = values["action"]
-    needed = _NEEDS.get(action, _NEEDS_OTHERWISE)
-    if action == "resize" and "to" in values:
-        needed = needed - {"host"} | {"from", "to"}
-    optional = {"id", "action", "after"} | ({"vm_id", "vm_uid", "reason"} if "vm" in needed else set())
-    optional |= {"add_host": {"zone", "minimum_hours"}, "stop": {"mode"}}.get(action, set())
-    faults = [f"{path}.{key}: missing; a {action} step needs it" for key in sorted(needed - values.keys())]
-    faults += [f"{path}.{key}: a {action} step has no such key" for key in sorted(values.keys() - needed - optional)]
-    if (modes := _MODES.get(action)) and values.get("mode", modes[0]) not in modes:
-        faults.append(f"{path}.mode: a {action} needs one of: {', '.join(modes)}")
+    read = fields.record(value, path, _STEP_KEYS, required=("id", "action"))
+    kind = ACTIONS[action := read.pop("action")]
+    values = {_FIELDS[key]: one for key, one in read.items()}
+    needed, known = kind.keys(values)
+    missing = (key for key, name in _FIELDS.items() if name in needed and key not in read)
+    faults = [f"{path}.{key}: missing; a {action} step needs it" for key in sorted(missing)]
+    faults += [f"{path}.{key}: a {action} step has no such key" for key in sorted(read) if _FIELDS[key] not in known]
+    if kind.modes and values.get("mode", kind.modes[0]) not in kind.modes:
+        faults.append(f"{path}.mode: a {action} needs one of: {', '.join(kind.modes)}")
     if faults:
         raise InputError(*faults)
-    return Step(source=values.pop("from", None), target=values.pop("to", None), **values)
+    return kind(**values)
 
 
 def _blocker(value: object, path: str) -> Blocker:

@@ -13,11 +13,13 @@ from ..errors import InputError
 from ..fit.assignments import no_consents
 from ..fit.ledger import Ledger
 from ..fit.offered_host import Catalogue
+from ..formats.plans import Plan
 from ..model import CONSENTS, Cordon, Fleet, Host, Marks, Names, Vm
 from ..model.policy import Policy
 from ..model.request import Request
-from ..plan.draft import Draft, Plan, Step
-from ..plan.effects import homeless
+from ..plan.draft import Draft
+from ..steps import AddHost, CordonHost, CreateVm, Step, StopVm, TagVm, UncordonHost
+from ..steps.tag import homeless
 from .drain.rebuild import Rebuilds
 from .hosts.offer_chooser import OfferChooser
 from .place import Place
@@ -44,10 +46,10 @@ class AsPlanned:
     def draining(self) -> Names:
         steps = self.plan.steps
         leaving = (
-            step for step in steps if step.vm_id and (step.reason in ("drain", "replace") or step.action == "stop")
+            step for step in steps if step.vm_id and (step.reason in ("drain", "replace") or isinstance(step, StopVm))
         )
         left = frozenset(step.source or step.host or "" for step in leaving)
-        cordoned = frozenset(step.host or "" for step in steps if step.action == "cordon")
+        cordoned = frozenset(step.host for step in steps if isinstance(step, CordonHost))
         return left | cordoned if left or self.plan.blockers else left
 
     @property
@@ -55,7 +57,7 @@ class AsPlanned:
         """Marks alone can be shown without the entries, if not what their rules bring about."""
         steps = self.plan.steps
         remarks = bool(self.requests) and any(step.reason == "rules" for step in steps)
-        return not self.draining and (remarks or any(step.action == "create" for step in steps))
+        return not self.draining and (remarks or any(isinstance(step, CreateVm) for step in steps))
 
     def draft(self, fleet: Fleet, policy: Policy) -> Draft:
         if self.plan.site != fleet.site:  # which is all that there is to say about it
@@ -77,7 +79,7 @@ class AsPlanned:
             optional_moves=next((step.reason for step in steps if step.is_optional_move), "resize"),
         )
         draft = replace(draft, fleet=fleet.with_hosts([self._planned(draft, step) for step in self._to_add(fleet)]))
-        return replace(draft, steps=tuple(step for step in steps if _has_an_effect(draft, step)))
+        return replace(draft, steps=tuple(step for step in steps if step.has_an_effect(draft)))
 
     @cached_property
     def _vm_ids(self) -> Names:
@@ -86,31 +88,31 @@ class AsPlanned:
     def _require_entries_and_offers(self, fleet: Fleet) -> None:
         entries = {request.name for request in self.requests}
         offers = {offer.name for offer in fleet.offers} | {f"own-{step.vm}" for step in self.plan.steps}
-        unsized = [step.vm for step in self.plan.steps if step.action == "create" and step.vm not in entries]
+        unsized = [step.vm for step in self.plan.steps if isinstance(step, CreateVm) and step.vm not in entries]
         unknown = [step.offer for step in self._to_add(fleet) if step.offer not in offers]
         faults = [f"vms: the plan creates {name}, and a plan holds no sizes; give its entry" for name in unsized]
         faults += [f"host_offers: the plan adds a host of {name}; give that offer" for name in unknown]
         if faults:
             raise InputError(*faults)
 
-    def _to_add(self, fleet: Fleet) -> list[Step]:
+    def _to_add(self, fleet: Fleet) -> list[AddHost]:
         there = {(host.purchase.planned_as, host.zone) for host in fleet.hosts.values() if host.purchase}
-        return [step for step in self.plan.steps if step.action == "add_host" and (step.host, step.zone) not in there]
+        return [step for step in self.plan.steps if isinstance(step, AddHost) and (step.host, step.zone) not in there]
 
-    def _planned(self, draft: Draft, step: Step) -> Host:
+    def _planned(self, draft: Draft, step: AddHost) -> Host:
         fleet, policy = draft.fleet, draft.policy
         arrivals = (one for one in self.plan.steps if one.arrives_on)
-        vms = [replace(vm, **vars(one.size or vm.size)) for one in arrivals if (vm := draft.vm_of(one))]
+        vms = [replace(vm, **vars(one.size or vm.size)) for one in arrivals if (vm := one.vm_in(draft))]
         offers = list(fleet.offers)
         for loner in (vm for vm in vms if vm.marks.own_host and step.offer == f"own-{vm.name}"):
             offers += OfferChooser(Ledger(fleet, policy), [(loner,)], no_consents).offers_for((loner,))
         if (offer := next((offer for offer in offers if offer.name == step.offer), None)) is None:
             raise InputError(f"host_offers: the plan adds a host of {step.offer}; give that offer")
-        return Catalogue(fleet, policy, vms).host(offer, step.zone, step.host or "")
+        return Catalogue(fleet, policy, vms).host(offer, step.zone, step.host)
 
     def _cordon(self, fleet: Fleet) -> Cordon:
         """A restore lifts the cordon of `owner` or, if its hosts have none of that owner's, the one that they have."""
-        lifted = (fleet.hosts.get(step.host or "") for step in self.plan.steps if step.action == "uncordon")
+        lifted = (fleet.hosts.get(step.host) for step in self.plan.steps if isinstance(step, UncordonHost))
         owners = {cordon.owner for host in lifted if host for cordon in host.cordons if not cordon.native}
         host_blocked = any(blocker.vm is None for blocker in self.plan.blockers)
         return Cordon(min(owners) if len(owners) == 1 else self.owner, drained=bool(self.draining) and not host_blocked)
@@ -123,7 +125,7 @@ class AsPlanned:
         return {vm.name: vm for vm in rebuilds.successors.values()} | rebuilds.new_vms
 
     def _marks(self, fleet: Fleet) -> dict[str, Marks]:
-        tagged = ((step, fleet.vms.get(step.vm_id or "")) for step in self.plan.steps if step.action == "tag")
+        tagged = ((step, fleet.vms.get(step.vm_id)) for step in self.plan.steps if isinstance(step, TagVm))
         return {vm.id: _marks_after(vm, step) for step, vm in tagged if vm}
 
 
@@ -131,35 +133,3 @@ def _marks_after(vm: Vm, step: Step) -> Marks:
     if step.reason == "settled":
         return replace(vm.marks, resizing_to=None)
     return homeless(vm.marks) if step.reason == "forget_home" else vm.marks
-
-
-def _has_an_effect(draft: Draft, step: Step) -> bool:
-    """Whether the plan's own task would still ask for a step. Resizes and optional moves speak for themselves."""
-    fleet = draft.fleet
-    if step.vm is None:
-        return (host := fleet.hosts.get(step.host or "")) is not None and _changes_host(draft, host, step)
-    if step.action == "create":
-        return step.vm in draft.new_vms and _has_begun(draft, step) == bool(step.vm_id)
-    if (vm := fleet.vms.get(step.vm_id or "")) is None or step.finishes_a_move or step.is_optional_move:
-        return False
-    effects = {
-        "move": vm.host == step.source,
-        "stop": vm.running or vm.marks.stopped_for != vm.host,
-        "start": not vm.running,
-        "tag": step.reason not in ("settled", "forget_home") or draft.new_marks[vm.id] != vm.marks,
-        "delete": True,
-    }
-    return effects.get(step.action, False)
-
-
-def _has_begun(draft: Draft, step: Step) -> bool:
-    return any(vm.half_made for vm in draft.fleet.named(step.vm or ""))
-
-
-def _changes_host(draft: Draft, host: Host, step: Step) -> bool:
-    effects = {
-        "cordon": not (host.drained if draft.draining else host.cordons),
-        "uncordon": host.cordon_of(draft.cordon.owner) is not None,
-        "await_host": host.pending,
-    }
-    return effects.get(step.action, True)

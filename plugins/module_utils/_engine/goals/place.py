@@ -16,8 +16,9 @@ from ..fit.room_settings import Looser, advice_on, looser_settings
 from ..model import Fleet, Host, Obstacle, Vm
 from ..model.policy import Policy
 from ..model.request import Request, as_begun, new_vm
-from ..plan.draft import Blocker, Draft, Step
+from ..plan.draft import Draft, Findings
 from ..plan.ordering import arrival_order
+from ..steps import Blocker, CreateVm, Step
 from .hosts.host_steps import with_host_steps
 from .hosts.scale_up import find_hosts, why_no_offer
 from .keep_failover import FailoverGuard
@@ -77,7 +78,7 @@ class Place(NamedGoal):
             draft,
             fleet=draft.fleet.with_vms(assumed),
             warnings=(*warnings, *draft.warnings),
-            explanation={vm.name: f"{vm.host}, where it already is" for _, vm in present},
+            findings=Findings(explanation={vm.name: f"{vm.host}, where it already is" for _, vm in present}),
         )
 
     def _resume(self, draft: Draft, half_made: list[tuple[Request, Vm]]) -> Draft:
@@ -87,7 +88,7 @@ class Place(NamedGoal):
             if not draft.fleet.hosts[vm.host].online:
                 blockers.append(Blocker.on(vm, Obstacle("host_offline", f"half made on {vm.host}, which is offline")))
                 continue
-            steps.append(Step.on(vm, "create", "resume"))
+            steps.append(CreateVm.resuming(vm))
             new_vms[vm.name] = as_begun(request, vm, draft.fleet)
         return replace(draft, steps=tuple(steps), blockers=tuple(blockers), new_vms=new_vms)
 
@@ -112,8 +113,10 @@ class Place(NamedGoal):
             blockers=(*draft.blockers, *blockers),
             warnings=(*draft.warnings, *unseen_warnings(draft.fleet), *sharing_warnings(ledger, landed), *outside),
             new_vms={**draft.new_vms, **{vm.name: vm for vm in newcomers}},
-            explanation={**draft.explanation, **explanation},
-            verdicts={vm.name: _verdicts(ledger, one, hosts) for one in waiting for vm in one} if self.explain else {},
+            findings=Findings(
+                explanation={**draft.findings.explanation, **explanation},
+                verdicts={vm.name: _verdicts(ledger, one, hosts) for one in waiting if self.explain for vm in one},
+            ),
         )
 
 
@@ -124,7 +127,7 @@ def _creates(fleet: Fleet, landed: list[tuple[Bundle, Host]]) -> list[Step]:
         for bundle, host in landed
         for vm in bundle
     )
-    return [Step(action="create", vm=name, host=host) for *_, name, host in order]
+    return [CreateVm(vm=name, host=host) for *_, name, host in order]
 
 
 def _blockers(ledger: Ledger, bundles: list[Bundle], landed: Landed, known: Mapping[str, Obstacle]) -> list[Blocker]:

@@ -7,7 +7,8 @@ from dataclasses import dataclass
 from ..fit.quorum import ControlPlanes
 from ..model import NO_NAMES, Fleet, Names, Obstacle, Vm
 from ..model.policy import Policy
-from ..plan.draft import Blocker, Draft, Step
+from ..plan.draft import Draft
+from ..steps import Blocker, DeleteVm
 from .goal import out_of_reach
 from .hosts.host_steps import with_host_steps
 from .named import NamedGoal, unseen_warnings
@@ -43,7 +44,7 @@ class Remove(NamedGoal):
                 blockers.append(Blocker.on(vm, obstacle))
             else:
                 planes.mark_down(vm)
-                steps.append(Step.on(vm, "delete"))
+                steps.append(DeleteVm.on(vm))
                 warnings += _leftovers(vm)
         draft = Draft(fleet, policy, blockers=tuple(blockers), warnings=tuple(warnings), allow=self.allow)
         serving = frozenset(vm.name if vm else request.name for request, vm in matches)

@@ -12,8 +12,10 @@ from ..fit.quorum import ControlPlanes
 from ..fit.rules import LACK_OF_ROOM
 from ..model import NO_NAMES, Cordon, Fleet, Marks, Names, Obstacle, Vm
 from ..model.policy import Policy
-from ..plan.draft import Blocker, Draft, Step
-from ..plan.effects import fleet_after, homeless
+from ..plan.draft import Draft
+from ..plan.effects import fleet_after
+from ..steps import Blocker, MoveVm, StartVm, Step, TagVm, UncordonHost
+from ..steps.tag import homeless
 from .goal import immobile, out_of_reach
 from .hosts.host_steps import with_host_steps
 from .scope import Scope
@@ -60,7 +62,7 @@ class Restore:
                 message = f"{host.name}: it cannot be reached; restore it once it is up"
                 blockers.append(Blocker(host=host.name, reason="host_offline", message=message))
             elif own:
-                steps.append(Step(action="uncordon", host=host.name))
+                steps.append(UncordonHost(host=host.name))
             warnings += [_still_cordoned(host.name, cordon) for cordon in host.cordons if cordon is not own]
         warnings += [
             f"{vm.name} still has a replacement (id {new.id} on {new.host}); drain again, or delete one of them by id"
@@ -123,7 +125,7 @@ class _Homecoming:
         if obstacle := out_of_reach(self.fleet, vm) or on_drained_host:
             self.blockers.append(Blocker.on(vm, replace(obstacle, message=f"cannot be started: {obstacle.message}")))
             return
-        self.steps.append(Step.on(vm, "start"))
+        self.steps.append(StartVm.on(vm))
         self.planes.mark_up(vm)
         self.current[vm.id] = replace(vm, running=True, marks=replace(vm.marks, stopped_for=None))
 
@@ -137,7 +139,7 @@ class _Homecoming:
             home = self.fleet.hosts[vm.marks.home or ""]
             self.ledger.lift(vm)
             self.ledger.add(vm, home)
-            self.steps.append(Step.move(vm, home.name, "return"))
+            self.steps.append(MoveVm.to(vm, home.name, "return"))
         return True
 
     def _obstacle(self, bundle: Bundle) -> Obstacle | None:
@@ -174,5 +176,5 @@ class _Homecoming:
         if out_of_reach(self.fleet, vm):
             self.warnings.append(f"{vm.name} is busy or out of reach, so it keeps the mark of its home for now")
             return
-        self.steps.append(Step.on(vm, "tag", "forget_home"))
+        self.steps.append(TagVm.on(vm, "forget_home"))
         self.new_marks[vm.id] = homeless(vm.marks)

@@ -12,8 +12,9 @@ from ..formats.fields import Faults
 from ..model import Fleet, Marks, Vm
 from ..model.policy import Policy
 from ..model.request import Request
-from ..plan.draft import Blocker, Draft, Step
+from ..plan.draft import Draft
 from ..plan.ordering import ordered
+from ..steps import Blocker, TagVm
 from .goal import out_of_reach
 from .named import NamedGoal
 from .scope import Scope
@@ -35,7 +36,7 @@ def with_marks_updated(fleet: Fleet, policy: Policy, wanted: Mapping[str, Marks]
         if obstacle := out_of_reach(fleet, vm):
             blockers.append(Blocker.on(vm, replace(obstacle, message=f"cannot be marked: {obstacle.message}")))
             continue
-        steps.append(Step.on(vm, "tag", reason))
+        steps.append(TagVm.on(vm, reason))
         new_marks[vm.id] = marks
         governed = policy.govern(replace(vm, marks=marks, tags=(vm.tags - vm.marks.tags) | marks.tags))
         changed.append(replace(vm, rules=governed.rules))

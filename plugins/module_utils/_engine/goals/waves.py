@@ -16,9 +16,9 @@ from ..fit.ledger import Ledger
 from ..fit.quorum import site_obstacle
 from ..model import NO_NAMES, Fleet, Host, Names
 from ..model.policy import Policy
-from ..plan.draft import Blocker
 from ..plan.effects import fleet_after
 from ..speed import without_collection
+from ..steps import Blocker
 from .drain.goal import Drain
 from .excerpt import Excerpts
 from .restore import Restore

@@ -1,1 +1,1 @@
-"""Plans: their drafts, the order of their steps, and carrying on from a saved or an unfinished one."""
+"""A plan in the making: its draft, the order of its steps, and the fleet that they leave."""

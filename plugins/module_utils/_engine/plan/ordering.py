@@ -9,8 +9,8 @@ from dataclasses import replace
 from ..fit import resources
 from ..model import Vm
 from ..speed import altered
-from .draft import Draft, Step
-from .effects import vm_after
+from ..steps import CreateVm, DeleteVm, HostStep, MoveVm, ReleaseHost, ResizeVm, Step, StopVm, UncordonHost, VmStep
+from .draft import Draft
 
 
 def ordered(draft: Draft, steps: Sequence[Step]) -> Draft:
@@ -21,22 +21,22 @@ def ordered(draft: Draft, steps: Sequence[Step]) -> Draft:
     uncordons: list[int] = []
     numbered: list[Step] = []
     for number, step in enumerate(steps, start=1):
-        old = draft.replaced_by(step)
+        old = step.replaces(draft)
         after = {gates[host] for host in (step.host, step.source, step.target, old and old.host) if host in gates}
         for queue in queues.of(step):
             after.add(last_in_queue.get(queue, number))
             last_in_queue[queue] = number
-        if step.action == "stop":  # downtime starts last, and not at all if a move or a replacement fails
-            after.update(earlier.id for earlier in numbered if earlier.action in ("move", "delete"))
+        if isinstance(step, StopVm):  # downtime starts last, and not at all if a move or a replacement fails
+            after.update(earlier.id for earlier in numbered if isinstance(earlier, MoveVm | DeleteVm))
         if step.mode == "restart":  # its control plane's majority may count on any host that comes back
             after.update(uncordons)
         if step.reason == "make_room":  # nothing moves for a drain that has not begun
             after.update(gates[host] for host in draft.draining & gates.keys())
-        if step.action == "release_host":
+        if isinstance(step, ReleaseHost):
             after.update(earlier.id for earlier in numbered if _frees(draft, earlier, step.host))
-        if step.action == "uncordon":
+        if isinstance(step, UncordonHost):
             uncordons.append(number)
-        if step.action in ("cordon", "uncordon", "add_host", "await_host"):
+        if isinstance(step, HostStep) and step.is_gate:
             gates[step.host] = number
         numbered.append(altered(step, id=number, after=tuple(sorted(after - {number}))))
     return replace(draft, steps=tuple(numbered))
@@ -48,7 +48,7 @@ def arrival_order(vm: Vm) -> tuple[int, str, str]:
 
 
 def _frees(draft: Draft, step: Step, host: str | None) -> bool:
-    vm = draft.vm_of(step)
+    vm = step.vm_in(draft)
     return vm is not None and host in (*vm.hosts, vm.marks.home)
 
 
@@ -73,20 +73,20 @@ class _Queues:
         self._both_ways = {step.source for step in steps} & {step.arrives_on for step in steps} - {None}
         self._both_ways |= self._tight_for_growth(steps) | self._shared_after_making_room(steps)
         self._tight = self._tight_staging(steps)
-        sizes = {(step.arrives_on, vm.instance_type) for step in steps if step.arrives_on and (vm := draft.vm_of(step))}
+        sizes = {(step.arrives_on, vm.instance_type) for step in steps if step.arrives_on and (vm := step.vm_in(draft))}
         self._mixed = {host for host, count in Counter(host for host, _ in sizes).items() if count > 1}
 
     def of(self, step: Step) -> Iterator[Hashable]:
-        vm = self._draft.vm_of(step)
-        if vm is None:
+        vm = step.vm_in(self._draft)
+        if vm is None or not isinstance(step, VmStep):
             return
-        old = self._draft.replaced_by(step)
+        old = step.replaces(self._draft)
         yield "vm", (old or vm).id
-        if vm.rules.control_plane and (old or step.action in ("move", "resize", "stop", "start", "delete")):
+        if vm.rules.control_plane and (old or step.disturbs):
             yield "control_plane", vm.rules.control_plane
         if vm.mobility.moves_with:
             yield "company", min(vm.mobility.moves_with | {vm.id})
-        hosts = (step.source, step.arrives_on, step.host if step.action == "resize" else None)
+        hosts = (step.source, step.arrives_on, step.host if isinstance(step, ResizeVm) else None)
         yield from (("host", host) for host in hosts if host in self._both_ways)
         if step.arrives_on in self._mixed:
             yield "slots", step.arrives_on
@@ -95,7 +95,7 @@ class _Queues:
 
     def _shared_after_making_room(self, steps: Sequence[Step]) -> set[str | None]:
         """Hosts where a VM that may `colocate` meets one that gave way. That one may not, so it must arrive first."""
-        arrivals = [(step, vm) for step in steps if step.arrives_on and (vm := self._draft.vm_of(step))]
+        arrivals = [(step, vm) for step in steps if step.arrives_on and (vm := step.vm_in(self._draft))]
         first = {
             (step.target, name) for step, vm in arrivals if step.is_optional_move for name in vm.rules.anti_affinity
         }
@@ -106,30 +106,30 @@ class _Queues:
 
     def _tight_for_growth(self, steps: Sequence[Step]) -> set[str | None]:
         """The hosts of resized VMs that cannot hold all that grows or arrives, unless room is freed first."""
-        hosts = {step.host for step in steps if step.action == "resize"} - {None}
+        hosts = {step.host for step in steps if isinstance(step, ResizeVm)} - {None}
         if not hosts:
             return hosts
         fleet, policy = self._draft.fleet, self._draft.policy
         free, vms = resources.room(fleet, policy), dict(fleet.vms)
-        for step in (step for step in steps if step.vm_id):
+        for step in (step for step in steps if isinstance(step, VmStep) and step.vm_id):
             before = vms[step.vm_id or ""]
-            vms[before.id] = after = vm_after(self._draft, before, step)
+            vms[before.id] = after = step.vm_after(self._draft, before)
             for account, amount in resources.change(fleet, policy, before, after)[0].items():
                 free[account] -= amount
         return hosts & {where for (_, where), left in free.items() if left < 0}
 
     def _staging(self, step: Step) -> resources.Amounts:
-        vm = self._draft.vm_of(step)
-        if step.action != "create" or vm is None or step.host is None:
+        vm = step.vm_in(self._draft)
+        if not isinstance(step, CreateVm) or vm is None:
             return {}
         return resources.staging_claim(self._draft.fleet, vm, self._draft.fleet.hosts[step.host])
 
     def _lasting(self, step: Step) -> resources.Amounts:
         """What a new VM takes for good."""
-        if step.action != "create" or step.host is None or step.vm_id:
+        if not isinstance(step, CreateVm) or step.vm_id:
             return {}
         draft = self._draft
-        return resources.claim(draft.fleet, draft.policy, draft.new_vms[step.vm or ""], draft.fleet.hosts[step.host])
+        return resources.claim(draft.fleet, draft.policy, draft.new_vms[step.vm], draft.fleet.hosts[step.host])
 
     def _tight_staging(self, steps: Sequence[Step]) -> set[resources.Account]:
         """The storages that cannot hold every staged copy at once."""

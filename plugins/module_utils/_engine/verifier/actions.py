@@ -1,73 +1,117 @@
-"""Whether the task and its consents call for each step on a VM."""
+"""Whether the task and its consents call for each step. The table at the end has a check for each action."""
 
 from __future__ import annotations
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 
 from ..model import Vm
-from ..plan.draft import OPTIONAL_MOVES, Step
+from ..steps import (
+    OPTIONAL_MOVES,
+    ByAction,
+    CreateVm,
+    DeleteVm,
+    HostStep,
+    MoveVm,
+    ResizeVm,
+    StartVm,
+    Step,
+    StopVm,
+    TagVm,
+    VmStep,
+)
 from .replacements import replacement_problems
 from .replay import Event, Replay, fault
 from .resizes import resize_problems
 
 
 def actions(replay: Replay) -> Iterator[str]:
-    for event in replay.events:
-        yield from (fault(event.step, problem) for problem in _action_problems(replay, event))
-    most, moves = replay.draft.max_moves, sum(step.is_optional_move for step in replay.steps)
+    for step in replay.pending:
+        problems = (*_out_of_reach(replay, step), *CHECKS(replay, step))
+        yield from (fault(step, problem) for problem in problems)
+    most, moves = replay.terms.max_moves, sum(step.is_optional_move for step in replay.steps)
     if most is not None and moves > most:
         yield f"it has {moves} moves, and `max_moves` is {most}"
 
 
-def _action_problems(replay: Replay, event: Event) -> Iterator[str]:
-    step, vm = event.step, event.vm
+def _out_of_reach(replay: Replay, step: Step) -> Iterator[str]:
+    if not isinstance(step, VmStep):
+        return
+    vm = replay.event_of(step).vm
     if vm.host and not replay.fleet.hosts[vm.host].online:
         yield "its host is offline"
     if vm.mobility.busy and step.reason != "resume":
         yield "another operation holds the VM"
-    if step.action == "move" and step.reason == "resume":
-        yield from _resumption_problems(step, vm)
-    elif step.action == "move":
+
+
+def _move(replay: Replay, step: MoveVm) -> Iterator[str]:
+    event = replay.event_of(step)
+    if step.reason != "resume":
         yield from _move_problems(replay, event)
-    elif step.action == "resize":
-        yield from resize_problems(replay, event)
-        yield from _move_problems(replay, event) if step.target else ()
-    elif replay.draft.draining and step.action in ("create", "delete"):
-        yield from replacement_problems(replay, event)
-    elif step.action == "stop" and (vm.host not in replay.draft.draining or "shutdown" not in replay.consents(event)):
-        yield "stopping it needs a drain and `allow: [shutdown]`"
-    elif step.action == "start" and step.reason != "resume" and not vm.marks.stopped_for:
-        yield "Berth did not stop this VM"
-    if obstacle := _forbidden(step, vm):
-        yield obstacle
-
-
-def _resumption_problems(step: Step, vm: Vm) -> Iterator[str]:
-    if vm.unfinished and (step.target, step.mode) != (vm.unfinished.host, vm.unfinished.mode):
+    elif (begun := event.vm.unfinished) and (step.target, step.mode) != (begun.host, begun.mode):
         yield "that is not the move that was begun"
 
 
-def _forbidden(step: Step, vm: Vm) -> str | None:
-    if step.action == "delete" and vm.protected:
-        return "the VM is protected"
-    stops = step.action == "stop" or (step.action, step.mode) == ("resize", "restart")
-    if stops and vm.mobility.unstoppable:
-        return vm.mobility.unstoppable.message
-    return None
+def _create(replay: Replay, step: CreateVm) -> Iterator[str]:
+    if replay.terms.draining:
+        yield from replacement_problems(replay, replay.event_of(step))
+
+
+def _delete(replay: Replay, step: DeleteVm) -> Iterator[str]:
+    event = replay.event_of(step)
+    if replay.terms.draining:
+        yield from replacement_problems(replay, event)
+    if event.vm.protected:
+        yield "the VM is protected"
+
+
+def _resize(replay: Replay, step: ResizeVm) -> Iterator[str]:
+    event = replay.event_of(step)
+    yield from resize_problems(replay, event)
+    if step.target:
+        yield from _move_problems(replay, event)
+    if step.mode == "restart":
+        yield from _unstoppable(event.vm)
+
+
+def _stop(replay: Replay, step: StopVm) -> Iterator[str]:
+    event = replay.event_of(step)
+    if event.vm.host not in replay.terms.draining or "shutdown" not in replay.consents(event):
+        yield "stopping it needs a drain and `allow: [shutdown]`"
+    yield from _unstoppable(event.vm)
+
+
+def _start(replay: Replay, step: StartVm) -> Iterator[str]:
+    if step.reason != "resume" and not replay.event_of(step).vm.marks.stopped_for:
+        yield "Berth did not stop this VM"
+
+
+def _tag(replay: Replay, step: TagVm) -> Iterable[str]:
+    """A step whose marks the task does not give cannot be replayed, and has been refused for that."""
+    return ()
+
+
+def _on_a_host(replay: Replay, step: HostStep) -> Iterable[str]:
+    """Whether such a step is safe depends on the others, so `hosts.py` and `quorums.py` judge it among them."""
+    return ()
+
+
+def _unstoppable(vm: Vm) -> Iterator[str]:
+    if vm.mobility.unstoppable:
+        yield vm.mobility.unstoppable.message
 
 
 def _move_problems(replay: Replay, event: Event) -> Iterator[str]:
     step, vm = event.step, event.vm
-    reason = "resize" if step.action == "resize" else step.reason or ""
-    harmless = step.mode != "restart" and not vm.rules.control_plane and vm.host not in replay.draft.draining
+    reason = "resize" if isinstance(step, ResizeVm) else step.reason or ""
+    harmless = step.mode != "restart" and not vm.rules.control_plane and vm.host not in replay.terms.draining
     asked_for = {
-        "drain": vm.host in replay.draft.draining,
+        "drain": vm.host in replay.terms.draining,
         "return": step.target == vm.marks.home,
         "make_room": harmless,
         "rebalance": vm.rules.move == "auto",
-        "resize": vm.rules.move == "auto" and (step.mode != "restart" or vm.id in replay.draft.new_sizes),
+        "resize": vm.rules.move == "auto" and (step.mode != "restart" or vm.id in replay.terms.new_sizes),
     }
-    permitted = reason not in OPTIONAL_MOVES or reason == replay.draft.optional_moves
+    permitted = reason not in OPTIONAL_MOVES or reason == replay.terms.optional_moves
     if not (permitted and asked_for.get(reason)) or step.target == vm.host:
         yield "the task does not call for this move"
     if vm.mobility.kind not in ("live", "restart") or vm.unfinished:
@@ -84,3 +128,20 @@ def _move_problems(replay: Replay, event: Event) -> Iterator[str]:
         yield "it needs `allow: [restart]`"
     if (preferred := replay.fleet.ha_preference(vm)) and step.target not in preferred:
         yield "HA would move the VM again"
+
+
+CHECKS: ByAction[Replay, Iterable[str]] = ByAction(
+    move=_move,
+    create=_create,
+    delete=_delete,
+    resize=_resize,
+    stop=_stop,
+    start=_start,
+    tag=_tag,
+    cordon=_on_a_host,
+    uncordon=_on_a_host,
+    add_host=_on_a_host,
+    await_host=_on_a_host,
+    update_host=_on_a_host,
+    release_host=_on_a_host,
+)

@@ -5,8 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterator
 
 from ..model import ANY_STORAGE, Host, Vm
-from ..plan.draft import Step
-from ..plan.effects import host_after
+from ..steps import ResizeVm, Step, UncordonHost
 from .replay import Replay, fault
 
 
@@ -14,7 +13,7 @@ def arrivals(replay: Replay) -> Iterator[str]:
     for event in replay.events:
         if event.arrives_on:
             host = _host_during(replay, event.step, event.arrives_on)
-            vm = event.after if event.step.action == "resize" else event.vm
+            vm = event.after if isinstance(event.step, ResizeVm) else event.vm
             problems = (*_host_problems(replay, vm, host), *_rule_problems(replay, vm, host))
             yield from (fault(event.step, problem) for problem in problems)
 
@@ -24,8 +23,8 @@ def _host_during(replay: Replay, step: Step, name: str) -> Host:
     host, change = replay.fleet.hosts[name], replay.cordon_steps.get(name)
     if change is None:
         return host
-    applies = replay.precedes(change, step) if change.action == "uncordon" else not replay.precedes(step, change)
-    return host_after(replay.draft, host, change) if applies else host
+    applies = replay.precedes(change, step) if isinstance(change, UncordonHost) else not replay.precedes(step, change)
+    return change.host_after(replay.terms, host) if applies else host
 
 
 def _host_problems(replay: Replay, vm: Vm, host: Host) -> Iterator[str]:

@@ -7,7 +7,7 @@ from collections.abc import Iterator
 
 from ..fit.groups import Group
 from ..model import Vm
-from ..plan.draft import Step
+from ..steps import Step
 from .replay import Event, Replay, fault
 
 
@@ -47,7 +47,7 @@ def _may_colocate(replay: Replay, event: Event, group: Group, stays: list[tuple[
     if "colocate" in replay.consents(event):
         return True
     others = [(vm, came) for vm, came in stays if vm.id != event.vm.id]
-    return all(came and "colocate" in replay.draft.allow | vm.rules.allow for vm, came in others)
+    return all(came and "colocate" in replay.terms.allow | vm.rules.allow for vm, came in others)
 
 
 def togetherness(replay: Replay) -> Iterator[str]:
@@ -57,7 +57,7 @@ def togetherness(replay: Replay) -> Iterator[str]:
         for name in vm.rules.affinity:
             before[name].add(vm.host)
     # While a VM and its replacement both exist, it is the replacement's place that will last.
-    replaced = {vm.marks.replaces for vm in [*replay.fleet.vms.values(), *replay.draft.new_vms.values()]}
+    replaced = {vm.marks.replaces for vm in [*replay.fleet.vms.values(), *replay.terms.new_vms.values()]}
     for vm in {**replay.fleet.vms, **{id: vm for id, (_, vm) in replay.latest.items()}}.values():
         for name in () if vm.id in replaced else vm.rules.affinity:
             after[name].add(vm.host)

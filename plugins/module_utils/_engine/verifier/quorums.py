@@ -6,35 +6,34 @@ from collections.abc import Iterator
 
 from ..fit.quorum import ControlPlanes, site_obstacle
 from ..model import Names
-from ..plan.draft import Step
-from ..plan.effects import host_after
+from ..steps import CordonHost, DeleteVm, StartVm, Step, StopVm, UncordonHost
 from .replay import Replay, fault
 
 
 def quorums(replay: Replay) -> Iterator[str]:
-    newly_drained = frozenset(name for name, step in replay.cordon_steps.items() if step.action == "cordon")
-    if replay.draft.cordon.drained and (
-        obstacle := site_obstacle(replay.fleet, replay.draft.policy, newly_drained, replay.draft.allow)
+    newly_drained = frozenset(name for name, step in replay.cordon_steps.items() if isinstance(step, CordonHost))
+    if replay.terms.cordon.drained and (
+        obstacle := site_obstacle(replay.fleet, replay.terms.policy, newly_drained, replay.terms.allow)
     ):
         yield obstacle.message
-    planes = ControlPlanes(replay.fleet, replay.draft.draining | _back_in_time(replay))
-    deleted = {event.vm.id for event in replay.events if event.step.action == "delete"}
+    planes = ControlPlanes(replay.fleet, replay.terms.draining | _back_in_time(replay))
+    deleted = {event.vm.id for event in replay.events if isinstance(event.step, DeleteVm)}
     previous: dict[str, Step] = {}
     for event in replay.events:
         step, vm, plane = event.step, event.vm, event.vm.rules.control_plane
-        if plane is None or (step.action in ("create", "tag") and not replay.draft.replaced_by(step)):
+        if plane is None or (not step.disturbs and not step.replaces(replay.terms)):
             continue
         if plane in previous and not replay.precedes(previous[plane], step):
             yield fault(step, f"it can overlap step {previous[plane].id}, on the same control plane")
         previous[plane] = step
-        if replay.draft.draining and step.action == "delete":  # its replacement has taken its seat
+        if replay.terms.draining and isinstance(step, DeleteVm):  # its replacement has taken its seat
             continue
         needed = step.reason != "resume" and not planes.members(vm) <= deleted
         if event.goes_down and needed and (obstacle := planes.obstacle(vm, replay.consents(event))):
             yield fault(step, obstacle.message)
-        if step.action in ("stop", "delete"):
+        if isinstance(step, StopVm | DeleteVm):
             planes.mark_down(vm)
-        elif step.action == "start":
+        elif isinstance(step, StartVm):
             planes.mark_up(vm)
 
 
@@ -44,7 +43,7 @@ def _back_in_time(replay: Replay) -> Names:
     return frozenset(
         name
         for name, change in replay.cordon_steps.items()
-        if change.action == "uncordon"
-        and not host_after(replay.draft, replay.fleet.hosts[name], change).drained
+        if isinstance(change, UncordonHost)
+        and not change.host_after(replay.terms, replay.fleet.hosts[name]).drained
         and all(replay.precedes(change, step) for step in downs)
     )

@@ -11,7 +11,7 @@ from .replay import Event, Replay
 
 def resize_problems(replay: Replay, event: Event) -> Iterator[str]:
     step, vm = event.step, event.vm
-    size, goal = step.size or vm.size, replay.draft.new_sizes.get(vm.id)
+    size, goal = step.size or vm.size, replay.terms.new_sizes.get(vm.id)
     if goal is None or not (vm.size.at_least(goal).holds(size) and size.holds(vm.size.at_most(goal))):
         yield "the task does not call for this size"
     if vm.sizing.fixed or vm.unfinished or vm.mobility.kind == "unknown":

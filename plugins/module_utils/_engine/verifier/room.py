@@ -8,7 +8,7 @@ from fractions import Fraction
 from operator import itemgetter
 
 from ..fit import resources
-from ..plan.draft import Step
+from ..steps import ResizeVm, Step
 from .replay import Event, Replay, fault
 
 
@@ -20,7 +20,7 @@ def room(replay: Replay) -> Iterator[str]:
         for book, amounts in ((takes, claim), (takes, borrowed), (gives, borrowed), (gives, left)):
             for account, amount in amounts.items():
                 book[account].append((event.step, amount))
-    free = resources.room(replay.fleet, replay.draft.policy)
+    free = resources.room(replay.fleet, replay.terms.policy)
     for account, arrivals in takes.items():
         if sum(map(itemgetter(1), arrivals)) <= free[account]:
             continue
@@ -33,8 +33,8 @@ def room(replay: Replay) -> Iterator[str]:
 
 def _amounts(replay: Replay, event: Event) -> tuple[resources.Amounts, resources.Amounts, resources.Amounts]:
     """What a step takes for good, what it borrows, and what it gives back."""
-    fleet, policy, vm = replay.fleet, replay.draft.policy, event.vm
-    if event.step.action == "resize":
+    fleet, policy, vm = replay.fleet, replay.terms.policy, event.vm
+    if isinstance(event.step, ResizeVm):
         taken, given = resources.change(fleet, policy, vm, event.after)
         return taken, {}, given
     if event.arrives_on is None:

@@ -11,6 +11,7 @@ from ..._engine.formats.shared_keys import tags
 from ..._engine.goals.hosts.pool import Pool, Release
 from ..._engine.model import Fleet, Host
 from ..._engine.model.offer import Purchase
+from ..._engine.steps import ReleaseHost
 from ..._execution.executor import Report
 from ..._providers.interface import CanAddHosts
 from ..results import described_host
@@ -43,7 +44,7 @@ def ensure_hosts(call: Call) -> None:
 
 
 def _releases(report: Report, check_mode: bool) -> bool:
-    return report.step.action == "release_host" and report.state == ("pending" if check_mode else "done")
+    return isinstance(report.step, ReleaseHost) and report.state == ("pending" if check_mode else "done")
 
 
 def _goal(call: Call) -> Pool | Release:

@@ -27,7 +27,9 @@ def maintain(call: Call) -> None:
     specs = call.requests() if state == "drained" else []
     purpose = f"host_maintenance ({', '.join(sorted(hosts))} {state})"
     run, decision, fleet = call.change(_goal(call, hosts, specs), purpose, specs)
-    left_to_ha = [vm for vm in decision.draft.left_to_ha if vm.id in fleet.vms and fleet.vms[vm.id].host in hosts]
+    left_to_ha = [
+        vm for vm in decision.draft.findings.left_to_ha if vm.id in fleet.vms and fleet.vms[vm.id].host in hosts
+    ]
     remaining = [report.step for report in run.journal.reports if report.state == "pending" and report.step.id]
     described = [_described(fleet, name) for name in sorted(hosts)]
     refilled = any(fleet.hosts[name].may_be_refilled for name in decision.draft.draining & fleet.hosts.keys())

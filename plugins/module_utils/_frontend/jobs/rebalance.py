@@ -10,16 +10,16 @@ from typing import Any
 
 from ..._engine.errors import InputError
 from ..._engine.formats import fields
-from ..._engine.goals.hosts.host_steps import idle_hosts
 from ..._engine.goals.rebalance.board import Board
 from ..._engine.goals.rebalance.goal import MIN_GAIN, Rebalance, hopefully
 from ..._engine.goals.rebalance.loads import RESOURCES
 from ..._engine.goals.rebalance.movers import CANNOT_MIGRATE, HOW_TO_OPT_IN
 from ..._engine.goals.rebalance.remaining_violations import held, still_broken, why_in_use
 from ..._engine.model.units import split_quantity
-from ..._engine.plan.draft import Step
 from ..._engine.plan.effects import fleet_after
-from ..._engine.plan.saved import stale
+from ..._engine.plan.idle_hosts import idle_hosts
+from ..._engine.saved import stale
+from ..._engine.steps import Step
 from ..results import shortened
 from ..runner import Call
 from ..stages import stages

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import math
-import time
 from collections.abc import Iterator
 
 from ..._engine.analysis.unmatched import check_owner
@@ -13,6 +12,7 @@ from ..._engine.goals.scope import Scope
 from ..._engine.model import Host
 from ..._execution.lease import Lease
 from ..._execution.survey import survey
+from ..._providers.common import clock
 from ..._providers.common.waiting import Streak, ticks
 from ..._providers.health import Ceph, CephKeeper, HostProber
 from ..health.ceph import ceph_lacks
@@ -56,7 +56,7 @@ class _Watch:
     def wait(self) -> None:
         health, said_at = Streak(), -math.inf
         for spent in ticks(math.inf, _LONGEST_PAUSE):
-            asked_at = time.monotonic()
+            asked_at = clock.now()
             if lacks := self._patient_look():
                 health.end()
             elif health.extend(asked_at) >= self._stable_for:
@@ -111,7 +111,7 @@ class _Watch:
         unfit = {name: lack for name in sorted(self._hosts) if (lack := _unfit(fleet.hosts[name]))}
         yield from unfit.values()
         if isinstance(provider, HostProber) and (up := self._hosts.difference(unfit)):
-            asked = time.time()
+            asked = clock.wall()
             for name, pulse in provider.pulses(up).items():
                 yield from pulse.lacks
                 if booted_after is not None and asked - pulse.uptime < booted_after:

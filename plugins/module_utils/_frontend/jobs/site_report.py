@@ -7,8 +7,8 @@ from collections.abc import Sequence
 from dataclasses import replace
 from typing import Any
 
-from ..._engine.analysis.forecast import Forecast, State, as_it_is, of_decision, of_saved_plan
 from ..._engine.decide import decide
+from ..._engine.forecast import Forecast, State, as_it_is, of_decision, of_saved_plan
 from ..._engine.formats import fields
 from ..._engine.goals.drain.goal import Drain
 from ..._engine.goals.goal_from_plan import AsPlanned

@@ -13,7 +13,7 @@ from ..._engine.decide import decide
 from ..._engine.formats import fields
 from ..._engine.formats.export import write_vm
 from ..._engine.goals.goal import Goal
-from ..._engine.goals.hosts.host_steps import advice, emptied_hosts
+from ..._engine.goals.hosts.host_steps import advice
 from ..._engine.goals.named import existing, unseen_warnings
 from ..._engine.goals.place import Place
 from ..._engine.goals.remove import Remove
@@ -23,7 +23,9 @@ from ..._engine.goals.update_marks import Adopt, Membership
 from ..._engine.model import ANY_STORAGE, Fleet, Vm
 from ..._engine.model.request import Request
 from ..._engine.model.units import cores, gib
+from ..._engine.plan.idle_hosts import emptied_hosts
 from ..._engine.speed import altered
+from ..._engine.steps import AddHost, CreateVm, DeleteVm
 from ..._execution.intents import has_id
 from ..._execution.run import refusal
 from ..._execution.survey import survey, survey_for
@@ -41,19 +43,19 @@ def select(call: Call) -> None:
     call.check_names(fleet, requests)
     decision = decide(replace(fleet, offers=offers), policy, goal)
     draft = decision.draft
-    explanation = {request.name: draft.explanation[request.name] for request in requests}
+    explanation = {request.name: draft.findings.explanation[request.name] for request in requests}
     call.result |= {"plan": decision.plan.as_dict(), "explanation": explanation}
     if call.options["explain"]:
-        call.result["verdicts"] = dict(draft.verdicts)
+        call.result["verdicts"] = dict(draft.findings.verdicts)
     if error := refusal(decision.plan, call.options["all_or_nothing"]):
         raise error
     call.warnings += [*draft.warnings, *(blocker.message for blocker in draft.blockers)]
-    landed = {step.vm: step.host or "" for step in draft.steps if step.action == "create" and not step.vm_id}
+    landed = {step.vm: step.host for step in draft.steps if isinstance(step, CreateVm) and not step.vm_id}
     new = {name: altered(vm, host=landed[name]) for name, vm in draft.new_vms.items() if name in landed}
     found = [(one, vm) for one in requests if (vm := new.get(one.name) or existing(draft.fleet, one))]
     lines = shortened([f"{name}: {reason.partition(';')[0]}" for name, reason in explanation.items()])
     advised = advice(draft)
-    to_buy = (step for step in draft.steps if step.action == "add_host" and draft.fleet.hosts[step.host or ""].hardware)
+    to_buy = (step for step in draft.steps if isinstance(step, AddHost) and draft.fleet.hosts[step.host].hardware)
     lines += shortened([step.describe() for step in to_buy]) + [f"Advice: {line}" for line in advised]
     call.result |= {
         "placements": _placements(found),
@@ -74,7 +76,7 @@ def ensure(call: Call) -> None:
         "absent": Remove(requests, call.allow),
     }
     run, decision, fleet = call.change(goals[state], f"vm ({state})", requests)
-    created = {step.vm for step in (report.step for report in run.journal.reports) if step.action == "create"}
+    created = {step.vm for step in (report.step for report in run.journal.reports) if isinstance(step, CreateVm)}
     found = [] if state == "absent" else _found(fleet, requests)
     drift = [difference for request, vm in found for difference in _drift(request, vm)]
     surplus = _surplus(fleet, requests)
@@ -90,7 +92,7 @@ def ensure(call: Call) -> None:
     notes = [f"Drift: {one['name']} has {one['key']} {one['actual']}, not {one['wanted']}" for one in drift]
     notes += [f"Surplus: {name} is beyond `count`, and was left alone" for name in surplus]
     if state == "absent":
-        deleted = (decision.draft.vm_of(step) for step in decision.to_run if step.action == "delete")
+        deleted = (step.vm_in(decision.draft) for step in decision.to_run if isinstance(step, DeleteVm))
         call.result["kept_disks"] = kept = {vm.name: list(vm.kept_disks) for vm in deleted if vm and vm.kept_disks}
         notes += [f"Left and still billed: {', '.join(disks)} of {name}" for name, disks in kept.items()]
     call.result["summary"] = "\n".join([call.result["summary"], *shortened(notes)])

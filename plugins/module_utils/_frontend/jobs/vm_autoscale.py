@@ -9,12 +9,13 @@ from typing import Any
 
 from ..._engine.formats import fields, sizing
 from ..._engine.goals.resize.goal import HOW_TO_OPT_IN, Resize, opted_in
-from ..._engine.goals.resize.right_size import configured, may_get_smaller, usual_load, with_metrics
+from ..._engine.goals.resize.right_size import may_get_smaller, usual_load, with_metrics
 from ..._engine.goals.scope import Scope
 from ..._engine.model import Fleet, Size, Usage, Vm
 from ..._engine.model.size import Demand, Windows
 from ..._engine.model.units import show_mib
 from ..._engine.plan.draft import Draft
+from ..._engine.steps.resize import configured
 from ..._execution.survey import survey
 from ..._providers.interface import HasUsage
 from ..results import shortened

@@ -5,8 +5,8 @@ from __future__ import annotations
 from collections import defaultdict
 from xml.etree.ElementTree import Element
 
-from ..._engine.analysis.forecast import Forecast, State
 from ..._engine.analysis.occupancy import Amount
+from ..._engine.forecast import Forecast, State
 from ..._engine.model import Host, Vm
 from ..._engine.model.units import cores
 from .. import words

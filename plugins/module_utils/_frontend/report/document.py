@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Callable
 from xml.etree.ElementTree import Element, tostring
 
-from ..._engine.analysis.forecast import Forecast
+from ..._engine.forecast import Forecast
 from ..words import counted
 from . import headline, tables
 from .file import GENERATOR

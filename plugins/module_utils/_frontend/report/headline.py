@@ -7,21 +7,13 @@ from collections.abc import Callable
 from xml.etree.ElementTree import Element
 
 from ..._engine.analysis.failover import without_second_copy
-from ..._engine.analysis.forecast import Forecast, State
-from ..._engine.plan.draft import Step
+from ..._engine.forecast import Forecast, State
+from ..._engine.steps import ACTIONS, CordonHost, HostStep, MoveVm, StartVm, Step, UncordonHost
 from ..words import counted, in_order, some
 from .markup import tag
 
-_NOUNS = {
-    "move": "move",
-    "create": "new VM",
-    "delete": "deletion",
-    "resize": "resize",
-    "stop": "stop",
-    "start": "start",
-    "add_host": "new host",
-    "release_host": "host release",
-}
+# Moves are counted first, and steps on hosts last.
+_COUNTED = sorted(ACTIONS.values(), key=lambda kind: (kind is not MoveVm, issubclass(kind, HostStep)))
 _PURPOSES = {"create": "Provisioning", "resize": "Resizing", "delete": "Deprovisioning", "move": "Rebalancing"}
 
 
@@ -30,9 +22,11 @@ def title(forecast: Forecast) -> str:
         return "The site as it is"
     steps = [step for step in forecast.plan.steps if not step.finishes_a_move]
     restored = {
-        step.target or step.host for step in steps if step.action in ("uncordon", "start") or step.reason == "return"
+        step.target or step.host
+        for step in steps
+        if isinstance(step, UncordonHost | StartVm) or step.reason == "return"
     }
-    cordoned = {step.host for step in steps if step.action == "cordon"}
+    cordoned = {step.host for step in steps if isinstance(step, CordonHost)}
     for purpose, hosts in (("Drain", forecast.draining), ("Restore", restored), ("Cordon", cordoned)):
         if hosts:
             return f"{purpose} of {some(in_order(filter(None, hosts)), 4)}"
@@ -42,14 +36,6 @@ def title(forecast: Forecast) -> str:
 
 def pending(forecast: Forecast) -> list[Step]:
     return [step for step in forecast.plan.steps if step.id not in forecast.done] if forecast.plan else []
-
-
-def harm(step: Step) -> str | None:
-    if step.mode == "restart":
-        return "restarted"
-    if step.action == "delete":
-        return "rebuilt" if step.reason == "replace" else "deleted"
-    return "stopped" if step.action == "stop" else None
 
 
 def verdict(forecast: Forecast) -> str:
@@ -78,7 +64,7 @@ def tiles(forecast: Forecast) -> Element:
         ]
     else:
         steps = pending(forecast)
-        harmed = {step.vm_id: what for step in steps if (what := harm(step))}
+        harmed = {step.vm_id: what for step in steps if (what := step.harm)}
         kinds = ", ".join(f"{count:,} {what}" for what, count in Counter(harmed.values()).items())
         first = [
             _tile("steps", "Steps", f"{len(steps):,}", _tally(steps) or "no VM is touched"),
@@ -112,7 +98,7 @@ def in_words(forecast: Forecast, heading: str) -> list[str]:
 
 def _tally(steps: list[Step]) -> str:
     counts = Counter(step.action for step in steps)
-    return ", ".join(counted(counts[action], noun) for action, noun in _NOUNS.items() if counts[action])
+    return ", ".join(counted(counts[one.action], one.noun) for one in _COUNTED if one.noun and counts[one.action])
 
 
 def _audit(forecast: Forecast, found: Callable[[State], set[str]], fine: str, bad: str) -> tuple[str, str, str]:

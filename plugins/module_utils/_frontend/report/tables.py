@@ -6,16 +6,15 @@ from collections.abc import Callable
 from xml.etree.ElementTree import Element
 
 from ..._engine.analysis.failover import without_second_copy
-from ..._engine.analysis.forecast import Forecast, State
-from ..._engine.plan.draft import POWER_OFF, Plan, Step
+from ..._engine.forecast import Forecast, State
+from ..._engine.formats.plans import Plan
+from ..._engine.steps import AddHost, Step
 from .. import words
-from .headline import harm
 from .markup import Content, section, table, tag
 
 Link = Callable[[str | None], Content]
 
 _MOST_STRANDED = 8
-_ACTIONS = {"tag": "mark", "await_host": "wait for host"}
 _REASONS = {"return": "return home", "resume": "finish an earlier run's work", "replace": "rebuild"}
 _MODES = {"offline": "while stopped", "pending": "at its next restart"}
 _HARMS = {"restarted": "restarts", "stopped": "stays off", "rebuilt": "disks are lost", "deleted": "disks are lost"}
@@ -40,17 +39,14 @@ def _step(forecast: Forecast, step: Step, link: Link) -> list[Content]:
     vms = forecast.after.fleet.named(step.vm or "")
     vm = forecast.before.fleet.vms.get(step.vm_id) if step.vm_id else next(iter(vms), None)
     size = step.size or (vm and vm.size)
-    action = "power off" if step.mode == POWER_OFF else _ACTIONS.get(step.action, step.action.replace("_", " "))
-    cost = harm(step)
-    reason = step.reason or (step.offer and f"offer {step.offer}") or ""
-    reason += f", billed for at least {step.minimum_hours} hours" if step.minimum_hours else ""
+    reason = f"offer {step.offer}{step.billing}" if isinstance(step, AddHost) else step.reason or ""
     return [
         str(step.id),
-        tag("span", action, tag("span.badge", "✓ done") if step.id in forecast.done else None),
+        tag("span", step.verb, tag("span.badge", "✓ done") if step.id in forecast.done else None),
         tag("bdi.subject", step.vm),
         words.size(size) if size else None,
         tag("span", link(step.source), " → ", link(step.target)) if step.target else link(step.host),
-        tag("span.badge.warn", _HARMS[cost]) if cost else _MODES.get(step.mode or "", step.mode),
+        tag("span.badge.warn", _HARMS[step.harm]) if step.harm else _MODES.get(step.mode or "", step.mode),
         _REASONS.get(reason, reason.replace("_", " ") if step.reason else reason),
         words.some([str(id) for id in step.after], 4),
     ]

@@ -4,9 +4,9 @@ from __future__ import annotations
 
 from dataclasses import dataclass
 
-from ..._engine.analysis.forecast import Forecast, State
-from ..._engine.goals.resize.right_size import configured
+from ..._engine.forecast import Forecast, State
 from ..._engine.model import Vm
+from ..._engine.steps.resize import configured
 from .. import words
 
 # In the order of a bar, so that the VMs that stay are in the same place before and after.

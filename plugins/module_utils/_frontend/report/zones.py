@@ -6,7 +6,7 @@ from collections import defaultdict
 from collections.abc import Iterable, Sequence
 from xml.etree.ElementTree import Element
 
-from ..._engine.analysis.forecast import Forecast, State
+from ..._engine.forecast import Forecast, State
 from ..._engine.model import Host, Vm
 from .. import words
 from .bars import Bars, described, longest_bar

@@ -15,8 +15,8 @@ from ...fit.resources import room, staging_claim
 from ...fit.rules import NOT_PHYSICAL, cannot_run
 from ...model import NO_NAMES, Fleet, Host, Names, Obstacle, Vm
 from ...model.policy import Policy
-from ...plan.draft import Blocker, Step
 from ...plan.ordering import arrival_order
+from ...steps import Blocker, MoveVm, Step, StopVm
 from ..goal import immobile, out_of_reach
 from ..hosts.scale_up import find_hosts, why_no_offer
 from .least_harm import has_a_choice, with_least_harm
@@ -257,7 +257,7 @@ class Emptying:
 
     def _land(self, bundle: Bundle, host: Host, by_ha: bool) -> None:
         for vm in bundle:
-            step = Step.move(vm, host.name, "drain")
+            step = MoveVm.to(vm, host.name, "drain")
             if not vm.host:
                 self.rebuilds.begin(vm, host.name)
             elif not by_ha:
@@ -302,7 +302,7 @@ class Emptying:
         else:
             self.planes.mark_down(vm)
             self._planes_with_offers.mark_down(vm)
-            self.stops.append(Step.stop(vm, why.obstacle.reason))
+            self.stops.append(StopVm.on(vm, why.obstacle.reason))
 
     def _offer_to_stop(self, vm: Vm, why: Stuck, by_task: bool) -> str:
         """Downtime is not suggested for a VM that only lacks room or a restart."""

@@ -9,9 +9,10 @@ from ...fit.quorum import site_obstacle
 from ...model import NO_NAMES, Cordon, Fleet, Host, Names, Vm
 from ...model.policy import Policy
 from ...model.request import Request
-from ...plan.draft import Blocker, Draft, Step
-from ...plan.effects import fleet_after, host_after
+from ...plan.draft import Draft, Findings
+from ...plan.effects import fleet_after
 from ...plan.ordering import ordered
+from ...steps import Blocker, CordonHost
 from ..hosts.host_steps import with_host_steps
 from ..scope import Scope
 from .emptying import Emptying
@@ -38,8 +39,8 @@ class CordonHosts:
         draft = Draft(fleet, policy, cordon=self.cordon)
         steps = []
         for host in (fleet.hosts[name] for name in sorted(hosts)):
-            step = Step(action="cordon", host=host.name)
-            wanted = host_after(draft, host, step).cordon_of(self.cordon.owner)
+            step = CordonHost(host=host.name)
+            wanted = step.host_after(draft, host).cordon_of(self.cordon.owner)
             if wanted != host.cordon_of(self.cordon.owner) or host.cordon_incomplete:
                 steps.append(step)
         return ordered(draft, steps)
@@ -65,7 +66,7 @@ class Drain(CordonHosts):
         ]
 
     def might_move(self, fleet: Fleet, policy: Policy) -> Names:
-        return self.draft(fleet, policy).to_inspect if self.make_room and not fleet.elastic else NO_NAMES
+        return self.draft(fleet, policy).findings.to_inspect if self.make_room and not fleet.elastic else NO_NAMES
 
     def covers(self, vm: Vm) -> bool:
         # A move that made room leaves no mark of the drain that it was for.
@@ -106,10 +107,12 @@ class Drain(CordonHosts):
             draft,
             blockers=tuple(blockers),
             warnings=tuple(emptying.warnings),
-            left_to_ha=tuple(emptying.left_to_ha),
             new_vms=emptying.rebuilds.new_vms,
             optional_moves="make_room" if self.make_room else None,
-            to_inspect=frozenset(emptying.room.to_inspect | remedies.to_inspect),
+            findings=Findings(
+                left_to_ha=tuple(emptying.left_to_ha),
+                to_inspect=frozenset(emptying.room.to_inspect | remedies.to_inspect),
+            ),
         )
         steps = [*draft.steps, *emptying.room.moves, *emptying.moves, *emptying.rebuilds.steps, *emptying.stops]
         serving = frozenset(vm.name for vm in fleet.vms.values() if self.covers(vm))

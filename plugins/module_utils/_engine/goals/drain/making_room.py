@@ -10,11 +10,11 @@ from ...fit.assignments import Bundle, Consents, Landed, book, bundle_refusals, 
 from ...fit.groups import bundles
 from ...fit.ledger import Ledger
 from ...model import Fleet, Host, Mobility, Names, Vm
-from ...plan.draft import Step
 from ...search.batches import search
 from ...search.making_room.solver import ItemShortage, Outcome, Shortage, make_room, shortage
 from ...search.problem import Problem
 from ...search.solver_input import SolverInput
+from ...steps import MoveVm
 from ..hosts.scale_up import find_hosts
 
 # Each try at finding room for one more VM that may stay is a whole search.
@@ -26,7 +26,7 @@ class RoomMade:
     """The VMs in `landed` and the moves are booked in the ledger."""
 
     landed: Landed = field(default_factory=list)
-    moves: list[Step] = field(default_factory=list)
+    moves: list[MoveVm] = field(default_factory=list)
     to_inspect: set[str] = field(default_factory=set)  # a better plan may move these, once it is known that they can
 
 
@@ -207,7 +207,7 @@ class _Rearrangement:
             for vm in bundle:
                 trial.add(vm, host)
                 trial.lift(vm)
-                steps.append(Step.move(vm, host.name, "make_room"))
+                steps.append(MoveVm.to(vm, host.name, "make_room"))
                 now[vm.id] = replace(vm, host=host.name)
         landed = list(zip(self.waiting, (self.hosts[place] for place in places), strict=True))
         for bundle, host in sorted(landed, key=lambda pair: "colocate" in self.consents(pair[0][0])):

@@ -9,7 +9,7 @@ from ...errors import certain
 from ...model import Fleet, Marks, Names, Obstacle, Vm
 from ...model.policy import Policy
 from ...model.request import Request, as_begun, new_vm
-from ...plan.draft import Step
+from ...steps import CreateVm, DeleteVm, Step
 from ..goal import immobile
 from ..named import existing
 from ..update_marks import check_references
@@ -55,8 +55,8 @@ class Rebuilds:
 
     def begin(self, new: Vm, host: str) -> None:
         self.new_vms[new.name] = new
-        create = Step(action="create", vm=new.name, host=host, reason="replace")
-        self.steps += [create, Step.on(self.original(new), "delete", "replace")]
+        create = CreateVm(vm=new.name, host=host, reason="replace")
+        self.steps += [create, DeleteVm.on(self.original(new), "replace")]
 
     def finish(self, old: Vm) -> Obstacle | None:
         """Adds the steps that are left of a replacement, or says why the old VM must stay."""
@@ -66,8 +66,8 @@ class Rebuilds:
             return Obstacle("replacement", f"its replacement (id {new.id} on {new.host}) {problem}. {advice}")
         if new.half_made:
             self.new_vms[new.name] = self._succeeding(old, as_begun(self._specs[old.id], new, self._fleet))
-            self.steps.append(Step.on(new, "create", "resume"))
-        self.steps.append(Step.on(old, "delete", "replace"))
+            self.steps.append(CreateVm.resuming(new))
+        self.steps.append(DeleteVm.on(old, "replace"))
         return None
 
     def _sort(self, vm: Vm) -> None:

@@ -7,7 +7,7 @@ from functools import cache, cached_property
 
 from ...fit.room_settings import Looser, advice_on, looser_settings
 from ...model import CONSENTS, NO_NAMES, Names, Obstacle, Vm
-from ...plan.draft import Blocker
+from ...steps import Blocker
 from .emptying import Emptying, Stuck
 from .proofs import Verdict, verdict_on
 

@@ -8,21 +8,23 @@ from dataclasses import replace
 
 from ...model import Fleet, Host, Names
 from ...model.units import show_cpu, show_mib
-from ...plan.draft import Draft, Step
+from ...plan.draft import Draft
 from ...plan.effects import fleet_after
+from ...plan.idle_hosts import idle_hosts
 from ...plan.ordering import ordered
+from ...steps import AddHost, ReleaseHost, StartVm, Step, StopVm, step_to_get
 
 
 def with_host_steps(draft: Draft, steps: Sequence[Step], hosts: Iterable[Host], serving: Names) -> Draft:
     """The finished draft. `hosts` holds the planned ones, and `serving` names the VMs that the task is about."""
-    targets = {step.host if step.action == "start" else step.arrives_on for step in steps}
+    targets = {step.host if isinstance(step, StartVm) else step.arrives_on for step in steps}
     awaited = [host for host in hosts if host.pending and host.name in targets]
     planned = [host for host in awaited if host.planned]
     real = {name: host for name, host in draft.fleet.hosts.items() if not host.planned}
     if planned or len(real) < len(draft.fleet.hosts):
         draft = replace(draft, fleet=replace(draft.fleet, hosts=real).with_hosts(planned))
     draft = replace(draft, serving=serving)
-    steps = [*(Step.to_get(host) for host in awaited), *steps]
+    steps = [*(step_to_get(host) for host in awaited), *steps]
     if any(host.purchase for host in draft.fleet.hosts.values()):
         steps += release_steps(idle_hosts(fleet_after(draft, steps), serving, draft.fleet))
     notes = [
@@ -30,33 +32,13 @@ def with_host_steps(draft: Draft, steps: Sequence[Step], hosts: Iterable[Host], 
         "and may need more hosts"
         for host in hosts_to_learn_from(draft.fleet, steps)
     ]
-    stopping = (draft.vm_of(step) for step in steps if step.action == "stop" or step.mode == "restart")
+    stopping = (step.vm_in(draft) for step in steps if isinstance(step, StopVm) or step.mode == "restart")
     notes += [f"{vm.name}: {caveat}" for vm in stopping if vm for caveat in vm.mobility.caveats]
     return ordered(replace(draft, warnings=(*draft.warnings, *notes)), steps)
 
 
-def emptied_hosts(fleet: Fleet, names: Names, before: Fleet | None = None) -> list[Host]:
-    """Berth's hosts that were bought for one of these VMs, or have held one, and that no VM needs now."""
-    needed = {host for vm in fleet.vms.values() for host in (*vm.hosts, vm.marks.home)}
-    left = {host for vm in (before or fleet).vms.values() if vm.name in names for host in (vm.host, vm.marks.home)}
-    # The provider's replacement for a failing host has that host's purchase, and waits for its VMs.
-    failing = (host for host in fleet.hosts.values() if host.closed and host.name in needed)
-    awaited = {host.purchase.token for host in failing if host.purchase} - {None}
-    return [
-        host
-        for host in fleet.hosts.values()
-        if host.purchase and not host.planned and host.name not in needed and host.purchase.token not in awaited
-        if host.name in left or not names.isdisjoint(host.purchase.bought_for | host.former_vms)
-    ]
-
-
-def idle_hosts(fleet: Fleet, names: Names, before: Fleet | None = None) -> list[Host]:
-    """Those of them that belong to no standing pool, and so have nothing left to be paid for."""
-    return [host for host in emptied_hosts(fleet, names, before) if host.on_demand]
-
-
 def release_steps(hosts: Iterable[Host]) -> list[Step]:
-    return [Step(action="release_host", host=host.name) for host in hosts]
+    return [ReleaseHost(host=host.name) for host in hosts]
 
 
 def hosts_to_learn_from(fleet: Fleet, steps: Iterable[Step]) -> list[Host]:
@@ -71,7 +53,7 @@ def hosts_to_learn_from(fleet: Fleet, steps: Iterable[Step]) -> list[Host]:
 
 def advice(draft: Draft) -> list[str]:
     """The planned hosts that nobody sells, and that somebody would have to install."""
-    hosts = (draft.fleet.hosts[step.host or ""] for step in draft.steps if step.action == "add_host")
+    hosts = (draft.fleet.hosts[step.host] for step in draft.steps if isinstance(step, AddHost))
     wanted = Counter((h.purchase.offer, h.cpu, h.memory, h.zone) for h in hosts if h.purchase and not h.hardware)
     return [
         f"add {count} {'host' if count == 1 else 'hosts'} of shape {offer} ({show_cpu(cpu)}, {show_mib(memory)})"

@@ -12,8 +12,9 @@ from ...errors import BerthError, InputError, certain, suggest
 from ...model import NO_NAMES, Fleet, Host, Names, Vm
 from ...model.offer import PLANNED, Hardware, Purchase, merged, tag_key
 from ...model.policy import Policy
-from ...plan.draft import Blocker, Draft, Step
+from ...plan.draft import Draft
 from ...plan.ordering import ordered
+from ...steps import Blocker, Step, UpdateHost, step_to_get
 from ..scope import Scope
 from .host_steps import release_steps
 
@@ -140,8 +141,8 @@ class Pool(_HostGoal):
             message = f"{self.name} has {len(members)} of its {wanted} hosts"
             blockers, planned = [*blockers, Blocker(reason="sold_out", message=message)], []
         updated = {host.name: new for host in kept if (new := self._updated(host)) != host}
-        steps = [Step.to_get(host) for host in planned]
-        steps += [Step(action="update_host", host=name) for name in sorted(updated)]
+        steps: list[Step] = [step_to_get(host) for host in planned]
+        steps += [UpdateHost(host=name) for name in sorted(updated)]
         steps += release_steps(host for host in surplus if not _occupied(fleet, host))
         return ordered(Draft(fleet.with_hosts(planned), policy, blockers=tuple(blockers), new_hosts=updated), steps)
 

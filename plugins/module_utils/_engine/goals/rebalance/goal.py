@@ -8,9 +8,10 @@ from fractions import Fraction
 
 from ...model import NO_NAMES, Fleet, Names, Obstacle, Vm, by_name
 from ...model.policy import Policy
-from ...plan.draft import Blocker, Draft, Step
+from ...plan.draft import Draft
 from ...plan.ordering import arrival_order, ordered
 from ...speed import altered, without_collection
+from ...steps import Blocker, MoveVm
 from ..scope import Scope
 from .balancer import Balancer
 from .board import Board, Move
@@ -53,8 +54,8 @@ class Rebalance:
             moves, blockers = self._plan(fleet, policy)
         if {move.source for move in moves}.isdisjoint(move.target.name for move in moves):  # any order will do
             moves.sort(key=lambda move: arrival_order(move.bundle[0])[0])
-        steps = [Step.move(vm, move.target.name, "rebalance") for move in moves for vm in move.bundle]
-        restarted = (fleet.vms[step.vm_id or ""] for step in steps if step.mode == "restart")
+        steps = [MoveVm.to(vm, move.target.name, "rebalance") for move in moves for vm in move.bundle]
+        restarted = (fleet.vms[step.vm_id] for step in steps if step.mode == "restart")
         draft = Draft(
             fleet,
             policy,

@@ -8,13 +8,15 @@ from dataclasses import dataclass, field, replace
 from ...fit.offered_host import bought_for
 from ...model import NO_NAMES, Fleet, Names, Obstacle, Size, Usage, Vm
 from ...model.policy import Policy
-from ...plan.draft import Blocker, Draft, Step
+from ...plan.draft import Draft, Findings
+from ...steps import Blocker, TagVm
+from ...steps.resize import configured
 from ..goal import out_of_reach
 from ..hosts.host_steps import with_host_steps
 from ..scope import Scope
 from .growing import Growing
 from .remedies import with_advice
-from .right_size import configured, outside_bounds, right_size, unfit_bounds
+from .right_size import outside_bounds, right_size, unfit_bounds
 
 HOW_TO_OPT_IN = "`bounds` and `autoscale: true`, in its entry of `vms` or in `policy.vm_overrides`"
 _KEEPS_MEMORY = ". It keeps its memory until figures show that it uses no more than the max"
@@ -46,7 +48,7 @@ class Resize:
         return [vm for vm in fleet.vms.values() if self.selects(vm) or self._tidies(vm)]
 
     def might_move(self, fleet: Fleet, policy: Policy) -> Names:
-        return self._plan(fleet, policy).to_inspect
+        return self._plan(fleet, policy).findings.to_inspect
 
     def draft(self, fleet: Fleet, policy: Policy) -> Draft:
         return with_advice(self._plan(fleet, policy))
@@ -71,12 +73,10 @@ class Resize:
             draft,
             blockers=tuple(blockers),
             warnings=(*warnings, *growing.warnings),
-            to_inspect=frozenset(growing.moves.to_inspect),
+            findings=Findings(to_inspect=frozenset(growing.moves.to_inspect)),
         )
         hosts = [
-            bought_for(host, (step.vm or "" for step in growing.steps if step.target == host.name))
-            if host.planned
-            else host
+            bought_for(host, (step.vm for step in growing.steps if step.target == host.name)) if host.planned else host
             for host in growing.ledger.fleet.hosts.values()
         ]
         serving = frozenset(vm.name for vm in fleet.vms.values() if self.selects(vm))
@@ -94,7 +94,7 @@ class Resize:
         stale = [vm for vm in marked if vm.marks.resizing_to not in (None, vm.sizing.pending)]
         marks = {vm.id: replace(vm.marks, resizing_to=None) for vm in stale}
         freed = (replace(vm, reserved=draft.policy.govern(replace(vm, marks=marks[vm.id])).reserved) for vm in stale)
-        steps = tuple(Step.on(vm, "tag", "settled") for vm in stale)
+        steps = tuple(TagVm.on(vm, "settled") for vm in stale)
         return replace(draft, fleet=fleet.with_vms(freed) if stale else fleet, steps=steps, new_marks=marks)
 
 

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from bisect import bisect_left, bisect_right
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import replace
 from fractions import Fraction
 
@@ -14,10 +14,11 @@ from ...fit.quorum import ControlPlanes
 from ...fit.rules import Refusal, resize_refusal
 from ...model import Obstacle, Size, Vm
 from ...model.units import show_cpu, show_mib
-from ...plan.draft import Blocker, Draft, Step
-from ...plan.effects import vm_after
+from ...plan.draft import Draft
+from ...steps import Blocker, ExistingVmStep, ResizeVm
+from ...steps.resize import configured
 from .moves import GrowthMoves
-from .right_size import Choices, configured
+from .right_size import Choices
 
 _MOST_ROUNDS = 5
 _LATER = "the next run will find room for more"
@@ -29,13 +30,13 @@ class Growing:
     def __init__(self, draft: Draft) -> None:
         self.ledger = Ledger(draft.fleet, draft.policy)
         self.moves = GrowthMoves(self.ledger)
-        self.steps: list[Step] = []
+        self.steps: list[ExistingVmStep] = []
         self.blockers: list[Blocker] = []
         self.warnings: list[str] = []
         self._draft = draft
         self._goals = draft.new_sizes
         self._planes = ControlPlanes(draft.fleet)
-        self._take(draft.steps)
+        self._take(step for step in draft.steps if isinstance(step, ExistingVmStep))
 
     def plan(self) -> None:
         waiting = [id for id in sorted(self._goals, key=self._urgency) if self._has_a_way(self._vm(id))]
@@ -95,19 +96,19 @@ class Growing:
             self.warnings.append(f"{vm.name} is not restarted for its new size: {why.message}")
         return not obstacle
 
-    def _step(self, vm: Vm, size: Size, target: str | None = None) -> Step:
-        return Step.resize(vm, size, self._mode(vm, size) or "", target)
+    def _step(self, vm: Vm, size: Size, target: str | None = None) -> ResizeVm:
+        return ResizeVm.to(vm, size, self._mode(vm, size) or "", target)
 
     def _at(self, vm: Vm, size: Size) -> Vm:
-        return vm_after(self._draft, vm, self._step(vm, size))
+        return self._step(vm, size).vm_after(self._draft, vm)
 
     def _refusal(self, vm: Vm, size: Size) -> Refusal | None:
         return resize_refusal(self.ledger, vm, self._at(vm, size))
 
-    def _take(self, steps: Sequence[Step]) -> None:
+    def _take(self, steps: Iterable[ExistingVmStep]) -> None:
         for step in steps:
-            vm = self._vm(step.vm_id or "")
-            self.moves.book(vm, vm_after(self._draft, vm, step))
+            vm = self._vm(step.vm_id)
+            self.moves.book(vm, step.vm_after(self._draft, vm))
             self.steps.append(step)
 
     def _resize(self, vm: Vm, size: Size) -> None:

@@ -17,8 +17,8 @@ from ...fit.groups import bundles
 from ...fit.ledger import Ledger
 from ...fit.rules import TOO_FULL, resize_refusal
 from ...model import NO_NAMES, Vm
-from ...plan.draft import Step
 from ...search.batches import search
+from ...steps import MoveVm
 from ..drain.making_room import is_held
 from ..goal import immobile
 from ..hosts.scale_up import find_hosts, why_no_offer
@@ -46,7 +46,7 @@ class GrowthMoves:
             self._guests[old.host].remove(new.id)
             self._guests[new.host].append(new.id)
 
-    def for_growth(self, vm: Vm, grown: Vm, may_restart: bool, buying: bool) -> list[Step]:
+    def for_growth(self, vm: Vm, grown: Vm, may_restart: bool, buying: bool) -> list[MoveVm]:
         """The moves, or none if none help. They are not booked, but the hosts that they need are in the ledger."""
         consents = _restarting(vm) if may_restart else no_consents
         own = self._leaving(vm, grown)
@@ -61,7 +61,7 @@ class GrowthMoves:
             self._ledger.take_in([host])
         return self._steps(best)
 
-    def of_neighbours(self, vm: Vm, grown: Vm) -> list[Step]:
+    def of_neighbours(self, vm: Vm, grown: Vm) -> list[MoveVm]:
         """The same, for a VM that is to stay, and with the hosts that there are."""
         return self._steps(self._neighbours_away(vm, grown, buying=False))
 
@@ -131,8 +131,8 @@ class GrowthMoves:
         credits = [resources.credit(self._ledger.fleet, self._ledger.policy, vm) for vm in bundle]
         return _Leaver([sum(one.get(account, 0) for one in credits) for account in lacking], _bulk(bundle))
 
-    def _steps(self, landed: Landed) -> list[Step]:
-        return [Step.move(self.vms[vm.id], host.name, "resize") for bundle, host in landed for vm in bundle]
+    def _steps(self, landed: Landed) -> list[MoveVm]:
+        return [MoveVm.to(self.vms[vm.id], host.name, "resize") for bundle, host in landed for vm in bundle]
 
     def _harm(self, landed: Landed) -> tuple[int, bool, tuple[int, int]]:
         added = {host.name for _, host in landed} - self._ledger.fleet.hosts.keys()

@@ -9,8 +9,9 @@ from functools import cache
 from ...fit.room_settings import advice_on, looser_settings
 from ...model import Fleet, Names
 from ...model.policy import Policy
-from ...plan.draft import Blocker, Draft
+from ...plan.draft import Draft
 from ...plan.effects import fleet_after
+from ...steps import Blocker
 from .growing import Growing
 
 _MOST_TRIED = 20  # each is a search of its own

@@ -12,6 +12,7 @@ from ...errors import certain
 from ...model import DEFAULT_SLOT, Autoscale, Bounds, Obstacle, Size, Usage, Vm
 from ...model.size import Demand
 from ...model.units import CORE, show_mib
+from ...steps.resize import configured
 
 DEFAULTS = Autoscale(load_target=Fraction(9, 10), memory_target=Fraction(3, 4), shrink=False)
 
@@ -66,12 +67,6 @@ def outside_bounds(vm: Vm) -> str | None:
     if vm.rules.bounds is None or vm.rules.bounds.hold(vm.size) or not vm.memory:
         return None
     return f"{vm.name} has {vm.size}, which is outside its bounds ({vm.rules.bounds})"
-
-
-def configured(vm: Vm) -> Size:
-    """Its size, or the one that Berth has left pending. Somebody else's pending change is not Berth's to complete."""
-    ours = vm.sizing.pending is not None and vm.sizing.pending == vm.marks.resizing_to
-    return vm.sizing.pending if ours and vm.sizing.pending else vm.size
 
 
 def usual_load(usage: Usage) -> Fraction | None:

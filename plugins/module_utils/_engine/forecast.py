@@ -5,17 +5,17 @@ from __future__ import annotations
 from collections import Counter
 from dataclasses import dataclass, replace
 
-from ..decide import Decision, Saved, decide
-from ..errors import BerthError
-from ..goals.goal_from_plan import AsPlanned
-from ..model import NO_NAMES, Fleet, Host, Names, Vm
-from ..model.policy import Policy
-from ..plan.draft import Plan
-from ..plan.effects import fleet_after
-from ..plan.saved import stale
-from .failover import hosts_at_risk
-from .occupancy import Occupancy, Slots, occupancies, slots_of_empty_hosts, takes_room
-from .violations import Violation, violations
+from .analysis.failover import hosts_at_risk
+from .analysis.occupancy import Occupancy, Slots, occupancies, slots_of_empty_hosts, takes_room
+from .analysis.violations import Violation, violations
+from .decide import Decision, Saved, decide
+from .errors import BerthError
+from .formats.plans import Plan
+from .goals.goal_from_plan import AsPlanned
+from .model import NO_NAMES, Fleet, Host, Names, Vm
+from .model.policy import Policy
+from .plan.effects import fleet_after
+from .saved import stale
 
 
 @dataclass(frozen=True)
@@ -55,7 +55,7 @@ def of_decision(decision: Decision) -> Forecast:
         decision.plan,
         decision.done - resumed,
         draft.draining,
-        (*draft.warnings, *map(_left_to_ha, draft.left_to_ha)),
+        (*draft.warnings, *map(_left_to_ha, draft.findings.left_to_ha)),
     )
 
 
@@ -63,7 +63,8 @@ def of_saved_plan(fleet: Fleet, policy: Policy, goal: AsPlanned) -> Forecast:
     """Raises `stale_plan` if the plan is another site's, or no longer fits this one."""
     try:
         decision = decide(fleet, policy, goal, Saved(goal.plan))
-        draft = replace(decision.draft, blockers=goal.plan.blockers, left_to_ha=_left_behind(decision, goal.plan))
+        findings = replace(decision.draft.findings, left_to_ha=_left_behind(decision, goal.plan))
+        draft = replace(decision.draft, blockers=goal.plan.blockers, findings=findings)
     except BerthError as error:
         if error.code != "stale_plan":
             raise

@@ -4,14 +4,15 @@ from __future__ import annotations
 
 from dataclasses import replace
 
-from ..fit.ledger import Ledger
-from ..fit.quorum import ControlPlanes
-from ..fit.rules import Refusal, kept_apart, refusals, room
-from ..goals.goal import Goal, immobile
-from ..model import Fleet, Unfinished, Vm
-from ..model.policy import Policy
-from .draft import Draft, Step
-from .ordering import ordered
+from .fit.ledger import Ledger
+from .fit.quorum import ControlPlanes
+from .fit.rules import Refusal, kept_apart, refusals, room
+from .goals.goal import Goal, immobile
+from .model import Fleet, Unfinished, Vm
+from .model.policy import Policy
+from .plan.draft import Draft
+from .plan.ordering import ordered
+from .steps import MoveVm, StartVm, Step, TagVm, Terms
 
 
 def unfinished_moves(fleet: Fleet, goal: Goal) -> list[Vm]:
@@ -22,17 +23,17 @@ def unfinished_moves(fleet: Fleet, goal: Goal) -> list[Vm]:
 def resume(fleet: Fleet, policy: Policy, goal: Goal) -> Draft:
     steps = [_step(fleet, policy, vm, vm.unfinished) for vm in unfinished_moves(fleet, goal) if vm.unfinished]
     # VMs that are down come back before any other is disturbed.
-    return ordered(Draft(fleet, policy), sorted(steps, key=lambda step: step.action != "start"))
+    return ordered(Draft(fleet, policy), sorted(steps, key=lambda step: not isinstance(step, StartVm)))
 
 
-def lost_place(draft: Draft, vm: Vm) -> Refusal | None:
+def lost_place(terms: Terms, vm: Vm) -> Refusal | None:
     """Why a VM of which there is only an intent can no longer be made on that host.
 
     Other tools never see an intent, and a stalled run's can land after the next run has read the site.
     """
-    fleet, host = draft.fleet, draft.fleet.hosts[vm.host]
+    fleet, host = terms.fleet, terms.fleet.hosts[vm.host]
     others = replace(fleet, vms={id: other for id, other in fleet.vms.items() if id != vm.id})
-    ledger, allow = Ledger(others, draft.policy, [vm]), draft.allow | vm.rules.allow
+    ledger, allow = Ledger(others, terms.policy, [vm]), terms.allow | vm.rules.allow
     # The slot that is missing may be this very VM's, launched and not yet listed. The platform refuses if it is not.
     return kept_apart(ledger, vm, host, allow) or (room(ledger, vm, host, allow) if host.slots is None else None)
 
@@ -45,8 +46,8 @@ def _step(fleet: Fleet, policy: Policy, vm: Vm, move: Unfinished) -> Step:
     begun = owed_a_start or half_resized or vm.ha
     under_way = vm.host != move.host and begun and _still_possible(fleet, policy, vm, move)
     if vm.mobility.migrating or under_way:
-        return Step.move(vm, move.host, "resume", move.mode)
-    return Step.on(vm, "start" if owed_a_start else "tag", "resume")
+        return MoveVm.to(vm, move.host, "resume", move.mode)
+    return (StartVm if owed_a_start else TagVm).on(vm, "resume")
 
 
 def _still_possible(fleet: Fleet, policy: Policy, vm: Vm, move: Unfinished) -> bool:

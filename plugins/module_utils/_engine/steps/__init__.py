@@ -1,0 +1,47 @@
+"""A class for each action: its keys, its effect on the model, when it is done, and its words."""
+
+from .actions import ACTIONS, ByAction
+from .blocker import Blocker
+from .cordon import CordonHost, UncordonHost
+from .create import CreateVm
+from .delete import DeleteVm
+from .market import AddHost, AwaitHost, ReleaseHost, UpdateHost, step_to_get
+from .move import MODES, OPTIONAL_MOVES, MoveVm
+from .on_host import HostStep
+from .on_vm import ExistingVmStep, InPlace, VmStep
+from .power import POWER_OFF, StartVm, StopVm
+from .resize import ResizeVm
+from .step import Now, Step, Subject
+from .tag import TagVm
+from .terms import Terms
+
+__all__ = [
+    "ACTIONS",
+    "MODES",
+    "OPTIONAL_MOVES",
+    "POWER_OFF",
+    "AddHost",
+    "AwaitHost",
+    "Blocker",
+    "ByAction",
+    "CordonHost",
+    "CreateVm",
+    "DeleteVm",
+    "ExistingVmStep",
+    "HostStep",
+    "InPlace",
+    "MoveVm",
+    "Now",
+    "ReleaseHost",
+    "ResizeVm",
+    "StartVm",
+    "Step",
+    "StopVm",
+    "Subject",
+    "TagVm",
+    "Terms",
+    "UncordonHost",
+    "UpdateHost",
+    "VmStep",
+    "step_to_get",
+]
