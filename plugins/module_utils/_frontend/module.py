@@ -5,7 +5,7 @@ from __future__ import annotations
 import os
 from typing import Any, NoReturn
 
-from ansible.module_utils.basic import AnsibleModule
+from ansible.module_utils.basic import AnsibleModule, heuristic_log_sanitize
 
 from .._engine.errors import InputError
 from .arguments import name_warnings, tidied
@@ -28,21 +28,34 @@ class Module(AnsibleModule):
         super().__init__(argument_spec=spec, supports_check_mode=True, **constraints)  # type: ignore[no-untyped-call]
         self._conceal()
 
-    def _load_params(self) -> None:
-        super()._load_params()  # type: ignore[no-untyped-call]
-        for option, value in list(self.params.items()):
-            if value is None and option in self.argument_spec:  # or Ansible would refuse it where there is a default
-                del self.params[option]
-                continue
+    @property
+    def params(self) -> dict[str, Any]:
+        return self._shown_params
+
+    @params.setter
+    def params(self, written: dict[str, Any]) -> None:
+        """Ansible's constructor stores the task's arguments here, and then checks and converts what it finds."""
+        # A null counts as left out, or Ansible would refuse it where there is a default.
+        given = {key: value for key, value in written.items() if value is not None or key not in self.argument_spec}
+        for option, value in given.items():
             try:
-                self.params[option] = tidied(value, option, self.argument_spec)
+                given[option] = tidied(value, option, self.argument_spec)
             except InputError as error:
                 self.faults += error.faults
-        self.name_warnings += name_warnings(self.params)
+        self.name_warnings += name_warnings(given)
+        self._shown_params = given
 
-    def _log_invocation(self) -> None:
-        self._conceal()
-        super()._log_invocation()  # type: ignore[no-untyped-call]
+    def log(self, msg: str, log_args: dict[str, str] | None = None) -> None:
+        """Ansible's constructor logs the arguments, each as text in `log_args`, and all of them in `msg`."""
+        if log_args:
+            self._conceal()
+            log_args = log_args | {
+                option: heuristic_log_sanitize(str(shown), self.no_log_values)  # type: ignore[no-untyped-call]
+                for option, shown in self.params.items()
+                if shown != self.options[option]
+            }
+            msg = "Invoked with " + " ".join(f"{option}={text}" for option, text in log_args.items())
+        super().log(msg, log_args)  # type: ignore[no-untyped-call]
 
     def fail_json(self, msg: str, **result: Any) -> NoReturn:
         self._conceal()  # Ansible's own checks fail from inside the constructor
@@ -57,4 +70,5 @@ class Module(AnsibleModule):
     def _conceal(self) -> None:
         if not self.options:
             aliases = [alias for spec in self.argument_spec.values() for alias in spec.get("aliases", ())]
-            self.options, self.params = self.params, concealed(self.params, {*self.argument_spec, *aliases})
+            self.options = self.params
+            self._shown_params = concealed(self.options, {*self.argument_spec, *aliases})
