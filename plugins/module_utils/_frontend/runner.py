@@ -17,7 +17,7 @@ from .._engine.errors import BerthError, InputError, certain
 from .._engine.formats import fields
 from .._engine.formats.json_text import read_json
 from .._engine.formats.offers import read_offers
-from .._engine.formats.plans import read_plan
+from .._engine.formats.plans import Plan, read_plan
 from .._engine.formats.policy import read_policy, write_policy
 from .._engine.formats.requests import read_requests
 from .._engine.formats.shared_keys import consents, tags
@@ -28,7 +28,6 @@ from .._engine.model import Fleet, Names
 from .._engine.model.offer import Offer, merged
 from .._engine.model.policy import Policy
 from .._engine.model.request import Request
-from .._engine.plan.draft import Plan
 from .._engine.text import harmless
 from .._execution.bugs import unforeseen
 from .._execution.run import Run, Task
