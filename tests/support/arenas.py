@@ -115,7 +115,7 @@ class Proxmox(Arena):
         self.state = empty_site(9, hosts, task_seconds=0.01)
         self.hosts = list(self.state.nodes)
         self.server = self.enter_context(lab.proxmox.Server(self.state))
-        self.connection = {"provider": "proxmox", "api_token": self.state.token}
+        self.connection = {"provider": "proxmox", "api_token": self.state.token, "policy": {"reserved_memory": 0}}
         self.size = {"cpu": 2, "memory": MEMORY, "image": "debian-12"}
         self.emptying = {}
 

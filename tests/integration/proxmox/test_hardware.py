@@ -158,7 +158,7 @@ class TestRestart:
     def test_it_applies_what_is_pending_so_the_target_must_run_that(self, cluster, site, vm, pending):
         change(cluster.nodes["pve2"], without("avx512f"))
         cluster.nodes["pve3"].bridges += ("vmbr1",)
-        vm.pending = pending
+        vm.pending = dict(pending)
 
         assert moves(site.drain("pve1", allow="restart")) == {"vm": ("pve3", "restart")}
 
@@ -166,7 +166,7 @@ class TestRestart:
         ("pending", "reason"), [({"hostpci0": "0000:01:00.0"}, "passthrough"), ({"hotplug": "memory"}, "cannot_start")]
     )
     def test_none_is_begun_that_would_leave_the_vm_off(self, site, vm, pending, reason):
-        vm.pending = pending
+        vm.pending = dict(pending)
 
         assert (blockers(site.drain("pve1", allow="restart", fails="blocked")), vm.stops) == ({"vm": reason}, 0)
 
