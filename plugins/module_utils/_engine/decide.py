@@ -52,7 +52,7 @@ class Decision:
 @without_collection()
 def decide(fleet: Fleet, policy: Policy, goal: Goal, saved: Saved | None = None) -> Decision:
     """Plans for a fleet that the policy has already been applied to."""
-    recovery = _verified(resume(fleet, policy, goal))
+    recovery = verified(resume(fleet, policy, goal))
     draft = goal.draft(fleet_after(recovery, recovery.steps) if recovery.steps else fleet, policy)
     if saved:
         try:
@@ -61,7 +61,7 @@ def decide(fleet: Fleet, policy: Policy, goal: Goal, saved: Saved | None = None)
             if error.code != "stale_plan" or not saved.replan or saved.only_steps is not None:
                 raise
             draft = replace(draft, warnings=("the plan no longer held, so a new one was made", *draft.warnings))
-    return Decision(recovery, _verified(draft))
+    return Decision(recovery, verified(draft))
 
 
 def _follow(saved: Saved, recovery: Draft, fresh: Draft) -> Decision:
@@ -81,7 +81,8 @@ def _require_failover(draft: Draft, creates: list[CreateVm]) -> None:
         raise stale([f"the loss of {host} could no longer be absorbed (`policy.keep_failover`)"])
 
 
-def _verified(draft: Draft) -> Draft:
+def verified(draft: Draft) -> Draft:
+    """The draft, if the verifier finds no fault in it."""
     if not draft.steps:
         return draft
     # A drain with a blocked host is shown and never run, and would of course fail the site's quorum here.

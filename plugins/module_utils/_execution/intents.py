@@ -1,111 +1,13 @@
-"""Intents: a record made before each creation, move, restart or allocation, since those can outlive their run."""
+"""Matches the intents on a site with its VMs and hosts, so that unfinished work holds its room."""
 
 from __future__ import annotations
 
-import secrets
-from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field, replace
-from typing import Any
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
 
-from .._engine.errors import BerthError, InputError
-from .._engine.formats import fields, verbatim
-from .._engine.formats.shared_keys import read_rules
-from .._engine.model import NO_RULES, Fleet, Host, Marks, Mobility, Rules, Unfinished, Vm
-from .._engine.steps import MODES, AddHost
-from .._providers.interface import STAND_IN, Claim, Provider
-
-_PREFIX = "intent-"
-
-
-@dataclass(frozen=True)
-class Intent:
-    action: str
-    name: str
-    vm_id: str
-    host: str
-    token: str = field(default_factory=lambda: secrets.token_hex(8))
-    vm_uid: str | None = None
-    mode: str | None = None
-    cpu: int = 0
-    memory: int = 0
-    instance_type: str | None = None
-    boot_disk: int | None = None
-    disks: Mapping[str, int] = field(default_factory=dict)
-    rules: Rules = NO_RULES
-    replaces: str | None = None
-    awaits: str | None = None
-
-    @classmethod
-    def to_create(cls, vm: Vm, vm_id: str, host: str) -> Intent:
-        sizes: dict[str, Any] = {"cpu": vm.cpu, "memory": vm.memory, "boot_disk": vm.boot_disk, "disks": vm.disks}
-        sizes["instance_type"] = vm.instance_type
-        rules = vm.marks.rules.plus(vm.implied)
-        return cls(
-            "create", vm.name, vm_id, host, rules=rules, replaces=vm.marks.replaces, awaits=vm.marks.awaits, **sizes
-        )
-
-    @classmethod
-    def to_move(cls, vm: Vm, host: str, mode: str) -> Intent:
-        return cls("move", vm.name, vm.id, host, vm_uid=vm.uid, mode=mode)
-
-    @classmethod
-    def to_resize(cls, vm: Vm, host: str, mode: str) -> Intent:
-        return replace(cls.to_move(vm, host, mode), action="resize")
-
-    @classmethod
-    def to_add(cls, step: AddHost, host: Host) -> Intent:
-        """It names the offer, the kind of host and the zone."""
-        return cls("add_host", step.offer, host.hardware.kind if host.hardware else "", host.zone or "")
-
-    def orders_the_same(self, other: Intent) -> bool:
-        return replace(self, token="") == replace(other, token="")
-
-    def overtaken_in(self, fleet: Fleet) -> bool:
-        """Whether another run has made this VM, which it does if a stalled run's intent lands too late to be seen."""
-        return not self.replaces and any(vm.owned for vm in fleet.named(self.name))
-
-    @property
-    def record_name(self) -> str:
-        return _PREFIX + self.token
-
-    @property
-    def content(self) -> dict[str, Any]:
-        values = {**vars(self), "disks": dict(self.disks), "rules": self.rules.stated()}
-        return {key: value for key, value in values.items() if value}
-
-    @property
-    def claim(self) -> Claim:
-        return Claim(self.name, self.vm_id, self.token, self.host, self.cpu, self.memory)
-
-
-def _disks(value: object, path: str) -> dict[str, int]:
-    """Unlike a name that a user writes, a storage's may be empty here: that stands for any."""
-    if not isinstance(value, Mapping):
-        raise fields.refuse(value, path, "a dictionary")
-    return {str(name): fields.integer()(size, f"{path}.{name}") for name, size in value.items()}
-
-
-_KEYS: Mapping[str, fields.Reader[Any]] = {
-    "action": fields.choice(("create", "move", "resize", "add_host")),
-    "mode": fields.choice(MODES),
-    **dict.fromkeys(("name", "vm_id", "vm_uid", "host", "token", "instance_type", "replaces", "awaits"), fields.name),
-    **dict.fromkeys(("cpu", "memory", "boot_disk"), fields.integer()),
-    "disks": _disks,
-    "rules": read_rules,
-}
-
-
-@verbatim.stored
-def _read(value: object, path: str) -> Intent:
-    return Intent(**fields.record(value, path, _KEYS, required=("action", "name", "vm_id", "host", "token")))
-
-
-def intents_in(records: Mapping[str, Mapping[str, Any]]) -> list[Intent]:
-    try:
-        named = sorted(name for name in records if name.startswith(_PREFIX))
-        return [_read(records[name], name) for name in named]
-    except InputError as error:
-        raise BerthError("bad_marks", f"a record on the provider cannot be read: {error}") from None
+from .._engine.model import Fleet, Marks, Mobility, Unfinished, Vm
+from .._providers.common.intents import CreateIntent, HostOrder, Intent, MoveIntent, VmIntent
+from .._providers.interface import STAND_IN, Provider
 
 
 def has_id(vm: Vm) -> bool:
@@ -117,23 +19,25 @@ def has_id(vm: Vm) -> bool:
 class Pending:
     """The intents on a site, matched with its VMs."""
 
-    by_vm: dict[str, Intent]
+    by_vm: dict[str, VmIntent]
     void: list[Intent]  # nothing is left to do for them, once it is certain that their run is over
-    orders: list[Intent]  # for hosts, whether or not they have come
-    unanswered: list[Intent]  # those for which no host is listed
+    orders: list[HostOrder]  # for hosts, whether or not they have come
+    unanswered: list[HostOrder]  # those for which no host is listed
 
     @classmethod
     def match(cls, intents: Sequence[Intent], fleet: Fleet, provider: Provider) -> Pending:
-        orders = [intent for intent in intents if intent.action == "add_host"]
+        orders = [intent for intent in intents if isinstance(intent, HostOrder)]
         bought = {host.purchase.token for host in fleet.hosts.values() if host.purchase}
-        by_vm, void = {}, [order for order in orders if order.token in bought]
-        for intent in (intent for intent in intents if intent not in orders):
+        by_vm: dict[str, VmIntent] = {}
+        void: list[Intent] = [order for order in orders if order.token in bought]
+        for intent in (intent for intent in intents if not isinstance(intent, HostOrder)):
             vm = fleet.vms.get(intent.vm_id)
-            if intent.host not in fleet.hosts and intent.mode == "restart" and vm and vm.uid in (None, intent.vm_uid):
+            moving = isinstance(intent, MoveIntent) and vm is not None and vm.uid in (None, intent.vm_uid)
+            if intent.host not in fleet.hosts and vm and moving and intent.mode == "restart":
                 by_vm[vm.id] = replace(intent, host=vm.host)  # its target is gone, and it may still be owed a start
             elif intent.host not in fleet.hosts:
                 void.append(intent)
-            elif intent.action == "create":
+            elif isinstance(intent, CreateIntent):
                 held = provider.locate(intent.claim)
                 if held not in fleet.vms and intent.overtaken_in(fleet):
                     void.append(intent)
@@ -142,7 +46,7 @@ class Pending:
                 vm = fleet.vms.get(held or "")
                 finished = vm is not None and vm.owned and vm.running  # starting it is the last thing done
                 void += [intent] if finished or not held else []
-            elif vm and vm.uid in (None, intent.vm_uid):
+            elif vm and moving:
                 by_vm[vm.id] = intent
             else:
                 void.append(intent)
@@ -164,9 +68,9 @@ class Pending:
         return fleet.with_vms(_unfinished(fleet, id, intent) for id, intent in self.by_vm.items())
 
 
-def _unfinished(fleet: Fleet, vm_id: str, intent: Intent) -> Vm:
+def _unfinished(fleet: Fleet, vm_id: str, intent: VmIntent) -> Vm:
     unfinished = Unfinished(intent.action, intent.host, intent.mode)
-    if intent.action != "create":
+    if isinstance(intent, MoveIntent):
         return replace(fleet.vms[vm_id], unfinished=unfinished)
     listed = fleet.vms.get(vm_id)
     if listed and listed.owned:

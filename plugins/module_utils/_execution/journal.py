@@ -15,6 +15,8 @@ class Journal:
     def __init__(self, say: Callable[[str], None]) -> None:
         self.decision: Decision | None = None  # the latest
         self.progress = Progress(0, say)  # of that decision's own steps
+        self.advice: list[str] = []  # hosts that would help, and that only a person can add
+        self.still_billed: list[str] = []  # after a failure, the empty hosts that were bought for this task
         self._earlier: list[Report] = []
 
     def keep(self, reports: Sequence[Report]) -> None:

@@ -11,13 +11,13 @@ from .._engine.model import NO_NAMES, Names
 from .._engine.model.request import Request
 from .._engine.plan.draft import Draft
 from .._engine.steps import Step
+from .._providers.common.intents import Intent
 from .._providers.common.waiting import ticks
 from .._providers.interface import CanAddHosts, Provider, Resizable, Resizer, UnprovenStarts
 from .cancelling import check, see_step_through
 from .executor import Booting, Progress, Report, await_boots, await_hosts, execute
 from .handlers import HANDLERS, require_handler
 from .handlers.work import Work
-from .intents import Intent
 from .outcome import Repeats
 from .survey import Survey
 

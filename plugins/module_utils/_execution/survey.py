@@ -11,9 +11,9 @@ from .._engine.goals.scope import Scope
 from .._engine.model import Fleet, Vm
 from .._engine.model.policy import Policy
 from .._engine.resume import unfinished_moves
-from .._engine.steps import CreateVm
+from .._providers.common.intents import CreateIntent, intents_in
 from .._providers.interface import Provider, Resizable
-from .intents import Pending, intents_in
+from .intents import Pending
 
 
 @dataclass(frozen=True)
@@ -29,7 +29,7 @@ def survey(
     # The sum that stands for VMs outside the scope knows nothing of their bounds, nor of where they could fail over to.
     whole = scope.everything or policy.reserve_for == "max" or (policy.keep_failover and scope.placing)
     scope = replace(scope, policy=policy, everything=whole)
-    listed = provider.read(scope, [one.claim for one in intents if isinstance(one, CreateVm)])
+    listed = provider.read(scope, [one.claim for one in intents if isinstance(one, CreateIntent)])
     inspected: set[str] = set()
     # What inspection finds can change who needs it: marks may turn out to be another VM's.
     while True:

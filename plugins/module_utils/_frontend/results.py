@@ -23,7 +23,11 @@ def of_run(run: Run, succeeded: bool) -> dict[str, Any]:
     reports, decision, plan = run.journal.reports, run.journal.decision, run.journal.plan
     # A step that failed may have got part of the way.
     touched = [report.step for report in reports if report.state in ("done", "failed")]
-    notes = {key: value for key, value in (("advice", run.advice), ("still_billed", run.still_billed)) if value}
+    notes = {
+        key: value
+        for key, value in (("advice", run.journal.advice), ("still_billed", run.journal.still_billed))
+        if value
+    }
     if decision is None or plan is None:
         return {"changed": bool(touched), **({"steps": list(map(_step, reports))} if reports else {}), **notes}
     previewed = run.task.check_mode and succeeded
@@ -36,7 +40,7 @@ def of_run(run: Run, succeeded: bool) -> dict[str, Any]:
     if succeeded:
         result["diff"] = _diff(decision, effective)
         result["summary"] = summary("Plan" if previewed else "Done", effective, plan.blockers)
-        result["summary"] += "".join(f"\nAdvice: {line}" for line in run.advice)
+        result["summary"] += "".join(f"\nAdvice: {line}" for line in run.journal.advice)
     return result | notes
 
 

@@ -7,6 +7,7 @@ from .create import CreateVm
 from .delete import DeleteVm
 from .market import AddHost, AwaitHost, ReleaseHost, UpdateHost, step_to_get
 from .move import MODES, OPTIONAL_MOVES, MoveVm
+from .noout import SwitchNoout
 from .on_host import HostStep
 from .on_vm import ExistingVmStep, InPlace, VmStep
 from .power import POWER_OFF, StartVm, StopVm
@@ -38,6 +39,7 @@ __all__ = [
     "Step",
     "StopVm",
     "Subject",
+    "SwitchNoout",
     "TagVm",
     "Terms",
     "UncordonHost",

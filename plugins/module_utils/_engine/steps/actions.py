@@ -11,6 +11,7 @@ from .create import CreateVm
 from .delete import DeleteVm
 from .market import AddHost, AwaitHost, ReleaseHost, UpdateHost
 from .move import MoveVm
+from .noout import SwitchNoout
 from .power import StartVm, StopVm
 from .resize import ResizeVm
 from .step import Step
@@ -30,6 +31,7 @@ _CLASSES: tuple[type[Step], ...] = (
     StopVm,
     StartVm,
     TagVm,
+    SwitchNoout,
 )
 ACTIONS = {one.action: one for one in _CLASSES}
 
@@ -57,6 +59,7 @@ class ByAction(Generic[C, R]):
     await_host: Callable[[C, AwaitHost], R]
     update_host: Callable[[C, UpdateHost], R]
     release_host: Callable[[C, ReleaseHost], R]
+    noout: Callable[[C, SwitchNoout], R]
 
     def knows(self, step: Step) -> bool:
         return step.action in vars(self)

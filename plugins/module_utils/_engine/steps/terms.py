@@ -27,6 +27,7 @@ class Terms:
     optional_moves: str | None = None  # the one of OPTIONAL_MOVES that the task permits
     max_moves: int | None = None
     serving: Names = NO_NAMES  # the names of the VMs that hosts may have been added for
+    noout_for: str | None = None  # the owner whose hold on Ceph's flag the task may change
 
     # What its steps write.
     cordon: Cordon = field(default_factory=Cordon)  # what `cordon` steps set; `uncordon` lifts its owner's

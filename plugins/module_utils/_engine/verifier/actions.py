@@ -16,6 +16,7 @@ from ..steps import (
     StartVm,
     Step,
     StopVm,
+    SwitchNoout,
     TagVm,
     VmStep,
 )
@@ -95,6 +96,11 @@ def _on_a_host(replay: Replay, step: HostStep) -> Iterable[str]:
     return ()
 
 
+def _noout(replay: Replay, step: SwitchNoout) -> Iterator[str]:
+    if step.owner != replay.terms.noout_for:
+        yield "the task does not call for a change of this owner's hold"
+
+
 def _unstoppable(vm: Vm) -> Iterator[str]:
     if vm.mobility.unstoppable:
         yield vm.mobility.unstoppable.message
@@ -144,4 +150,5 @@ CHECKS: ByAction[Replay, Iterable[str]] = ByAction(
     await_host=_on_a_host,
     update_host=_on_a_host,
     release_host=_on_a_host,
+    noout=_noout,
 )

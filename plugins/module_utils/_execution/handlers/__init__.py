@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from ..._engine.errors import BerthError
 from ..._engine.steps import ByAction, Step
-from . import create, hosts, move, resize, vms
+from . import create, hosts, move, noout, resize, vms
 from .work import Work
 
 # Only `create` returns anything: the id of a new VM that has yet to boot.
@@ -22,6 +22,7 @@ HANDLERS: ByAction[Work, str | None] = ByAction(
     await_host=hosts.not_awaited_here,
     update_host=hosts.update,
     release_host=hosts.release,
+    noout=noout.switch,
 )
 
 

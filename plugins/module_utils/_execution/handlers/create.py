@@ -8,7 +8,8 @@ from ..._engine.model import Vm
 from ..._engine.resume import lost_place
 from ..._engine.steps import CreateVm
 from ..._providers.common.failures import IdTaken, NoEffect
-from ..intents import Intent, has_id
+from ..._providers.common.intents import CreateIntent
+from ..intents import has_id
 from .work import Work
 
 _ID_ATTEMPTS = 10
@@ -26,9 +27,9 @@ def create(work: Work, step: CreateVm) -> str | None:
     booting = None
     for attempt in range(1, _ID_ATTEMPTS + 1):
         if key not in work.intents:
-            work.remember(key, Intent.to_create(vm, work.claim_id(vm), step.host))
+            work.remember(key, CreateIntent.of(vm, work.claim_id(vm), step.host))
         try:
-            claim = work.intents[key].claim
+            claim = work.claim_of(key)
             booting = work.writer.create(claim, work.requests[vm.name], vm, step.host, work.draft.fleet)
             break
         except NoEffect as error:

@@ -6,7 +6,7 @@ from ..._engine.errors import BerthError, certain
 from ..._engine.model import Host
 from ..._engine.steps import AddHost, AwaitHost, CordonHost, ReleaseHost, UncordonHost, UpdateHost
 from ..._providers.common.failures import IdTaken, NoEffect, SoldOut
-from ..intents import Intent
+from ..._providers.common.intents import HostOrder
 from .work import Work
 
 _Failures = type[NoEffect] | tuple[type[NoEffect], ...]
@@ -36,7 +36,7 @@ def not_awaited_here(work: Work, step: AwaitHost) -> None:
 
 def add(work: Work, step: AddHost) -> None:
     host = work.draft.fleet.hosts[step.host]
-    intent = Intent.to_add(step, host)
+    intent = HostOrder.of(step, host)
     # An earlier run's order may have got through unseen. Under its token, this one cannot buy a second host.
     if not ((earlier := work.take_over(intent)) and (name := _order_again(work, earlier, host))):
         work.records.create(intent.record_name, intent.content)
@@ -44,7 +44,7 @@ def add(work: Work, step: AddHost) -> None:
     work.added_hosts[host.name] = name
 
 
-def _order_again(work: Work, earlier: Intent, host: Host) -> str | None:
+def _order_again(work: Work, earlier: HostOrder, host: Host) -> str | None:
     """Repeats an order. A failure that says nothing of the first one, such as a refused login, leaves its intent."""
     try:
         return _order(work, earlier, host, (SoldOut, IdTaken))
@@ -57,7 +57,7 @@ def _order_again(work: Work, earlier: Intent, host: Host) -> str | None:
         raise BerthError(error.code, f"{error}. {way_out}") from None
 
 
-def _order(work: Work, intent: Intent, host: Host, settled_by: _Failures) -> str:
+def _order(work: Work, intent: HostOrder, host: Host, settled_by: _Failures) -> str:
     try:
         name = certain(work.market).allocate(host, intent.token)
     except settled_by:

@@ -9,8 +9,8 @@ from ..._engine.model import Vm
 from ..._engine.steps import MoveVm
 from ..._engine.steps.tag import homeless
 from ..._providers.common.failures import NoEffect
+from ..._providers.common.intents import MoveIntent
 from ..cancelling import see_step_through
-from ..intents import Intent
 from .work import Work
 
 
@@ -49,7 +49,7 @@ def _set_out(work: Work, vm: Vm, step: MoveVm) -> None:
     if step.reason == "drain":
         work.mark(vm, step)
     if vm.id not in work.intents:
-        work.remember(vm.id, Intent.to_move(vm, step.target, step.mode))
+        work.remember(vm.id, MoveIntent.of(vm, step.target, step.mode))
 
 
 def _call_off(work: Work, company: list[tuple[Vm, MoveVm]]) -> None:

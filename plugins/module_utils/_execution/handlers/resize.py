@@ -10,7 +10,7 @@ from ..._engine.model import Vm
 from ..._engine.steps import ResizeVm
 from ..._engine.steps.resize import configured
 from ..._providers.common.failures import NoEffect
-from ..intents import Intent
+from ..._providers.common.intents import MoveIntent
 from .work import Work
 
 
@@ -22,7 +22,7 @@ def resize(work: Work, step: ResizeVm) -> None:
     if vm.running and vm.sizing.defers:  # first, since a size that is left pending must hold its room
         work.writer.write_marks(vm, replace(vm.marks, resizing_to=size))
     if mode == "restart" or step.target:
-        work.remember(vm.id, Intent.to_resize(vm, target, mode))
+        work.remember(vm.id, MoveIntent.of(vm, target, mode, step.action))
     try:
         applied = certain(work.resizer).resize(vm, size, target, mode)
     except NoEffect:

@@ -34,7 +34,7 @@ def delete(work: Work, step: DeleteVm) -> None:
     if work.draft.draining:
         _hand_over(work, vm)
     if vm.half_made and vm.id in work.intents:
-        work.writer.discard(work.intents[vm.id].claim)
+        work.writer.discard(work.claim_of(vm.id))
     else:
         work.writer.delete(vm)
     work.finish(vm, step)

@@ -9,14 +9,15 @@ from ..._engine.analysis.unmatched import check_owner
 from ..._engine.errors import BerthError, InputError, certain
 from ..._engine.formats import fields
 from ..._engine.goals.scope import Scope
-from ..._engine.model import Host
-from ..._execution.lease import Lease
+from ..._engine.steps import SwitchNoout
+from ..._engine.steps.noout import Noout
+from ..._execution.noout import NooutRun, holders
 from ..._execution.survey import survey
 from ..._providers.common import clock
 from ..._providers.common.waiting import Streak, ticks
 from ..._providers.health import Ceph, CephKeeper, HostProber
 from ..health.ceph import ceph_lacks
-from ..health.noout import Noout, holders, switch
+from ..health.hosts import hosts_lack
 from ..runner import Call
 
 # What an API does while its own host, or the Ceph monitor behind it, goes down and comes up.
@@ -108,14 +109,7 @@ class _Watch:
         fleet = survey(provider, policy, Scope(hosts=self._hosts, gentle=True, untied=True)).fleet
         fleet.require_hosts(self._hosts, "hosts")
         fleet.require_hosts(self._excused, "excused_hosts")
-        unfit = {name: lack for name in sorted(self._hosts) if (lack := _unfit(fleet.hosts[name]))}
-        yield from unfit.values()
-        if isinstance(provider, HostProber) and (up := self._hosts.difference(unfit)):
-            asked = clock.wall()
-            for name, pulse in provider.pulses(up).items():
-                yield from pulse.lacks
-                if booted_after is not None and asked - pulse.uptime < booted_after:
-                    yield f"{name} to reboot (it has been up for {pulse.uptime} s)"
+        yield from hosts_lack(provider, [fleet.hosts[name] for name in sorted(self._hosts)], booted_after)
 
     def switch_noout(self) -> Noout | None:
         """The flag as this leaves it, or None if there was no call to look at it."""
@@ -139,26 +133,16 @@ class _Watch:
         if not (wanted or self._owner in holders(site)) or not (ceph := self._ceph()):
             return None
         ceph.authorize_noout()
-        before = Noout.read(ceph, site)
-        if call.check_mode or before.after(self._owner, wanted) == before:
-            return self._noted(before, wanted)
-        lease = Lease(site, f"site_health (noout for {self._owner})")
-        with lease.held(self._lease_wait, call.say):
-            before = Noout.read(ceph, site)
-            after = self._noted(before, wanted)
-            switch(ceph, call.provider.records(lease.check), before, after, lease.check)
-        return after
+        run = NooutRun(call.provider, call.policy, ceph, self._owner, wanted, self._timeout)
+        step = run.plan()
+        if call.check_mode:
+            self._note(step)
+        elif step.is_needed:
+            step = run.carry_out(self._lease_wait, call.say, self._note)
+        return step.outcome
 
-    def _noted(self, before: Noout, wanted: bool) -> Noout:
-        after = before.after(self._owner, wanted)
-        if after != before:
-            diff = {"before": f"{before.describe()}\n", "after": f"{after.describe()}\n"}
+    def _note(self, step: SwitchNoout) -> None:
+        """Puts the change in the result before it is made, since a step that fails may have got part of the way."""
+        if step.is_needed:
+            diff = {"before": f"{step.before.describe()}\n", "after": f"{step.outcome.describe()}\n"}
             self._call.result |= {"changed": True, "diff": diff}
-        return after
-
-
-def _unfit(host: Host) -> str | None:
-    why = f" ({host.closed.message})" if host.closed else ""
-    if not host.online:
-        return f"{host.name} to be online{why}"
-    return f"{host.name} to be fit for VMs{why}" if host.closed or host.pending else None

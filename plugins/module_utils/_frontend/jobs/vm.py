@@ -27,8 +27,8 @@ from ..._engine.plan.idle_hosts import emptied_hosts
 from ..._engine.speed import altered
 from ..._engine.steps import AddHost, CreateVm, DeleteVm
 from ..._execution.intents import has_id
-from ..._execution.run import refusal
 from ..._execution.survey import survey, survey_for
+from ..._execution.task import refusal
 from ..results import described_host, shortened
 from ..runner import Call
 
