@@ -84,7 +84,7 @@ error:
   type: dict
 """
 
-from ..module_utils._frontend.jobs.vm import tag_members
+from ..module_utils._frontend.jobs.cp_tag import tag_members
 from ..module_utils._frontend.options import CHANGING, LIST, Spec
 from ..module_utils._frontend.runner import run_module
 

@@ -93,7 +93,7 @@ error:
   type: dict
 """
 
-from ..module_utils._frontend.jobs.fleet_info import split_into_waves
+from ..module_utils._frontend.jobs.maintenance_waves import split_into_waves
 from ..module_utils._frontend.options import LIST, Spec
 from ..module_utils._frontend.runner import run_module
 

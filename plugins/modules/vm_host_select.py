@@ -93,7 +93,7 @@ error:
   type: dict
 """
 
-from ..module_utils._frontend.jobs.vm import select
+from ..module_utils._frontend.jobs.vm_host_select import select
 from ..module_utils._frontend.options import ALL_OR_NOTHING, LIST, Spec
 from ..module_utils._frontend.runner import run_module
 

@@ -63,7 +63,7 @@ error:
   type: dict
 """
 
-from ..module_utils._frontend.jobs.vm import look_up
+from ..module_utils._frontend.jobs.vm_info import look_up
 from ..module_utils._frontend.options import Spec
 from ..module_utils._frontend.runner import run_module
 

@@ -8,19 +8,23 @@ from ansible.module_utils.common.arg_spec import ArgumentSpecValidator
 
 from ansible_collections.berth.placement.plugins.module_utils._frontend import options, runner
 from ansible_collections.berth.placement.plugins.module_utils._frontend.jobs import (
+    cp_tag,
     dedicated_host,
     fleet_info,
     host_maintenance,
+    maintenance_waves,
     rebalance,
     site_check,
     site_health,
     site_report,
     vm,
     vm_autoscale,
+    vm_host_select,
+    vm_info,
 )
 
 JOBS = {
-    "cp_tag": vm.tag_members,
+    "cp_tag": cp_tag.tag_members,
     "dedicated_host": dedicated_host.ensure_hosts,
     "fleet_info": fleet_info.describe_fleet,
     "host_maintenance": host_maintenance.maintain,
@@ -28,11 +32,11 @@ JOBS = {
     "site_check": site_check.check_site,
     "site_health": site_health.await_health,
     "site_report": site_report.write_report,
-    "maintenance_waves": fleet_info.split_into_waves,
+    "maintenance_waves": maintenance_waves.split_into_waves,
     "vm": vm.ensure,
     "vm_autoscale": vm_autoscale.autoscale,
-    "vm_host_select": vm.select,
-    "vm_info": vm.look_up,
+    "vm_host_select": vm_host_select.select,
+    "vm_info": vm_info.look_up,
 }
 
 

@@ -13,8 +13,7 @@ from .._engine.plan.draft import Draft
 from .._engine.steps import SwitchNoout
 from .._engine.steps.noout import Noout
 from .._providers.common import records
-from .._providers.health import Ceph
-from .._providers.interface import Provider, Records
+from .._providers.interface import Ceph, Provider, Records
 from .cancelling import check
 from .executor import Progress, execute
 from .handlers import HANDLERS

@@ -33,7 +33,7 @@ from .planning import SHORTFALL, Planning
 from .purchases import Purchases
 from .session import Session, boot, wait_for_hosts
 from .survey import Survey
-from .task import Task as Task
+from .task import Task
 
 
 class _HostsPending(Exception):

@@ -30,9 +30,9 @@ from .._engine.model.policy import Policy
 from .._engine.model.request import Request
 from .._engine.text import harmless
 from .._execution.bugs import unforeseen
-from .._execution.run import Run, Task
-from .._providers.census import CensusTaker
-from .._providers.interface import CanAddHosts, Provider
+from .._execution.run import Run
+from .._execution.task import Task
+from .._providers.interface import CanAddHosts, CensusTaker, Provider
 from .._providers.registry import BLOCKS, connect
 from . import results, secrets
 from .module import Module

@@ -14,7 +14,8 @@ from ansible_collections.berth.placement.plugins.module_utils._engine.goals.wave
 from ansible_collections.berth.placement.plugins.module_utils._engine.model import Cordon
 from ansible_collections.berth.placement.plugins.module_utils._engine.model.request import Request
 from ansible_collections.berth.placement.plugins.module_utils._engine.model.units import CORE
-from ansible_collections.berth.placement.plugins.module_utils._engine.plan.draft import Draft, Step
+from ansible_collections.berth.placement.plugins.module_utils._engine.plan.draft import Draft
+from ansible_collections.berth.placement.plugins.module_utils._engine.steps import CordonHost, MoveVm
 from ansible_collections.berth.placement.plugins.module_utils._engine.verifier import faults
 
 _CORDON = Cordon("manual", drained=True)
@@ -53,8 +54,8 @@ def verifier_faults(case, moves):
     """What Berth's verifier finds in another planner's drain, when each move waits for the one before."""
     fleet, policy = _read(case)
     fleet = policy.apply(fleet)
-    steps = [Step(action="cordon", host=host) for host in sorted(case.drained)]
-    steps += [Step.move(fleet.vms[name], target, "drain") for name, target in moves]
+    steps = [CordonHost(host=host) for host in sorted(case.drained)]
+    steps += [MoveVm.to(fleet.vms[name], target, "drain") for name, target in moves]
     chained = [replace(step, id=index + 1, after=(index,) if index else ()) for index, step in enumerate(steps)]
     return faults(Draft(fleet, policy, draining=case.drained, cordon=_CORDON), chained)
 

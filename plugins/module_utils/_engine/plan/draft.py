@@ -5,11 +5,10 @@ from __future__ import annotations
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 
-from ..formats.plans import Plan as Plan
 from ..model import NO_NAMES, Names, Vm
 from ..steps import MODES as MODES
-from ..steps import POWER_OFF as POWER_OFF
 from ..steps import Blocker, Terms
+from ..steps import POWER_OFF as POWER_OFF
 from ..steps import Step as Step
 
 

@@ -1,1 +1,1 @@
-"""Whether a site is healthy enough for a host to go down."""
+"""Judges a site: what is amiss with it, and whether it is healthy enough for a host to go down."""

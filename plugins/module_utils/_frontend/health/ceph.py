@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterator
 
 from ..._engine.model import Names
-from ..._providers.health import CephState, Daemon
+from ..._providers.interface import CephState, Daemon
 
 # States that go with a full set of copies. Any other, such as `stale`, makes `active+clean` worthless.
 _HARMLESS = frozenset({"active", "clean", "scrubbing", "deep", "snaptrim", "snaptrim_wait", "remapped"})

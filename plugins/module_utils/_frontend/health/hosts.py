@@ -6,8 +6,7 @@ from collections.abc import Iterator, Sequence
 
 from ..._engine.model import Host
 from ..._providers.common import clock
-from ..._providers.health import HostProber
-from ..._providers.interface import Provider
+from ..._providers.interface import HostProber, Provider
 
 
 def hosts_lack(provider: Provider, hosts: Sequence[Host], booted_after: float | None) -> Iterator[str]:

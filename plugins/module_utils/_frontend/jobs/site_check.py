@@ -2,23 +2,16 @@
 
 from __future__ import annotations
 
-from collections import Counter, defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from dataclasses import asdict, replace
 
-from ..._engine.analysis.failover import hosts_at_risk, without_second_copy
-from ..._engine.analysis.violations import violations
 from ..._engine.errors import BerthError
-from ..._engine.model import Fleet, Vm
-from ..._engine.model.policy import Policy
-from ..._engine.model.units import show_mib
-from ..._providers.checkup import Finding, HasSiteCheck
+from ..._providers.interface import Finding, HasSiteCheck
+from ..health.findings import findings_of
 from ..results import shortened
 from ..runner import Call
-from ..words import counted, in_order, some
-from .fleet_info import host_lines, whole_site
+from ..whole_site import host_lines, whole_site
 
-_MOST_NAMED = 8
 _TOPICS = {
     "invalid_input": "settings",
     "login_failed": "login",
@@ -27,12 +20,6 @@ _TOPICS = {
     "tls_error": "certificate",
     "unreachable": "connection",
     "unsupported_version": "version",
-}
-_MOBILITIES = {
-    "restart": "can move only by a restart",
-    "rebuild": "can only be powered off or rebuilt",
-    "none": "cannot move",
-    "unknown": "could not be inspected",
 }
 
 
@@ -44,8 +31,7 @@ def check_site(call: Call) -> None:
     except BerthError as error:
         findings.append(Finding(_TOPICS.get(error.code, "site"), "failed", str(error)))
         raise BerthError(error.code, _told(call, findings)) from None
-    findings += [*_of_hosts(fleet), *_of_reserves(fleet), *_of_vms(list(fleet.vms.values()))]
-    findings += [*_of_rules(fleet, call.policy), *_of_failover(fleet, call.policy)]
+    findings += findings_of(fleet, call.policy)
     call.result["summary"] = "\n".join([_told(call, findings), *host_lines(fleet, call.policy)])
     if any(finding.state == "failed" for finding in findings):
         raise BerthError("unfit", call.result["summary"])
@@ -56,49 +42,3 @@ def _told(call: Call, findings: Sequence[Finding]) -> str:
     width = max(len(one.topic) for one in findings)
     lines = [f"{one.state:<7}  {one.topic:<{width}}  {one.message}" for one in findings]
     return "\n".join(shortened(lines))
-
-
-def _of_hosts(fleet: Fleet) -> Iterator[Finding]:
-    hosts = [host for host in fleet.hosts.values() if host.name not in fleet.released]
-    usable = [host for host in hosts if host.takes_vms and not host.off_limits]
-    zones = len({host.zone for host in hosts if host.zone})
-    message = f"{len(usable)} of {counted(len(hosts), 'host')} can take VMs"
-    fit = len(usable) == len(hosts) and (hosts or fleet.elastic)
-    yield Finding("hosts", "ok" if fit else "warning", message + (f", in {counted(zones, 'zone')}" if zones else ""))
-    if foreign := [host.name for host in hosts if host.off_limits]:
-        yield Finding("hosts", "warning", f"to let Berth use {_named(foreign)}, name each in policy.host_overrides")
-
-
-def _of_reserves(fleet: Fleet) -> Iterator[Finding]:
-    by_amount = defaultdict(list)
-    for host in fleet.hosts.values():
-        if host.reserved_memory or host.own_memory:
-            by_amount[host.reserved_memory].append(host.name)
-    for amount, names in sorted(by_amount.items(), reverse=True):
-        yield Finding("reserve", "ok", f"{show_mib(amount)} of memory is kept free of VMs on {_named(names)}")
-
-
-def _of_vms(vms: Sequence[Vm]) -> Iterator[Finding]:
-    kinds = Counter(vm.mobility.kind for vm in vms)
-    yield Finding("vms", "ok", f"{counted(len(vms), 'VM')}, of which {kinds['live']} can move live")
-    for kind, phrase in _MOBILITIES.items():
-        if names := [vm.name for vm in vms if vm.mobility.kind == kind]:
-            yield Finding("vms", "warning", f"{_named(names)} {phrase}")
-
-
-def _of_rules(fleet: Fleet, policy: Policy) -> Iterator[Finding]:
-    broken = [Finding("rules", "warning", one.message) for one in violations(fleet, policy)]
-    yield from broken or [Finding("rules", "ok", "no host is overfull, and no rule is broken")]
-
-
-def _of_failover(fleet: Fleet, policy: Policy) -> Iterator[Finding]:
-    if at_risk := list(hosts_at_risk(fleet, policy)):
-        yield Finding("failover", "warning", f"some VMs would find no other host after a loss of {_named(at_risk)}")
-    if only_here := [name for names in without_second_copy(fleet).values() for name in names]:
-        yield Finding("failover", "warning", f"there is no second copy of the local disks of {_named(only_here)}")
-    if not (at_risk or only_here):
-        yield Finding("failover", "ok", "whichever host fails, its VMs fit on the others")
-
-
-def _named(names: Sequence[str]) -> str:
-    return some(in_order(names), _MOST_NAMED)

@@ -15,7 +15,7 @@ from ..._execution.noout import NooutRun, holders
 from ..._execution.survey import survey
 from ..._providers.common import clock
 from ..._providers.common.waiting import Streak, ticks
-from ..._providers.health import Ceph, CephKeeper, HostProber
+from ..._providers.interface import Ceph, CephKeeper, HostProber
 from ..health.ceph import ceph_lacks
 from ..health.hosts import hosts_lack
 from ..runner import Call

@@ -21,7 +21,7 @@ from ..report.file import PageFile
 from ..results import shortened
 from ..runner import Call
 from ..spelling import Spelling
-from .fleet_info import whole_site
+from ..whole_site import whole_site
 
 
 def write_report(call: Call) -> None:

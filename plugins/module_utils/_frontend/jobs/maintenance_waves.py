@@ -1,0 +1,54 @@
+"""The work of the module maintenance_waves."""
+
+from __future__ import annotations
+
+from dataclasses import replace
+
+from ..._engine.errors import BerthError
+from ..._engine.formats import fields
+from ..._engine.goals.drain.goal import Drain
+from ..._engine.goals.scope import Scope
+from ..._engine.goals.waves import plan_waves
+from ..._engine.model import Cordon, Fleet, Names, Vm
+from ..._execution.survey import survey
+from ..results import shortened
+from ..runner import Call
+
+
+def split_into_waves(call: Call) -> None:
+    policy, options = call.policy, call.options
+    max_hosts, owner = fields.integer(1)(options["max_hosts"], "max_hosts"), fields.name(options["owner"], "owner")
+    named = fields.names(call.listed("hosts"), "hosts")
+
+    def to_inspect(fleet: Fleet) -> list[Vm]:
+        """Every host but the wave's may have to take VMs, or to give some up."""
+        return [vm for vm in fleet.vms.values() if fleet.hosts[vm.host].online]
+
+    fleet = survey(call.provider, policy, Scope(everything=True), to_inspect).fleet
+    specs = call.requests()
+    call.check_names(fleet, [spec for spec in specs if fleet.named(spec.name)])
+    hosts = named or _usable_hosts(fleet, owner, call.warnings)
+    cordon, native = Cordon(owner, drained=True), options["native_maintenance"]
+    drain = Drain(hosts, cordon, call.allow, native, specs, make_room=options["make_room"])
+    # Advice adds no host, so no wave may count on it.
+    offers = tuple(offer for offer in call.offers if offer.hardware or call.provider.traits.plans_only)
+    found = plan_waves(replace(fleet, offers=offers), policy, drain, max_hosts)
+    call.result |= {
+        "waves": found.waves,
+        "resumed": found.resumed,
+        "blockers": [one.as_dict() for one in found.blockers],
+    }
+    if found.blockers:
+        lines = [f"{one.host} cannot be drained: {one.message}" if one.vm else one.message for one in found.blockers]
+        raise BerthError("blocked", "\n".join(shortened(lines)))
+    lines = [f"Wave {number}: {', '.join(wave)}" for number, wave in enumerate(found.waves, start=1)]
+    if found.resumed:
+        lines[0] += f" (left cordoned by {owner})"
+    call.result["summary"] = "\n".join(shortened(lines)) or "There are no hosts to maintain."
+
+
+def _usable_hosts(fleet: Fleet, owner: str, warnings: list[str]) -> Names:
+    hosts = [host for host in fleet.hosts.values() if not (host.off_limits or host.name in fleet.released)]
+    offline = [host.name for host in hosts if not (host.online or host.cordon_of(owner))]
+    warnings += [f"{name} is offline, and is in no wave" for name in offline]
+    return frozenset(host.name for host in hosts).difference(offline)

@@ -1,0 +1,48 @@
+"""Reads a whole site and lists its hosts, for the modules that describe or judge one."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+
+from .._engine.fit.explanations import room_left
+from .._engine.fit.ledger import Ledger
+from .._engine.goals.scope import Scope
+from .._engine.model import Fleet, Host, Vm
+from .._engine.model.policy import Policy
+from .._engine.model.request import Request
+from .._engine.model.units import show_mib
+from .._execution.survey import survey
+from .results import shortened
+from .runner import Call
+
+
+def whole_site(call: Call, inspect: bool, requests: Sequence[Request] = ()) -> Fleet:
+    def to_inspect(fleet: Fleet) -> list[Vm]:
+        return list(fleet.vms.values()) if inspect else []
+
+    policy = call.policy
+    fleet = survey(call.provider, policy, Scope(everything=True, resizing=True), to_inspect).fleet
+    call.check_names(fleet, requests)
+    return fleet
+
+
+def host_lines(fleet: Fleet, policy: Policy) -> list[str]:
+    ledger = Ledger(fleet, policy)
+    return shortened([_host_line(ledger, host) for host in fleet.hosts.values()])
+
+
+def _host_line(ledger: Ledger, host: Host) -> str:
+    guests = ledger.guests[host.name]
+    parts = [f"{guests} {'VM' if guests == 1 else 'VMs'}"]
+    if host.online and host.slots is None:
+        parts.append(f"{room_left(ledger, host)} free")
+        parts += [f"{show_mib(host.reserved_memory)} reserved"] if host.reserved_memory else []
+    if host.slots and not host.slots_unknown:
+        parts.append(
+            "room for " + (" or ".join(f"{n} {kind}" for kind, n in sorted(host.slots.items()) if n) or "none")
+        )
+    states = {"offline": not host.online, "pending": host.pending, "not used by Berth": host.off_limits}
+    parts += [state for state, holds in states.items() if holds]
+    parts += [host.closed.message] if host.closed else []
+    parts += [f"cordoned by {cordon.owner}" for cordon in host.cordons]
+    return f"{host.name}{f' ({host.label})' if host.label else ''}: {', '.join(parts)}"
