@@ -13,6 +13,8 @@ from .options import Spec
 from .secrets import concealed
 from .spelling import Spelling
 
+_MOST_ECHOED = 200
+
 
 class Module(AnsibleModule):
     """The real values are in `options`. Ansible logs and echoes `params`, so those are left without secrets.
@@ -71,4 +73,13 @@ class Module(AnsibleModule):
         if not self.options:
             aliases = [alias for spec in self.argument_spec.values() for alias in spec.get("aliases", ())]
             self.options = self.params
-            self._shown_params = concealed(self.options, {*self.argument_spec, *aliases})
+            self._shown_params = _abridged(concealed(self.options, {*self.argument_spec, *aliases}))
+
+
+def _abridged(value: Any) -> Any:
+    """Ansible copies the echoed arguments several times over, which for a large batch takes longer than the plan."""
+    if isinstance(value, dict):
+        return {key: _abridged(item) for key, item in value.items()}
+    if isinstance(value, list) and len(value) > _MOST_ECHOED:
+        return [*value[:_MOST_ECHOED], f"and {len(value) - _MOST_ECHOED} more"]
+    return value

@@ -157,6 +157,14 @@ def test_user_data_still_reaches_the_provider(run, monkeypatch):
     assert "NOT_SHOWN" in result["logged"][0][0]
 
 
+def test_a_long_list_is_used_whole_and_echoed_in_part(run):
+    result = run("vm", vms=[f"gone{number}" for number in range(202)] + ["db"], state="absent")
+
+    assert [step["vm"] for step in result["plan"]["steps"] if step["action"] == "delete"] == ["db"]
+    assert result["invocation"]["module_args"]["vms"][199:] == ["gone199", "and 3 more"]
+    assert "gone200" not in result["logged"][0][0]
+
+
 @pytest.mark.parametrize("password", ["proxmox", "proxmox2", "move", "2"])
 def test_a_starred_plan_is_warned_of_and_refused(run, password):
     made = run("host_maintenance", **DRAIN, api_password=password)
