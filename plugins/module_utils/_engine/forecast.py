@@ -10,6 +10,8 @@ from .analysis.occupancy import Occupancy, Slots, occupancies, slots_of_empty_ho
 from .analysis.violations import Violation, violations
 from .decide import Decision, Saved, decide
 from .errors import BerthError
+from .fit.resources import capacity_of
+from .fit.slots import free_slots
 from .formats.plans import Plan
 from .goals.goal_from_plan import AsPlanned
 from .model import NO_NAMES, Fleet, Host, Names, Vm
@@ -79,7 +81,7 @@ def _left_behind(decision: Decision, plan: Plan) -> tuple[Vm, ...]:
     named = {step.vm_id for step in plan.steps} | {blocker.vm_id for blocker in plan.blockers}
     left = [vm for vm in draft.fleet.vms_on(draft.draining) if vm.id not in named]
     left = [vm for vm in left if vm.running or vm.marks.stopped_for != vm.host]
-    if late := [vm for vm in left if not (vm.ha or vm.mobility.ha_tiers)]:
+    if late := [vm for vm in left if not (vm.moved_by_platform or vm.mobility.preferred_tiers)]:
         raise stale([f"it has no step for {vm.name}, which is on {vm.host}" for vm in late])
     return tuple(left)
 
@@ -98,8 +100,9 @@ def _with_freed_slots(before: Fleet, after: Fleet, policy: Policy) -> Fleet:
     for vm in before.vms.values():
         host, later = after.hosts.get(vm.host), after.vms.get(vm.id)
         gone = later is None or later.host != vm.host
-        if gone and host and host.slots is not None and vm.instance_type and takes_room(before, policy, vm):
-            freed.setdefault(host.name, Counter(host.slots))[vm.instance_type] += 1
+        uncredited = gone and host and not capacity_of(host).tracks_guests
+        if uncredited and host and vm.instance_type and takes_room(before, policy, vm):
+            freed.setdefault(host.name, Counter(free_slots(host)))[vm.instance_type] += 1
     return after.with_hosts(replace(after.hosts[name], slots=dict(slots)) for name, slots in freed.items())
 
 

@@ -5,9 +5,12 @@ from __future__ import annotations
 from dataclasses import replace
 
 from .fit.ledger import Ledger
+from .fit.movability import immobile
 from .fit.quorum import ControlPlanes
-from .fit.rules import Refusal, kept_apart, refusals, room
-from .goals.goal import Goal, immobile
+from .fit.refusals import Refusal
+from .fit.resources import capacity_of
+from .fit.rules import kept_apart, refusals, room
+from .goals.goal import Goal
 from .model import Fleet, Unfinished, Vm
 from .model.policy import Policy
 from .plan.draft import Draft
@@ -34,8 +37,9 @@ def lost_place(terms: Terms, vm: Vm) -> Refusal | None:
     fleet, host = terms.fleet, terms.fleet.hosts[vm.host]
     others = replace(fleet, vms={id: other for id, other in fleet.vms.items() if id != vm.id})
     ledger, allow = Ledger(others, terms.policy, [vm]), terms.allow | vm.rules.allow
+    counted = capacity_of(host).tracks_guests
     # The slot that is missing may be this very VM's, launched and not yet listed. The platform refuses if it is not.
-    return kept_apart(ledger, vm, host, allow) or (room(ledger, vm, host, allow) if host.slots is None else None)
+    return kept_apart(ledger, vm, host, allow) or (room(ledger, vm, host, allow) if counted else None)
 
 
 def _step(fleet: Fleet, policy: Policy, vm: Vm, move: Unfinished) -> Step:
@@ -43,7 +47,7 @@ def _step(fleet: Fleet, policy: Policy, vm: Vm, move: Unfinished) -> Step:
     # Its type changes before its host does, so it may have become one that its host cannot start.
     half_resized = move.action == "resize" and not vm.running
     # HA may still hold the request in its queue, so a move that shows no sign of life is seen through all the same.
-    begun = owed_a_start or half_resized or vm.ha
+    begun = owed_a_start or half_resized or vm.moved_by_platform
     under_way = vm.host != move.host and begun and _still_possible(fleet, policy, vm, move)
     if vm.mobility.migrating or under_way:
         return MoveVm.to(vm, move.host, "resume", move.mode)

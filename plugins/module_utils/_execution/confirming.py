@@ -18,7 +18,9 @@ def confirm_drain(
         fleet = _once_ha_is_done(draft, leaving, read, timeout)
     expected = {blocker.vm_id for blocker in draft.blockers} | {vm.id for vm in draft.findings.left_to_ha}
     # Until its maintenance mode is on, HA may bring guests to such a host. It takes them away again then.
-    expected |= {vm.id for vm in fleet.vms_on(draft.draining) if vm.ha and fleet.hosts[vm.host].may_be_refilled}
+    expected |= {
+        vm.id for vm in fleet.vms_on(draft.draining) if vm.moved_by_platform and fleet.hosts[vm.host].may_be_refilled
+    }
     if strays := [vm for vm in fleet.vms_on(draft.draining) if vm.running and vm.id not in expected]:
         names = ", ".join(f"{vm.name} on {vm.host}" for vm in strays)
         raise BerthError("not_drained", f"Every step is done, but something else has put {names}. Drain again.")

@@ -7,7 +7,8 @@ from collections.abc import Sequence
 from typing import Any
 
 from .._engine.decide import Decision
-from .._engine.formats.export import write_marks
+from .._engine.fit.resources import capacity_of
+from .._engine.formats.marks import write_marks
 from .._engine.formats.plans import write_step
 from .._engine.model import Fleet, Host, Vm
 from .._engine.model.offer import Hardware
@@ -99,7 +100,7 @@ def described_host(host: Host) -> dict[str, Any]:
     """A host with its reserve, and with what its licences are counted by, where the provider tells."""
     hardware = host.hardware or Hardware()
     facts = {key: getattr(hardware, key) for key in ("instance_type", "instance_family", "sockets", "cores")}
-    reserve = {"reserved_memory": host.reserved_memory} if host.slots is None else {}
+    reserve = {"reserved_memory": host.reserved_memory} if capacity_of(host).sized else {}
     return {"name": host.name, "zone": host.zone, **reserve, **(facts if host.hardware else {})}
 
 

@@ -7,8 +7,7 @@ from datetime import date
 
 from ansible_collections.berth.placement.plugins.module_utils._engine.decide import Saved
 from ansible_collections.berth.placement.plugins.module_utils._engine.errors import BerthError
-from ansible_collections.berth.placement.plugins.module_utils._engine.formats.export import write_fleet
-from ansible_collections.berth.placement.plugins.module_utils._engine.formats.fleet_file import read_fleet
+from ansible_collections.berth.placement.plugins.module_utils._engine.formats.fleet_file import read_fleet, write_fleet
 from ansible_collections.berth.placement.plugins.module_utils._engine.formats.plans import read_plan
 from ansible_collections.berth.placement.plugins.module_utils._engine.goals.update_marks import Adopt, Membership
 from support.fleets import after, drain, named, place, remove, restore, run, through_json

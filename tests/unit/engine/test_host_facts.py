@@ -5,8 +5,7 @@ from itertools import permutations
 import pytest
 
 from ansible_collections.berth.placement.plugins.module_utils._engine.errors import BerthError, InputError, combine
-from ansible_collections.berth.placement.plugins.module_utils._engine.formats.export import write_fleet
-from ansible_collections.berth.placement.plugins.module_utils._engine.formats.fleet_file import read_fleet
+from ansible_collections.berth.placement.plugins.module_utils._engine.formats.fleet_file import read_fleet, write_fleet
 from ansible_collections.berth.placement.plugins.module_utils._engine.formats.offers import read_offers
 from ansible_collections.berth.placement.plugins.module_utils._engine.formats.requests import read_requests
 from support.fleets import guest, instance, m5, paid, shape, site, through_json

@@ -6,8 +6,7 @@ import pytest
 
 from ansible_collections.berth.placement.plugins.module_utils._engine.errors import InputError
 from ansible_collections.berth.placement.plugins.module_utils._engine.formats import fields
-from ansible_collections.berth.placement.plugins.module_utils._engine.formats.export import write_fleet
-from ansible_collections.berth.placement.plugins.module_utils._engine.formats.fleet_file import read_fleet
+from ansible_collections.berth.placement.plugins.module_utils._engine.formats.fleet_file import read_fleet, write_fleet
 from ansible_collections.berth.placement.plugins.module_utils._engine.formats.plans import read_plan
 from ansible_collections.berth.placement.plugins.module_utils._engine.formats.policy import read_policy, write_policy
 from ansible_collections.berth.placement.plugins.module_utils._engine.formats.requests import read_requests

@@ -6,7 +6,7 @@ import pytest
 
 from ansible_collections.berth.placement.plugins.module_utils._engine.errors import InputError
 from ansible_collections.berth.placement.plugins.module_utils._engine.fit import resources
-from ansible_collections.berth.placement.plugins.module_utils._engine.formats.export import write_fleet
+from ansible_collections.berth.placement.plugins.module_utils._engine.formats.fleet_file import write_fleet
 from ansible_collections.berth.placement.plugins.module_utils._engine.formats.policy import read_policy, write_policy
 from ansible_collections.berth.placement.plugins.module_utils._engine.model import Vm
 from ansible_collections.berth.placement.plugins.module_utils._engine.model.policy import Match, Policy, VmOverride

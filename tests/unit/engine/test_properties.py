@@ -12,7 +12,7 @@ import pytest
 
 from ansible_collections.berth.placement.plugins.module_utils._engine.decide import Saved
 from ansible_collections.berth.placement.plugins.module_utils._engine.errors import BerthError
-from ansible_collections.berth.placement.plugins.module_utils._engine.formats.export import write_fleet
+from ansible_collections.berth.placement.plugins.module_utils._engine.formats.fleet_file import write_fleet
 from ansible_collections.berth.placement.plugins.module_utils._engine.formats.plans import read_plan
 from ansible_collections.berth.placement.plugins.module_utils._engine.model import Mobility, Unfinished
 from ansible_collections.berth.placement.plugins.module_utils._engine.plan.effects import fleet_after

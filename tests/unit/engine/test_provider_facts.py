@@ -2,8 +2,7 @@
 
 import pytest
 
-from ansible_collections.berth.placement.plugins.module_utils._engine.formats.export import write_fleet
-from ansible_collections.berth.placement.plugins.module_utils._engine.formats.fleet_file import read_fleet
+from ansible_collections.berth.placement.plugins.module_utils._engine.formats.fleet_file import read_fleet, write_fleet
 from ansible_collections.berth.placement.plugins.module_utils._engine.formats.policy import read_policy
 from ansible_collections.berth.placement.plugins.module_utils._engine.model import Load, Obstacle
 from support.fleets import (

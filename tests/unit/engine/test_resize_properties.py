@@ -7,7 +7,7 @@ from collections import Counter
 import pytest
 
 from ansible_collections.berth.placement.plugins.module_utils._engine.decide import Saved
-from ansible_collections.berth.placement.plugins.module_utils._engine.formats.export import write_fleet
+from ansible_collections.berth.placement.plugins.module_utils._engine.formats.fleet_file import write_fleet
 from ansible_collections.berth.placement.plugins.module_utils._engine.formats.plans import read_plan
 from ansible_collections.berth.placement.plugins.module_utils._engine.plan.effects import fleet_after
 from support.fleets import added, after, drain, place, restore, run, through_json

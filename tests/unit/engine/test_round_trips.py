@@ -8,15 +8,12 @@ import pytest
 import yaml
 
 from ansible_collections.berth.placement.plugins.module_utils._engine.errors import InputError
-from ansible_collections.berth.placement.plugins.module_utils._engine.formats.export import (
-    write_fleet,
-    write_marks,
-    write_purchase,
-)
-from ansible_collections.berth.placement.plugins.module_utils._engine.formats.fleet_file import (
-    read_fleet,
+from ansible_collections.berth.placement.plugins.module_utils._engine.formats.fleet_file import read_fleet, write_fleet
+from ansible_collections.berth.placement.plugins.module_utils._engine.formats.marks import (
     read_marks,
     read_purchase,
+    write_marks,
+    write_purchase,
 )
 from ansible_collections.berth.placement.plugins.module_utils._engine.formats.plans import read_plan
 from ansible_collections.berth.placement.plugins.module_utils._engine.model import (

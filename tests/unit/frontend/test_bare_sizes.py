@@ -4,7 +4,7 @@ import json
 
 import pytest
 
-from ansible_collections.berth.placement.plugins.module_utils._engine.formats.fleet_file import read_marks
+from ansible_collections.berth.placement.plugins.module_utils._engine.formats.marks import read_marks
 from support.fleets import host, new, site, vm
 from support.modules import Site
 from support.resizing import scaling

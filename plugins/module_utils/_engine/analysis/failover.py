@@ -46,10 +46,10 @@ def _restarting(vm: Vm) -> Names:
 
 def _without_its_host(vm: Vm) -> Vm:
     """HA turns to its next choice of hosts when the first is lost, and no consent is asked for."""
-    if not (vm.mobility.ha_tiers or vm.mobility.own_consent):
+    if not (vm.mobility.preferred_tiers or vm.mobility.own_consent):
         return vm
-    tiers = tuple(one - {vm.host} for one in vm.mobility.ha_tiers)
-    return altered(vm, mobility=altered(vm.mobility, ha_tiers=tiers, own_consent=None))
+    tiers = tuple(one - {vm.host} for one in vm.mobility.preferred_tiers)
+    return altered(vm, mobility=altered(vm.mobility, preferred_tiers=tiers, own_consent=None))
 
 
 class Failover:

@@ -7,6 +7,7 @@ from dataclasses import replace
 
 from ..fit import resources
 from ..fit.assignments import Landed
+from ..fit.capacity import Amounts
 from ..fit.ledger import Ledger
 from ..fit.rules import refusals
 from ..goals.keep_failover import FailoverGuard
@@ -40,7 +41,7 @@ def _as_many_as_fit(ledger: Ledger, vm: Vm) -> int:
     return sum(_count_on(ledger, vm, host, ledger.free) for host in hosts)
 
 
-def _count_on(ledger: Ledger, vm: Vm, host: Host, free: resources.Amounts) -> int:
+def _count_on(ledger: Ledger, vm: Vm, host: Host, free: Amounts) -> int:
     """It takes them from `free`, since a storage may serve several hosts."""
     claim = {
         account: amount for account, amount in resources.claim(ledger.fleet, ledger.policy, vm, host).items() if amount

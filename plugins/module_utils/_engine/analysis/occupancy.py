@@ -8,10 +8,12 @@ from dataclasses import dataclass, replace
 from fractions import Fraction
 
 from ..fit import resources
+from ..fit.capacity import Amount, Amounts
+from ..fit.resources import capacity_of
+from ..fit.slots import free_slots, slots_of_hardware
 from ..model import Fleet, Host, Load, Vm
 from ..model.policy import Policy
 
-Amount = int | Fraction
 Slots = Mapping[str, Mapping[str, Amount]]  # by host, how many of each instance type it holds when it is empty
 
 
@@ -30,7 +32,7 @@ def occupancies(fleet: Fleet, policy: Policy, slots: Slots) -> dict[str, Occupan
     free, guests = resources.room(fleet, policy), _guests(fleet)
     return {
         name: _by_memory(fleet, policy, host, guests[name], free)
-        if host.slots is None
+        if capacity_of(host).sized
         else _by_slots(fleet, policy, host, guests[name], slots[name])
         for name, host in fleet.hosts.items()
     }
@@ -46,20 +48,19 @@ def slots_of_empty_hosts(fleet: Fleet, policy: Policy) -> Slots:
     return {
         name: _when_empty(host, [vm.instance_type or "" for vm in guests[name] if takes_room(fleet, policy, vm)])
         for name, host in fleet.hosts.items()
-        if host.slots is not None
+        if not capacity_of(host).sized
     }
 
 
 def _when_empty(host: Host, types: Sequence[str]) -> Mapping[str, Amount]:
     """As the hardware says. For other types it is worked out from what is free and what is there."""
-    free = host.slots or {}
+    free = free_slots(host)
     if all(map(free.get, types)):
         growth = 1 + sum(Fraction(1, free[kind]) for kind in types)
         guessed: dict[str, Amount] = {kind: count * growth for kind, count in free.items()}
     else:
         guessed = {kind: free.get(kind, 0) + len(types) for kind in (*free, *types)}
-    stated = (host.hardware.slots if host.hardware else None) or {}
-    return guessed | {kind: count for kind, count in stated.items() if count}
+    return guessed | {kind: count for kind, count in slots_of_hardware(host).items() if count}
 
 
 def _guests(fleet: Fleet) -> dict[str, list[Vm]]:
@@ -69,7 +70,7 @@ def _guests(fleet: Fleet) -> dict[str, list[Vm]]:
     return guests
 
 
-def _by_memory(fleet: Fleet, policy: Policy, host: Host, vms: Sequence[Vm], free: resources.Amounts) -> Occupancy:
+def _by_memory(fleet: Fleet, policy: Policy, host: Host, vms: Sequence[Vm], free: Amounts) -> Occupancy:
     memory, cpu = ("memory", host.name), ("cpu", host.name)
     limits = resources.limits(policy, replace(host, unlisted=Load(), memory_used=host.memory_used and 0))
     amounts = [resources.credit(fleet, policy, vm).get(memory, 0) for vm in vms]

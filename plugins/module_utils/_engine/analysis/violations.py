@@ -65,7 +65,8 @@ def _misplaced(ledger: Ledger) -> Iterator[Violation]:
     for vm in ledger.fleet.vms.values():
         for rule in STANDING_RULES:
             if refusal := rule(ledger, vm, ledger.fleet.hosts[vm.host], NO_NAMES):
-                yield _about(refusal.code, f"{vm.name} is on {vm.host}, against its rules: {describe(refusal)}", [vm])
+                message = f"{vm.name} is on {vm.host}, against its rules: {describe(refusal)}"
+                yield _about(refusal.code.name, message, [vm])
 
 
 def _broken_groups(ledger: Ledger) -> Iterator[Violation]:

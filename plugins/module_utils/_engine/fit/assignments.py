@@ -2,13 +2,13 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Hashable, Sequence
-from dataclasses import replace
+from collections.abc import Callable, Sequence
 
 from ..model import NO_NAMES, Host, Names, Vm
 from .groups import Group
 from .ledger import Ledger
-from .rules import Refusal, first_refusal, refusals
+from .refusals import Refusal
+from .rules import first_refusal, refusals
 
 Bundle = tuple[Vm, ...]
 Landed = list[tuple[Bundle, Host]]
@@ -21,19 +21,6 @@ def no_consents(vm: Vm) -> Names:
 
 def planes_of(bundle: Bundle) -> list[Group]:
     return [Group("control_plane", vm.rules.control_plane) for vm in bundle if vm.rules.control_plane]
-
-
-def likeness(ledger: Ledger, bundle: Bundle) -> Hashable:
-    """Bundles of new VMs that have the same likeness get the same answer from every host."""
-    return tuple(
-        (
-            (vm.size, vm.reserved, *vm.disks.items(), vm.networks, vm.zones, vm.marks.image),
-            replace(vm.rules, anti_affinity=NO_NAMES, spread_groups=NO_NAMES),
-            tuple(group for group in ledger.groups.apart(vm) if ledger.host_count(group)),
-            vm.marks.own_host and vm.name,
-        )
-        for vm in bundle
-    )
 
 
 def bundle_refusals(

@@ -11,39 +11,10 @@ from ..model.units import show_cpu, show_mib
 from .assignments import Bundle, Consents, bundle_refusals, no_consents
 from .groups import Group
 from .ledger import Ledger
-from .rules import LACK_OF_ROOM, Refusal
+from .refusals import Code, Refusal
+from .resources import capacity_of
+from .rules import NEEDS_RESTART
 
-# What a refusal says of one host and of several. A provider's own reasons read "out of reach".
-_PHRASES = {
-    "offline": ("offline", "offline"),
-    "cordoned": ("cordoned", "cordoned"),
-    "not_ready": ("not ready", "not ready"),
-    "only_hosts": ("not in only_hosts", "not in only_hosts"),
-    "not_hosts": ("in not_hosts", "in not_hosts"),
-    "zone": ("in another zone", "in another zone"),
-    "pool": ("in another pool", "in another pool"),
-    "host_tags": ("lacks a tag", "lack a tag"),
-    "reserved": ("reserved", "reserved"),
-    "off_limits": ("neither Berth's nor named in policy.host_overrides",) * 2,
-    "boundary": ("outside its licence boundary", "outside its licence boundary"),
-    "own_host": ("not its own", "not its own"),
-    "network": ("lacks a network", "lack a network"),
-    "no_storage": ("lacks the storage", "lack the storage"),
-    "instance_type": ("of another kind", "of another kind"),
-    "host_cpu": ("too small", "too small"),
-    "host_memory": ("too small", "too small"),
-    "anti_affinity": ("barred by anti_affinity", "barred by anti_affinity"),
-    "not_with": ("barred by not_with", "barred by not_with"),
-    "control_plane": ("barred by control_plane_spread", "barred by control_plane_spread"),
-    "affinity": ("barred by affinity", "barred by affinity"),
-    "ha_failback": ("not preferred by HA", "not preferred by HA"),
-    "needs_restart": ("needs a restart", "need a restart"),
-    "cpu": ("lacks cpu", "lack cpu"),
-    "memory": ("lacks memory", "lack memory"),
-    "slots": ("lacks a slot", "lack a slot"),
-    "storage": ("lacks disk space", "lack disk space"),
-}
-_OUT_OF_PLAY = {"offline", "cordoned", "not_ready", "off_limits"}
 _STRATEGY_REASONS = {"spread": "most room", "pack": "fewest hosts", "fewest_vms": "fewest VMs"}
 
 
@@ -56,27 +27,35 @@ class Verdicts:
     @property
     def could_move(self) -> bool:
         """Some host would do, given room, a return to service or a restart."""
-        passing = LACK_OF_ROOM | {"needs_restart"}
-        return any(all(refusal.code in passing for refusal in found) for found in self.by_host.values())
+        passing = (
+            all(refusal.code.lack_of_room or refusal.code is NEEDS_RESTART for refusal in found)
+            for found in self.by_host.values()
+        )
+        return any(passing)
 
-    def cured_by_dropping(self, *codes: str) -> bool:
+    @property
+    def moves_might_cure(self) -> bool:
+        return any(found and all(refusal.code.cured_by_moves for refusal in found) for found in self.by_host.values())
+
+    def cured_by_dropping(self, *codes: Code) -> bool:
         return any(found and all(refusal.code in codes for refusal in found) for found in self.by_host.values())
 
     @property
     def reason(self) -> str:
         """One code for the whole refusal."""
-        codes = {found[0].code for found in self.by_host.values() if found} - _OUT_OF_PLAY
-        if codes and codes <= LACK_OF_ROOM:
+        codes = {found[0].code for found in self.by_host.values() if found and not found[0].code.out_of_play}
+        if codes and all(code.lack_of_room for code in codes):
             return "no_room"
-        return codes.pop() if len(codes) == 1 else "no_host"
+        return codes.pop().name if len(codes) == 1 else "no_host"
 
     def sentence(self) -> str:
-        by_code: dict[str, dict[str, Refusal]] = defaultdict(dict)
+        by_code: dict[Code, dict[str, Refusal]] = defaultdict(dict)
         for host, found in self.by_host.items():
             if found:
                 by_code[found[0].code][host] = found[0]
         fitting = len(self.by_host) - sum(map(len, by_code.values()))
-        parts = [_part(code, by_code[code]) for code in sorted(by_code, key=lambda code: (-len(by_code[code]), code))]
+        commonest_first = sorted(by_code, key=lambda code: (-len(by_code[code]), code.name))
+        parts = [_part(code, by_code[code]) for code in commonest_first]
         return f"{fitting} of {len(self.by_host)} hosts fit" + (": " + ", ".join(parts) if parts else "")
 
     def lines(self) -> dict[str, str]:
@@ -89,7 +68,7 @@ def judge(ledger: Ledger, bundle: Bundle, consents: Consents = no_consents, skip
 
 
 def describe(refusal: Refusal) -> str:
-    return _phrase(refusal.code, 1) + (f" ({refusal.detail})" if refusal.detail else "")
+    return refusal.code.phrase + (f" ({refusal.detail})" if refusal.detail else "")
 
 
 def why_there(ledger: Ledger, vm: Vm, host: Host) -> str:
@@ -100,7 +79,7 @@ def why_there(ledger: Ledger, vm: Vm, host: Host) -> str:
     reasons += [f"spread of group {name}" for name in sorted(vm.rules.spread_groups)]
     reasons.append("its `own_host`" if vm.marks.own_host else _STRATEGY_REASONS[ledger.policy.strategy])
     text = f"{host.name}, by {', then '.join(reasons)}"
-    return text if host.slots is not None else f"{text}; {room_left(ledger, host)} stay free there"
+    return f"{text}; {room_left(ledger, host)} stay free there" if capacity_of(host).sized else text
 
 
 def room_left(ledger: Ledger, host: Host) -> str:
@@ -121,13 +100,9 @@ def sharing_warnings(ledger: Ledger, landed: list[tuple[Bundle, Host]]) -> list[
     ]
 
 
-def _phrase(code: str, count: int) -> str:
-    return _PHRASES.get(code, ("out of reach", "out of reach"))[count > 1]
-
-
-def _part(code: str, refused: dict[str, Refusal]) -> str:
+def _part(code: Code, refused: dict[str, Refusal]) -> str:
     host = min(refused, key=lambda name: ((refused[name].wanted or 0) - (refused[name].available or 0), name))
-    text = f"{len(refused)} {_phrase(code, len(refused))}"
+    text = f"{len(refused)} {code.said_of(len(refused))}"
     if not refused[host].detail:
         return text
     closest = "closest is " if len(refused) > 1 and refused[host].wanted else ""

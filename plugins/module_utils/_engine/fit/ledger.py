@@ -11,8 +11,8 @@ from ..model import Fleet, Host, Names, Vm
 from ..model.policy import Policy
 from ..speed import altered
 from . import resources
+from .capacity import Account
 from .groups import Group, Groups
-from .resources import Account
 
 _ONE = Fraction(1)
 

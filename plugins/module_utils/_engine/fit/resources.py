@@ -3,15 +3,22 @@
 from __future__ import annotations
 
 from collections.abc import Mapping
-from fractions import Fraction
 
 from ..model import Fleet, Host, Vm
 from ..model.policy import Policy
 from ..speed import altered
+from .capacity import Account as Account
+from .capacity import Amounts as Amounts
+from .capacity import Capacity, CpuAndMemory
+from .slots import Slots
 
-# The resource (cpu, memory, slots or storage), and the host's name or the storage's key.
-Account = tuple[str, str]
-Amounts = dict[Account, int | Fraction]
+CPU_AND_MEMORY: Capacity = CpuAndMemory()
+SLOTS: Capacity = Slots()
+CAPACITIES = (CPU_AND_MEMORY, SLOTS)
+
+
+def capacity_of(host: Host) -> Capacity:
+    return CPU_AND_MEMORY if host.slots is None else SLOTS
 
 
 def room(fleet: Fleet, policy: Policy) -> Amounts:
@@ -19,7 +26,7 @@ def room(fleet: Fleet, policy: Policy) -> Amounts:
     free: Amounts = {("storage", storage.key): storage.free for storage in fleet.storages}
     for host in fleet.hosts.values():
         free.update(limits(policy, host))
-    plain = {host.name for host in fleet.hosts.values() if host.slots is None and not policy.measures(host)}
+    plain = {host.name for host in fleet.hosts.values() if capacity_of(host).sized and not policy.measures(host)}
     for vm in fleet.vms.values():
         # The usual case, which is worth a short cut.
         if vm.running and not (vm.unfinished or vm.reserved) and vm.host in plain:
@@ -33,7 +40,7 @@ def room(fleet: Fleet, policy: Policy) -> Amounts:
 
 def claim(fleet: Fleet, policy: Policy, vm: Vm, host: Host) -> Amounts:
     """What a VM takes by arriving on a host. A disk that both hosts reach, or both hold, takes nothing."""
-    amounts = _compute(policy, vm, host)
+    amounts = capacity_of(host).claim(policy, vm, host)
     if host.name in vm.mobility.replicas:
         return amounts
     for name, size in vm.disks.items():
@@ -52,9 +59,9 @@ def staging_claim(fleet: Fleet, vm: Vm, host: Host) -> Amounts:
 
 
 def credit(fleet: Fleet, policy: Policy, vm: Vm) -> Amounts:
-    """What a VM gives back by leaving its host. Slots are not credited: what a departure frees is not known."""
+    """What a VM gives back by leaving its host."""
     host = fleet.hosts[vm.host]
-    amounts = {} if host.slots is not None else _compute(policy, vm, host)
+    amounts = _held(policy, vm, host)
     if amounts and policy.measures(host):
         amounts["memory", host.name] = min(vm.memory_used or 0, vm.memory) + vm.held.memory - vm.memory
     # The disks of a replicated VM stay behind, as the new replica.
@@ -64,15 +71,7 @@ def credit(fleet: Fleet, policy: Policy, vm: Vm) -> Amounts:
 def growth(fleet: Fleet, policy: Policy, old: Vm, new: Vm) -> Amounts:
     """What a VM takes by changing its size where it is. What it gives back is negative."""
     host = fleet.hosts[old.host]
-    if host.slots is not None:
-        # A smaller type fits in the room that the larger one leaves. For any other, a slot must be free.
-        return {} if old.size.holds(new.size) else _compute(policy, new, host)
-    before = _compute(policy, old, host)
-    amounts = {account: amount - before.get(account, 0) for account, amount in _compute(policy, new, host).items()}
-    if amounts and policy.measures(host):  # memory that it did not use was free already
-        more, unused = amounts["memory", host.name], max(old.memory - new.memory, 0)
-        amounts["memory", host.name] = min(more + unused, max(more, 0))
-    return amounts
+    return capacity_of(host).growth(policy, old, new, host)
 
 
 def change(fleet: Fleet, policy: Policy, old: Vm, new: Vm) -> tuple[Amounts, Amounts]:
@@ -85,36 +84,19 @@ def change(fleet: Fleet, policy: Policy, old: Vm, new: Vm) -> tuple[Amounts, Amo
 
 def limits(policy: Policy, host: Host) -> Amounts:
     """What a host has for the fleet's VMs."""
-    if host.slots is not None:
-        return {("slots", host.name): 1}
-    usable = host.memory - host.reserved_memory
-    allocatable = _times(usable, host.memory_overcommit) - host.unlisted.memory
-    return {
-        ("cpu", host.name): _times(host.cpu - host.reserved_cpu, host.cpu_overcommit) - host.unlisted.cpu,
-        ("memory", host.name): usable - (host.memory_used or 0) if policy.measures(host) else allocatable,
-    }
+    return capacity_of(host).limits(policy, host)
 
 
-def _times(amount: int, ratio: Fraction) -> int:
-    return amount * ratio.numerator // ratio.denominator
-
-
-def _compute(policy: Policy, vm: Vm, host: Host) -> Amounts:
-    if host.slots is not None:
-        # The rows are alternatives, so one of 4 free slots is taken to use a quarter of every row.
-        count = host.slots.get(vm.instance_type or "")
-        return {("slots", host.name): Fraction(1, count)} if count else {}
-    # A VM that Berth stopped or has yet to start keeps its room, so that starting it is always safe.
-    if vm.running or policy.count_stopped or host.overcommit_enforced or vm.marks.stopped_for or vm.unfinished:
-        held = vm.held
-        return {("cpu", host.name): held.cpu, ("memory", host.name): held.memory}
-    return {}
+def _held(policy: Policy, vm: Vm, host: Host) -> Amounts:
+    """What Berth counts for a VM on the host that it is on."""
+    capacity = capacity_of(host)
+    return capacity.claim(policy, vm, host) if capacity.tracks_guests else {}
 
 
 def _not_yet_counted(fleet: Fleet, policy: Policy, vm: Vm) -> Amounts:
     """What a VM holds beyond the provider's own figures, which cover disks, slots and measured memory."""
     host = fleet.hosts[vm.host]
-    amounts = {} if host.slots is not None else _compute(policy, vm, host)
+    amounts = _held(policy, vm, host)
     owed_a_start = vm.marks.stopped_for and not vm.running
     if vm.half_made:
         amounts = claim(fleet, policy, vm, host)

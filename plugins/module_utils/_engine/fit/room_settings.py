@@ -9,6 +9,7 @@ from ..model import Fleet
 from ..model.policy import Policy
 from ..model.units import show_cpu, show_mib
 from ..speed import altered
+from .resources import capacity_of
 
 
 @dataclass(frozen=True, eq=False)
@@ -32,7 +33,8 @@ def advice_on(settings: list[Looser], helps: Callable[[Looser], bool]) -> list[s
 
 
 def _counting_less(fleet: Fleet, policy: Policy) -> Iterator[Looser]:
-    free_to_choose = {name for name, host in fleet.hosts.items() if host.slots is None and not host.overcommit_enforced}
+    sized = (host for host in fleet.hosts.values() if capacity_of(host).sized)
+    free_to_choose = {host.name for host in sized if not host.overcommit_enforced}
     if policy.count_stopped and any(not vm.running and vm.host in free_to_choose for vm in fleet.vms.values()):
         advice = "Stopped VMs hold room, and it would fit with `policy.count_stopped: false`"
         yield Looser(fleet, replace(policy, count_stopped=False), advice, counts_less=True)

@@ -36,7 +36,9 @@ class Excerpts:
         listed = defaultdict(list)
         for vm in vms.values():
             listed[vm.host].append(vm)
-        preferred = (name for vm in own for tier in vm.mobility.ha_tiers for name in tier if name in self._summed)
+        preferred = (
+            name for vm in own for tier in vm.mobility.preferred_tiers for name in tier if name in self._summed
+        )
         names = hosts.union(targets, preferred, *(vm.hosts for vm in vms.values()))
         storages = {storage.key: storage for name in names for storage in self._storages[name]}
         return Fleet(

@@ -7,7 +7,8 @@ from dataclasses import replace
 from itertools import islice
 
 from ..analysis.failover import Failover
-from ..fit.assignments import Bundle, Landed, book, bundle_refusals, likeness, no_consents, unbook
+from ..fit.assignments import Bundle, Landed, book, bundle_refusals, no_consents, unbook
+from ..fit.fit_key import FitKey
 from ..fit.ledger import Ledger
 from ..model import NO_NAMES, Fleet, Host, Names, Obstacle, Vm
 from ..model.policy import Policy
@@ -89,8 +90,9 @@ class FailoverGuard:
         kept: Landed = []
         refused: dict[str, Obstacle] = {}
         failed: dict[tuple[object, ...], Obstacle] = {}
+        key = FitKey(self._ledger)
         for bundle in bundles:
-            shape = (likeness(self._ledger, bundle), *(vm.rules for vm in bundle))
+            shape = (key.of_bundle(bundle), *(vm.rules for vm in bundle))
             outcome = failed.get(shape) or self._land(failover, bundle, strategy)
             if isinstance(outcome, Host):
                 kept.append((bundle, outcome))

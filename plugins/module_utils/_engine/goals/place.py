@@ -7,12 +7,14 @@ from dataclasses import dataclass, replace
 from functools import cache
 
 from ..errors import BerthError
-from ..fit.assignments import Bundle, Landed, book, bundle_refusals, left_over, likeness, no_consents
+from ..fit.assignments import Bundle, Landed, book, bundle_refusals, left_over, no_consents
 from ..fit.explanations import judge, sharing_warnings, why_there
+from ..fit.fit_key import FitKey
 from ..fit.groups import bundles
 from ..fit.ledger import Ledger
 from ..fit.resources import staging_claim
 from ..fit.room_settings import Looser, advice_on, looser_settings
+from ..fit.rules import CPU, MEMORY
 from ..model import Fleet, Host, Obstacle, Vm
 from ..model.policy import Policy
 from ..model.request import Request, as_begun, new_vm
@@ -135,14 +137,14 @@ def _blockers(ledger: Ledger, bundles: list[Bundle], landed: Landed, known: Mapp
     if not bundles:
         return []
     alike: dict[Hashable, Obstacle] = {}
-    blockers = []
+    key, blockers = FitKey(ledger), []
     settings = _Settings(ledger, bundles, landed)
     for bundle in bundles:
-        if (obstacle := known.get(bundle[0].id) or alike.get(shape := likeness(ledger, bundle))) is None:
+        if (obstacle := known.get(bundle[0].id) or alike.get(shape := key.of_bundle(bundle))) is None:
             verdicts = judge(ledger, bundle)
             together = f"with its affinity group ({len(bundle)} VMs), " if len(bundle) > 1 else ""
             message = together + verdicts.sentence() + why_no_offer(ledger, bundle)
-            advice = settings.that_would_fit(bundle) if verdicts.cured_by_dropping("cpu", "memory") else []
+            advice = settings.that_would_fit(bundle) if verdicts.cured_by_dropping(CPU, MEMORY) else []
             obstacle = alike[shape] = Obstacle(verdicts.reason, ". ".join([message, *advice]))
         blockers += [Blocker.on(vm, obstacle) for vm in bundle]
     return blockers

@@ -4,12 +4,12 @@ from __future__ import annotations
 
 from dataclasses import dataclass
 
+from ..fit.movability import out_of_reach
 from ..fit.quorum import ControlPlanes
 from ..model import NO_NAMES, Fleet, Names, Obstacle, Vm
 from ..model.policy import Policy
 from ..plan.draft import Draft
 from ..steps import Blocker, DeleteVm
-from .goal import out_of_reach
 from .hosts.host_steps import with_host_steps
 from .named import NamedGoal, unseen_warnings
 

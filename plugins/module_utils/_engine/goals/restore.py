@@ -8,23 +8,18 @@ from ..fit.assignments import Bundle, bundle_refusals
 from ..fit.explanations import describe
 from ..fit.groups import bundles
 from ..fit.ledger import Ledger
+from ..fit.movability import Purpose, out_of_reach, why_it_stays
 from ..fit.quorum import ControlPlanes
-from ..fit.rules import LACK_OF_ROOM
+from ..fit.refusals import code_named
+from ..fit.rules import NEEDS_RESTART
 from ..model import NO_NAMES, Cordon, Fleet, Marks, Names, Obstacle, Vm
 from ..model.policy import Policy
 from ..plan.draft import Draft
 from ..plan.effects import fleet_after
 from ..steps import Blocker, MoveVm, StartVm, Step, TagVm, UncordonHost
 from ..steps.tag import homeless
-from .goal import immobile, out_of_reach
 from .hosts.host_steps import with_host_steps
 from .scope import Scope
-
-# Where a rule forbids the return, waiting will not help, and the VM's home is forgotten.
-_RULES_THAT_LAST = frozenset(
-    {"pinned", "only_hosts", "not_hosts", "zone", "pool", "host_tags", "reserved", "affinity"}
-    | {"anti_affinity", "not_with", "control_plane", "own_host"}
-)
 
 
 @dataclass(frozen=True)
@@ -147,26 +142,25 @@ class _Homecoming:
             return Obstacle("affinity", "its affinity group has members that did not come from there")
         home = self.fleet.hosts[bundle[0].marks.home or ""]
         for vm in bundle:
-            restarts = vm.running and vm.mobility.restart_reason(home.name)
-            if obstacle := immobile(self.fleet, vm) or (
-                self.planes.obstacle(vm, self._consents(vm)) if restarts else None
-            ):
-                return obstacle
-            if missing := self.ledger.groups.missing_partners(vm):
-                return Obstacle("unknown_partner", f"its `not_with` names '{missing[0]}', which cannot be found")
+            if why := why_it_stays(self.fleet, self.ledger.groups, vm, Purpose.RETURN, bundle, self._costs_a_majority):
+                return why
         refusal = next(iter(bundle_refusals(self.ledger, bundle, home, self._consents)), None)
         if refusal is None:
             return None
         consent = max((vm.consent_to("restart") for vm in bundle), key=len)
         restarting = bundle_refusals(self.ledger, bundle, home, lambda vm: self._consents(vm) | {"restart"})
         refusal = restarting[0] if restarting else refusal  # the consent is offered only if it is all that is lacking
-        advice = f". {consent} permits it" if refusal.code == "needs_restart" else ""
-        return Obstacle("no_room" if refusal.code in LACK_OF_ROOM else refusal.code, describe(refusal) + advice)
+        advice = f". {consent} permits it" if refusal.code is NEEDS_RESTART else ""
+        return Obstacle("no_room" if refusal.code.lack_of_room else refusal.code.name, describe(refusal) + advice)
+
+    def _costs_a_majority(self, vm: Vm) -> Obstacle | None:
+        restarts = vm.running and vm.mobility.restart_reason(vm.marks.home or "")
+        return self.planes.obstacle(vm, self._consents(vm)) if restarts else None
 
     def _stay(self, vms: list[Vm], obstacle: Obstacle) -> None:
         """A VM that cannot return is up and well where it is, so this warns and does not fail."""
         for vm in vms:
-            lasting = obstacle.reason in _RULES_THAT_LAST
+            lasting = code_named(obstacle.reason).lasting
             outlook = "This is its home now" if lasting else "A later restore tries again"
             self.warnings.append(f"{vm.name} stays on {vm.host}, not {vm.marks.home}: {obstacle.message}. {outlook}")
             if lasting:

@@ -10,9 +10,10 @@ from collections.abc import Iterable
 from dataclasses import dataclass, field
 from functools import cached_property
 
+from ..fit.fit_key import FitKey
 from ..fit.groups import Group, named_groups
 from ..fit.ledger import Ledger
-from ..fit.rules import STANDING_RULES
+from ..fit.rules import STANDING_RULES, facts_of, first_refusal
 from ..model import NO_NAMES, Fleet, Marks, Names, Rules, Vm
 from ..model.policy import Match, Policy
 from ..model.request import Request
@@ -88,12 +89,13 @@ class Scope:
         if self.everything or (self.hosts and self.policy.max_unavailable is not None):
             return frozenset(fleet.hosts)
         missing = [one for one in self.requests if self.placing and not fleet.named(one.name)]
-        arriving = {vm.rules: vm for vm in map(self._as_vm, [*missing, *self._specs_for(fleet.vms.values())])}
         ledger = Ledger(fleet, self.policy)
+        key = FitKey(ledger, facts_of(STANDING_RULES))
+        arriving = {key.of(vm): vm for vm in map(self._as_vm, [*missing, *self._specs_for(fleet.vms.values())])}
         permitted = (
             host.name
             for host in map(self.policy.host, fleet.hosts.values())
-            if any(not any(rule(ledger, vm, host, NO_NAMES) for rule in STANDING_RULES) for vm in arriving.values())
+            if any(not first_refusal(ledger, vm, host, NO_NAMES, STANDING_RULES) for vm in arriving.values())
         )
         return self.hosts.union(permitted, (vm.host for vm in fleet.vms.values()))
 

@@ -8,6 +8,7 @@ from dataclasses import dataclass, replace
 from ..analysis.unmatched import slip_of
 from ..analysis.violations import violations
 from ..errors import BerthError, InputError
+from ..fit.movability import out_of_reach
 from ..formats.fields import Faults
 from ..model import Fleet, Marks, Vm
 from ..model.policy import Policy
@@ -15,7 +16,6 @@ from ..model.request import Request
 from ..plan.draft import Draft
 from ..plan.ordering import ordered
 from ..steps import Blocker, TagVm
-from .goal import out_of_reach
 from .named import NamedGoal
 from .scope import Scope
 

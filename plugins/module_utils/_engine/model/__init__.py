@@ -1,8 +1,9 @@
 """What a site looks like, as facts. Providers fill these in, and nothing changes them in place."""
 
-from .common import NO_NAMES, Names, Obstacle
+from .common import NO_NAMES, Names
 from .fleet import Fleet, Image, Storage, Witness, only_one
 from .host import Cordon, Host, Load
+from .obstacle import Obstacle
 from .rules import CONSENTS, NO_RULES, Marks, Rules
 from .size import ANY_SIZE, DEFAULT_SLOT, Autoscale, Bounds, Size, Sizing, Usage
 from .vm import ANY_STORAGE, UNKNOWN_MOBILITY, Mobility, Staging, Unfinished, Vm, by_name

@@ -9,8 +9,9 @@ from functools import cached_property
 from itertools import zip_longest
 
 from ..errors import BerthError, InputError, suggest
-from .common import NO_NAMES, Names, Obstacle
+from .common import NO_NAMES, Names
 from .host import Host
+from .obstacle import Obstacle
 from .offer import PLANNED, Offer
 from .rules import NO_RULES, Rules
 from .vm import ANY_STORAGE, Vm, by_name
@@ -123,9 +124,9 @@ class Fleet:
         """Of each VM and its replacement, the one that does not count: the new until it is ready, and then the old."""
         return frozenset(new.id if new.marks.awaits else old for old, new in self._replacements.items())
 
-    def ha_preference(self, vm: Vm) -> Names:
-        """The hosts where HA would leave a VM. From any other it would fetch it back. Empty: no preference."""
-        for tier in vm.mobility.ha_tiers if vm.running else ():
+    def preferred_hosts(self, vm: Vm) -> Names:
+        """The hosts where the platform would leave a VM. From any other it would fetch it back. Empty: any host."""
+        for tier in vm.mobility.preferred_tiers if vm.running else ():
             hosts = (self.hosts[name] for name in tier if name in self.hosts)
             if usable := frozenset(host.name for host in hosts if host.online and not host.in_native_maintenance):
                 return usable

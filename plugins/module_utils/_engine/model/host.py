@@ -6,7 +6,8 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field
 from fractions import Fraction
 
-from .common import NO_NAMES, Names, Obstacle
+from .common import NO_NAMES, Names
+from .obstacle import Obstacle
 from .offer import Hardware, Offer, Purchase
 
 

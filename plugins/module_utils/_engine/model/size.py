@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from fractions import Fraction
 from typing import Any
 
-from .common import Obstacle
+from .obstacle import Obstacle
 from .units import GIB, cores, plain, show_cpu, show_mib
 
 DEFAULT_SLOT = GIB

@@ -6,8 +6,9 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field
 from operator import attrgetter
 
-from .common import NO_NAMES, Names, Obstacle
+from .common import NO_NAMES, Names
 from .host import Host
+from .obstacle import Obstacle
 from .offer import PLANNED
 from .rules import NO_MARKS, NO_RULES, Marks, Rules
 from .size import ANY_SIZE, Size, Sizing
@@ -24,7 +25,7 @@ class Mobility:
     obstacle: Obstacle | None = None  # why it is not `live`
     unreachable: Mapping[str, Obstacle] = field(default_factory=dict)
     restart_only: Mapping[str, Obstacle] = field(default_factory=dict)  # hosts that a live move cannot reach
-    ha_tiers: tuple[Names, ...] = ()  # HA sends it to the first of these sets that has a host in service
+    preferred_tiers: tuple[Names, ...] = ()  # the platform sends it to the first of these with a host in service
     moves_with: Names = NO_NAMES  # ids of the VMs that the provider moves along with it
     replicas: Names = NO_NAMES  # the hosts that hold a copy of its disks already
     unstoppable: Obstacle | None = None  # why it cannot be shut down either
@@ -46,11 +47,16 @@ class Mobility:
     @property
     def busy(self) -> bool:
         """Another operation holds the VM, or it is hibernated, so it cannot be stopped, marked or deleted either."""
-        return self.obstacle is not None and self.obstacle.reason in ("locked", "migrating", "busy", "hibernated")
+        return self.obstacle is not None and self.obstacle.holds_the_vm
+
+    @property
+    def lacks_the_means(self) -> bool:
+        """It cannot move at all, and for more than a setting, a passing state or a blind spot."""
+        return self.kind in ("none", "rebuild") and not (self.obstacle and self.obstacle.circumstantial)
 
     @property
     def migrating(self) -> bool:
-        return self.obstacle is not None and self.obstacle.reason == "migrating"
+        return self.obstacle is not None and self.obstacle.is_a_move
 
 
 UNKNOWN_MOBILITY = Mobility("unknown")
@@ -94,7 +100,7 @@ class Vm:
     addresses: tuple[str, ...] = ()
     running: bool = True
     in_doubt: bool = False  # it may be running, but no quorum may count on it
-    ha: bool = False
+    moved_by_platform: bool = False  # the platform moves it itself, as when its host enters native maintenance
     protected: bool = False
     nameless: bool = False  # its host is down and its name went with it
     tags: Names = NO_NAMES

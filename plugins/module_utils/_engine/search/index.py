@@ -13,9 +13,11 @@ from collections import Counter, defaultdict
 from collections.abc import Hashable, Iterator, Sequence
 from typing import Any
 
+from ..fit.fit_key import FitKey
 from ..fit.groups import Group
 from ..fit.ledger import Ledger
-from ..fit.rules import in_service, labels_admit, takes_vms
+from ..fit.resources import capacity_of
+from ..fit.rules import facts_of, first_refusal, host_tags, in_service, takes_vms, zone_and_pool
 from ..model import NO_NAMES, Host, Vm
 from .ranking import Preferences, ranked, standing
 
@@ -26,6 +28,9 @@ Need = tuple[float, float, float]
 _FEW_HOSTS = 8  # ranking so few is faster than keeping them sorted
 _FEW_ZONES = 8
 _SMALL_GROUP = 64
+# An order leaves out the hosts that these refuse. They read little of a VM, so many VMs share one order.
+_SIFTING = (in_service, takes_vms, zone_and_pool, host_tags)
+_SIFTED_BY = (*facts_of(_SIFTING), "instance_type")
 
 
 class HostIndex:
@@ -38,6 +43,7 @@ class HostIndex:
         self._places = {host.name: place for place, host in enumerate(hosts)}
         self._changed: list[int] = []
         self._orders: dict[Hashable, _Order] = {}
+        self._same_order = FitKey(ledger, _SIFTED_BY)
         joining = Counter(group for vm in vms for group in ledger.groups.of(vm))
         most = max(_SMALL_GROUP, len(hosts) // 8)
         # Their members are on too many hosts to be passed over one by one, so they are part of the order.
@@ -68,10 +74,10 @@ class HostIndex:
         return (vm.held.memory, vm.held.cpu, disk or -math.inf) if holds_room else (0, -math.inf, -math.inf)
 
     def _order_for(self, vm: Vm, preferences: Preferences) -> _Order:
-        rules, ledger = vm.rules, self._ledger
+        ledger = self._ledger
         large = tuple(filter(self._large.__contains__, preferences.groups))
         storage = next(iter(vm.disks)) if len(vm.disks) == 1 else None
-        key = (rules.zone, rules.pool, rules.host_tags, vm.instance_type, storage, large)
+        key = (self._same_order.of(vm), storage, large)
         if (order := self._orders.get(key)) is None:
             usable = [place for place, host in enumerate(self._hosts) if _may_serve(ledger, vm, host)]
             order = self._orders[key] = _Order(ledger, self._hosts, vm, large, storage, self._strategy, self._least)
@@ -108,8 +114,7 @@ class HostIndex:
 
 
 def _may_serve(ledger: Ledger, vm: Vm, host: Host) -> bool:
-    closed = in_service(ledger, vm, host, NO_NAMES) or takes_vms(ledger, vm, host, NO_NAMES)
-    return not closed and labels_admit(ledger, vm, host)
+    return first_refusal(ledger, vm, host, NO_NAMES, _SIFTING) is None
 
 
 class _Order:
@@ -136,7 +141,7 @@ class _Order:
         self._least = least
         self._whole: list[Entry] | None = None  # kept only once it is asked for
         self._entries: dict[int, Entry] = {}
-        self._fullest_first = strategy == "pack" and all(host.slots is None for host in hosts)
+        self._fullest_first = strategy == "pack" and all(capacity_of(host).sized for host in hosts)
 
     def update(self, places: Sequence[int] | set[int], admit: bool = False) -> None:
         for place in places:
@@ -173,10 +178,7 @@ class _Order:
         ledger, name = self._ledger, host.name
         members = self._large.on_host(host) if self._large.groups else (0, 0, 0)
         rank = standing(ledger, host, self._vm, self._strategy)
-        if host.slots is not None:
-            room = math.inf if ledger.free["slots", name] * host.slots.get(self._vm.instance_type or "", 0) >= 1 else -1
-            return (members, *rank, place, room, math.inf, math.inf)
         storage = None if self._storage is None else ledger.fleet.storage(self._storage, name)
         disk = ledger.free["storage", storage.key] if storage and not storage.shared else math.inf
-        memory, cpu = max(ledger.free["memory", name], 0), max(ledger.free["cpu", name], 0)
+        memory, cpu = capacity_of(host).largest_guest(ledger.free, host, self._vm)
         return (members, *rank, place, memory, cpu, disk)

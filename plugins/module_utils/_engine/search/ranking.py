@@ -8,6 +8,7 @@ from operator import sub
 
 from ..fit.groups import Group
 from ..fit.ledger import Ledger
+from ..fit.resources import capacity_of
 from ..model import Host, Vm
 
 Key = tuple[float | Fraction, ...]
@@ -78,7 +79,7 @@ class Preferences:
 
 
 def _by_strategy(ledger: Ledger, host: Host, vm: Vm, strategy: str) -> Key:
-    left = _room_left(ledger, host, vm)
+    left = capacity_of(host).room_left(ledger.free, host, vm)
     # A ratio says what is allowed. It makes no host roomier than one that really has more.
     most_room = tuple(map(sub, ledger.overcommitted(host), left))
     guests = ledger.guests[host.name]
@@ -88,11 +89,3 @@ def _by_strategy(ledger: Ledger, host: Host, vm: Vm, strategy: str) -> Key:
         # Fill the fullest host in use. When another must be opened, the largest postpones the next.
         return (0, *left) if guests else (1, *most_room)
     return most_room
-
-
-def _room_left(ledger: Ledger, host: Host, vm: Vm) -> Key:
-    """Memory comes first, since it is the resource that hosts cannot share out."""
-    if host.slots is not None:
-        share = ledger.free["slots", host.name]  # fractions sort slowly, and equal ones give equal quotients
-        return (share.numerator * host.slots.get(vm.instance_type or "", 0) / share.denominator,)
-    return ledger.free["memory", host.name], ledger.free["cpu", host.name]

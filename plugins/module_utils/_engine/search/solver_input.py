@@ -7,20 +7,23 @@ a proposal until the fit check has agreed.
 from __future__ import annotations
 
 import math
-from bisect import bisect_left
 from collections import defaultdict
 from collections.abc import Callable, Hashable, Iterable, Sequence
 
-from ..fit import resources
+from ..fit import facts, resources
+from ..fit.capacity import Account, Amounts
+from ..fit.fit_key import FitKey
 from ..fit.groups import Group
 from ..fit.ledger import Ledger
-from ..fit.rules import FIXED_RULES, kept_together
+from ..fit.resources import CAPACITIES, capacity_of
+from ..fit.rules import FIXED_RULES, facts_of, first_refusal, kept_together
+from ..fit.slots import WHOLE
 from ..model import NO_NAMES, Host, Names, Vm
 from ..speed import altered
 from .problem import Item, Problem, Resident, Vector
 
-# A whole host of slots, in a unit that the usual counts divide.
-_WHOLE = 720_720 * 16
+# The solvers do not model these, and take the hosts that pass them as given.
+_ASKED_BEFOREHAND = (*FIXED_RULES, kept_together)
 
 
 class SolverInput:
@@ -36,7 +39,8 @@ class SolverInput:
         kinds: dict[Hashable, int] = {}
         self.kinds = [kinds.setdefault(self._kind(host), len(kinds)) for host in hosts]
         self._samples = list(dict(zip(self.kinds, hosts, strict=True)).values())
-        self._cpus, self._memories = (sorted({getattr(host, key) for host in hosts}) for key in ("cpu", "memory"))
+        self._same_needs = FitKey(ledger, (*facts.COMPUTE, facts.DISKS))
+        self._same_hosts = FitKey(ledger, facts_of(_ASKED_BEFOREHAND), among=hosts)
         self.groups: dict[Group, int] = {}
         self._needs: dict[Hashable, tuple[Vector, ...]] = {}
         self._allowed: dict[Hashable, bytes] = {}
@@ -73,40 +77,38 @@ class SolverInput:
         return Problem(self.free(), self.kinds, by_place, items, residents)
 
     def _resources(self, vms: Iterable[Vm]) -> list[tuple[str, str]]:
-        found = [("memory", ""), ("cpu", "")] if any(host.slots is None for host in self.hosts) else []
-        found += [("slots", "")] if any(host.slots is not None for host in self.hosts) else []
+        in_use = set(map(capacity_of, self.hosts))
+        found = [(resource, "") for one in CAPACITIES if one in in_use for resource in one.resources]
         named = {name for vm in vms for name in vm.disks}
         storages = (self.ledger.fleet.storage(name, host.name) for name in named for host in self.hosts)
         return found + [("storage", name) for name in sorted({one.name for one in storages if one and not one.shared})]
 
-    def _accounts(self, host: Host) -> list[resources.Account | None]:
-        found: list[resources.Account | None] = []
+    def _accounts(self, host: Host) -> list[Account | None]:
+        found: list[Account | None] = []
         for resource, name in self.resources:
             storage = self.ledger.fleet.storage(name, host.name) if name else None
             local = ("storage", storage.key) if storage and not storage.shared else None
             found.append(local if name else (resource, host.name))
         return found
 
-    def _free_in(self, account: resources.Account | None) -> int:
+    def _free_in(self, account: Account | None) -> int:
         amount = self.ledger.free.get(account, 0) if account else 0
-        return math.ceil(amount * _WHOLE) if account and account[0] == "slots" else int(amount)
+        return math.ceil(amount * WHOLE) if account and account[0] == "slots" else int(amount)
 
-    def _vector(self, amounts: resources.Amounts) -> Vector:
+    def _vector(self, amounts: Amounts) -> Vector:
         vector = [0] * len(self.resources)
         for account, amount in amounts.items():
             if account in self._axes:
-                vector[self._axes[account]] = int(amount * _WHOLE if account[0] == "slots" else amount)
+                vector[self._axes[account]] = int(amount * WHOLE if account[0] == "slots" else amount)
         return tuple(vector)
 
     def _kind(self, host: Host) -> Hashable:
         """Hosts of one kind charge a VM the same."""
         storages = tuple((key, one.name, one.shared) for key, one in self.ledger.fleet.storages_on(host.name).items())
-        slots = None if host.slots is None else frozenset(host.slots.items())
-        return slots, host.overcommit_enforced, frozenset(storages), host.name in self._with_replicas and host.name
+        return capacity_of(host).tariff(host), frozenset(storages), host.name in self._with_replicas and host.name
 
     def _needs_of(self, vm: Vm) -> tuple[Vector, ...]:
-        held = vm.held
-        key = (held.cpu, held.memory, vm.instance_type, *vm.disks.items(), vm.running or bool(vm.marks.stopped_for))
+        key = self._same_needs.of(vm)
         if key not in self._needs:
             homeless = altered(vm, host="", mobility=altered(vm.mobility, replicas=NO_NAMES))
             claims = (resources.claim(self.ledger.fleet, self.ledger.policy, homeless, host) for host in self._samples)
@@ -122,24 +124,15 @@ class SolverInput:
         return tuple(less)
 
     def _allowed_for(self, vm: Vm, allow: Names) -> bytes:
-        rules, mobility = vm.rules, vm.mobility
-        key = (
-            (rules.zone, rules.pool, rules.host_tags, rules.only_hosts, rules.not_hosts, vm.zones, vm.networks),
-            (mobility.kind, tuple(mobility.unreachable), tuple(mobility.restart_only), mobility.ha_tiers),
-            (vm.running, "restart" in allow, vm.marks.home, vm.marks.own_host and vm.name),
-            (self.ledger.fleet.boundaries_of(vm), mobility.own_consent and "restart" in rules.allow),
-            NO_NAMES if vm.host else rules.affinity,
-            (vm.instance_type, not vm.memory, bisect_left(self._cpus, vm.cpu), bisect_left(self._memories, vm.memory)),
-            (tuple(vm.disks), vm.marks.resizing_to),
-        )
+        key = self._same_hosts.of(vm, allow)
         if (allowed := self._allowed.get(key)) is None:
             allowed = self._allowed[key] = bytes(self._admits(vm, host, allow) for host in self.hosts)
         return allowed
 
     def _admits(self, vm: Vm, host: Host, allow: Names) -> bool:
-        if host.slots is not None and not host.slots.get(vm.instance_type or ""):
+        if capacity_of(host).sold_out(host, vm):
             return False
-        return not any(rule(self.ledger, vm, host, allow) for rule in (*FIXED_RULES, kept_together))
+        return first_refusal(self.ledger, vm, host, allow, _ASKED_BEFOREHAND) is None
 
 
 def _sum(*vectors: Vector) -> Vector:

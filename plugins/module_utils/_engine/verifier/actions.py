@@ -132,7 +132,7 @@ def _move_problems(replay: Replay, event: Event) -> Iterator[str]:
         yield "the VM cannot move there live"
     if step.mode == "restart" and "restart" not in replay.consents(event):
         yield "it needs `allow: [restart]`"
-    if (preferred := replay.fleet.ha_preference(vm)) and step.target not in preferred:
+    if (preferred := replay.fleet.preferred_hosts(vm)) and step.target not in preferred:
         yield "HA would move the VM again"
 
 

@@ -9,7 +9,7 @@ from ..._engine.analysis.failover import hosts_at_risk, without_second_copy
 from ..._engine.analysis.headroom import headroom
 from ..._engine.analysis.violations import violations
 from ..._engine.formats import fields
-from ..._engine.formats.export import write_fleet
+from ..._engine.formats.fleet_file import write_fleet
 from ..._engine.formats.requests import read_request
 from ..._engine.goals.update_marks import check_references
 from ..._engine.model.request import Request

@@ -9,11 +9,12 @@ from statistics import pstdev
 from typing import Any
 
 from ..._engine.errors import InputError
+from ..._engine.fit.movability import CANNOT_MIGRATE
+from ..._engine.fit.resources import capacity_of
 from ..._engine.formats import fields
 from ..._engine.goals.rebalance.board import Board
 from ..._engine.goals.rebalance.goal import MIN_GAIN, Rebalance, hopefully
-from ..._engine.goals.rebalance.loads import RESOURCES
-from ..._engine.goals.rebalance.movers import CANNOT_MIGRATE, HOW_TO_OPT_IN
+from ..._engine.goals.rebalance.movers import HOW_TO_OPT_IN
 from ..._engine.goals.rebalance.remaining_violations import held, still_broken, why_in_use
 from ..._engine.model.units import split_quantity
 from ..._engine.plan.effects import fleet_after
@@ -107,7 +108,7 @@ def _figures(board: Board) -> dict[str, Any]:
     """Shares are in percent."""
     hosts: dict[str, dict[str, float]] = {}
     for host in board.hosts:
-        shares = zip(RESOURCES if host.slots is None else ("slots",), board.loads.shares(host.name), strict=False)
+        shares = zip(capacity_of(host).resources, board.loads.shares(host.name), strict=False)
         hosts[host.name] = {"vms": board.ledger.guests[host.name], **{key: 100 * share for key, share in shares}}
     figures: dict[str, Any] = {"hosts_in_use": sum(bool(one["vms"]) for one in hosts.values())}
     for key in _TITLES:

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from ..._engine.analysis.unmatched import Stakes
 from ..._engine.formats import fields
-from ..._engine.formats.export import write_vm
+from ..._engine.formats.vms import write_vm
 from ..._engine.goals.named import unseen_warnings
 from ..._engine.goals.scope import Scope
 from ..._engine.model import Fleet, Vm

@@ -5,7 +5,9 @@ from __future__ import annotations
 from collections import defaultdict
 from xml.etree.ElementTree import Element
 
-from ..._engine.analysis.occupancy import Amount
+from ..._engine.fit.capacity import Amount
+from ..._engine.fit.resources import capacity_of
+from ..._engine.fit.slots import free_slots
 from ..._engine.forecast import Forecast, State
 from ..._engine.model import Host, Vm
 from ..._engine.model.units import cores
@@ -19,7 +21,7 @@ _PLACE = {kind: place for place, kind in enumerate(KINDS)}
 def longest_bar(forecast: Forecast) -> Amount:
     """The memory that the full width stands for, so that a GiB is as wide on one host as on any other."""
     states = (forecast.before, forecast.after)
-    ones = (one for s in states for name, one in s.occupancy.items() if s.fleet.hosts[name].slots is None)
+    ones = (one for s in states for name, one in s.occupancy.items() if capacity_of(s.fleet.hosts[name]).sized)
     return max((max(one.limit, one.used) for one in ones), default=0) or 1
 
 
@@ -52,7 +54,7 @@ class Bars:
 
     def bar(self, name: str, labelled: bool) -> Element:
         occupancy, host = self.state.occupancy[name], self.state.fleet.hosts[name]
-        whole = self._longest if host.slots is None else max(occupancy.used, 1)
+        whole = self._longest if capacity_of(host).sized else max(occupancy.used, 1)
         guests = [one for one in self.guests(name) if one[1]]
         boxes = [_box(vm, vm_change, _width(amount, whole), labelled) for vm, amount, vm_change in guests]
         if other := occupancy.used - sum(amount for _, amount, _ in guests):
@@ -83,13 +85,13 @@ class Bars:
     def _figures(self, name: str) -> str:
         one, host = self.state.occupancy[name], self.state.fleet.hosts[name]
         parts = [words.counted(len(one.vms) + host.unlisted.vms, "VM")]
-        if host.slots is None and one.limit > 0:
+        if capacity_of(host).sized and one.limit > 0:
             parts += [f"{words.gib(one.used)} of {words.gib(one.limit)} GiB"]
             parts += [f"{cores(one.cpu_used):,} of {cores(one.cpu_limit):,} cores"]
-        elif host.slots is None or host.slots_unknown:
+        elif capacity_of(host).sized or host.slots_unknown:
             parts += ["capacity not known"]
         elif host.takes_vms:
-            free = sorted(((count, kind) for kind, count in host.slots.items() if count), reverse=True)
+            free = sorted(((count, kind) for kind, count in free_slots(host).items() if count), reverse=True)
             parts += [
                 "room for " + " or ".join(f"{count} {kind}" for count, kind in free[:2]) if free else "no free slot"
             ]

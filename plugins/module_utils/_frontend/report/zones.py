@@ -6,6 +6,7 @@ from collections import defaultdict
 from collections.abc import Iterable, Sequence
 from xml.etree.ElementTree import Element
 
+from ..._engine.fit.resources import capacity_of
 from ..._engine.forecast import Forecast, State
 from ..._engine.model import Host, Vm
 from .. import words
@@ -14,6 +15,7 @@ from .markup import Content, section, table, tag
 from .vm_changes import KINDS
 
 _MOST_HOSTS_IN_FULL = 24
+_MEASURES = {"memory": "memory", "slots": "share of the host's slots"}
 
 
 class Zones:
@@ -46,7 +48,7 @@ class Zones:
         ones = (one for side in self._sides for one in side.state.occupancy.values())
         if any(one.used > sum(amount for _, amount in one.vms) for one in ones):
             keys.append(tag("li", tag("span.key.other"), "other use"))
-        measures = {"memory" if host.slots is None else "share of the host's slots" for host in self._hosts.values()}
+        measures = {_MEASURES[capacity_of(host).resources[0]] for host in self._hosts.values()}
         scale = tag("li.scale", f"Each box is a VM, as wide as its {' or its '.join(sorted(measures))}.")
         return tag("ul.legend", *keys, tag("li", tag("span.key.free"), "free"), scale)
 
@@ -116,7 +118,7 @@ def _figures(state: State, names: Sequence[str]) -> list[str]:
     hosts = [state.fleet.hosts[name] for name in names]
     known = [host for host in hosts if not host.slots_unknown]
     # Memory and slots do not add up, so a zone that has both is judged by the first.
-    alike = [state.occupancy[host.name] for host in [host for host in known if host.slots is None] or known]
+    alike = [state.occupancy[host.name] for host in [host for host in known if capacity_of(host).sized] or known]
     return [
         f"{len(hosts):,}",
         f"{sum(len(state.occupancy[host.name].vms) + host.unlisted.vms for host in hosts):,}",

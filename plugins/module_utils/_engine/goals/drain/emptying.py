@@ -4,31 +4,30 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from typing import TYPE_CHECKING
 
 from ...fit.assignments import Bundle, left_over
 from ...fit.explanations import judge, sharing_warnings
 from ...fit.groups import bundles
 from ...fit.ledger import Ledger
+from ...fit.movability import Purpose, out_of_reach, why_it_stays
 from ...fit.quorum import ControlPlanes
-from ...fit.resources import room, staging_claim
-from ...fit.rules import NOT_PHYSICAL, cannot_run
+from ...fit.resources import capacity_of, room, staging_claim
+from ...fit.rules import NOT_PREFERRED, cannot_run
 from ...model import NO_NAMES, Fleet, Host, Names, Obstacle, Vm
 from ...model.policy import Policy
 from ...plan.ordering import arrival_order
 from ...steps import Blocker, MoveVm, Step, StopVm
-from ..goal import immobile, out_of_reach
 from ..hosts.scale_up import find_hosts, why_no_offer
 from .least_harm import has_a_choice, with_least_harm
 from .making_room import RoomMade, find_room, least_harmful
 from .rebuild import Rebuilds
+from .settings import DrainSettings
 
-if TYPE_CHECKING:
-    from .goal import Drain
-
-_CURED_BY_MOVES = ("cpu", "memory", "storage", "anti_affinity", "not_with", "control_plane")
 _CURED_BY_COLOCATE = ("anti_affinity", "control_plane")
-_HA_ADVICE = "Change its HA priorities or failback, or use HA's maintenance mode (`native_maintenance: true`)"
+_WOULD_COME_BACK = (
+    "HA would move it straight back. "
+    "Change its HA priorities or failback, or use HA's maintenance mode (`native_maintenance: true`)"
+)
 
 
 @dataclass(frozen=True)
@@ -48,7 +47,7 @@ class Stuck:
 class Emptying:
     """One drain's working state. Its fleet already has the cordons."""
 
-    def __init__(self, goal: Drain, fleet: Fleet, policy: Policy) -> None:
+    def __init__(self, goal: DrainSettings, fleet: Fleet, policy: Policy) -> None:
         self.goal = goal
         self.fleet = fleet
         self.policy = policy
@@ -77,7 +76,7 @@ class Emptying:
         for bundle in bundles(self._without_replaced(self.fleet.vms_on(self.goal.hosts))):
             if to_clear.isdisjoint(vm.id for vm in bundle):
                 continue
-            if self._ha_is_moving(bundle):
+            if self._platform_is_moving(bundle):
                 self.left_to_ha += bundle
             elif reasons := self._held_back(bundle, to_clear):
                 self.staying += [(vm, reasons[vm.id]) for vm in bundle if vm.id in to_clear]
@@ -128,12 +127,12 @@ class Emptying:
             allow -= {"colocate"}  # or a replacement might arrive second, and be the one that breaks the group
         return allow - {"restart"} if self.planes.obstacle(vm, allow) else allow
 
-    def _ha_is_moving(self, bundle: Bundle) -> bool:
+    def _platform_is_moving(self, bundle: Bundle) -> bool:
         native = self.fleet.hosts[bundle[0].host].in_native_maintenance
-        return native and any(vm.ha and vm.mobility.migrating for vm in bundle) and all(vm.ha for vm in bundle)
+        return native and all(vm.moved_by_platform for vm in bundle) and any(vm.mobility.migrating for vm in bundle)
 
-    def _ha_will_move(self, bundle: Bundle) -> bool:
-        if not all(vm.ha and vm.running for vm in bundle):
+    def _platform_will_move(self, bundle: Bundle) -> bool:
+        if not all(vm.moved_by_platform and vm.running for vm in bundle):
             return False
         if self.fleet.hosts[bundle[0].host].in_native_maintenance:
             return True
@@ -141,12 +140,12 @@ class Emptying:
         return self.goal.native_maintenance and (refilled or any(map(self._would_come_back, bundle)))
 
     def _would_come_back(self, vm: Vm) -> bool:
-        preferred = self.fleet.ha_preference(vm)
+        preferred = self.fleet.preferred_hosts(vm)
         return bool(preferred) and preferred <= self.goal.hosts
 
     def _held_back(self, bundle: Bundle, to_clear: set[str]) -> dict[str, Stuck]:
         """Why each VM of a bundle stays, if any must. Empty when the bundle is free to look for a host."""
-        reasons = {vm.id: why for vm in bundle if (why := self._alone(vm, self._ha_will_move(bundle)))}
+        reasons = {vm.id: why for vm in bundle if (why := self._alone(vm, self._platform_will_move(bundle)))}
         if not reasons and (stopped := [vm for vm in bundle if vm.id not in to_clear]):
             reasons = {stopped[0].id: Stuck(Obstacle("drained", "a drain has stopped it"), lasting=True)}
         if anchor := next((vm for vm in bundle if vm.id in reasons), None):
@@ -154,24 +153,27 @@ class Emptying:
             return {vm.id: reasons.get(vm.id, Stuck(tied, reasons[anchor.id].lasting)) for vm in bundle}
         return {}
 
-    def _alone(self, vm: Vm, ha_will_move: bool) -> Stuck | None:
+    def _alone(self, vm: Vm, platform_will_move: bool) -> Stuck | None:
         if successor := self.rebuilds.successors.get(vm.id):
             vm = successor
-        elif obstacle := self.rebuilds.obstacles.get(vm.id) or immobile(self.fleet, vm):
-            # A VM that is only busy, was not inspected or must wait its turn may well be able to leave.
-            passing = out_of_reach(self.fleet, vm) or obstacle.reason in ("unknown_mobility", "quorum")
+            if obstacle := why_it_stays(self.fleet, self.ledger.groups, vm, Purpose.REPLACE):
+                return Stuck(obstacle)
+        elif obstacle := self.rebuilds.obstacles.get(vm.id) or self._why_it_stays(vm):
+            # A VM that is only busy, was not inspected, must wait its turn or misses a partner may be able to leave.
+            passing = out_of_reach(self.fleet, vm) or obstacle.reason in ("unknown_mobility", "quorum", "not_with")
             lacks = frozenset({"replace"}) if self.rebuilds.lacks_only_consent(vm) else NO_NAMES
             return Stuck(obstacle, not passing, lacks)
-        if missing := self.ledger.groups.missing_partners(vm):
-            return Stuck(Obstacle("not_with", f"its `not_with` names '{missing[0]}', which cannot be found"))
-        if self._would_come_back(vm) and not ha_will_move:
-            return Stuck(Obstacle("ha_failback", f"HA would move it straight back. {_HA_ADVICE}"), lasting=True)
+        if self._would_come_back(vm) and not platform_will_move:
+            return Stuck(Obstacle(NOT_PREFERRED.name, _WOULD_COME_BACK), lasting=True)
         obstacle = vm.lacks_own_consent() or self._restart_obstacle(vm)
         # For a VM that no host could run, a consent is beside the point, unless a host may be added.
         if obstacle is None or (self._cannot_move(vm) and not (self.fleet.offers or vm.marks.own_host)):
             return None
         lacks = NO_NAMES if vm.lacks_own_consent() else self._to_restart(vm)
         return Stuck(obstacle, lacks=lacks, may_share=bool(lacks) and self._may_share((vm,)))
+
+    def _why_it_stays(self, vm: Vm) -> Obstacle | None:
+        return why_it_stays(self.fleet, self.ledger.groups, vm, Purpose.DRAIN)
 
     def _restart_obstacle(self, vm: Vm) -> Obstacle | None:
         """What a VM that cannot move live lacks for a restart."""
@@ -202,22 +204,22 @@ class Emptying:
     def _cannot_move(self, vm: Vm) -> bool:
         """Whether it lacks the very means to move, as opposed to room, a consent or the leave of a rule."""
         if vm.mobility.kind in ("none", "rebuild"):
-            return not (vm.mobility.obstacle and vm.mobility.obstacle.reason in NOT_PHYSICAL)
+            return vm.mobility.lacks_the_means
         others = (host for host in self.ledger.fleet.hosts.values() if host.name not in self.goal.hosts)
         return vm.mobility.kind != "unknown" and all(cannot_run(self.ledger, vm, host) for host in others)
 
     def _find_hosts(self, movable: list[Bundle]) -> list[tuple[Vm, Stuck]]:
-        # HA picks hosts for the VMs left to it. They are booked too, to show that there is room and to keep it free.
-        for_ha = {vm.id for bundle in movable if self._ha_will_move(bundle) for vm in bundle}
-        movable = [tuple(self._hosts_struck_out(vm) if vm.id in for_ha else vm for vm in one) for one in movable]
+        # The platform picks hosts for the VMs left to it. They are booked too, to show room and to keep it free.
+        for_platform = {vm.id for bundle in movable if self._platform_will_move(bundle) for vm in bundle}
+        movable = [tuple(self._hosts_struck_out(vm) if vm.id in for_platform else vm for vm in one) for one in movable]
         movable = [tuple(self.rebuilds.successors.get(vm.id, vm) for vm in bundle) for bundle in movable]
-        roomy = any(host.slots is None for host in self.fleet.hosts.values())
-        self._movable, self.rearranges = movable, self.goal.make_room and roomy and not for_ha
+        roomy = any(capacity_of(host).tracks_guests for host in self.fleet.hosts.values())
+        self._movable, self.rearranges = movable, self.goal.make_room and roomy and not for_platform
         self.room = self._hosts_for(movable)
         landed = self.room.landed
         self.warnings += sharing_warnings(self.ledger, landed)
         for bundle, host in sorted(landed, key=lambda pair: arrival_order(pair[0][0])):
-            self._land(bundle, host, bundle[0].id in for_ha)
+            self._land(bundle, host, bundle[0].id in for_platform)
         placed = {bundle[0].id for bundle, _ in landed}
         homeless = [(bundle, self._no_host(bundle)) for bundle in movable if bundle[0].id not in placed]
         return [(self.rebuilds.original(vm), why) for bundle, why in homeless for vm in bundle]
@@ -252,21 +254,21 @@ class Emptying:
         return all("shutdown" in vm.rules.allow or (homeless and self._cannot_move(vm)) for vm in running)
 
     def _hosts_struck_out(self, vm: Vm) -> Vm:
-        tiers = tuple(tier - self.goal.hosts for tier in vm.mobility.ha_tiers)
-        return replace(vm, mobility=replace(vm.mobility, ha_tiers=tiers))
+        tiers = tuple(tier - self.goal.hosts for tier in vm.mobility.preferred_tiers)
+        return replace(vm, mobility=replace(vm.mobility, preferred_tiers=tiers))
 
-    def _land(self, bundle: Bundle, host: Host, by_ha: bool) -> None:
+    def _land(self, bundle: Bundle, host: Host, by_platform: bool) -> None:
         for vm in bundle:
             step = MoveVm.to(vm, host.name, "drain")
             if not vm.host:
                 self.rebuilds.begin(vm, host.name)
-            elif not by_ha:
+            elif not by_platform:
                 self.moves.append(step)
             elif step.mode == "restart" and (obstacle := self.planes.obstacle(vm, self._granted(vm))):
                 self.blockers.append(Blocker.on(vm, obstacle))
             else:
                 self.left_to_ha.append(vm)
-                if step.mode == "restart":  # HA does not take members one at a time
+                if step.mode == "restart":  # the platform does not take members one at a time
                     self.planes.mark_down(vm)
 
     def _no_host(self, bundle: Bundle) -> Stuck:
@@ -281,14 +283,14 @@ class Emptying:
             lasting=not verdicts.could_move or any(vm.host and self._cannot_move(vm) for vm in bundle),
             to_restart=NO_NAMES.union(*map(self._to_restart, restarting)),
             may_share=self._may_share(bundle),
-            moves_might_cure=verdicts.cured_by_dropping(*_CURED_BY_MOVES),
+            moves_might_cure=verdicts.moves_might_cure,
             first=bundle[0].id,
         )
 
     def _stop_or_block(self, vm: Vm, why: Stuck) -> None:
         # Leaving a stopped VM behind costs no downtime, so the task's consent covers it whatever the reason.
         by_task = not vm.running or (why.lasting and self._cannot_move(vm))
-        if (obstacle := out_of_reach(self.fleet, vm)) and obstacle.reason != "hibernated":  # that is as good as stopped
+        if (obstacle := out_of_reach(self.fleet, vm)) and not obstacle.as_good_as_stopped:
             self.blockers.append(Blocker.on(vm, obstacle))
         elif vm.running and (unstoppable := vm.mobility.unstoppable):
             also = "" if unstoppable == why.obstacle else f"It cannot be stopped: {unstoppable.message}"

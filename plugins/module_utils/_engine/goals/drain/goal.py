@@ -2,13 +2,11 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
 from ...fit.quorum import site_obstacle
 from ...model import NO_NAMES, Cordon, Fleet, Host, Names, Vm
 from ...model.policy import Policy
-from ...model.request import Request
 from ...plan.draft import Draft, Findings
 from ...plan.effects import fleet_after
 from ...plan.ordering import ordered
@@ -17,6 +15,7 @@ from ..hosts.host_steps import with_host_steps
 from ..scope import Scope
 from .emptying import Emptying
 from .remedies import Remedies
+from .settings import DrainSettings
 
 
 @dataclass(frozen=True)
@@ -47,15 +46,7 @@ class CordonHosts:
 
 
 @dataclass(frozen=True)
-class Drain(CordonHosts):
-    allow: Names = NO_NAMES
-    native_maintenance: bool = False  # the caller switches on the provider's own maintenance mode next
-    specs: Sequence[Request] = ()  # of the VMs that may be rebuilt
-    checks_readiness: bool = False  # the caller tests each replacement before the old VM goes
-    make_room: bool = True
-    effort: float = 1.0
-    explains: bool = True  # its blockers say what would lift them, which takes further plans
-
+class Drain(DrainSettings, CordonHosts):
     @property
     def scope(self) -> Scope:
         return Scope(hosts=self.hosts, specs=tuple(self.specs))
@@ -73,14 +64,10 @@ class Drain(CordonHosts):
         harmless = vm.unfinished is not None and vm.unfinished.action == "move" and vm.unfinished.mode != "restart"
         return super().covers(vm) or (harmless and vm.marks.home not in vm.hosts)
 
-    def to_clear(self, fleet: Fleet) -> list[Vm]:
-        """The VMs on the hosts, but for those that a drain has already stopped there."""
-        return [vm for vm in fleet.vms_on(self.hosts) if vm.running or vm.marks.stopped_for != vm.host]
-
     def _unproven(self, host: Host) -> Blocker | None:
         """Why the host could not be called drained, even with all of its listed VMs gone."""
         refilled = host.may_be_refilled
-        held_empty = self.native_maintenance and not (refilled and refilled.reason == "ha_disarmed")
+        held_empty = self.native_maintenance and not (refilled and refilled.defeats_native_maintenance)
         obstacle = host.unseen or (None if held_empty else refilled)
         if obstacle is None:
             return None

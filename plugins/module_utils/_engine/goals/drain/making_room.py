@@ -9,6 +9,8 @@ from itertools import islice
 from ...fit.assignments import Bundle, Consents, Landed, book, bundle_refusals, left_over, no_consents, planes_of
 from ...fit.groups import bundles
 from ...fit.ledger import Ledger
+from ...fit.movability import Purpose, why_it_stays
+from ...fit.resources import capacity_of
 from ...model import Fleet, Host, Mobility, Names, Vm
 from ...search.batches import search
 from ...search.making_room.solver import ItemShortage, Outcome, Shortage, make_room, shortage
@@ -98,9 +100,9 @@ def least_harmful(ledger: Ledger, waiting: Sequence[Bundle], consents: Consents)
 
 
 def hosts_to_rearrange(fleet: Fleet) -> tuple[list[Host], Names]:
-    """The hosts that take VMs, and those whose VMs may give way. What a departure frees of slots is not known."""
+    """The hosts that take VMs, and those whose VMs may give way."""
     hosts = [host for host in fleet.hosts.values() if host.takes_vms]
-    return hosts, frozenset(host.name for host in hosts if host.slots is None)
+    return hosts, frozenset(host.name for host in hosts if capacity_of(host).tracks_guests)
 
 
 def _rearrange(ledger: Ledger, waiting: Sequence[Bundle], consents: Consents) -> RoomMade:
@@ -122,18 +124,8 @@ def _gives_way(ledger: Ledger, vm: Vm) -> bool:
 
 def why_left_alone(ledger: Ledger, vm: Vm) -> str | None:
     """Why a drain does not move a VM out of another's way, though somebody could."""
-    if vm.rules.move == "never":
-        return "it has `move: never`"
-    if vm.rules.control_plane:
-        return f"it is a member of control plane {vm.rules.control_plane}"
-    if vm.mobility.kind == "restart" and vm.running:
-        return "it would need a restart"
-    if vm.mobility.obstacle and (vm.mobility.busy or vm.mobility.kind == "none"):
-        return vm.mobility.obstacle.message
-    if is_held(vm):
-        return "other VMs would move with it" if vm.mobility.moves_with else "an earlier run is not done with it"
-    missing = ledger.groups.missing_partners(vm)
-    return f"its `not_with` names '{missing[0]}', which cannot be found" if missing else None
+    obstacle = why_it_stays(ledger.fleet, ledger.groups, vm, Purpose.MAKE_ROOM)
+    return obstacle.message if obstacle else None
 
 
 def without_hopeless(problem: Problem) -> tuple[Problem, dict[int, ItemShortage], Shortage | None]:
@@ -143,13 +135,6 @@ def without_hopeless(problem: Problem) -> tuple[Problem, dict[int, ItemShortage]
         hopeless[left.pop(short.item)] = short
         problem = replace(problem, items=[*problem.items[: short.item], *problem.items[short.item + 1 :]])
     return problem, hopeless, short
-
-
-def is_held(vm: Vm) -> bool:
-    """It is busy for now, or the provider would move it in company."""
-    return bool(
-        vm.unfinished or vm.mobility.busy or vm.mobility.moves_with or vm.marks.stopped_for or vm.marks.replaces
-    )
 
 
 class _Rearrangement:

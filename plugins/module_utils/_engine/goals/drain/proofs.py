@@ -12,7 +12,8 @@ from ...fit.assignments import Bundle, Consents
 from ...fit.explanations import describe
 from ...fit.groups import bundles
 from ...fit.ledger import Ledger
-from ...fit.rules import FIXED_RULES, NOT_PHYSICAL
+from ...fit.movability import Purpose, why_it_stays
+from ...fit.rules import FIXED_RULES, first_refusal
 from ...model import NO_NAMES, Host, Mobility, Vm
 from ...model.units import show_cpu, show_mib
 from ...search.making_room.solver import GroupShortage, ItemShortage, Shortage, make_room
@@ -31,7 +32,7 @@ def verdict_on(ledger: Ledger, waiting: Sequence[Bundle], consents: Consents) ->
     hosts, roomy = hosts_to_rearrange(ledger.fleet)
     if not hosts:
         return Verdict()
-    residents = [one for one in bundles(ledger.fleet.vms_on(roomy)) if all(map(_can_move, one))]
+    residents = [one for one in bundles(ledger.fleet.vms_on(roomy)) if all(_can_move(ledger, vm) for vm in one)]
     numbers = SolverInput(ledger, hosts, (vm for one in (*waiting, *residents) for vm in one))
     whole = numbers.problem(
         [numbers.item(one, lambda vm: consents(vm) | {"restart"}) for one in waiting],
@@ -57,19 +58,17 @@ def verdict_on(ledger: Ledger, waiting: Sequence[Bundle], consents: Consents) ->
 
 
 def _barred(ledger: Ledger, vm: Vm, host: Host) -> str | None:
-    refusal = next(filter(None, (rule(ledger, vm, host, NO_NAMES) for rule in FIXED_RULES)), None)
+    refusal = first_refusal(ledger, vm, host, NO_NAMES, FIXED_RULES)
     return f"{host.name}: {describe(refusal)}" if refusal else None
 
 
-def _can_move(vm: Vm) -> bool:
-    obstacle = vm.mobility.obstacle
-    passing = vm.mobility.busy or vm.half_made or (obstacle is not None and obstacle.reason in NOT_PHYSICAL)
-    return passing or vm.mobility.kind not in ("none", "rebuild")
+def _can_move(ledger: Ledger, vm: Vm) -> bool:
+    return why_it_stays(ledger.fleet, ledger.groups, vm, Purpose.BY_HAND) is None
 
 
 def _set_free(vm: Vm) -> Vm:
     """The VM with nothing to keep it off a host but what it physically needs, and the VMs that it must avoid."""
-    lacks = {host: why for host, why in vm.mobility.unreachable.items() if why.reason not in NOT_PHYSICAL}
+    lacks = {host: why for host, why in vm.mobility.unreachable.items() if not why.circumstantial}
     rules = replace(vm.rules, zone=None, pool=None, only_hosts=NO_NAMES, not_hosts=NO_NAMES)
     return replace(vm, rules=rules, mobility=Mobility(unreachable=lacks, replicas=vm.mobility.replicas))
 

@@ -6,11 +6,11 @@ from collections.abc import Sequence
 from dataclasses import replace
 
 from ...errors import certain
+from ...fit.movability import immobile
 from ...model import Fleet, Marks, Names, Obstacle, Vm
 from ...model.policy import Policy
 from ...model.request import Request, as_begun, new_vm
 from ...steps import CreateVm, DeleteVm, Step
-from ..goal import immobile
 from ..named import existing
 from ..update_marks import check_references
 

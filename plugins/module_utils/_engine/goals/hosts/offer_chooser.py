@@ -6,17 +6,20 @@ the same packing again, so a run that plans anew after buying never finds itself
 
 from __future__ import annotations
 
-from collections.abc import Hashable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 from fractions import Fraction
 from itertools import count
 
 from ...fit.assignments import Bundle, Consents, Landed, book, bundle_refusals, left_over, unbook
 from ...fit.explanations import describe
+from ...fit.facts import COMPUTE
+from ...fit.fit_key import FitKey
 from ...fit.ledger import Ledger
 from ...fit.offered_host import Catalogue
+from ...fit.refusals import Refusal
 from ...fit.resources import limits
-from ...fit.rules import TOO_FULL, Refusal
+from ...fit.rules import ZONE
 from ...model import Host
 from ...model.offer import PLANNED, Hardware, Offer, Purchase
 from ...search.batches import hardest_first
@@ -63,7 +66,8 @@ class OfferChooser:
         self.consents = consents
         self.stock = in_stock(ledger)
         self._catalogue = Catalogue(ledger.fleet, ledger.policy, (vm for bundle in bundles for vm in bundle))
-        self._sizes = {bundle[0].id: _size_of(bundle) for bundle in bundles}
+        size = FitKey(ledger, COMPUTE)
+        self._sizes = {bundle[0].id: tuple(map(size.of, bundle)) for bundle in bundles}
         self._bought = [host for host in ledger.fleet.hosts.values() if host.purchase]
         self._names = {*ledger.fleet.hosts, *(host.purchase.planned_as for host in self._bought if host.purchase)}
         # Neither `max` nor a refusal counts here, since those change from one plan of a run to the next.
@@ -100,7 +104,7 @@ class OfferChooser:
         if not (zones := self._zones(offer)):
             return "was refused"
         refused = (self._refusals(bundle, self._open(offer, zone, [])) for zone in zones)
-        found = min(refused, key=lambda found: bool(found) and found[0].code == "zone")
+        found = min(refused, key=lambda found: bool(found) and found[0].code is ZONE)
         return f"is {describe(found[0])}" if found else "is needed for other VMs"
 
     def _freedom(self, bundle: Bundle) -> tuple[int, bool]:
@@ -175,7 +179,7 @@ class OfferChooser:
             if not (found := self._refusals(bundle, host)):
                 landed.append((bundle, host))
                 book(self.ledger, landed[-1:])
-            elif found[0].code in TOO_FULL:
+            elif found[0].code.too_full:
                 too_large.add(size)
         return landed
 
@@ -217,11 +221,3 @@ class OfferChooser:
 
 def _is_cheaper(offer: Offer, than: Offer) -> bool:
     return offer.price is not None and than.price is not None and offer.price < than.price
-
-
-def _size_of(bundle: Bundle) -> Hashable:
-    """Equal for bundles that take the same cpu, memory and slots on any host."""
-    return tuple(
-        (vm.held.cpu, vm.held.memory, vm.instance_type, vm.running, vm.marks.stopped_for, vm.unfinished)
-        for vm in bundle
-    )

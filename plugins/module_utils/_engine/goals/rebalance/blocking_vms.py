@@ -11,7 +11,6 @@ from ...model import Host
 from .board import Board
 
 _MOST_HOSTS = 4
-_CURED_BY_A_DEPARTURE = {"cpu", "memory", "storage", "anti_affinity", "not_with", "control_plane"}
 
 
 def in_the_way(board: Board, bundle: Bundle) -> list[tuple[Host, list[Bundle]]]:
@@ -34,5 +33,5 @@ def _shut_for_now(board: Board, bundle: Bundle) -> Iterator[Host]:
     for host in sorted(hosts, key=lambda host: (host.name not in mates, -ledger.free.get(("memory", host.name), 0))):
         board.work += 1
         codes = {one.code for one in bundle_refusals(ledger, bundle, host, board.movers.consents, every=True)}
-        if codes and codes <= _CURED_BY_A_DEPARTURE and board.movable(host.name):
+        if codes and all(code.cured_by_moves for code in codes) and board.movable(host.name):
             yield host

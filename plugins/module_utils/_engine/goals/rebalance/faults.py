@@ -9,7 +9,7 @@ from itertools import accumulate
 from typing import NamedTuple
 
 from ...fit.groups import Group
-from ...fit.rules import STANDING_RULES
+from ...fit.rules import STANDING_RULES, first_refusal
 from ...model import NO_NAMES, Vm, by_name
 from .board import Board, Move
 
@@ -71,7 +71,7 @@ class Faults:
             return self._overfull(subject.name)
         if subject.kind == "vm":
             vm = board.vms[subject.name]
-            broken = any(rule(board.ledger, vm, board.fleet.hosts[vm.host], NO_NAMES) for rule in STANDING_RULES)
+            broken = first_refusal(board.ledger, vm, board.fleet.hosts[vm.host], NO_NAMES, STANDING_RULES)
             return Fault(BROKEN_RULE, 1, [vm]) if broken else None
         by_host = board.ledger.members_by_host(subject)
         members = sorted((board.vms[id] for id in {vm.id for vms in by_host.values() for vm in vms}), key=by_name)

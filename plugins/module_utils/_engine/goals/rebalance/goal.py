@@ -6,6 +6,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from fractions import Fraction
 
+from ...fit.resources import CAPACITIES, capacity_of
 from ...model import NO_NAMES, Fleet, Names, Obstacle, Vm, by_name
 from ...model.policy import Policy
 from ...plan.draft import Draft
@@ -91,8 +92,8 @@ class Rebalance:
             return
         Repair(board, Faults(board, ("affinity",)), thorough=False).run()
         while True:
-            for with_slots in (False, True):
-                hosts = [host for host in board.hosts if (host.slots is not None) == with_slots]
+            for capacity in CAPACITIES:
+                hosts = [host for host in board.hosts if capacity_of(host) is capacity]
                 Balancer(board, hosts, float(self.min_gain)).run()
             count = len(board.moves)
             Repair(board, Faults(board, ("affinity",)), thorough=False).run()

@@ -8,14 +8,13 @@ from fractions import Fraction
 
 from ...fit import resources
 from ...fit.ledger import Ledger
-from ...model import Fleet, Host, Load, Vm
+from ...fit.resources import CPU_AND_MEMORY, capacity_of
+from ...fit.slots import WHOLE, free_slots, slots_of_hardware
+from ...model import Fleet, Load, Vm
 from ...speed import altered
 
 Pair = tuple[int, int]
-RESOURCES = ("memory", "cpu")
-
-# The largest host of a kind, in a unit that the usual counts of slots divide.
-_WHOLE = 720_720 * 16
+RESOURCES = CPU_AND_MEMORY.resources
 
 
 class Loads:
@@ -27,7 +26,7 @@ class Loads:
         self.limit: dict[str, Pair] = {}
         self.used: dict[str, Pair] = {}
         for host in fleet.hosts.values():
-            if host.slots is None:
+            if capacity_of(host).sized:
                 bare = altered(host, memory_used=None if host.memory_used is None else 0, unlisted=Load())
                 whole = resources.limits(policy, bare)
                 memory, cpu = (int(whole[resource, host.name]) for resource in RESOURCES)
@@ -63,14 +62,14 @@ class Loads:
         """Takes the room above a mark out of the ledger, so that the fit check itself holds arrivals below it."""
         for host in self._fleet.hosts.values():
             over = self.over(host.name, mark)
-            if host.slots is None:
+            if capacity_of(host).sized:
                 ledger.free.update({(key, host.name): -amount for key, amount in zip(RESOURCES, over, strict=True)})
             else:
                 left = self.limit[host.name][0] - self.used[host.name][0]
                 ledger.free["slots", host.name] *= Fraction(max(-over[0], 0), max(left, 1))
 
     def _weigh(self, vm: Vm) -> Pair:
-        if self._fleet.hosts[vm.host].slots is not None:
+        if not capacity_of(self._fleet.hosts[vm.host]).sized:
             return self._slot_sizes.get(vm.instance_type or "", 0), 0
         if vm.running and self._policy.memory_basis == "allocated":  # the usual case, which is worth a short cut
             return vm.held.memory, vm.held.cpu
@@ -79,23 +78,19 @@ class Loads:
 
     def _measure_slots(self, fleet: Fleet) -> dict[str, int]:
         """Notes the load of each host with slots, and returns the size of each instance type."""
-        guests = {host.name: Counter[str]() for host in fleet.hosts.values() if host.slots is not None}
+        guests = {host.name: Counter[str]() for host in fleet.hosts.values() if not capacity_of(host).sized}
         for vm in fleet.vms_on(frozenset(guests)):
             guests[vm.host][vm.instance_type or ""] += 1
         most: Counter[str] = Counter()
         for name, counts in guests.items():
-            most |= Counter(_when_empty(fleet.hosts[name])) or counts + Counter(fleet.hosts[name].slots)
-        sizes = {kind: _WHOLE // count for kind, count in most.items()}
+            most |= Counter(slots_of_hardware(fleet.hosts[name])) or counts + Counter(free_slots(fleet.hosts[name]))
+        sizes = {kind: WHOLE // count for kind, count in most.items()}  # the largest host of a kind is whole
 
         def amounts(counts: Iterable[tuple[str, int]]) -> list[int]:
             return [count * sizes.get(kind, 0) for kind, count in counts] or [0]
 
         for name, counts in guests.items():
             host, used = fleet.hosts[name], sum(amounts(counts.items()))
-            whole = max(amounts(_when_empty(host).items())) or used + max(amounts((host.slots or {}).items()))
+            whole = max(amounts(slots_of_hardware(host).items())) or used + max(amounts(free_slots(host).items()))
             self.used[name], self.limit[name] = (used, 0), (max(whole, used), 0)
         return sizes
-
-
-def _when_empty(host: Host) -> dict[str, int]:
-    return dict(host.hardware.slots or {}) if host.hardware else {}

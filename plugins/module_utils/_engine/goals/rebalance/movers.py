@@ -4,17 +4,13 @@ from __future__ import annotations
 
 from ...fit.assignments import Bundle
 from ...fit.groups import Groups
+from ...fit.movability import Purpose, why_it_stays
 from ...fit.quorum import ControlPlanes
 from ...model import NO_NAMES, Fleet, Host, Names, Obstacle, Vm
-from ..goal import immobile
 
 HOW_TO_OPT_IN = (
     "Give a VM the rule `move: auto`, in its entry for the module `vm` or in the policy: "
     "`vm_overrides: [{name: 'web-*', move: auto}]`"
-)
-CANNOT_MIGRATE = (
-    "this provider cannot move a VM. To rebuild it on another host, which loses its disks, "
-    "drain its host with `allow: [replace]`"
 )
 _RESTART = frozenset({"restart"})
 
@@ -51,30 +47,11 @@ class Movers:
         return None
 
     def _alone(self, vm: Vm, bundle: Bundle) -> Obstacle | None:
-        if vm.mobility.kind == "rebuild":
-            return Obstacle("needs_rebuild", CANNOT_MIGRATE)
-        if vm.rules.move not in ("auto", "never"):
-            return Obstacle("not_opted_in", "it does not have `move: auto`")
-        if obstacle := immobile(self._fleet, vm) or self._spoken_for(vm):
-            return obstacle
-        if missing := self._groups.missing_partners(vm):
-            return Obstacle("not_with", f"its `not_with` names '{missing[0]}', which cannot be found")
-        if vm.mobility.moves_with and not vm.mobility.moves_with <= {other.id for other in bundle}:
-            return Obstacle("affinity", "HA would move other VMs along with it")
-        return self._needs_consent(vm) if vm.mobility.kind == "restart" and vm.running else None
-
-    def _spoken_for(self, vm: Vm) -> Obstacle | None:
-        marks = vm.marks
-        if vm.unfinished or marks.awaits or (self._fleet.spares and self._is_doubled(vm)):
-            return Obstacle("unfinished", "an earlier run's work on it is not finished")
-        if (home := marks.stopped_for or marks.home) in self._fleet.hosts:
-            return Obstacle("drained", f"it waits for {home} to be restored")
-        return None
-
-    def _is_doubled(self, vm: Vm) -> bool:
-        return bool(self._fleet.replacement_of(vm)) or vm.marks.replaces in self._fleet.spares
+        return why_it_stays(self._fleet, self._groups, vm, Purpose.REBALANCE, bundle, self._needs_consent)
 
     def _needs_consent(self, vm: Vm) -> Obstacle | None:
+        if vm.mobility.kind != "restart" or not vm.running:
+            return None
         granted = vm.usable(self._allow | vm.rules.allow)
         if "restart" in granted:
             return self._planes.obstacle(vm, granted)

@@ -9,6 +9,8 @@ from itertools import chain, repeat
 from ...analysis.violations import Violation, uneven_zones, violations
 from ...fit.assignments import Bundle, Consents, bundle_refusals
 from ...fit.explanations import judge
+from ...fit.resources import capacity_of
+from ...fit.rules import NEEDS_RESTART
 from ...model import Names, Obstacle, Vm
 from ...search.batches import hardest_first
 from .board import Board, Move
@@ -59,7 +61,7 @@ def why_no_host(board: Board, bundle: Bundle, consents: Consents | None = None) 
     message = ("with its affinity group, " if len(bundle) > 1 else "") + verdicts.sentence()
     if board.watermark is not None:
         message += ", counting only the room below the watermark"
-    if verdicts.cured_by_dropping("needs_restart"):
+    if verdicts.cured_by_dropping(NEEDS_RESTART):
         message += f". {bundle[0].consent_to('restart')} permits a restart that costs no control plane its majority"
     return Obstacle(verdicts.reason, message)
 
@@ -91,7 +93,7 @@ def _above_the_watermark(board: Board) -> Iterator[Violation]:
         return
     for host in board.hosts:
         over, shares = board.loads.over(host.name, board.watermark), board.loads.shares(host.name)
-        resources = RESOURCES if host.slots is None else ("slots",)
+        resources = capacity_of(host).resources
         if parts := [f"{shares[axis]:.0%} of its {key}" for axis, key in enumerate(resources) if over[axis] > 0]:
             yield Violation("watermark", f"{host.name} is above the watermark, at {' and '.join(parts)}", (host.name,))
 

@@ -5,13 +5,13 @@ from __future__ import annotations
 from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
 
+from ...fit.movability import out_of_reach
 from ...fit.offered_host import bought_for
 from ...model import NO_NAMES, Fleet, Names, Obstacle, Size, Usage, Vm
 from ...model.policy import Policy
 from ...plan.draft import Draft, Findings
 from ...steps import Blocker, TagVm
 from ...steps.resize import configured
-from ..goal import out_of_reach
 from ..hosts.host_steps import with_host_steps
 from ..scope import Scope
 from .growing import Growing

@@ -11,7 +11,8 @@ from ...errors import certain
 from ...fit.explanations import describe
 from ...fit.ledger import Ledger
 from ...fit.quorum import ControlPlanes
-from ...fit.rules import Refusal, resize_refusal
+from ...fit.refusals import Refusal
+from ...fit.rules import resize_refusal
 from ...model import Obstacle, Size, Vm
 from ...model.units import show_cpu, show_mib
 from ...plan.draft import Draft

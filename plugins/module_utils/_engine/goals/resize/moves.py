@@ -15,12 +15,12 @@ from ...fit.assignments import Bundle, Consents, Landed, no_consents
 from ...fit.explanations import judge
 from ...fit.groups import bundles
 from ...fit.ledger import Ledger
-from ...fit.rules import TOO_FULL, resize_refusal
+from ...fit.movability import BY_ITS_OWN_RULES, Purpose, immobile, why_it_stays
+from ...fit.resources import capacity_of
+from ...fit.rules import resize_refusal
 from ...model import NO_NAMES, Vm
 from ...search.batches import search
 from ...steps import MoveVm
-from ..drain.making_room import is_held
-from ..goal import immobile
 from ..hosts.scale_up import find_hosts, why_no_offer
 
 _MOST_COMBINED = 3  # where more neighbours must go, the largest are taken until there is room
@@ -93,13 +93,15 @@ class GrowthMoves:
         return _away(tuple(large if other.id == vm.id else other for other in mates))
 
     def _may_move(self, bundle: Bundle, grower: Vm) -> bool:
-        fleet = self._ledger.fleet
-        if any(vm.rules.move != "auto" or vm.id in self.moved for vm in bundle):
+        """Notes the VMs to inspect, unless the bundle would stay whatever an inspection found."""
+        fleet, groups = self._ledger.fleet, self._ledger.groups
+        if any(vm.id in self.moved for vm in bundle):
             return False
-        if any(vm.rules.control_plane and vm.id != grower.id for vm in bundle):
-            return False
-        self.to_inspect.update(vm.id for vm in bundle if vm.mobility.kind == "unknown")
-        return not any(immobile(fleet, vm) or is_held(vm) or self._ledger.groups.missing_partners(vm) for vm in bundle)
+        purposes = ((vm, Purpose.GROW if vm.id == grower.id else Purpose.LET_GROW) for vm in bundle)
+        reasons = {why.reason for vm, purpose in purposes if (why := why_it_stays(fleet, groups, vm, purpose))}
+        if reasons.isdisjoint(BY_ITS_OWN_RULES):
+            self.to_inspect.update(vm.id for vm in bundle if vm.mobility.kind == "unknown")
+        return not reasons
 
     def _tried(self, leaving: Sequence[Bundle], consents: Consents, buying: bool) -> Landed:
         """Hosts for all of them, or for none."""
@@ -109,8 +111,8 @@ class GrowthMoves:
 
     def _neighbours_away(self, vm: Vm, grown: Vm, buying: bool) -> Landed:
         ledger, host = self._ledger, self._ledger.fleet.hosts[vm.host]
-        # What a departure frees of slots is not known, and none makes a host larger.
-        if host.slots is not None or not (refusal := resize_refusal(ledger, vm, grown)) or refusal.code not in TOO_FULL:
+        refusal = resize_refusal(ledger, vm, grown) if capacity_of(host).tracks_guests else None
+        if not (refusal and refusal.code.too_full):  # no departure makes a host larger
             return []
         taken, _ = resources.change(ledger.fleet, ledger.policy, vm, grown)
         lacking = {key: amount - ledger.free[key] for key, amount in taken.items() if amount > ledger.free[key]}

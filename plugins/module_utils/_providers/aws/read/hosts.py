@@ -8,8 +8,7 @@ from dataclasses import replace
 from fractions import Fraction
 
 from ...._engine.errors import InputError
-from ...._engine.formats.export import write_purchase
-from ...._engine.formats.fleet_file import read_purchase
+from ...._engine.formats.marks import read_purchase, write_purchase
 from ...._engine.model import Cordon, Host, Names, Obstacle
 from ...._engine.model.offer import Hardware, Purchase, slots_when_empty
 from ...common import records

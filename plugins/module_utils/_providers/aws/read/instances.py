@@ -7,8 +7,7 @@ from collections.abc import Mapping
 from dataclasses import replace
 
 from ...._engine.errors import BerthError
-from ...._engine.formats.export import write_marks
-from ...._engine.formats.fleet_file import read_marks
+from ...._engine.formats.marks import read_marks, write_marks
 from ...._engine.model import UNKNOWN_MOBILITY, Marks, Mobility, Obstacle, Vm
 from ...._engine.model.units import CORE
 from ...._engine.text import harmless

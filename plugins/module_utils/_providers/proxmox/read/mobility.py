@@ -79,7 +79,7 @@ class Case:
             obstacle=restart,
             unreachable=unreachable,
             restart_only=restart_only,
-            ha_tiers=self._resource.tiers,
+            preferred_tiers=self._resource.tiers,
             moves_with=NO_NAMES if self._facts.listing.ha_disarmed else self._resource.moves_with,
         )
 
@@ -174,7 +174,12 @@ class Case:
             yield Obstacle("cannot_start", f"with its pending changes it would not start again: {fault}")
         listing = self._facts.listing
         chooses = config.is_on(listing.option("crs").get("ha-rebalance-on-start"))
-        if chooses and self._vm.ha and self._guest.kind == "qemu" and self._guest.node not in listing.in_maintenance:
+        if (
+            chooses
+            and self._vm.moved_by_platform
+            and self._guest.kind == "qemu"
+            and self._guest.node not in listing.in_maintenance
+        ):
             yield Obstacle(
                 "ha_balancer", "HA would choose its node afresh at the start; switch off ha-rebalance-on-start"
             )

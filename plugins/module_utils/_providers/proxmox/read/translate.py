@@ -76,7 +76,7 @@ def to_vm(listing: Listing, guest: Guest, stored: tags.Stored) -> Vm:
         memory=math.ceil(int(figures.get("maxmem", 0)) / MIB),
         memory_used=int(figures.get("mem", 0)) // MIB if guest.running else None,
         running=guest.running,
-        ha=guest.vmid in listing.ha and not listing.ha_disarmed,
+        moved_by_platform=guest.vmid in listing.ha and not listing.ha_disarmed,
         nameless=not name,
         tags=plain,
         marks=marks,
