@@ -15,9 +15,9 @@ from ansible_collections.berth.placement.plugins.module_utils._engine.goals.drai
 from ansible_collections.berth.placement.plugins.module_utils._engine.goals.place import Place
 from ansible_collections.berth.placement.plugins.module_utils._engine.goals.remove import Remove
 from ansible_collections.berth.placement.plugins.module_utils._engine.goals.restore import Restore
-from ansible_collections.berth.placement.plugins.module_utils._engine.goals.waves import plan_waves
 from ansible_collections.berth.placement.plugins.module_utils._engine.model import Cordon, Fleet
 from ansible_collections.berth.placement.plugins.module_utils._engine.plan.effects import fleet_after
+from ansible_collections.berth.placement.plugins.module_utils._engine.waves import plan_waves
 
 DRAINED = [{"owner": "manual", "drained": True}]
 PASSTHROUGH = {"kind": "none", "obstacle": {"reason": "passthrough", "message": "it has a PCI device"}}

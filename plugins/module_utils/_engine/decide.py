@@ -5,10 +5,10 @@ from __future__ import annotations
 from collections.abc import Collection
 from dataclasses import dataclass, replace
 
+from .analysis.keep_failover import newly_at_risk
 from .errors import BerthError
 from .formats.plans import Plan
 from .goals.goal import Goal
-from .goals.keep_failover import newly_at_risk
 from .model import Fleet
 from .model.policy import Policy
 from .plan.draft import Draft

@@ -10,11 +10,11 @@ from ..fit.assignments import Landed
 from ..fit.capacity import Amounts
 from ..fit.ledger import Ledger
 from ..fit.rules import refusals
-from ..goals.keep_failover import FailoverGuard
 from ..model import NO_NAMES, Fleet, Host, Vm
 from ..model.policy import Policy
 from ..model.request import Request, new_vm
 from ..search.batches import assign
+from .keep_failover import FailoverGuard
 
 # Placing copies one by one can fit a few more than an even spread, but checks every host for every copy.
 _MOST_CHECKS = 10_000

@@ -6,6 +6,7 @@ from collections.abc import Hashable, Mapping
 from dataclasses import dataclass, replace
 from functools import cache
 
+from ..analysis.keep_failover import FailoverGuard
 from ..errors import BerthError
 from ..fit.assignments import Bundle, Landed, book, bundle_refusals, left_over, no_consents
 from ..fit.explanations import judge, sharing_warnings, why_there
@@ -23,7 +24,6 @@ from ..plan.ordering import arrival_order
 from ..steps import Blocker, CreateVm, Step
 from .hosts.host_steps import with_host_steps
 from .hosts.scale_up import find_hosts, why_no_offer
-from .keep_failover import FailoverGuard
 from .named import NamedGoal, unseen_warnings
 from .resize.right_size import outside_bounds
 from .scope import Scope

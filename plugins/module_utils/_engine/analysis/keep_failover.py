@@ -6,7 +6,6 @@ from collections.abc import Sequence
 from dataclasses import replace
 from itertools import islice
 
-from ..analysis.failover import Failover
 from ..fit.assignments import Bundle, Landed, book, bundle_refusals, no_consents, unbook
 from ..fit.fit_key import FitKey
 from ..fit.ledger import Ledger
@@ -14,6 +13,7 @@ from ..model import NO_NAMES, Fleet, Host, Names, Obstacle, Vm
 from ..model.policy import Policy
 from ..search.batches import hardest_first
 from ..search.ranking import ranked
+from .failover import Failover
 
 # Beyond the few best and the few roomiest, another host seldom does better, and each costs a whole check.
 _HOSTS_TRIED = 8

@@ -11,17 +11,17 @@ from dataclasses import dataclass, replace
 from functools import cache
 from itertools import accumulate, islice
 
-from ..decide import decide
-from ..fit.ledger import Ledger
-from ..fit.quorum import site_obstacle
-from ..model import NO_NAMES, Fleet, Host, Names
-from ..model.policy import Policy
-from ..plan.effects import fleet_after
-from ..speed import without_collection
-from ..steps import Blocker
-from .drain.goal import Drain
-from .excerpt import Excerpts
-from .restore import Restore
+from .decide import decide
+from .fit.ledger import Ledger
+from .fit.quorum import site_obstacle
+from .goals.drain.goal import Drain
+from .goals.excerpt import Excerpts
+from .goals.restore import Restore
+from .model import NO_NAMES, Fleet, Host, Names
+from .model.policy import Policy
+from .plan.effects import fleet_after
+from .speed import without_collection
+from .steps import Blocker
 
 # The search for a better split stops after it has planned for this many VMs. The first split is always finished.
 _WORK_LIMIT = 12_000
