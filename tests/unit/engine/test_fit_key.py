@@ -172,7 +172,7 @@ def test_a_rule_reads_what_it_declares_and_nothing_else(rule, cases):
 def test_vms_with_the_same_compute_facts_take_the_same_of_every_host(cases):
     shared = Counter()
     for ledger, vms in cases:
-        key, remembered = FitKey(ledger, facts.COMPUTE), {}
+        key, remembered = FitKey(ledger, [facts.COMPUTE]), {}
         for vm in vms:
             hosts = ledger.fleet.hosts.values()
             claims = [resources.capacity_of(host).claim(ledger.policy, vm, host) for host in hosts]

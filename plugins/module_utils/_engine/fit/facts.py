@@ -62,6 +62,11 @@ def _rivals(question: Question, vm: Vm, allow: Names) -> Hashable:
     return tuple(filter(question.ledger.host_count, question.ledger.groups.apart(vm)))
 
 
+def _compute(question: Question, vm: Vm, allow: Names) -> Hashable:
+    held = vm.held
+    return vm.instance_type, held.cpu, held.memory, bool(vm.running or vm.marks.stopped_for or vm.unfinished)
+
+
 EXISTS = Derived(("host",), lambda _, vm, allow: bool(vm.host))
 OWN_HOST = Derived(("marks.own_host", "name"), lambda _, vm, allow: vm.marks.own_host and vm.name)
 BOUNDARIES = Derived(
@@ -90,13 +95,8 @@ RIVALS = Derived(("id",), _rivals)
 GROUPS_TO_JOIN = Derived(("host", "rules.affinity"), lambda _, vm, allow: NO_NAMES if vm.host else vm.rules.affinity)
 
 # What settles the cpu, memory and slots that a VM takes on any host.
-COMPUTE: tuple[Fact, ...] = (
-    "instance_type",
-    Derived(("cpu", "memory", "reserved"), lambda _, vm, allow: ((held := vm.held).cpu, held.memory)),
-    Derived(
-        ("running", "marks.stopped_for", "unfinished"),
-        lambda _, vm, allow: bool(vm.running or vm.marks.stopped_for or vm.unfinished),
-    ),
+COMPUTE = Derived(
+    ("instance_type", "cpu", "memory", "reserved", "running", "marks.stopped_for", "unfinished"), _compute
 )
 DISKS = Derived(("disks",), lambda _, vm, allow: tuple(vm.disks.items()))
 # Where its disks are already, and where a new VM's pass through.

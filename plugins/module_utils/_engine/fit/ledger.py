@@ -49,6 +49,8 @@ class Ledger:
     def overcommitted(self, host: Host) -> tuple[int, int]:
         """How much of the memory and the cpu that a host offers it does not have."""
         if (extra := self._overcommitted.get(host.name)) is None:
+            if host.memory_overcommit == 1 == host.cpu_overcommit:  # the usual case, which is worth a short cut
+                return self._overcommitted.setdefault(host.name, (0, 0))
             offered = resources.limits(self.policy, host)
             real = resources.limits(self.policy, altered(host, memory_overcommit=_ONE, cpu_overcommit=_ONE))
             memory, cpu = (

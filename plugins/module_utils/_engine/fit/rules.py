@@ -262,7 +262,7 @@ SLOTS = declare(Code("slots", "lacks a slot", "lack a slot", lack_of_room=True, 
 STORAGE = declare(Code("storage", "lacks disk space", "lack disk space", lack_of_room=True, cured_by_moves=True))
 
 
-@rule(Kind.CHANGING, reads=(*facts.COMPUTE, facts.DISKS, facts.DISK_WHEREABOUTS))
+@rule(Kind.CHANGING, reads=(facts.COMPUTE, facts.DISKS, facts.DISK_WHEREABOUTS))
 def room(ledger: Ledger, vm: Vm, host: Host, allow: Names) -> Refusal | None:
     if host.slots is not None and host.slots.get(vm.instance_type or "") == 0:
         return Refusal(SLOTS, f"no free {vm.instance_type}", 1, 0)

@@ -155,7 +155,7 @@ class Fleet:
 
     def still_there(self, hosts: Names) -> Names:
         """Draining or restoring a host that has been released since is no fault."""
-        return hosts - (self.released - self.hosts.keys())
+        return frozenset(name for name in hosts if name in self.hosts or name not in self.released)
 
     def require_hosts(self, names: Iterable[str], path: str) -> None:
         if unknown := sorted(name for name in names if name not in self.hosts):

@@ -35,18 +35,19 @@ class SolverInput:
         vms = list(vms)
         self.resources = self._resources(vms)
         self._with_replicas = {name for vm in vms for name in vm.mobility.replicas}
-        self._axes = {account: axis for host in hosts for axis, account in enumerate(self._accounts(host)) if account}
+        self._by_host = [self._accounts(host) for host in hosts]
+        self._axes = {account: axis for own in self._by_host for axis, account in enumerate(own) if account}
         kinds: dict[Hashable, int] = {}
         self.kinds = [kinds.setdefault(self._kind(host), len(kinds)) for host in hosts]
         self._samples = list(dict(zip(self.kinds, hosts, strict=True)).values())
-        self._same_needs = FitKey(ledger, (*facts.COMPUTE, facts.DISKS))
+        self._same_needs = FitKey(ledger, (facts.COMPUTE, facts.DISKS))
         self._same_hosts = FitKey(ledger, facts_of(_ASKED_BEFOREHAND), among=hosts)
         self.groups: dict[Group, int] = {}
         self._needs: dict[Hashable, tuple[Vector, ...]] = {}
         self._allowed: dict[Hashable, bytes] = {}
 
     def free(self) -> list[Vector]:
-        return [tuple(map(self._free_in, self._accounts(host))) for host in self.hosts]
+        return [tuple(map(self._free_in, accounts)) for accounts in self._by_host]
 
     def item(self, vms: Sequence[Vm], consents: Callable[[Vm], Names], also_apart: Sequence[Group] = ()) -> Item:
         """With `colocate` it joins no group that may be broken, and so must be the last to arrive."""
@@ -59,8 +60,9 @@ class SolverInput:
             allowed = bytes(map(min, allowed, self._allowed_for(vm, consents(vm))))
         if len(vms) > 1 and len(set(groups)) < len(groups):  # they must be together and may not be
             allowed = bytes(len(allowed))
-        numbered = tuple({self.groups.setdefault(group, len(self.groups)): None for group in groups})
-        return Item(needs, allowed, numbered, len(vms), sum(vm.held.memory for vm in vms))
+        numbered = tuple({self.groups.setdefault(group, len(self.groups)): None for group in groups}) if groups else ()
+        memory = vms[0].held.memory if len(vms) == 1 else sum(vm.held.memory for vm in vms)
+        return Item(needs, allowed, numbered, len(vms), memory)
 
     def resident(self, vms: Sequence[Vm]) -> Resident:
         frees = (self._vector(resources.credit(self.ledger.fleet, self.ledger.policy, vm)) for vm in vms)

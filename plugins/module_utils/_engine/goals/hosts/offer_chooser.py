@@ -66,7 +66,7 @@ class OfferChooser:
         self.consents = consents
         self.stock = in_stock(ledger)
         self._catalogue = Catalogue(ledger.fleet, ledger.policy, (vm for bundle in bundles for vm in bundle))
-        size = FitKey(ledger, COMPUTE)
+        size = FitKey(ledger, [COMPUTE])
         self._sizes = {bundle[0].id: tuple(map(size.of, bundle)) for bundle in bundles}
         self._bought = [host for host in ledger.fleet.hosts.values() if host.purchase]
         self._names = {*ledger.fleet.hosts, *(host.purchase.planned_as for host in self._bought if host.purchase)}
