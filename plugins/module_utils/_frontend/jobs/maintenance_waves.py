@@ -8,8 +8,8 @@ from ..._engine.errors import BerthError
 from ..._engine.formats import fields
 from ..._engine.goals.drain.goal import Drain
 from ..._engine.goals.scope import Scope
-from ..._engine.goals.waves import plan_waves
 from ..._engine.model import Cordon, Fleet, Names, Vm
+from ..._engine.waves import plan_waves
 from ..._execution.survey import survey
 from ..results import shortened
 from ..runner import Call
