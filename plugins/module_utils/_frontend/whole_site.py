@@ -6,6 +6,7 @@ from collections.abc import Sequence
 
 from .._engine.fit.explanations import room_left
 from .._engine.fit.ledger import Ledger
+from .._engine.fit.resources import capacity_of
 from .._engine.goals.scope import Scope
 from .._engine.model import Fleet, Host, Vm
 from .._engine.model.policy import Policy
@@ -34,7 +35,7 @@ def host_lines(fleet: Fleet, policy: Policy) -> list[str]:
 def _host_line(ledger: Ledger, host: Host) -> str:
     guests = ledger.guests[host.name]
     parts = [f"{guests} {'VM' if guests == 1 else 'VMs'}"]
-    if host.online and host.slots is None:
+    if host.online and capacity_of(host).sized:
         parts.append(f"{room_left(ledger, host)} free")
         parts += [f"{show_mib(host.reserved_memory)} reserved"] if host.reserved_memory else []
     if host.slots and not host.slots_unknown:

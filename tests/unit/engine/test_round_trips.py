@@ -29,8 +29,13 @@ from ansible_collections.berth.placement.plugins.module_utils._engine.model impo
     Vm,
 )
 from ansible_collections.berth.placement.plugins.module_utils._engine.model.offer import Purchase
-from ansible_collections.berth.placement.plugins.module_utils._execution.intents import Intent, intents_in
 from ansible_collections.berth.placement.plugins.module_utils._providers.common import records
+from ansible_collections.berth.placement.plugins.module_utils._providers.common.intents import (
+    CreateIntent,
+    HostOrder,
+    MoveIntent,
+    intents_in,
+)
 from support.fleets import drain, governed, run, through_json
 from support.modules import Site
 
@@ -94,7 +99,11 @@ def test_marks_and_records_are_read_back_exactly(seed):
     assert records.read_cordon(stored(records.cordon_record(first, host.cordons[0])), "") == (first, host.cordons[0])
     for vm in governed(fleet)[0].vms.values():
         assert read_marks(stored(write_marks(vm.marks)), "tag") == vm.marks
-        for intent in (Intent.to_create(vm, vm.id, first), Intent.to_move(vm, first, "live")):
+        for intent in (
+            CreateIntent.of(vm, vm.id, first),
+            MoveIntent.of(vm, first, "live"),
+            HostOrder(offer=vm.name, kind="m5", zone=first),
+        ):
             assert intents_in({intent.record_name: stored(intent.content)}) == [intent]
 
 
