@@ -7,8 +7,8 @@ from dataclasses import dataclass, field
 
 from ..model import NO_NAMES, Names, Vm
 from ..steps import MODES as MODES
-from ..steps import Blocker, Terms
 from ..steps import POWER_OFF as POWER_OFF
+from ..steps import Blocker, Terms
 from ..steps import Step as Step
 
 

@@ -87,7 +87,7 @@ class Step(ABC):
 
     @property
     def harm(self) -> str | None:
-        """What the VM suffers, if it goes down."""
+        """What the VM suffers, if it goes down. The verifier then holds the step to its control plane's majority."""
         return "restarted" if self.mode == "restart" else None
 
     @property

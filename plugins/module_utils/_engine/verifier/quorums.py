@@ -6,7 +6,7 @@ from collections.abc import Iterator
 
 from ..fit.quorum import ControlPlanes, site_obstacle
 from ..model import Names
-from ..steps import CordonHost, DeleteVm, StartVm, Step, StopVm, UncordonHost
+from ..steps import CordonHost, DeleteVm, StartVm, Step, UncordonHost
 from .replay import Replay, fault
 
 
@@ -31,7 +31,7 @@ def quorums(replay: Replay) -> Iterator[str]:
         needed = step.reason != "resume" and not planes.members(vm) <= deleted
         if event.goes_down and needed and (obstacle := planes.obstacle(vm, replay.consents(event))):
             yield fault(step, obstacle.message)
-        if isinstance(step, StopVm | DeleteVm):
+        if event.goes_down and step.mode != "restart":
             planes.mark_down(vm)
         elif isinstance(step, StartVm):
             planes.mark_up(vm)
