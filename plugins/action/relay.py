@@ -22,8 +22,7 @@ from typing import IO, Any
 from ansible.plugins.action.normal import ActionModule as NormalAction
 from ansible.utils.display import Display
 
-from ..module_utils._frontend.options import PROGRESS_VARIABLE, START_FOLDER_VARIABLE
-from ..module_utils._frontend.spelling import SPELLING_VARIABLE
+from ..module_utils._frontend.relay_variables import PROGRESS_VARIABLE, SPELLING_VARIABLE, START_FOLDER_VARIABLE
 from ..plugin_utils._in_place.choice import runs_in_place, stand_in
 from ..plugin_utils._roles.spelling import variables_for
 from ..plugin_utils._terminal.layout import diff_as_text, outcome

@@ -82,9 +82,9 @@ from ansible.plugins.inventory import BaseInventoryPlugin, Cacheable, Constructa
 from ..module_utils._engine.errors import BerthError, InputError
 from ..module_utils._engine.formats import fields
 from ..module_utils._engine.text import harmless
+from ..module_utils._frontend.call import Call
 from ..module_utils._frontend.options import COMMON
 from ..module_utils._frontend.results import shortened
-from ..module_utils._frontend.runner import Call
 from ..plugin_utils._inventory.caching import cache_key
 from ..plugin_utils._inventory.expressions import refuse_unknown_facts
 from ..plugin_utils._inventory.handover import Handover
@@ -147,7 +147,7 @@ class InventoryModule(BaseInventoryPlugin, Constructable, Cacheable):
 
         def from_site() -> str:
             members = read_members(call, inspect)
-            return json.dumps([members, [call.presentable(warning) for warning in dict.fromkeys(call.warnings)]])
+            return json.dumps([members, [call.voice.presentable(warning) for warning in dict.fromkeys(call.warnings)]])
 
         try:
             if self.get_option("cache"):
@@ -158,7 +158,7 @@ class InventoryModule(BaseInventoryPlugin, Constructable, Cacheable):
             else:
                 entry = {"site": from_site()}
         except BerthError as error:
-            raise BerthError(error.code, call.presentable(str(error))) from None
+            raise BerthError(error.code, call.voice.presentable(str(error))) from None
         members, warnings = json.loads(entry["site"])
         return members, warnings
 

@@ -14,7 +14,7 @@ from signal import SIG_DFL, SIGHUP, SIGINT, signal
 from unittest.mock import patch
 
 from ansible_collections.berth.placement.plugins.module_utils._execution import cancelling, lease, run
-from ansible_collections.berth.placement.plugins.module_utils._frontend import runner
+from ansible_collections.berth.placement.plugins.module_utils._frontend.voice import Voice
 from ansible_collections.berth.placement.plugins.module_utils._providers.aws.provider import AwsProvider
 from support.modules import call
 
@@ -95,7 +95,7 @@ def _work(pipe, module, options, quirks):
         with turn:
             pipe.send((attribute, value))
 
-    def say(_call, line):
+    def say(_voice, line):
         said.append(line)
         tell("said", list(said))
 
@@ -108,7 +108,7 @@ def _work(pipe, module, options, quirks):
     for number in (SIGINT, SIGHUP):
         signal(number, SIG_DFL)
     gc.disable()
-    runner.Call.say = say
+    Voice.say = say
     run.Lease = _lease_with(quirks) if quirks.leased else _NoLease
     AwsProvider.traits = replace(AwsProvider.traits, lag=0.01)  # a wait that could only run out
     _set_clock(quirks.clock_offset, quirks.clock_rate)

@@ -52,7 +52,7 @@ class Module(AnsibleModule):
         if log_args:
             self._conceal()
             log_args = log_args | {
-                option: heuristic_log_sanitize(str(shown), self.no_log_values)  # type: ignore[no-untyped-call]
+                option: heuristic_log_sanitize(str(shown), self.no_log_values)
                 for option, shown in self.params.items()
                 if shown != self.options[option]
             }

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 
-from .._engine.analysis.unmatched import Stakes
+from .._engine.analysis.unmatched import NameCheck, Stakes
 from .._engine.goals.drain.goal import Drain
 from .._engine.goals.goal import Goal
 from .._engine.goals.place import Place
@@ -15,6 +15,14 @@ from .._engine.goals.restore import Restore
 from .._engine.goals.update_marks import Adopt
 from .._engine.model import Fleet
 from .._engine.model.request import Request
+from .._providers.interface import CensusTaker
+from .call import Call
+
+
+def check_names(call: Call, fleet: Fleet, requests: Sequence[Request] = (), stakes: Stakes = Stakes.ALL) -> None:
+    """Refuses the task's names that match nothing and are at stake, and warns of the others."""
+    census = call.provider.census if isinstance(call.provider, CensusTaker) else None
+    call.warnings += NameCheck(call.policy, fleet, stakes, requests, call.offers, census).run()
 
 
 def stakes_of(goal: Goal, fleet: Fleet) -> Stakes:

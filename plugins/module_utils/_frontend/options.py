@@ -10,11 +10,6 @@ from .._providers import registry
 
 Spec = registry.Spec
 
-# The action plugin names a file here, and shows each line that is added to it.
-PROGRESS_VARIABLE = "BERTH_PROGRESS_FILE"
-# A module runs in its playbook's folder, which for Berth's own playbooks holds nothing of the user's.
-START_FOLDER_VARIABLE = "BERTH_START_FOLDER"
-
 COMMON: Spec = {
     "provider": {
         "type": "str",

@@ -6,14 +6,16 @@ import re
 from collections.abc import Mapping
 from typing import Any
 
-# The action plugin lists `option=variable` here, with commas between, for a task of Berth's roles.
-SPELLING_VARIABLE = "BERTH_ROLE_VARIABLES"
+from .options import COMMON
+from .relay_variables import SPELLING_VARIABLE
 
 # The keys of a result that hold words for people. An export is data, and stays as it is.
 _WORDS = frozenset({"msg", "summary", "message", "error", "why", "advice", "explanation"})
 _DATA = frozenset({"fleet", "diff", "policy"})
 # These are keys of an entry or a step as well, and a message that quotes one means that.
 _ALSO_KEYS = frozenset({"tags", "reason"})
+# Every role spells these alike, so the action plugin need not load the providers to list them.
+_CONNECTION = {option: f"berth_connection.{option}" for option in COMMON if option != "policy"}
 
 _MENTION = re.compile(
     r"(?<!own )`(?P<quoted>[a-z_]+)(?P<keys>[.\[][^`: ]*)?(?P<value>: [^`]*)?`(?! in the VM's own rules)"
@@ -28,6 +30,8 @@ class Spelling:
     def __init__(self, environment: Mapping[str, str]) -> None:
         pairs = (pair.partition("=") for pair in environment.get(SPELLING_VARIABLE, "").split(",") if pair)
         self._variables = {option: variable for option, _, variable in pairs}
+        if self._variables:
+            self._variables |= _CONNECTION
 
     def of_text(self, text: str) -> str:
         if not self._variables:

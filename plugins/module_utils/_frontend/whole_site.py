@@ -13,8 +13,9 @@ from .._engine.model.policy import Policy
 from .._engine.model.request import Request
 from .._engine.model.units import show_mib
 from .._execution.survey import survey
+from .call import Call
+from .name_checks import check_names
 from .results import shortened
-from .runner import Call
 
 
 def whole_site(call: Call, inspect: bool, requests: Sequence[Request] = ()) -> Fleet:
@@ -23,7 +24,7 @@ def whole_site(call: Call, inspect: bool, requests: Sequence[Request] = ()) -> F
 
     policy = call.policy
     fleet = survey(call.provider, policy, Scope(everything=True, resizing=True), to_inspect).fleet
-    call.check_names(fleet, requests)
+    check_names(call, fleet, requests)
     return fleet
 
 

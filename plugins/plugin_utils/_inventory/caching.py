@@ -7,7 +7,7 @@ import json
 import os
 from pathlib import Path
 
-from ...module_utils._frontend.runner import Call
+from ...module_utils._frontend.call import Call
 from ...module_utils._providers.registry import site_key
 
 _FORMAT = 1

@@ -11,7 +11,8 @@ from ...module_utils._engine.model import Fleet, Host, Vm
 from ...module_utils._engine.model.units import cores
 from ...module_utils._execution.intents import has_id
 from ...module_utils._execution.survey import survey
-from ...module_utils._frontend.runner import Call
+from ...module_utils._frontend.call import Call
+from ...module_utils._frontend.name_checks import check_names
 from ...module_utils._providers.interface import HostLocator
 
 Member = dict[str, Any]
@@ -38,7 +39,7 @@ def read_members(call: Call, inspect: bool) -> list[Member]:
     policy, provider = call.policy, call.provider
     fleet = survey(provider, policy, Scope(everything=True, gentle=True), to_inspect).fleet
     # An inventory is read before the play that creates VMs, or allocates hosts.
-    call.check_names(fleet, stakes=Stakes.NONE if fleet.elastic else Stakes.HOSTS)
+    check_names(call, fleet, stakes=Stakes.NONE if fleet.elastic else Stakes.HOSTS)
     addresses = provider.host_addresses() if isinstance(provider, HostLocator) else {}
     hosts = [_host(host, addresses.get(name, ())) for name, host in fleet.hosts.items() if name not in fleet.released]
     vms = [_vm(vm, fleet) for vm in fleet.vms.values() if has_id(vm)]

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-from ...module_utils._frontend.options import COMMON
 from .variables import PREFIX, options_of
 
 # Where the variable is not the option with the prefix. Its faults begin with it, whatever else a message mentions.
@@ -19,8 +18,7 @@ _ALWAYS = ("drain", "provision")
 
 
 def variables_for(role: str, module: str) -> dict[str, str]:
-    """By the module's option, the variable or the key of one."""
+    """By the module's option, the variable. The module adds the keys of `berth_connection` itself."""
     names = {name.removeprefix(PREFIX): name for one in (*_ALWAYS, role) for name in options_of(one)}
-    connection = {option: f"berth_connection.{option}" for option in COMMON if option != "policy"}
     renamed = {"vms": "berth_delete"} if role == "deprovision" else _RENAMED.get(module, {})
-    return names | connection | {"native_maintenance": "berth_ha_maintenance"} | renamed
+    return names | {"native_maintenance": "berth_ha_maintenance"} | renamed

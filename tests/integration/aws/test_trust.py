@@ -8,7 +8,7 @@ import pytest
 from fakepve.certs import make_cert
 from integration.aws.shared import ANY_HOST, billed, entry, offer, pool, sent, where
 
-from ansible_collections.berth.placement.plugins.module_utils._frontend.options import PROGRESS_VARIABLE
+from ansible_collections.berth.placement.plugins.module_utils._frontend.relay_variables import PROGRESS_VARIABLE
 from lab.aws import Server
 from lab.aws.sites import empty_site
 from lab.serving import Reply

@@ -7,7 +7,7 @@ from urllib.parse import quote, quote_plus
 import pytest
 from integration.maas.helpers import HOST_1, HOST_2, add_made, entry, quick_site, sent
 
-from ansible_collections.berth.placement.plugins.module_utils._frontend.options import PROGRESS_VARIABLE
+from ansible_collections.berth.placement.plugins.module_utils._frontend.relay_variables import PROGRESS_VARIABLE
 from lab.serving import Reply
 from support.modules import call
 

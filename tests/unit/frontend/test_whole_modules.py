@@ -8,8 +8,8 @@ import pytest
 from ansible.module_utils.basic import AnsibleModule
 from ansible.module_utils.testing import patch_module_args
 
-from ansible_collections.berth.placement.plugins.module_utils._frontend import runner
-from ansible_collections.berth.placement.plugins.module_utils._frontend.options import PROGRESS_VARIABLE
+from ansible_collections.berth.placement.plugins.module_utils._frontend.relay_variables import PROGRESS_VARIABLE
+from ansible_collections.berth.placement.plugins.module_utils._frontend.voice import Voice
 from ansible_collections.berth.placement.plugins.module_utils._providers.file import FileProvider
 from support.fleets import host, new, site, vm
 
@@ -196,7 +196,7 @@ def test_a_providers_words_cannot_steer_a_terminal_or_quote_a_secret(run, monkey
 def test_a_line_of_progress_is_one_harmless_line(tmp_path):
     (path := tmp_path / "progress").touch()
 
-    runner.Call({"api_password": SECRET}, False, {PROGRESS_VARIABLE: str(path)}).say(f"a\x1b[0m\nb {SECRET} \ud800")
+    Voice({"api_password": SECRET}, {PROGRESS_VARIABLE: str(path)}).say(f"a\x1b[0m\nb {SECRET} \ud800")
 
     assert path.read_text() == "a\\x1b[0m b ******** \\ud800\n"
 

@@ -4,7 +4,8 @@ from __future__ import annotations
 
 from ..._engine.formats import fields
 from ..._engine.goals.update_marks import Membership
-from ..runner import Call
+from ..call import Call
+from ..changing import change
 
 
 def tag_members(call: Call) -> None:
@@ -13,7 +14,7 @@ def tag_members(call: Call) -> None:
     if options["exclusive"] and not present:
         raise fields.refuse(True, "exclusive", "false with `state: absent`; to remove every member, use `vms: []`")
     goal = Membership(cluster, sorted(fields.names(call.listed("vms"), "vms")), present, options["exclusive"])
-    _, _, fleet = call.change(goal, f"cp_tag ({cluster})")
+    _, _, fleet = change(call, goal, f"cp_tag ({cluster})")
     members = [vm for vm in fleet.vms.values() if vm.rules.control_plane == cluster]
     call.result["members"] = [
         {"name": vm.name, "id": vm.id, "host": vm.host, "zone": fleet.hosts[vm.host].zone} for vm in members

@@ -14,8 +14,9 @@ from ..._engine.model.offer import Purchase
 from ..._engine.steps import ReleaseHost
 from ..._execution.executor import Report
 from ..._providers.interface import CanAddHosts
+from ..call import Call
+from ..changing import change
 from ..results import described_host
-from ..runner import Call
 
 SETTINGS = ("auto_placement", "host_recovery", "host_maintenance")
 _MOST_HOSTS = 1000
@@ -27,7 +28,7 @@ def ensure_hosts(call: Call) -> None:
         raise InputError(f"provider: `{call.options['provider']}` has no hosts to allocate or release; use `aws`")
     if isinstance(goal, Pool) and isinstance(call.provider, CanAddHosts):
         call.provider.check_order(goal.hardware, frozenset(filter(None, [goal.zone])), "", "zone")
-    run, _, fleet = call.change(goal, f"dedicated_host ({goal.name or ', '.join(sorted(goal.ids))})")
+    run, _, fleet = change(call, goal, f"dedicated_host ({goal.name or ', '.join(sorted(goal.ids))})")
     hosts = goal.members(fleet)
     passed_over = [host.name for host in goal.passed_over(fleet)] if isinstance(goal, Release) else []
     call.result |= {

@@ -14,8 +14,8 @@ from ..._engine.formats.requests import read_request
 from ..._engine.goals.update_marks import check_references
 from ..._engine.model.request import Request
 from ..._providers.registry import BLOCKS
+from ..call import Call
 from ..results import shortened
-from ..runner import Call
 from ..whole_site import host_lines, whole_site
 
 

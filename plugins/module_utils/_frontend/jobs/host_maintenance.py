@@ -14,8 +14,9 @@ from ..._engine.model import Cordon, Fleet, Host, Names
 from ..._engine.model.request import Request
 from ..._engine.plan.draft import Draft
 from ..._execution.intents import has_id
+from ..call import Call
+from ..changing import change
 from ..results import described_host
-from ..runner import Call
 from ..stages import stages
 
 
@@ -26,7 +27,7 @@ def maintain(call: Call) -> None:
     state = call.options["state"]
     specs = call.requests() if state == "drained" else []
     purpose = f"host_maintenance ({', '.join(sorted(hosts))} {state})"
-    run, decision, fleet = call.change(_goal(call, hosts, specs), purpose, specs)
+    run, decision, fleet = change(call, _goal(call, hosts, specs), purpose, specs)
     left_to_ha = [
         vm for vm in decision.draft.findings.left_to_ha if vm.id in fleet.vms and fleet.vms[vm.id].host in hosts
     ]

@@ -11,8 +11,9 @@ from ..._engine.goals.scope import Scope
 from ..._engine.model import Cordon, Fleet, Names, Vm
 from ..._engine.waves import plan_waves
 from ..._execution.survey import survey
+from ..call import Call
+from ..name_checks import check_names
 from ..results import shortened
-from ..runner import Call
 
 
 def split_into_waves(call: Call) -> None:
@@ -26,7 +27,7 @@ def split_into_waves(call: Call) -> None:
 
     fleet = survey(call.provider, policy, Scope(everything=True), to_inspect).fleet
     specs = call.requests()
-    call.check_names(fleet, [spec for spec in specs if fleet.named(spec.name)])
+    check_names(call, fleet, [spec for spec in specs if fleet.named(spec.name)])
     hosts = named or _usable_hosts(fleet, owner, call.warnings)
     cordon, native = Cordon(owner, drained=True), options["native_maintenance"]
     drain = Drain(hosts, cordon, call.allow, native, specs, make_room=options["make_room"])

@@ -21,8 +21,9 @@ from ..._engine.plan.effects import fleet_after
 from ..._engine.plan.idle_hosts import idle_hosts
 from ..._engine.saved import stale
 from ..._engine.steps import Step
+from ..call import Call
+from ..changing import change
 from ..results import shortened
-from ..runner import Call
 from ..stages import stages
 
 _CONSENTS = ("restart", "erase_local_disks", "lose_quorum")
@@ -31,7 +32,7 @@ _TITLES = {"memory": "Memory", "cpu": "CPU", "slots": "Slots"}
 
 def rebalance(call: Call) -> None:
     goal = _for_a_saved_plan(call, _goal(call))
-    run, decision, fleet = call.change(goal, f"rebalance ({goal.goal})")
+    run, decision, fleet = change(call, goal, f"rebalance ({goal.goal})")
     draft = decision.draft
     remaining = [report.step for report in run.journal.reports if report.state == "pending" and report.step.id]
     before, after = (goal.board(one, call.policy) for one in (decision.recovery.fleet, fleet))
@@ -92,7 +93,7 @@ def _mark(value: object, path: str) -> Fraction:
 
 def _for_a_saved_plan(call: Call, goal: Rebalance) -> Rebalance:
     """A saved plan must hold the drill, which is not begun again for a VM that has moved."""
-    if (saved := call._saved()) is None:
+    if (saved := call.saved()) is None:
         return goal
     steps = [step for step in saved.plan.steps if step.is_optional_move]
     lacking = goal.must_move.difference(*((step.vm, step.vm_id) for step in steps))

@@ -7,9 +7,9 @@ from dataclasses import asdict, replace
 
 from ..._engine.errors import BerthError
 from ..._providers.interface import Finding, HasSiteCheck
+from ..call import Call
 from ..health.findings import findings_of
 from ..results import shortened
-from ..runner import Call
 from ..whole_site import host_lines, whole_site
 
 _TOPICS = {
@@ -38,7 +38,7 @@ def check_site(call: Call) -> None:
 
 
 def _told(call: Call, findings: Sequence[Finding]) -> str:
-    call.result["checks"] = [asdict(replace(one, message=call.presentable(one.message))) for one in findings]
+    call.result["checks"] = [asdict(replace(one, message=call.voice.presentable(one.message))) for one in findings]
     width = max(len(one.topic) for one in findings)
     lines = [f"{one.state:<7}  {one.topic:<{width}}  {one.message}" for one in findings]
     return "\n".join(shortened(lines))

@@ -16,9 +16,9 @@ from ..._execution.survey import survey
 from ..._providers.common import clock
 from ..._providers.common.waiting import Streak, ticks
 from ..._providers.interface import Ceph, CephKeeper, HostProber
+from ..call import Call
 from ..health.ceph import ceph_lacks
 from ..health.hosts import hosts_lack
-from ..runner import Call
 
 # What an API does while its own host, or the Ceph monitor behind it, goes down and comes up.
 _MAY_PASS = ("unreachable", "unclear_reply", "api_error", "no_quorum")
@@ -67,7 +67,7 @@ class _Watch:
                 raise BerthError("unhealthy", f"gave up after {self._timeout} s of waiting for {'; '.join(lacks)}")
             if spent - said_at >= _SECONDS_BETWEEN_LINES:
                 said_at = spent
-                self._call.say(f"waiting for {'; '.join(lacks) or f'health to last {self._stable_for} s'}")
+                self._call.voice.say(f"waiting for {'; '.join(lacks) or f'health to last {self._stable_for} s'}")
 
     def _patient_look(self) -> list[str]:
         self._call.warnings.clear()  # those of an earlier look are out of date
@@ -138,7 +138,7 @@ class _Watch:
         if call.check_mode:
             self._note(step)
         elif step.is_needed:
-            step = run.carry_out(self._lease_wait, call.say, self._note)
+            step = run.carry_out(self._lease_wait, call.voice.say, self._note)
         return step.outcome
 
     def _note(self, step: SwitchNoout) -> None:

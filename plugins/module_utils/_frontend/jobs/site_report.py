@@ -15,11 +15,11 @@ from ..._engine.goals.goal_from_plan import AsPlanned
 from ..._engine.goals.hosts.host_steps import advice
 from ..._engine.model import Cordon, Fleet, Names
 from ..._engine.model.request import Request
+from ..call import Call
 from ..report import headline
 from ..report.document import render
 from ..report.file import PageFile
 from ..results import shortened
-from ..runner import Call
 from ..spelling import Spelling
 from ..whole_site import whole_site
 
@@ -29,7 +29,9 @@ def write_report(call: Call) -> None:
     forecast = _forecast(call)
     title = (call.options["title"] or "").strip() or headline.title(forecast)
     spelling = Spelling(os.environ)
-    page = render(forecast, title, call.options["provider"], lambda text: spelling.of_text(call.presentable(text)))
+    page = render(
+        forecast, title, call.options["provider"], lambda text: spelling.of_text(call.voice.presentable(text))
+    )
     changed = file.differs_from(page)
     if changed and not call.check_mode:
         file.write(page)

@@ -19,9 +19,10 @@ from ..._engine.model.units import cores, gib
 from ..._engine.plan.idle_hosts import emptied_hosts
 from ..._engine.steps import CreateVm, DeleteVm
 from ..._execution.intents import has_id
+from ..call import Call
+from ..changing import change
 from ..placements import Found, hosts_of, placements
 from ..results import shortened
-from ..runner import Call
 
 
 def ensure(call: Call) -> None:
@@ -32,7 +33,7 @@ def ensure(call: Call) -> None:
         "adopted": Adopt(requests),
         "absent": Remove(requests, call.allow),
     }
-    run, decision, fleet = call.change(goals[state], f"vm ({state})", requests)
+    run, decision, fleet = change(call, goals[state], f"vm ({state})", requests)
     created = {step.vm for step in (report.step for report in run.journal.reports) if isinstance(step, CreateVm)}
     found = [] if state == "absent" else _found(fleet, requests)
     drift = [difference for request, vm in found for difference in _drift(request, vm)]

@@ -18,13 +18,14 @@ from ..._engine.plan.draft import Draft
 from ..._engine.steps.resize import configured
 from ..._execution.survey import survey
 from ..._providers.interface import HasUsage
+from ..call import Call
+from ..changing import change
 from ..results import shortened
-from ..runner import Call
 
 
 def autoscale(call: Call) -> None:
     goal = _goal(call)
-    _, decision, fleet = call.change(goal, "vm_autoscale")
+    _, decision, fleet = change(call, goal, "vm_autoscale")
     draft, vms = decision.draft, [vm for vm in fleet.vms.values() if goal.selects(vm)]
     names = {vm.id: vm.name if len(fleet.named(vm.name)) == 1 else f"{vm.name} ({vm.id})" for vm in vms}
     pending = [vm for vm in vms if configured(vm) != vm.size]

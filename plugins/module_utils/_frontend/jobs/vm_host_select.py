@@ -12,9 +12,10 @@ from ..._engine.speed import altered
 from ..._engine.steps import AddHost, CreateVm
 from ..._execution.survey import survey_for
 from ..._execution.task import refusal
+from ..call import Call
+from ..name_checks import check_names
 from ..placements import hosts_of, placements
 from ..results import shortened
-from ..runner import Call
 
 
 def select(call: Call) -> None:
@@ -22,7 +23,7 @@ def select(call: Call) -> None:
     goal = Place(requests, selecting=True, explain=call.options["explain"])
     offers = tuple(call.offers)
     fleet = survey_for(call.provider, policy, goal, goal.scope).fleet
-    call.check_names(fleet, requests)
+    check_names(call, fleet, requests)
     decision = decide(replace(fleet, offers=offers), policy, goal)
     draft = decision.draft
     explanation = {request.name: draft.findings.explanation[request.name] for request in requests}

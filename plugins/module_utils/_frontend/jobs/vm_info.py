@@ -9,7 +9,8 @@ from ..._engine.goals.named import unseen_warnings
 from ..._engine.goals.scope import Scope
 from ..._engine.model import Fleet, Vm
 from ..._execution.survey import survey
-from ..runner import Call
+from ..call import Call
+from ..name_checks import check_names
 
 
 def look_up(call: Call) -> None:
@@ -27,7 +28,7 @@ def look_up(call: Call) -> None:
 
     scope = Scope(references=frozenset(filter(None, (name, vm_id))), untied=True)
     fleet = survey(call.provider, policy, scope, matches).fleet
-    call.check_names(fleet, stakes=Stakes.NONE if fleet.elastic else Stakes.HOSTS)
+    check_names(call, fleet, stakes=Stakes.NONE if fleet.elastic else Stakes.HOSTS)
     vms = matches(fleet)
     if name is not None:
         if not vms and fleet.nameless():

@@ -1,0 +1,60 @@
+"""The one way by which a job changes a site. Check mode, diff and `changed` all come from the plan, here."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from functools import partial
+
+from .._engine.analysis.unmatched import check_owner, in_deletion
+from .._engine.decide import Decision
+from .._engine.errors import certain
+from .._engine.formats import fields
+from .._engine.goals.goal import Goal
+from .._engine.goals.remove import Remove
+from .._engine.goals.restore import Restore
+from .._engine.model import Fleet
+from .._engine.model.request import Request
+from .._execution.run import Run
+from .._execution.task import Task
+from . import results
+from .call import Call
+from .name_checks import bearing_on, check_names, stakes_of
+
+
+def change(call: Call, goal: Goal, purpose: str, requests: Sequence[Request] = ()) -> tuple[Run, Decision, Fleet]:
+    """Carries a goal out, or plans it in check mode. Returns the fleet as that leaves it."""
+    task = Task(
+        goal,
+        purpose,
+        requests={request.name: request for request in requests},
+        offers=call.offers,
+        add_hosts_only=call.options.get("add_hosts_only", False),
+        all_or_nothing=call.options.get("all_or_nothing", True),
+        saved=call.saved(),
+        check_mode=call.check_mode,
+        concurrency=fields.integer(1, 64)(call.options["concurrency"], "concurrency"),
+        wait_timeout=fields.integer(1)(call.options["wait_timeout"], "wait_timeout"),
+        lease_wait=fields.integer()(call.options["lease_wait"], "lease_wait"),
+        vet=partial(_vet, call, goal, requests),
+    )
+    policy = call.policy
+    run = Run(call.provider, policy, task, call.voice.say)
+    try:
+        fleet = run.carry_out()
+    except Exception:
+        call.result |= results.of_run(run, succeeded=False)
+        raise
+    decision = certain(run.journal.decision)
+    call.result |= results.of_run(run, succeeded=True)
+    call.warnings += [*decision.draft.warnings, *(blocker.message for blocker in decision.draft.blockers)]
+    call.warnings += run.purchases.refusals
+    return run, decision, fleet
+
+
+def _vet(call: Call, goal: Goal, requests: Sequence[Request], fleet: Fleet) -> None:
+    if isinstance(goal, Remove):
+        call.warnings += in_deletion(fleet, requests)
+    if isinstance(goal, Restore):
+        cordons = (one for name in goal.hosts & fleet.hosts.keys() for one in fleet.hosts[name].cordons)
+        check_owner(goal.owner, {one.owner for one in cordons if not one.native}, "cordon on these hosts")
+    check_names(call, fleet, bearing_on(goal, requests, fleet), stakes_of(goal, fleet))
