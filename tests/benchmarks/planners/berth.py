@@ -10,13 +10,13 @@ from ansible_collections.berth.placement.plugins.module_utils._engine.formats.re
 from ansible_collections.berth.placement.plugins.module_utils._engine.goals.drain.goal import Drain
 from ansible_collections.berth.placement.plugins.module_utils._engine.goals.place import Place
 from ansible_collections.berth.placement.plugins.module_utils._engine.goals.rebalance.goal import Rebalance
-from ansible_collections.berth.placement.plugins.module_utils._engine.goals.waves import plan_waves
 from ansible_collections.berth.placement.plugins.module_utils._engine.model import Cordon
 from ansible_collections.berth.placement.plugins.module_utils._engine.model.request import Request
 from ansible_collections.berth.placement.plugins.module_utils._engine.model.units import CORE
 from ansible_collections.berth.placement.plugins.module_utils._engine.plan.draft import Draft
 from ansible_collections.berth.placement.plugins.module_utils._engine.steps import CordonHost, MoveVm
 from ansible_collections.berth.placement.plugins.module_utils._engine.verifier import faults
+from ansible_collections.berth.placement.plugins.module_utils._engine.waves import plan_waves
 
 _CORDON = Cordon("manual", drained=True)
 
