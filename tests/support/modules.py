@@ -7,6 +7,7 @@ from importlib import import_module
 from ansible.module_utils.common.arg_spec import ArgumentSpecValidator
 
 from ansible_collections.berth.placement.plugins.module_utils._frontend import options, runner
+from ansible_collections.berth.placement.plugins.module_utils._frontend.call import Call
 from ansible_collections.berth.placement.plugins.module_utils._frontend.jobs import (
     cp_tag,
     dedicated_host,
@@ -44,7 +45,7 @@ def call(module, check=False, environment=None, **arguments):
     spec = import_module(f"ansible_collections.berth.placement.plugins.modules.{module}").SPEC
     validated = ArgumentSpecValidator({**options.COMMON, **spec}).validate(arguments)
     assert not validated.error_messages
-    one = runner.Call(validated.validated_parameters, check, environment or {})
+    one = Call(validated.validated_parameters, check, environment or {})
     result = runner.answer(JOBS[module], one)
     return json.loads(json.dumps({**result, "warnings": list(dict.fromkeys(one.warnings))}))
 
