@@ -11,6 +11,8 @@ import sys
 if not sys.flags.safe_path:
     del sys.path[0]
 
+import atexit
+import gc
 import io
 import json
 from importlib import import_module
@@ -52,7 +54,12 @@ def main() -> None:
     # A module that was not packed reads its arguments from its input.
     task = {"ANSIBLE_MODULE_ARGS": arguments | {"_ansible_module_name": real["action"]}}
     sys.stdin = io.TextIOWrapper(io.BytesIO(json.dumps(task).encode()))
-    import_module(real["module"]).main()
+    # The collector would find nothing to free in what is imported, and need not look at anything at the end.
+    gc.disable()
+    module = import_module(real["module"])
+    gc.enable()
+    atexit.register(gc.freeze)
+    module.main()
 
 
 if __name__ == "__main__":
