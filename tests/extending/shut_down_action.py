@@ -3,8 +3,8 @@
 from collections.abc import Iterator
 from dataclasses import dataclass
 
+from ansible_collections.berth.placement.plugins.module_utils._engine.fit.movability import out_of_reach
 from ansible_collections.berth.placement.plugins.module_utils._engine.fit.quorum import ControlPlanes
-from ansible_collections.berth.placement.plugins.module_utils._engine.goals.goal import out_of_reach
 from ansible_collections.berth.placement.plugins.module_utils._engine.goals.named import NamedGoal
 from ansible_collections.berth.placement.plugins.module_utils._engine.model import NO_NAMES, Fleet, Names, Obstacle, Vm
 from ansible_collections.berth.placement.plugins.module_utils._engine.model.policy import Policy

@@ -6,14 +6,17 @@ from dataclasses import fields, replace
 import pytest
 from extending.shut_down_action import ShutDown, ShutDownVm, check, handle
 
-from ansible_collections.berth.placement.plugins.module_utils._engine.steps import ACTIONS, ByAction
+from ansible_collections.berth.placement.plugins.module_utils._engine.errors import BerthError
+from ansible_collections.berth.placement.plugins.module_utils._engine.plan.draft import Draft
+from ansible_collections.berth.placement.plugins.module_utils._engine.steps import ACTIONS, ByAction, HostStep
 from ansible_collections.berth.placement.plugins.module_utils._engine.verifier import faults
 from ansible_collections.berth.placement.plugins.module_utils._engine.verifier.actions import CHECKS
-from ansible_collections.berth.placement.plugins.module_utils._execution.handlers import HANDLERS
+from ansible_collections.berth.placement.plugins.module_utils._execution.handlers import HANDLERS, require_handler
+from ansible_collections.berth.placement.plugins.module_utils._frontend.changing import change
 from lab.proxmox import Server
 from lab.proxmox.sites import empty_site
 from support import modules
-from support.fleets import blocked, named, run, site, vm
+from support.fleets import blocked, governed, named, run, site, vm
 
 TABLES = {"actions": (ACTIONS, ShutDownVm), "checks": (vars(CHECKS), check), "handlers": (vars(HANDLERS), handle)}
 CONSENT = frozenset({"shutdown"})
@@ -21,7 +24,7 @@ CONSENT = frozenset({"shutdown"})
 
 def job(call):
     requests = call.requests(sized=False)
-    call.change(ShutDown(requests, call.allow), "shut down", requests)
+    change(call, ShutDown(requests, call.allow), "shut down", requests)
 
 
 @pytest.fixture
@@ -123,3 +126,15 @@ def test_a_plan_with_an_action_that_is_not_listed_cannot_be_read(register, shut_
     plan = shut_down("db", check=True)["plan"]
 
     assert "plan.steps[0].action" in shut_down("db", plan=plan, fails="invalid_input")["msg"]
+
+
+def test_an_unknown_action_on_a_host_is_refused_too():
+    class RebootHost(HostStep):
+        action = "reboot_host"
+
+    step = RebootHost(id=1, host="a")
+    assert faults(Draft(*governed(site("a"))), [step]) == [
+        "step 1 (a: reboot_host): the verifier has no check for the action `reboot_host`"
+    ]
+    with pytest.raises(BerthError, match="no handler for the action `reboot_host`"):
+        require_handler(step)

@@ -57,7 +57,7 @@ def of_decision(decision: Decision) -> Forecast:
         decision.plan,
         decision.done - resumed,
         draft.draining,
-        (*draft.warnings, *map(_left_to_ha, draft.findings.left_to_ha)),
+        (*draft.warnings, *map(_left_to_platform, draft.findings.left_to_platform)),
     )
 
 
@@ -65,7 +65,7 @@ def of_saved_plan(fleet: Fleet, policy: Policy, goal: AsPlanned) -> Forecast:
     """Raises `stale_plan` if the plan is another site's, or no longer fits this one."""
     try:
         decision = decide(fleet, policy, goal, Saved(goal.plan))
-        findings = replace(decision.draft.findings, left_to_ha=_left_behind(decision, goal.plan))
+        findings = replace(decision.draft.findings, left_to_platform=_left_behind(decision, goal.plan))
         draft = replace(decision.draft, blockers=goal.plan.blockers, findings=findings)
     except BerthError as error:
         if error.code != "stale_plan":
@@ -86,7 +86,7 @@ def _left_behind(decision: Decision, plan: Plan) -> tuple[Vm, ...]:
     return tuple(left)
 
 
-def _left_to_ha(vm: Vm) -> str:
+def _left_to_platform(vm: Vm) -> str:
     return f"{vm.name} is left to HA, and is drawn on {vm.host}: the plan does not say where it goes"
 
 

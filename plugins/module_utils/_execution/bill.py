@@ -15,7 +15,7 @@ from .purchases import Purchases
 def with_the_bill(error: BerthError, planning: Planning, journal: Journal, purchases: Purchases) -> BerthError:
     """Adds the hosts that were released and those that are still billed, and notes the latter in the journal."""
     reports = journal.reports
-    released = [one.step.host or "" for one in reports if (one.step.action, one.state) == ("release_host", "done")]
+    released = [one.step.host for one in reports if isinstance(one.step, ReleaseHost) and one.state == "done"]
     journal.still_billed = sorted(purchases.bought.keys() - set(released))
     with suppress(BerthError):
         fleet = planning.listed_fleet()

@@ -13,10 +13,12 @@ from .._providers.common.waiting import ticks, timed_out
 def confirm_drain(
     draft: Draft, fleet: Fleet, read: Callable[[], Fleet], timeout: float, say: Callable[[str], None]
 ) -> Fleet:
-    if leaving := {vm.id: vm.name for vm in draft.findings.left_to_ha if fleet.hosts[vm.host].in_native_maintenance}:
+    if leaving := {
+        vm.id: vm.name for vm in draft.findings.left_to_platform if fleet.hosts[vm.host].in_native_maintenance
+    }:
         say(f"waiting for HA to move {', '.join(leaving.values())}")
         fleet = _once_ha_is_done(draft, leaving, read, timeout)
-    expected = {blocker.vm_id for blocker in draft.blockers} | {vm.id for vm in draft.findings.left_to_ha}
+    expected = {blocker.vm_id for blocker in draft.blockers} | {vm.id for vm in draft.findings.left_to_platform}
     # Until its maintenance mode is on, HA may bring guests to such a host. It takes them away again then.
     expected |= {
         vm.id for vm in fleet.vms_on(draft.draining) if vm.moved_by_platform and fleet.hosts[vm.host].may_be_refilled

@@ -110,7 +110,7 @@ def _first_to_finish(running: Collection[Future[Report | Booting]]) -> set[Futur
     return finished
 
 
-def await_hosts(steps: Sequence[Step], ready: Callable[[str], bool], timeout: float, progress: Progress) -> None:
+def await_hosts(steps: Sequence[AwaitHost], ready: Callable[[str], bool], timeout: float, progress: Progress) -> None:
     """Waits until one of these hosts is ready or lost, so that a slow host keeps no other's VMs waiting."""
     started = clock.now()
     try:
@@ -125,9 +125,9 @@ def await_hosts(steps: Sequence[Step], ready: Callable[[str], bool], timeout: fl
         progress.add(report)
 
 
-def _readiness(step: Step, ready: Callable[[str], bool], started: float) -> Report | None:
+def _readiness(step: AwaitHost, ready: Callable[[str], bool], started: float) -> Report | None:
     try:
-        return _report(step, started, None) if ready(step.host or "") else None
+        return _report(step, started, None) if ready(step.host) else None
     except BerthError as error:
         return _report(step, started, error)
 

@@ -39,16 +39,16 @@ from .task import Task
 class _HostsPending(Exception):
     """Ends a turn with the lease, since nothing more can be planned or done until one of these hosts is ready."""
 
-    def __init__(self, steps: Sequence[Step]) -> None:
+    def __init__(self, steps: Sequence[AwaitHost]) -> None:
         super().__init__()
         self.steps = steps
 
 
-def _awaits(steps: Sequence[Step]) -> list[Step]:
+def _awaits(steps: Sequence[Step]) -> list[AwaitHost]:
     return [step for step in steps if isinstance(step, AwaitHost)]
 
 
-def _steps_to_await(hosts: Iterable[str]) -> list[Step]:
+def _steps_to_await(hosts: Iterable[str]) -> list[AwaitHost]:
     return [AwaitHost(id=id, host=host) for id, host in enumerate(sorted(set(hosts)), start=1)]
 
 
@@ -181,7 +181,7 @@ class Run:
                 session.forget(found.pending.unanswered)
                 return found, decision
             if not (orders := [step for step in steps if isinstance(step, AddHost)]):
-                raise _HostsPending(steps)
+                raise _HostsPending(_awaits(steps))
             # Purchases end at the offers' `max`, and refusals with the offers' zones.
             repeats.note(
                 [step.describe() for step in orders], (len(self.purchases.bought), len(self.purchases.refusals))
@@ -225,11 +225,11 @@ class Run:
             self._wait_for_hosts(awaits, self.journal.progress)
             self._raise_failures()
 
-    def _wait_for_hosts(self, steps: Sequence[Step], progress: Progress) -> None:
-        self._say(f"waiting for {', '.join(step.host or '' for step in steps)} to be ready")
+    def _wait_for_hosts(self, steps: Sequence[AwaitHost], progress: Progress) -> None:
+        self._say(f"waiting for {', '.join(step.host for step in steps)} to be ready")
         wait_for_hosts(self._provider, steps, self.task.wait_timeout, progress)
 
-    def _awaited(self, steps: Sequence[Step]) -> list[Report]:
+    def _awaited(self, steps: Sequence[AwaitHost]) -> list[Report]:
         self._wait_for_hosts(steps, progress := Progress(len(steps), self._say))
         return list(progress.reports.values())
 

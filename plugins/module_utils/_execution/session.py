@@ -10,7 +10,7 @@ from .._engine.errors import BerthError
 from .._engine.model import NO_NAMES, Names
 from .._engine.model.request import Request
 from .._engine.plan.draft import Draft
-from .._engine.steps import Step
+from .._engine.steps import AwaitHost, Step
 from .._providers.common.intents import Intent
 from .._providers.common.waiting import ticks
 from .._providers.interface import CanAddHosts, Provider, Resizable, Resizer, UnprovenStarts
@@ -117,7 +117,7 @@ def boot(
     await_boots(booting, provider.writer(check, timeout).boot(by_id), progress)
 
 
-def wait_for_hosts(provider: Provider, steps: Sequence[Step], timeout: float, progress: Progress) -> None:
+def wait_for_hosts(provider: Provider, steps: Sequence[AwaitHost], timeout: float, progress: Progress) -> None:
     """It needs no lease either, and may take hours."""
     if not isinstance(provider, CanAddHosts):
         raise AssertionError("only a provider that adds hosts has pending ones")

@@ -155,12 +155,12 @@ def test_vms_on_an_offline_host_are_blockers():
     assert blocked(run(site([host("a", online=False), "b"], [vm("x", "a")]), drain("a"))) == {"x": "host_offline"}
 
 
-def test_a_guest_that_ha_would_fetch_back_is_reported_or_left_to_ha():
+def test_a_guest_that_ha_would_fetch_back_is_reported_or_left_to_platform():
     fleet = site("abc", [vm("x", "a", ha=True, mobility={"ha_tiers": [["a"], ["c"]]})])
     assert blocked(run(fleet, drain("a"))) == {"x": "ha_failback"}
     decision = run(fleet, drain("a", native_maintenance=True))
     assert (steps(decision), blocked(decision)) == (["a: cordon"], {})
-    assert [one.name for one in decision.draft.findings.left_to_ha] == ["x"]
+    assert [one.name for one in decision.draft.findings.left_to_platform] == ["x"]
     assert landed(run(site("abc", [vm("x", "a", ha=True, mobility={"ha_tiers": [["a", "c"]]})]), drain("a"))) == {
         "x": "c"
     }

@@ -146,7 +146,7 @@ def test_a_new_vm_keeps_off_a_host_that_was_bought_for_a_licence():
     assert blocked(run(fleet, place({"name": "n", "instance_type": "m5.large"}))) == {"n": "boundary"}
 
 
-def test_ha_guests_of_a_host_that_would_be_refilled_are_left_to_ha():
+def test_ha_guests_of_a_host_that_would_be_refilled_are_left_to_platform():
     fleet = site([host("a", refilled=BALANCER), "b"], [vm("x", "a", ha=True), vm("y", "a")])
     decision = run(fleet, drain("a", native_maintenance=True))
-    assert (landed(decision), [one.name for one in decision.draft.findings.left_to_ha]) == ({"y": "b"}, ["x"])
+    assert (landed(decision), [one.name for one in decision.draft.findings.left_to_platform]) == ({"y": "b"}, ["x"])

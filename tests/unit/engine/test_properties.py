@@ -160,7 +160,9 @@ def check_rerun(fleet, case, rng):
     rerun = run(fleet, rebuilding(case), **case.policy)
     rehearse(rerun, rng)
     end = as_reported(after(rerun))
-    explained = {blocker.vm_id for blocker in rerun.plan.blockers} | {vm.id for vm in rerun.draft.findings.left_to_ha}
+    explained = {blocker.vm_id for blocker in rerun.plan.blockers} | {
+        vm.id for vm in rerun.draft.findings.left_to_platform
+    }
     assert {vm.id for vm in end.vms_on(frozenset(case.hosts)) if vm.running} <= explained
     assert all(len(end.answering_to(vm.name)) == 1 for vm in fleet.vms.values())
 

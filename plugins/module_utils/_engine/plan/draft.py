@@ -6,7 +6,6 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field
 
 from ..model import NO_NAMES, Names, Vm
-from ..steps import MODES as MODES
 from ..steps import POWER_OFF as POWER_OFF
 from ..steps import Blocker, Terms
 from ..steps import Step as Step
@@ -17,7 +16,7 @@ class Findings:
     """What a planner learned on the way, for its caller. No step depends on it."""
 
     to_inspect: Names = NO_NAMES  # the ids of VMs that a better plan may move, once it is known that they can
-    left_to_ha: tuple[Vm, ...] = ()
+    left_to_platform: tuple[Vm, ...] = ()  # the VMs that a drain leaves for the platform itself to move
     explanation: Mapping[str, str] = field(default_factory=dict)  # by name, why each VM is where it is
     verdicts: Mapping[str, Mapping[str, str]] = field(default_factory=dict)  # by VM and host
 

@@ -28,22 +28,22 @@ def maintain(call: Call) -> None:
     specs = call.requests() if state == "drained" else []
     purpose = f"host_maintenance ({', '.join(sorted(hosts))} {state})"
     run, decision, fleet = change(call, _goal(call, hosts, specs), purpose, specs)
-    left_to_ha = [
-        vm for vm in decision.draft.findings.left_to_ha if vm.id in fleet.vms and fleet.vms[vm.id].host in hosts
+    left_to_platform = [
+        vm for vm in decision.draft.findings.left_to_platform if vm.id in fleet.vms and fleet.vms[vm.id].host in hosts
     ]
     remaining = [report.step for report in run.journal.reports if report.state == "pending" and report.step.id]
     described = [_described(fleet, name) for name in sorted(hosts)]
     refilled = any(fleet.hosts[name].may_be_refilled for name in decision.draft.draining & fleet.hosts.keys())
-    unfinished = decision.draft.blockers or left_to_ha or refilled or (remaining and not call.check_mode)
+    unfinished = decision.draft.blockers or left_to_platform or refilled or (remaining and not call.check_mode)
     call.result |= {
         "hosts": described,
-        "left_to_ha": [{"name": vm.name, "id": vm.id, "host": vm.host} for vm in left_to_ha],
+        "left_to_ha": [{"name": vm.name, "id": vm.id, "host": vm.host} for vm in left_to_platform],
         "stages": stages(remaining, decision.draft),
         "replacements": _replacements(fleet, decision.draft),
         "complete": not unfinished
         and (state != "in_service" or all(one["state"] in (state, "released") for one in described)),
     }
-    notes = [f"Left to HA: {vm.name}" for vm in left_to_ha]
+    notes = [f"Left to HA: {vm.name}" for vm in left_to_platform]
     notes += [] if call.check_mode else [f"{one['name']} is {one['state'].replace('_', ' ')}." for one in described]
     call.result["summary"] = "\n".join([call.result["summary"], *notes])
 

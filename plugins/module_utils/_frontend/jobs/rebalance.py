@@ -20,7 +20,7 @@ from ..._engine.model.units import split_quantity
 from ..._engine.plan.effects import fleet_after
 from ..._engine.plan.idle_hosts import idle_hosts
 from ..._engine.saved import stale
-from ..._engine.steps import Step
+from ..._engine.steps import MoveVm, Step
 from ..call import Call
 from ..changing import change
 from ..results import shortened
@@ -95,14 +95,14 @@ def _for_a_saved_plan(call: Call, goal: Rebalance) -> Rebalance:
     """A saved plan must hold the drill, which is not begun again for a VM that has moved."""
     if (saved := call.saved()) is None:
         return goal
-    steps = [step for step in saved.plan.steps if step.is_optional_move]
+    steps = [step for step in saved.plan.steps if isinstance(step, MoveVm) and step.is_optional_move]
     lacking = goal.must_move.difference(*((step.vm, step.vm_id) for step in steps))
     if lacking and not (saved.replan and saved.only_steps is None):
         raise stale([f"it does not move {name}, which `must_move` names" for name in sorted(lacking)])
     if lacking:
         call.options = {**call.options, "plan": None}
         call.warnings.append("the plan did not move every VM of `must_move`, so a new one was made")
-    return replace(goal, origins={step.vm_id or "": step.source or "" for step in reversed(steps)})
+    return replace(goal, origins={step.vm_id: step.source for step in reversed(steps)})
 
 
 def _figures(board: Board) -> dict[str, Any]:

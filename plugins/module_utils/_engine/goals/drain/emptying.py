@@ -68,7 +68,7 @@ class Emptying:
         self.stuck: list[tuple[Vm, Stuck]] = []  # those that do, and that something might still get moving
         self.blockers: list[Blocker] = []  # all else that is in the way
         self.warnings: list[str] = []
-        self.left_to_ha: list[Vm] = []
+        self.left_to_platform: list[Vm] = []
 
     def plan(self) -> None:
         movable: list[Bundle] = []
@@ -77,7 +77,7 @@ class Emptying:
             if to_clear.isdisjoint(vm.id for vm in bundle):
                 continue
             if self._platform_is_moving(bundle):
-                self.left_to_ha += bundle
+                self.left_to_platform += bundle
             elif reasons := self._held_back(bundle, to_clear):
                 self.staying += [(vm, reasons[vm.id]) for vm in bundle if vm.id in to_clear]
             else:
@@ -267,7 +267,7 @@ class Emptying:
             elif step.mode == "restart" and (obstacle := self.planes.obstacle(vm, self._granted(vm))):
                 self.blockers.append(Blocker.on(vm, obstacle))
             else:
-                self.left_to_ha.append(vm)
+                self.left_to_platform.append(vm)
                 if step.mode == "restart":  # the platform does not take members one at a time
                     self.planes.mark_down(vm)
 

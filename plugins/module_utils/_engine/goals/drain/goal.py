@@ -97,7 +97,7 @@ class Drain(DrainSettings, CordonHosts):
             new_vms=emptying.rebuilds.new_vms,
             optional_moves="make_room" if self.make_room else None,
             findings=Findings(
-                left_to_ha=tuple(emptying.left_to_ha),
+                left_to_platform=tuple(emptying.left_to_platform),
                 to_inspect=frozenset(emptying.room.to_inspect | remedies.to_inspect),
             ),
         )
