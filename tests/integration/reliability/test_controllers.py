@@ -57,9 +57,14 @@ def drain_until_it_migrates(arena, folder, **task):
     return controller, door, migration
 
 
+# A module runs in place only under the very path of the controller's Python.
+WAYS = {"in place": {}, "packed": {"ansible_python_interpreter": "{{ ansible_playbook_python | dirname }}/./python"}}
+
+
+@pytest.mark.parametrize("way", WAYS)
 @pytest.mark.parametrize("ending", ENDINGS if SOAK else ["ansible-runner cancels"])
-def test_a_module_does_not_carry_on_without_its_controller(arena, tmp_path, ending):
-    controller, door, migration = drain_until_it_migrates(arena, tmp_path, no_log=ending == "kill -9")
+def test_a_module_does_not_carry_on_without_its_controller(arena, tmp_path, ending, way):
+    controller, door, migration = drain_until_it_migrates(arena, tmp_path, no_log=ending == "kill -9", vars=WAYS[way])
     written = list(door.writes)
 
     ENDINGS[ending](controller.pid)

@@ -8,7 +8,7 @@ packs nothing. Were the file to import anything of Ansible's by a statement, it 
 import sys
 
 # The first entry is the playbook's folder or a temporary one, and a file there must not pass for a library.
-if not sys.flags.safe_path:
+if __name__ == "__main__" and not sys.flags.safe_path:
     del sys.path[0]
 
 import atexit
