@@ -1,12 +1,24 @@
 """N+1, `keep_failover` and headroom."""
 
+import random
 import re
 
 import pytest
 
-from ansible_collections.berth.placement.plugins.module_utils._engine.analysis.failover import without_second_copy
+from ansible_collections.berth.placement.plugins.module_utils._engine.analysis.failover import (
+    Failover,
+    without_second_copy,
+)
 from ansible_collections.berth.placement.plugins.module_utils._engine.decide import Saved
 from ansible_collections.berth.placement.plugins.module_utils._engine.errors import BerthError
+from ansible_collections.berth.placement.plugins.module_utils._engine.fit.assignments import (
+    book,
+    bundle_refusals,
+    no_consents,
+    unbook,
+)
+from ansible_collections.berth.placement.plugins.module_utils._engine.fit.ledger import Ledger
+from ansible_collections.berth.placement.plugins.module_utils._engine.model.request import new_vm
 from support.fleets import (
     LOCKED,
     PASSTHROUGH,
@@ -162,3 +174,33 @@ def test_no_refusal_says_only_that_hosts_fit(seed):
     entries = [entry | {"count": 6} for entry in case.requests if not entry.keys() & {"storage", "not_with"}]
     refusals = messages(run(case.fleet, place(*entries), **case.policy | {"keep_failover": True}))
     assert [message for message in refusals if re.search(r"[1-9]\d* of \d+ hosts fit", message)] == []
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_what_the_guard_remembers_is_what_a_fresh_check_finds(seed):
+    rng, names = random.Random(seed), [f"h{number}" for number in range(30)]
+    vms = [
+        vm(f"{on}-{n}", on, rng.choice([2, 8, 16]), anti_affinity=f"g{rng.randrange(40)}")
+        for on in names
+        for n in "abc"
+    ]
+    fleet, policy = governed(site(names, vms))
+    entries = [new(f"n{n}", rng.choice([4, 8, 16]), anti_affinity=f"g{rng.randrange(60)}") for n in range(150)]
+    newcomers = [policy.govern(new_vm(request, fleet)) for request in place(*entries).requests]
+    ledger, booked, verdicts = Ledger(fleet, policy, newcomers), [], set()
+    failover = Failover(ledger, expected=[(one,) for one in newcomers])
+    for pair in (((one,), fleet.hosts[rng.choice(names)]) for one in newcomers):
+        if bundle_refusals(ledger, *pair, no_consents):
+            continue
+        book(ledger, [pair])
+        failover.enter(*pair)
+        fresh = Failover(ledger, [*booked, pair])
+        absorbed = [failover.absorbs(name) for name in names]
+        assert absorbed == [not fresh.stranded(name) for name in names]
+        verdicts.add(all(absorbed))
+        if all(absorbed) and rng.random() < 0.8:
+            booked.append(pair)
+        else:
+            unbook(ledger, [pair])
+            failover.withdraw(pair[1])
+    assert verdicts == {True, False}

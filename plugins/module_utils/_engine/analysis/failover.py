@@ -2,11 +2,14 @@
 
 from __future__ import annotations
 
+from bisect import insort
 from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import replace
+from itertools import islice, takewhile
 from operator import ge, sub
 
+from ..errors import certain
 from ..fit.assignments import Bundle
 from ..fit.groups import bundles
 from ..fit.ledger import Ledger
@@ -21,6 +24,8 @@ _RESTART: Names = frozenset({"restart"})
 # The search that follows a failed greedy pass looks at this many hosts, and shares this much effort among all.
 _MOST_HOSTS_SEARCHED = 64
 _EFFORT = 1.0
+# Counting the hosts that have room for a VM stops here.
+_PLENTY = 160
 
 
 @without_collection()
@@ -42,6 +47,10 @@ def without_second_copy(fleet: Fleet) -> dict[str, list[str]]:
 
 def _restarting(vm: Vm) -> Names:
     return _RESTART
+
+
+def _largest_first(guest: tuple[Bundle, Item]) -> tuple[int, str]:
+    return -guest[1].memory, guest[0][0].name
 
 
 def _without_its_host(vm: Vm) -> Vm:
@@ -70,39 +79,93 @@ class Failover:
         newcomers = [vm for bundle in (*expected, *(bundle for bundle, _ in landed)) for vm in bundle]
         self._numbers = SolverInput(ledger, self._hosts, [*running, *newcomers])
         self._guests: dict[str, list[tuple[Bundle, Item]]] = defaultdict(list)
-        self._before_entry: list[tuple[Bundle, Item]] = []
         for bundle in bundles(running):
-            self._guests[bundle[0].host].append((bundle, self._item(bundle)))
+            insort(self._guests[bundle[0].host], (bundle, self._item(bundle)), key=_largest_first)
         for bundle, host in landed:
-            self.enter(bundle, host, refresh=False)
-        self.refresh()
+            self._add(bundle, host)
+        base = self._numbers.problem([])
+        self._free, self._barred = list(base.free), list(base.barred)
+        self._base = replace(base, free=self._free, barred=self._barred)
+        self._roomiest = sorted(range(len(self._hosts)), key=self._by_room)
+        self._groups = list(self._numbers.groups)
+        self._last_entry: tuple[list[tuple[Bundle, Item]], Item] | None = None  # with its host's guests before it
+        self._entries = 0
+        self._safe_until: dict[str, int] = {}  # by host, the count of entries up to which its loss is surely absorbed
+        self._takers: dict[tuple[Sequence[Vector], bytes], int] = {}
 
-    def enter(self, bundle: Bundle, host: Host, refresh: bool = True) -> None:
+    def enter(self, bundle: Bundle, host: Host) -> None:
         """Counts VMs that have just been booked in the ledger."""
+        before = self._guests[host.name]
+        self._last_entry = before, self._add(bundle, host)
+        self._entries += 1
+        self._read_again(host, self._last_entry[1])
+
+    def withdraw(self, host: Host) -> None:
+        """Takes back the last entry, which was on this host and has just been taken out of the ledger."""
+        self._guests[host.name], item = certain(self._last_entry)
+        self._read_again(host, item)
+
+    def absorbs(self, name: str) -> bool:
+        """Whether no VM of the host would be stranded. That is not worked out again while there is room to spare."""
+        if self._entries <= self._safe_until.get(name, -1):
+            return True
+        self._safe_until[name] = self._entries + self._margin(name)
+        return self._entries <= self._safe_until[name] or not self.left_without_host(name)
+
+    def _margin(self, name: str) -> int:
+        """How many more hosts may fill up, as one does with each entry, before the greedy pass could fail.
+
+        A VM finds a host if more have room for it than the VMs before it can use, its groups bar, and the lost one.
+        """
+        margin, host_count = _PLENTY, self._numbers.ledger.host_count
+        for before, (_, item) in enumerate(self._guests.get(name, [])):
+            barred = sum(host_count(self._groups[one]) for one in item.groups) if item.groups else 0
+            if (margin := min(margin, self._hosts_with_room(item) - before - barred - 2)) < 0:
+                break
+        return margin
+
+    def _hosts_with_room(self, item: Item) -> int:
+        if (key := (item.needs, item.allowed)) not in self._takers:
+            least, kinds, free = min((need[0] for need in item.needs), default=0), self._base.kinds, self._free
+            places = takewhile(lambda place: free[place][0] >= least, self._roomiest)
+            fitting = (one for one in places if item.allowed[one] and all(map(ge, free[one], item.needs[kinds[one]])))
+            self._takers[key] = len(list(islice(fitting, _PLENTY)))
+        return self._takers[key]
+
+    def _read_again(self, host: Host, item: Item) -> None:
+        """Takes the ledger's figures for one host, and for the groups of the item that came or went."""
+        numbers, place = self._numbers, self._numbers.places[host.name]
+        self._safe_until.pop(host.name, None)
+        self._takers.clear()
+        self._roomiest.remove(place)
+        self._free[place] = numbers.free_on(place)
+        insort(self._roomiest, place, key=self._by_room)
+        self._groups += islice(numbers.groups, len(self._groups), None)
+        for number in item.groups:
+            self._barred[place] -= {number}
+            for name in numbers.ledger.members_by_host(self._groups[number]).keys() & numbers.places.keys():
+                self._barred[numbers.places[name]] |= {number}
+
+    def _by_room(self, place: int) -> tuple[int, int]:
+        return -self._free[place][0], place
+
+    def _add(self, bundle: Bundle, host: Host) -> Item:
         # Its image binds a VM only until it exists.
         made = tuple(altered(vm, host=host.name, mobility=altered(vm.mobility, unreachable={})) for vm in bundle)
-        self._before_entry = guests = self._guests[host.name]
+        guests = self._guests[host.name]
         # They would restart together with the members of their affinity groups that are there already.
         names = {name for vm in made for name in vm.rules.affinity}
         mates = [guest for guest in guests if any(names & vm.rules.affinity for vm in guest[0])] if names else []
         made += tuple(vm for mate, _ in mates for vm in mate)
-        self._guests[host.name] = [*(guest for guest in guests if guest not in mates), (made, self._item(made))]
-        if refresh:
-            self.refresh()
-
-    def withdraw(self, host: Host) -> None:
-        """Takes back the last entry, which was on this host. The next entry reads the ledger again."""
-        self._guests[host.name] = self._before_entry
-
-    def refresh(self) -> None:
-        self._base = self._numbers.problem([])
-        self._roomiest = sorted(range(len(self._hosts)), key=lambda place: -self._base.free[place][0])
+        item, others = self._item(made), (guest for guest in guests if guest not in mates)
+        self._guests[host.name] = sorted([*others, (made, item)], key=_largest_first)
+        return item
 
     def stranded(self, name: str) -> list[str]:
         return sorted(vm.name for vm in self.left_without_host(name))
 
     def left_without_host(self, name: str) -> list[Vm]:
-        guests = sorted(self._guests.get(name, ()), key=lambda guest: (-guest[1].memory, guest[0][0].name))
+        guests = self._guests.get(name, [])
         items, lost = [item for _, item in guests], self._numbers.places.get(name)
         places = self._greedy(items, lost)
         if None in places:

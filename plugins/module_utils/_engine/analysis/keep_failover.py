@@ -12,7 +12,7 @@ from ..fit.ledger import Ledger
 from ..model import NO_NAMES, Fleet, Host, Names, Obstacle, Vm
 from ..model.policy import Policy
 from ..search.batches import hardest_first
-from ..search.ranking import ranked
+from ..search.index import HostIndex
 from .failover import Failover
 
 # Beyond the few best and the few roomiest, another host seldom does better, and each costs a whole check.
@@ -90,20 +90,23 @@ class FailoverGuard:
         kept: Landed = []
         refused: dict[str, Obstacle] = {}
         failed: dict[tuple[object, ...], Obstacle] = {}
-        key = FitKey(self._ledger)
+        key, hosts = FitKey(self._ledger), list(self._ledger.fleet.hosts.values())
+        indexes = [HostIndex(self._ledger, hosts, (), one) for one in dict.fromkeys((strategy, "spread"))]
         for bundle in bundles:
             shape = (key.of_bundle(bundle), *(vm.rules for vm in bundle))
-            outcome = failed.get(shape) or self._land(failover, bundle, strategy)
+            outcome = failed.get(shape) or self._land(failover, bundle, indexes)
             if isinstance(outcome, Host):
                 kept.append((bundle, outcome))
+                for index in indexes:
+                    index.changed(outcome)
             else:
                 refused[bundle[0].id] = failed[shape] = outcome
         unbook(self._ledger, kept)
         return kept, refused
 
-    def _land(self, failover: Failover, bundle: Bundle, strategy: str) -> Host | Obstacle:
+    def _land(self, failover: Failover, bundle: Bundle, indexes: Sequence[HostIndex]) -> Host | Obstacle:
         message = None
-        for tried, host in enumerate(self._candidates(bundle, strategy)):
+        for tried, host in enumerate(self._candidates(bundle, indexes)):
             book(self._ledger, [(bundle, host)])
             failover.enter(bundle, host)
             if (lost := self._endangered(failover, [host])) is None:
@@ -111,18 +114,17 @@ class FailoverGuard:
             if not tried:
                 left = ", ".join(failover.stranded(lost)[:5])
                 message = f"on {host.name}, the loss of {lost} would leave {left} without a host; others do no better"
-            failover.withdraw(host)
             unbook(self._ledger, [(bundle, host)])
+            failover.withdraw(host)
         return Obstacle("failover", f"{message} (`policy.keep_failover`)") if message else _NO_ROOM
 
-    def _candidates(self, bundle: Bundle, strategy: str) -> list[Host]:
+    def _candidates(self, bundle: Bundle, indexes: Sequence[HostIndex]) -> list[Host]:
         found: dict[str, Host] = {}
-        for one in dict.fromkeys((strategy, "spread")):
-            hosts = ranked(self._ledger, list(self._ledger.fleet.hosts.values()), bundle, one)
+        for hosts in (index.best_first(bundle) for index in indexes):
             fitting = (host for host in hosts if not bundle_refusals(self._ledger, bundle, host, no_consents))
             found |= {host.name: host for host in islice(fitting, _HOSTS_TRIED)}
         return list(found.values())
 
     def _endangered(self, failover: Failover, likeliest: Sequence[Host]) -> str | None:
         names = dict.fromkeys([*(host.name for host in likeliest), *self._ledger.fleet.hosts])
-        return next((name for name in names if failover.stranded(name)), None)
+        return next((name for name in names if not failover.absorbs(name)), None)

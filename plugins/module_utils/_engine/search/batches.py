@@ -2,7 +2,8 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Hashable, Sequence
+from functools import cached_property
 
 from ..fit.assignments import (
     Bundle,
@@ -16,6 +17,7 @@ from ..fit.assignments import (
     planes_of,
     unbook,
 )
+from ..fit.fit_key import FitKey
 from ..fit.ledger import Ledger
 from ..model import NO_NAMES, Host, Names
 from .consolidate import consolidated, may_consolidate
@@ -131,6 +133,21 @@ class _Search:
                     return host
         return None
 
+    def _unless_hopeless(self, index: HostIndex, bundle: Bundle, homeless: set[Hashable]) -> Host | None:
+        """Its first choice, unless a bundle like it has found no host. Hosts only fill up, so nor would this one."""
+        if homeless and self._likeness(bundle) in homeless:
+            return None
+        if (host := self._first_choice(index, bundle)) is None:
+            homeless.add(self._likeness(bundle))
+        return host
+
+    def _likeness(self, bundle: Bundle) -> Hashable:
+        return self._fit_key.of_bundle(bundle, self.consents), *self.ways[bundle[0].id]
+
+    @cached_property
+    def _fit_key(self) -> FitKey:
+        return FitKey(self.ledger)
+
     def _index(self, bundles: Sequence[Bundle], strategy: str) -> HostIndex:
         return HostIndex(self.ledger, self.hosts, [vm for bundle in bundles for vm in bundle], strategy)
 
@@ -142,8 +159,9 @@ class _Search:
     def _land_in_turn(self, bundles: list[Bundle], strategy: str) -> Landed:
         """They are left booked."""
         index, found = self._index(bundles, strategy), []
+        homeless: set[Hashable] = set()
         for bundle in bundles:
-            if host := self._first_choice(index, bundle):
+            if host := self._unless_hopeless(index, bundle, homeless):
                 found.append((bundle, host))
                 book(self.ledger, found[-1:])
                 index.changed(host)
@@ -154,7 +172,8 @@ class _Search:
         strategy = self.ledger.policy.strategy
         if left := left_over(bundles, best):
             index = self._index(left, strategy)
-            hopeless = {bundle[0].id for bundle in left if not self._first_choice(index, bundle)}
+            homeless: set[Hashable] = set()
+            hopeless = {bundle[0].id for bundle in left if not self._unless_hopeless(index, bundle, homeless)}
             if len(hopeless) < len(left):
                 best = self._fuller([bundle for bundle in bundles if bundle[0].id not in hopeless], best)
         shares = any("colocate" in way for ways in self.ways.values() for way in ways)

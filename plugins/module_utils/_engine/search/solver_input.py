@@ -47,7 +47,10 @@ class SolverInput:
         self._allowed: dict[Hashable, bytes] = {}
 
     def free(self) -> list[Vector]:
-        return [tuple(map(self._free_in, accounts)) for accounts in self._by_host]
+        return list(map(self.free_on, range(len(self.hosts))))
+
+    def free_on(self, place: int) -> Vector:
+        return tuple(map(self._free_in, self._by_host[place]))
 
     def item(self, vms: Sequence[Vm], consents: Callable[[Vm], Names], also_apart: Sequence[Group] = ()) -> Item:
         """With `colocate` it joins no group that may be broken, and so must be the last to arrive."""

@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterator, Sequence
 from fractions import Fraction
 from functools import cached_property
+from itertools import takewhile
 from typing import NamedTuple
 
 from ...fit import resources
@@ -85,9 +86,14 @@ class Board:
         self.work += 1
         return host.name != bundle[0].host and not bundle_refusals(self.ledger, bundle, host, self.movers.consents)
 
-    def options(self, bundle: Bundle, keeping_spread: bool) -> Iterator[Move]:
+    def options(self, bundle: Bundle, keeping_spread: bool, in_use_only: bool = False) -> Iterator[Move]:
         """The moves that fit, best first. To be used up or dropped before the board changes."""
-        moves: Iterator[Move] | list[Move] = (Move(bundle, host) for host in self._index.best_first(bundle))
+        hosts = self._index.best_first(bundle)
+        if in_use_only:
+            # `pack` ranks the empty hosts last, unless a group would rather be spread or one holds a replica.
+            mixed = self.spread_groups(bundle) or any(vm.mobility.replicas for vm in bundle)
+            hosts = (filter if mixed else takewhile)(lambda one: self.ledger.guests[one.name], hosts)
+        moves: Iterator[Move] | list[Move] = (Move(bundle, host) for host in hosts)
         if self.spread_groups(bundle) or any(vm.mobility.restart_only for vm in bundle):
             moves = sorted(moves, key=lambda move: (move.restarts, self._crowding(move)))
             self.work += len(moves) // 4

@@ -54,8 +54,7 @@ class _Round:
         if board.ledger.guests[name] > board.moves_left or not can_be_emptied(board, name):
             return
         for bundle in sorted(board.movable(name), key=hardest_first):
-            options = board.options(bundle, keeping_spread=True)
-            if not (move := next((one for one in options if board.ledger.guests[one.target.name]), None)):
+            if not (move := next(board.options(bundle, keeping_spread=True, in_use_only=True), None)):
                 board.back_to(start)
                 return
             board.make(move)
