@@ -185,7 +185,7 @@ def test_what_the_guard_remembers_is_what_a_fresh_check_finds(seed):
         for n in "abc"
     ]
     fleet, policy = governed(site(names, vms))
-    entries = [new(f"n{n}", rng.choice([4, 8, 16]), anti_affinity=f"g{rng.randrange(60)}") for n in range(150)]
+    entries = [new(f"n{n}", rng.choice([8, 16, 24]), anti_affinity=f"g{rng.randrange(60)}") for n in range(150)]
     newcomers = [policy.govern(new_vm(request, fleet)) for request in place(*entries).requests]
     ledger, booked, verdicts = Ledger(fleet, policy, newcomers), [], set()
     failover = Failover(ledger, expected=[(one,) for one in newcomers])
