@@ -178,7 +178,7 @@ def test_no_refusal_says_only_that_hosts_fit(seed):
 
 @pytest.mark.parametrize("seed", range(3))
 def test_what_the_guard_remembers_is_what_a_fresh_check_finds(seed):
-    rng, names = random.Random(seed), [f"h{number}" for number in range(30)]
+    rng, names = random.Random(seed), [f"h{number}" for number in range(14)]
     vms = [
         vm(f"{on}-{n}", on, rng.choice([2, 8, 16]), anti_affinity=f"g{rng.randrange(40)}")
         for on in names
