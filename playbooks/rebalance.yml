@@ -7,3 +7,5 @@
       ansible.builtin.import_role:
         name: berth.placement.rebalance
         rolespec_validate: false  # The role checks its variables itself, with shorter messages.
+      vars:
+        __berth_own_play: true  # No task reads a failure's result, so it can be short.

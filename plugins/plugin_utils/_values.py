@@ -4,9 +4,7 @@ from __future__ import annotations
 
 from typing import Any
 
-from ..module_utils._engine.formats.json_text import NotJsonError, read_json
 from ..module_utils._engine.text import Unquoted
-from ..module_utils._providers.file_yaml import read_yaml
 
 
 def is_blank(value: object) -> bool:
@@ -22,6 +20,10 @@ def from_text(value: object, name: str, default: object = None) -> object:
 
 
 def _parsed(text: str, name: str) -> object:
+    # Ansible compiles whatever a plugin imports on every run, and most runs have no text to read.
+    from ..module_utils._engine.formats.json_text import NotJsonError, read_json
+    from ..module_utils._providers.file_yaml import read_yaml
+
     try:
         return _plain(read_json(text, name))
     except NotJsonError:
@@ -44,3 +46,10 @@ def lines(text: Any) -> list[str]:
     if isinstance(text, str):
         return [line for line in text.splitlines() if line.strip()]
     return [line for part in text or () for line in lines(part)]
+
+
+def without(marker: str, value: Any) -> Any:
+    """The value without the keys, at any depth, that hold `marker`."""
+    if isinstance(value, dict):
+        return {key: without(marker, item) for key, item in value.items() if item != marker}
+    return [without(marker, item) for item in value] if isinstance(value, list) else value

@@ -15,8 +15,7 @@ DOWNLOADING += ["yamllint", "pslint", "shellcheck"]
 EXCUSED = [
     "plugins/plugin_utils/_in_place/library/berth_in_place.py shebang  # Ansible runs it as a module",
     "plugins/action/relay.py action-plugin-docs  # every module is routed through it, and no task names it",
-    "plugins/action/_begin.py action-plugin-docs  # private to the roles",
-    "plugins/action/_tell.py action-plugin-docs  # private to the roles",
+    "plugins/action/_role.py action-plugin-docs  # private to the roles",
 ]
 
 

@@ -7,11 +7,12 @@ from collections.abc import Iterator, Mapping, Sequence
 from itertools import dropwhile
 from typing import Any
 
-from ...module_utils._engine.model.units import show_mib
-from ...module_utils._engine.plan.draft import POWER_OFF
 from ...module_utils._engine.text import harmless
 
 Values = Mapping[str, Any]
+
+# Ansible compiles whatever a plugin imports on every run, so this file keeps clear of the engine's steps and model.
+POWER_OFF = "power_off"
 
 _HEADINGS = ("#", "Action", "VM", "Host", "Note")
 _LISTED_STEP = re.compile(r"[ \d]{3,}  \S|and \d+ more$")
@@ -72,6 +73,8 @@ def _notes(step: Values) -> Iterator[str | None]:
 
 
 def _size(size: Values) -> str:
+    from ...module_utils._engine.model.units import show_mib
+
     return size.get("instance_type") or f"{size['cpu']} cpu and {show_mib(size['memory'])}"
 
 

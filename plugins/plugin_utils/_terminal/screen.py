@@ -27,24 +27,15 @@ def show(task: Any, lines: Iterable[str], color: str | None = None) -> None:
 
 
 def told(task: Any, failure: Mapping[str, Any]) -> dict[str, Any]:
-    """Shows why a task failed, and returns a result that says only what to do next, since Ansible will print it."""
-    if task.no_log or Display().verbosity or _is_handled(task):
+    """Shows why a task failed, and returns the result for Ansible to print.
+
+    In Berth's own playbooks that says only what to do next. Any other play may have a `rescue` that reads all of it.
+    """
+    if task.no_log or task.ignore_errors or Display().verbosity:
         return dict(failure)
     show(task, [site_line(failure["plan"])] if failure.get("plan") else [])
     show(task, failure["msg"].splitlines(), constants.config.get_config_value("COLOR_ERROR"))
+    if not task.get_vars().get("__berth_own_play"):
+        return dict(failure)
     kept = {key: value for key, value in failure.items() if key in _KEPT or key.startswith("_ansible_")}
     return kept | {"msg": _NEXT.get(failure["error"]["code"], _OTHERWISE)}
-
-
-def refused(task: Any, faults: Iterable[str], code: str = "invalid_input") -> dict[str, Any]:
-    return told(task, {"failed": True, "changed": False, "msg": "\n".join(faults), "error": {"code": code}})
-
-
-def _is_handled(task: Any) -> bool:
-    """Whether the play goes on after a failure, to tasks that may read all of it."""
-    if task.ignore_errors:
-        return True
-    while task := task._parent:
-        if getattr(task, "rescue", None) or getattr(task, "always", None):
-            return True
-    return False

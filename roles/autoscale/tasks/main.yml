@@ -18,8 +18,9 @@
         all_or_nothing: "{{ berth_all_or_nothing is truthy(convert_bool=true) }}"
         plan: "{{ __berth_saved_plan }}"
         stale_plan: "{{ berth_stale_plan }}"
-      module_defaults:
-        berth.placement.vm_autoscale: "{{ __berth_limits }}"
+        concurrency: "{{ berth_concurrency | int }}"
+        wait_timeout: "{{ berth_wait_timeout | int }}"
+        lease_wait: "{{ berth_lease_wait | int }}"
       register: berth_autoscale_result
       delegate_to: localhost
       vars:
@@ -28,7 +29,9 @@
         ansible_become: false
         ansible_python_interpreter: "{{ ansible_playbook_python }}"
 
-    - name: Publish the plan
-      ansible.builtin.import_tasks: ../../common/tasks/publish.yml
-      vars:
-        __berth_made_plan: "{{ berth_autoscale_result.plan }}"
+    # A real run publishes an empty plan, or the one that it spent would flow on into later jobs of a workflow.
+    - name: Publish the plan for a later job
+      ansible.builtin.set_stats:
+        data:
+          berth_plan: "{{ berth_autoscale_result.plan if __berth_run.dry_run else {} }}"
+        aggregate: false

@@ -20,12 +20,6 @@
       loop_control:
         loop_var: __berth_awx_name
 
-    - name: Check the names of the sites' variables
-      berth.placement._tell:
-        decide: site_variables
-        given:
-          sites: "{{ dict(__berth_awx_names | zip(berth_awx_sites | map(attribute='vars', default={}))) }}"
-
     - name: Set up what the sites share
       ansible.builtin.include_tasks: shared.yml
 

@@ -1,7 +1,11 @@
 ---
-# A role's first task. Import it ahead of any block with `module_defaults`, which need the variables that it checks.
-- name: Check the variables
-  berth.placement._begin:
-    refuse: "{{ __berth_refusals | default([]) }}"
-  register: __berth_begun
+# A role's first task. It checks the variables, makes the plan, and goes on until it needs Ansible for something.
+- name: "{{ __berth_title | default('Check the variables') }}"
+  berth.placement._role:
+  register: __berth_run
   run_once: true  # noqa: run-once[task] The README rules out the free strategy.
+  delegate_to: localhost
+  vars:
+    ansible_connection: local
+    ansible_become: false
+    ansible_python_interpreter: "{{ ansible_playbook_python }}"

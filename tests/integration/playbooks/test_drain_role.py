@@ -1,4 +1,4 @@
-"""The drain and restore roles, where the molecule scenarios leave off."""
+"""The drain and restore roles, as Ansible runs them. tests/integration/roles has their decisions."""
 
 import pytest
 
@@ -55,31 +55,6 @@ def test_a_blocked_drain_runs_no_hook_and_names_every_blocker(project, site):
     assert site.writes == []
 
 
-def test_a_missing_hook_is_found_before_anything_moves(project, site):
-    # Berth's own playbook of that name must not pass for the user's file.
-    run = project.run("drain", fails=True, **PVE1, berth_after_move="restore.yml")
-
-    assert "berth_after_move: there is no file 'restore.yml'" in run.output
-    assert site.writes == []
-
-
-def test_check_mode_publishes_a_plan_that_a_later_run_applies(project, site):
-    preview = project.run("drain", "--check", **PVE1, **project.hooks())
-
-    assert preview.changed
-    assert project.hook_calls(preview) == []
-    assert site.writes == []
-
-    # A fresh plan would not choose this host, so only the saved one can send the VM there.
-    plan = preview.artifacts["berth_plan"]
-    move = next(step for step in plan["steps"] if step.get("vm") == "app-1")
-    move["to"] = {"pve2": "pve3", "pve3": "pve2"}[move["to"]]
-    applied = project.run("drain", **PVE1, berth_plan=plan)
-
-    assert site.guest("app-1").node == move["to"]
-    assert applied.artifacts == {"berth_plan": {}}
-
-
 def test_the_check_mode_keyword_is_a_dry_run_too(project, site):
     run = project.run([play(role("drain"), check_mode=True)], **PVE1, **project.hooks())
 
@@ -95,8 +70,7 @@ def test_ha_maintenance_takes_a_failback_guest_away_and_back(project, site):
     answers = {"berth_hosts": "pve3", "berth_allow": "", "berth_ha_maintenance": "true", "berth_wait_timeout": "60"}
     options = answers | project.hooks()
 
-    # The second drain has nothing to do, so it adds no call.
-    drain = project.run([play(role("drain")), play(role("drain"))], **options)
+    drain = project.run([play(role("drain"))], **options)
 
     assert site.ha.maintenance == {"pve3"}
     assert [guest.name for guest in site.guests.values() if guest.node == "pve3"] == []
@@ -109,27 +83,23 @@ def test_ha_maintenance_takes_a_failback_guest_away_and_back(project, site):
         "after_move pve3 sticky",
     ]
 
-    # The first restore is somebody else's, and must leave HA's mode alone.
-    restore = project.run([play(role("restore", berth_owner="other")), play(role("restore"))], **options)
+    restore = project.run([play(role("restore"))], **options)
     site.settle()
 
     assert site.ha.maintenance == set()
     assert site.guest("sticky").node == site.guest("db-1").node == "pve3"
     assert project.hook_calls(restore) == ["before_move pve3 db-1", "after_move pve3 db-1", "after_restore pve3"]
-    assert restore.output.rindex("stays cordoned by 'manual'") < restore.output.index("Ask HA to switch")
 
 
-def test_ha_maintenance_stays_off_after_a_partial_drain(project, site):
-    run = project.run("drain", berth_hosts="pve1", berth_all_or_nothing="false", berth_ha_maintenance="true")
+def test_a_hook_may_run_another_role_and_a_variable_may_be_omitted(project, site):
+    connection = project.connection | {"ca_path": "{{ no_such_variable | default(omit) }}"}
+    project.write("inventory/group_vars/all/site.yml", {"berth_connection": connection})
+    vms = [{"name": "for-{{ berth_vm.name }}", "cpu": 1, "memory": "1GiB", "image": "debian-12"}]
+    inner = {"include_role": {"name": "berth.placement.provision"}, "vars": {"berth_vms": vms}}
+    told = {"debug": {"msg": "<hook {{ berth_drain_result.hosts[0].state }}>"}}
+    hooks = {"berth_before_move": project.write("inner.yml", [inner]), **project.hooks("after_move")}
 
-    assert site.guest("app-1").node != "pve1"
-    assert site.guest("dns-1").node == "pve1"
-    assert "pve1: HA maintenance mode stays off" in run.output
-    assert site.ha.maintenance_wanted == set()
+    run = project.run([play(role("drain"), tasks=[told])], berth_hosts="pve3", **hooks)
 
-
-def test_ha_maintenance_needs_a_host_that_the_inventory_knows(project):
-    # --check, so that this test cannot try to log in anywhere even if the guard breaks.
-    run = project.run("drain", "--check", fails=True, **PVE1, berth_ha_maintenance=True)
-
-    assert "the inventory has no host named pve1" in run.output
+    assert project.hook_calls(run) == ["after_move pve3 db-1", "drained"]
+    assert "pve3" not in (site.guest("db-1").node, site.guest("for-db-1").node)

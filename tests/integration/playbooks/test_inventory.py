@@ -14,7 +14,7 @@ from ansible.parsing.vault import VaultLib, VaultSecret
 from integration.playbooks.conftest import Project
 
 from ansible_collections.berth.placement.plugins.inventory.fleet import EXAMPLES
-from ansible_collections.berth.placement.plugins.module_utils._frontend.runner import Call
+from ansible_collections.berth.placement.plugins.module_utils._frontend.call import Call
 from ansible_collections.berth.placement.plugins.plugin_utils._inventory.caching import cache_key
 from ansible_collections.berth.placement.plugins.plugin_utils._inventory.members import FACTS
 from ansible_collections.berth.placement.plugins.plugin_utils._inventory.source import as_options

@@ -1,6 +1,5 @@
 """A hurried operator's commands, through the real playbooks. tests/unit/roles has the other cases of each kind."""
 
-import re
 from pathlib import Path
 
 import pytest
@@ -101,21 +100,6 @@ def test_hooks_reach_the_host_of_the_cluster_that_is_drained(project, site):
     assert all(fingerprint in line for line in run.output.splitlines() if line.startswith("Site: "))
     assert run.output.partition("Show the waves")[2].splitlines()[1].startswith("Site: ")
     assert first.writes == []
-
-
-@pytest.mark.parametrize(("name", "check"), [("drain", True), ("drain", False), ("rebalance", False)])
-def test_a_host_that_berth_did_not_allocate_is_not_released(aws_project, aws, name, check):
-    hosts = [aws.add_host("us-east-1a", "m5.large") for _ in range(2)]
-    for number, host in enumerate(hosts):
-        aws.add_instance(f"app-{number}", host, "m5.large")
-    policy = {"host_overrides": [{"name": "*"}], "vm_overrides": [{"name": "*", "move": "auto"}]}
-    aws_project.write("inventory/group_vars/all/more.yml", {"berth_release_hosts": True, "berth_policy": policy})
-
-    run = aws_project.run(name, *["--check"] * check, berth_hosts=hosts[0].id, berth_allow="restart", berth_goal="pack")
-
-    assert (len(aws.billed), len({vm.host for vm in aws.instances})) == (2, 2 if check else 1)
-    assert "is not released, since Berth did not allocate it" in run.output
-    assert re.findall(r"h-\w+(?: is released|: then release it)", run.output) == []
 
 
 def test_the_shrink_window_reaches_the_module_and_its_fault_names_the_variable(project):

@@ -7,12 +7,22 @@ import pytest
 pytestmark = pytest.mark.playbook
 
 
-def test_a_drain_prints_no_json_and_no_skipped_task(project):
-    run = project.run("drain", "--diff", berth_hosts="pve3")
+def test_a_plain_drain_prints_at_most_30_lines_and_no_json_or_skipped_task(project):
+    run = project.run("drain", berth_hosts="pve2", berth_allow="restart")
 
-    tasks = run.output.partition("PLAY RECAP")[0]
-    assert ("{" in tasks, "skipping" in tasks) == (False, False)
-    assert tasks.count("TASK [") <= 8
+    play = run.output[run.output.index("\nPLAY [") :].partition("\nCUSTOM STATS")[0]
+    assert ("{" in play, "skipping" in play, run.changed) == (False, False, 1)
+    assert len(play.splitlines()) <= 30
+
+
+def test_a_wave_prints_at_most_50_lines(project):
+    tasks = {"berth_maintenance_tasks": project.write("nothing.yml", []), "berth_stable_for": 0}
+
+    run = project.run("rolling_maintenance", berth_hosts="pve2", berth_allow="restart", **tasks)
+
+    lining_up, _, wave = run.output.partition("PLAY RECAP")[0].partition("Wait until the site can spare")
+    assert ("pve2 is in service" in wave, run.changed) == (True, 2)
+    assert lining_up.count("\nincluded: ") + len(wave.splitlines()) <= 50
 
 
 def test_a_blocked_drain_lists_its_reasons_and_fails_in_one_short_line(project):

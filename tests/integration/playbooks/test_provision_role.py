@@ -1,7 +1,5 @@
 """The provision and deprovision roles, where the molecule scenarios leave off."""
 
-import json
-
 import pytest
 
 pytestmark = pytest.mark.playbook
@@ -31,24 +29,6 @@ def test_the_next_play_sees_the_new_hosts(project, site):
         f"kube-cp-2 berth_provisioned,control_plane_prod_eu,kube_cp {where['kube-cp-2']} 192.0.2.12",
     ]
     assert run.changed == 1
-
-
-def test_check_mode_publishes_a_plan_that_a_later_run_applies(project, site):
-    preview = project.run("provision", "--check", berth_vms=VMS)
-
-    assert preview.changed == 1
-    assert site.writes == []
-
-    # A fresh plan would not choose this host, so only the saved one can send the VM there.
-    plan = preview.artifacts["berth_plan"]
-    create = next(step for step in plan["steps"] if step["vm"] == "bastion")
-    create["host"] = "pve2" if create["host"] == "pve1" else "pve1"
-    applied = project.run("provision", berth_vms=VMS, berth_plan=json.dumps(plan))
-
-    assert {step["vm"]: step["host"] for step in plan["steps"]} == {
-        name: site.guest(name).node for name in ("bastion", "kube-cp-1", "kube-cp-2")
-    }
-    assert applied.artifacts == {"berth_plan": {}}
 
 
 def test_the_token_appears_in_no_output(project, site):

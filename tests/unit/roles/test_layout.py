@@ -1,5 +1,6 @@
 """A plan as the terminal shows it."""
 
+from ansible_collections.berth.placement.plugins.module_utils._engine.steps import POWER_OFF
 from ansible_collections.berth.placement.plugins.plugin_utils._terminal.layout import outcome
 
 
@@ -14,7 +15,7 @@ def test_a_plan_names_its_site_even_with_nothing_to_do():
 
 
 def test_a_cut_of_power_and_a_minimum_term_are_spelt_out():
-    stop = {"action": "stop", "vm": "db", "host": "kvm1", "mode": "power_off"}
+    stop = {"action": "stop", "vm": "db", "host": "kvm1", "mode": POWER_OFF}
     buy = {"action": "add_host", "host": "new:mac", "offer": "mac", "minimum_hours": 24}
 
     assert [" ".join(line.split()) for line in shown(stop, buy)[3:]] == [

@@ -5,7 +5,8 @@ from pathlib import Path
 import pytest
 import yaml
 
-from ansible_collections.berth.placement.plugins.module_utils._frontend.spelling import SPELLING_VARIABLE, Spelling
+from ansible_collections.berth.placement.plugins.module_utils._frontend.relay_variables import SPELLING_VARIABLE
+from ansible_collections.berth.placement.plugins.module_utils._frontend.spelling import Spelling
 from ansible_collections.berth.placement.plugins.plugin_utils._roles.spelling import variables_for
 
 ROLES = Path(__file__).parents[3] / "roles"
@@ -86,5 +87,5 @@ def test_every_module_task_of_the_roles_is_spelt():
         if any(key.startswith("berth.placement.") and "._" not in key for key in task)
     ]
 
-    assert len(calls) > 20
+    assert len(calls) == 3  # the other roles call modules from Python
     assert [task["name"] for task in calls if "__berth_show" not in task.get("vars", {})] == []

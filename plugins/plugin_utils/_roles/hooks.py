@@ -1,0 +1,89 @@
+"""The user's task files: where they are, and what each call of one is told."""
+
+from __future__ import annotations
+
+import os
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from dataclasses import dataclass, field
+from typing import Any
+
+from .settings import Settings
+from .stages import Stage, Tasks
+
+Vm = Mapping[str, Any]
+Call = dict[str, Any]
+
+BEFORE_DRAIN = "berth_before_drain"
+BEFORE_MOVE = "berth_before_move"
+AFTER_MOVE = "berth_after_move"
+AFTER_RESTORE = "berth_after_restore"
+MAINTENANCE_TASKS = "berth_maintenance_tasks"
+DONE_CHECK = "berth_done_check"
+
+
+def _file(settings: Settings, hook: str) -> str | None:
+    path = os.path.expanduser(str(settings.get(hook)))  # noqa: PTH111  (pathlib's raises on an unknown user)
+    return next((str(folder / path) for folder in settings.hook_folders() if (folder / path).is_file()), None)
+
+
+def missing_hooks(settings: Settings, hooks: Iterable[str]) -> Iterator[str]:
+    for hook in hooks:
+        if settings.get(hook) and not _file(settings, hook):
+            folders = ", then in ".join(map(str, settings.hook_folders()))
+            yield f"{hook}: there is no file '{settings.get(hook)}'. A relative path is looked for in {folders}"
+
+
+@dataclass
+class Hooks:
+    """The hooks that are set, with their files, and what the inventory calls the hosts and VMs."""
+
+    files: dict[str, str]
+    names: dict[str, Any] = field(default_factory=lambda: {"hosts": {}, "vms": {}, "ha_delegates": {}})
+
+    @classmethod
+    def of(cls, settings: Settings, hooks: Iterable[str]) -> Hooks:
+        """A file that has gone since the role checked it keeps its hook, so that including it fails."""
+        return cls({hook: _file(settings, hook) or str(settings.get(hook)) for hook in hooks if settings.get(hook)})
+
+    def __bool__(self) -> bool:
+        return bool(self.files)
+
+    def __contains__(self, hook: str) -> bool:
+        return hook in self.files
+
+    @property
+    def around_moves(self) -> bool:
+        return BEFORE_MOVE in self or AFTER_MOVE in self
+
+    def find(
+        self, settings: Settings, site: str, hosts: Iterable[str], vms: Sequence[Vm] = (), ha_hosts: Sequence[str] = ()
+    ) -> None:
+        """Fails unless it is certain which hosts of the inventory the hooks and ha-manager are to reach."""
+        from .inventory_names import hook_names
+
+        delegate = settings.get("berth_ha_delegate") or ""
+        self.names = hook_names(settings.variables, site, hosts, vms, ha_hosts, delegate)
+
+    def calls(self, hook: str, subjects: Iterable[tuple[str, Vm]]) -> list[Call]:
+        """A call for each host and VM. The VM of a host's own hook is empty."""
+        return [
+            {
+                "file": self.files[hook],
+                "host": self.names["hosts"].get(host, host),
+                "host_name": host,
+                "vm": {**vm, "inventory_name": self.names["vms"].get(vm["id"])} if vm else {},
+            }
+            for host, vm in subjects
+            if hook in self
+        ]
+
+    def stage(self, hook: str, subjects: Iterable[tuple[str, Vm]]) -> list[Stage]:
+        calls = self.calls(hook, subjects)
+        return [Tasks(f"Run the hook {hook}", "hooks", {"calls": calls})] if calls else []
+
+    def for_hosts(self, hook: str, hosts: Iterable[str]) -> list[Stage]:
+        return self.stage(hook, ((host, {}) for host in hosts))
+
+    def late_stage(self, hook: str) -> list[Stage]:
+        """For calls that are known only once the step before has run. That step reports them as `calls`."""
+        return [Tasks(f"Run the hook {hook}", "hooks")] if hook in self else []
