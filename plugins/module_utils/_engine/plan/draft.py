@@ -6,7 +6,6 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field
 
 from ..model import NO_NAMES, Names, Vm
-from ..steps import POWER_OFF as POWER_OFF
 from ..steps import Blocker, Terms
 from ..steps import Step as Step
 
