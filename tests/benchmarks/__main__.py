@@ -12,7 +12,20 @@ from .bench import Bench
 from .planners import ganeti
 from .table import markdown
 
-SUITES = ("place", "module", "playbooks", "lines", "packing", "drains", "large", "ratios", "waves", "balance", "easy")
+SUITES = (
+    "peers",
+    "place",
+    "module",
+    "playbooks",
+    "lines",
+    "packing",
+    "drains",
+    "large",
+    "ratios",
+    "waves",
+    "balance",
+    "easy",
+)
 
 
 def main():
