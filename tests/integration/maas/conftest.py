@@ -3,7 +3,7 @@ from contextlib import ExitStack
 import pytest
 from integration.maas.helpers import quick_site, site_at
 
-from ansible_collections.berth.placement.plugins.module_utils._providers.common import transport, waiting
+from ansible_collections.berth.placement.plugins.module_utils._providers.common import retries, waiting
 from ansible_collections.berth.placement.plugins.module_utils._providers.maas import client
 from ansible_collections.berth.placement.plugins.module_utils._providers.maas.write import boot, create, power
 from lab.maas import Server
@@ -20,7 +20,7 @@ def _no_proxy(monkeypatch):
 @pytest.fixture(autouse=True)
 def _short_waits(monkeypatch):
     monkeypatch.setattr(waiting, "_FIRST_PAUSE", 0.002)
-    monkeypatch.setattr(transport, "_FIRST_PAUSE", 0.001)
+    monkeypatch.setattr(retries, "_FIRST_PAUSE", 0.001)
     monkeypatch.setattr(create, "_SECONDS_TO_APPEAR", 0)
     monkeypatch.setattr(power, "_WAIT_FOR_A_CHANGE", 60)  # so that a slow machine sends no request twice
 

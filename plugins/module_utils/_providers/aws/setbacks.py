@@ -3,8 +3,8 @@
 from __future__ import annotations
 
 from ..._engine.errors import BerthError, InputError
+from ..common.json_client import certificate_fault
 from ..common.redaction import Redactor
-from ..common.transport import certificate_fault
 from .replies import Foreign
 
 RENEW = "Renew the credentials, and run it again"

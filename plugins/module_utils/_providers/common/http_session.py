@@ -52,6 +52,7 @@ class _Response(http.client.HTTPResponse):
 class _Reader(io.RawIOBase):
     def __init__(self, raw: io.RawIOBase, seconds: float) -> None:
         self._raw = raw
+        # Real time, and not the clock's, like the timeout of the socket beneath it.
         self._deadline = time.monotonic() + seconds
         self._size = 0
 

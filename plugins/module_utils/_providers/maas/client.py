@@ -11,15 +11,14 @@ from urllib.parse import urlsplit
 
 from ..._engine.errors import BerthError
 from ..common.failures import Unclear, Unreachable
+from ..common.json_client import JsonClient, NoAnswer
 from ..common.libraries import require
-from ..common.transport import cannot_connect, certificate_fault, open_session, retrying
+from ..common.retries import retrying
 from ..interface import Guard, Json
 from .login import Login
 from .replies import CHECK_THE_SERVER, Refused, content, lost, passing, quoted
 
-with suppress(ImportError):  # `require` names them
-    import requests
-    import urllib3
+with suppress(ImportError):  # `require` names it
     from requests_oauthlib import OAuth1
 
 
@@ -32,14 +31,11 @@ _PATIENCE_AT_FIRST = 3.0
 class Api:
     def __init__(self, login: Login) -> None:
         require("provider `maas`", "requests", "requests-oauthlib")
-        if login.verify is False:
-            urllib3.disable_warnings(urllib3.exceptions.InsecureRequestWarning)
         self._login = login
         self._patience = _PATIENCE_AT_FIRST
-        self._session = open_session()
         consumer, token, secret = login.key
         # It signs each request as it is sent, so a retry has a nonce of its own.
-        self._session.auth = OAuth1(consumer, "", token, secret, signature_method="PLAINTEXT")
+        self._client = JsonClient(login.verify, OAuth1(consumer, "", token, secret, signature_method="PLAINTEXT"))
 
     @cached_property
     def version(self) -> tuple[int, ...]:
@@ -126,35 +122,26 @@ class Api:
     def _send(self, method: str, path: str, query: Mapping[str, Any], form: Mapping[str, Any]) -> Any:
         request = f"{method} {path}" + (f"?op={query['op']}" if query.get("op") else "")
         try:
-            response = self._session.request(
-                method,
-                self._login.url + path,
-                params=query,
-                # Some versions refuse an empty body.
-                data={key: value for key, value in form.items() if value is not None} or None,
-                timeout=self._login.timeout,
-                verify=self._login.verify,
-                allow_redirects=False,
-            )
-        except (requests.RequestException, urllib3.exceptions.HTTPError) as error:
+            reply = self._client.send(method, self._login.url + path, self._login.timeout, query, form)
+        except NoAnswer as error:
             raise self._no_answer(request, error) from None
-        answer = content(response, request, self._login.key)
+        answer = content(reply, request, self._login.key)
         self._patience = _PATIENCE
         return answer
 
-    def _no_answer(self, request: str, error: Exception) -> BerthError:
+    def _no_answer(self, request: str, error: NoAnswer) -> BerthError:
         server = self.quoted(self._login.url.removesuffix("/api/2.0/"))
-        if reason := certificate_fault(error):
+        if reason := error.certificate_fault:
             advice = "Set `ca_path` to the certificate of its CA, or set `validate_certs: false`"
             return BerthError("tls_error", f"the certificate of {server} cannot be verified ({reason}). {advice}")
         if request.startswith("GET") and re.search("WRONG_VERSION_NUMBER|RECORD_LAYER_FAILURE", str(error)):
             advice = "MAAS has TLS on port 5443. To send the key in clear, start `api_url` with http://"
             return BerthError("tls_error", f"{server} does not speak TLS. {advice}")
-        if reason := cannot_connect(error):
+        if reason := error.cannot_connect:
             ports = "MAAS listens on port 5240 for http, and 5443 for https"
             reason = self.quoted(reason)
             return Unreachable(f"{request}: cannot connect to {server} ({reason}); {CHECK_THE_SERVER}. {ports}")
-        return lost(request, f"no answer from {server} ({type(error).__name__})")
+        return lost(request, f"no answer from {server} ({error.kind})")
 
 
 def _settle(error: Unclear, took_effect: Callable[[], bool]) -> None:

@@ -4,16 +4,13 @@ from __future__ import annotations
 
 import re
 from collections.abc import Sequence
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from ..._engine.errors import BerthError
 from ..common.failures import Unclear, Unreachable
+from ..common.json_client import NOT_JSON, Refusal, Reply
 from ..common.redaction import hidden
-from ..common.transport import retry_after
-from .shapes import misfit
-
-if TYPE_CHECKING:
-    import requests
+from .shapes import misfit_in
 
 _LONGEST_TEXT = 500
 _ADVICE = {
@@ -25,14 +22,11 @@ _NO_RACK = "Unable to connect to any rack controller"
 CHECK_THE_SERVER = "check `api_url`, and that the region controller is up"
 
 
-class Refused(BerthError):
+class Refused(Refusal):
     """MAAS answered, and the answer was no."""
 
     def __init__(self, status: int, request: str, text: str, retry_after: float | None = None) -> None:
-        code = {401: "login_failed", 403: "missing_privileges"}.get(status, "api_error")
-        super().__init__(code, "; ".join(filter(None, [f"{request}: {status} {text}", _ADVICE.get(status)])))
-        self.status = status
-        self.text = text
+        super().__init__(status, "; ".join(filter(None, [f"{request}: {status} {text}", _ADVICE.get(status)])), text)
         self.retry_after = retry_after
 
     @property
@@ -60,14 +54,12 @@ def lost(request: str, problem: str, wait: float | None = None) -> BerthError:
     return Unclear(f"{request}: {problem}")
 
 
-def content(response: requests.Response, request: str, key: Sequence[str]) -> Any:
-    if response.status_code not in (200, 204):
-        raise _failure(response, request, key)
-    try:
-        answer = response.json() if response.status_code == 200 else None
-    except (ValueError, RecursionError):
-        raise lost(request, "the answer is not from MAAS's API") from None
-    if place := misfit(request, answer):
+def content(reply: Reply, request: str, key: Sequence[str]) -> Any:
+    if reply.status not in (200, 204):
+        raise _failure(reply, request, key)
+    if (answer := reply.json() if reply.status == 200 else None) is NOT_JSON:
+        raise lost(request, "the answer is not from MAAS's API")
+    if place := misfit_in(request, answer):
         raise lost(request, f"the answer is not from MAAS's API (see {place})")
     return answer
 
@@ -78,9 +70,9 @@ def quoted(text: str, secrets: Sequence[str]) -> str:
     return hidden(re.sub(r" ?Expected signature base string: [^\s'\"]*", "", line), secrets)[:_LONGEST_TEXT]
 
 
-def _failure(response: requests.Response, request: str, key: Sequence[str]) -> BerthError:
-    status, wait = response.status_code, retry_after(response.headers)
-    text = quoted(_text(response), key) or quoted(response.reason, key)
+def _failure(reply: Reply, request: str, key: Sequence[str]) -> BerthError:
+    status, wait = reply.status, reply.retry_after
+    text = quoted(_text(reply), key) or quoted(reply.reason, key)
     if status == 410:
         return BerthError(
             "unsupported_version",
@@ -88,30 +80,28 @@ def _failure(response: requests.Response, request: str, key: Sequence[str]) -> B
             "Berth works with MAAS 3.2 to 3.8",
         )
     if 300 <= status < 400:
-        target = quoted(response.headers.get("Location", "").partition("?")[0], key)
+        target = quoted(reply.location.partition("?")[0], key)
         return Refused(status, request, f"redirects to {target}, where the key is not sent; correct `api_url`")
     if status == 503 and _NO_RACK in text:  # so no hypervisor was asked
         return Unreachable(f"{request}: {status} {text}; check that a rack controller is up", wait)
-    if status in (500, 503, 504) and request.endswith("query_power_state") and not _is_a_page(response):
+    if status in (500, 503, 504) and request.endswith("query_power_state") and not _is_a_page(reply):
         return QueryFailed(request, f"{status} {text}")
     # MAAS rolls its database back after a 5xx, and cannot roll back what a hypervisor has done.
     if status >= 500:
         return lost(request, f"{status} {text}", wait)
-    if status == 404 and _is_a_page(response):  # a proxy's, so it does not say that a machine is gone
+    if status == 404 and _is_a_page(reply):  # a proxy's, so it does not say that a machine is gone
         return Unreachable(f"{request}: 404 from a web server, and not from MAAS's API; {CHECK_THE_SERVER}")
     return Refused(status, request, text, wait)
 
 
-def _is_a_page(response: requests.Response) -> bool:
-    return "html" in response.headers.get("Content-Type", "") and "<" in response.text
+def _is_a_page(reply: Reply) -> bool:
+    return reply.is_html and "<" in reply.text
 
 
-def _text(response: requests.Response) -> str:
+def _text(reply: Reply) -> str:
     """MAAS's errors are plain text, a JSON list, or JSON lists by field."""
-    try:
-        body = response.json()
-    except (ValueError, RecursionError):
-        body = "" if _is_a_page(response) else response.text
+    if (body := reply.json()) is NOT_JSON:
+        body = "" if _is_a_page(reply) else reply.text
     if isinstance(body, dict):
         body = [f"{key}: {' '.join(map(str, said)) if isinstance(said, list) else said}" for key, said in body.items()]
     return " ".join(map(str, body)) if isinstance(body, list) else str(body)

@@ -1,22 +1,37 @@
-"""What each answer must look like, in the parts that Berth reads.
-
-A proxy's `{}` would otherwise pass for a list without machines, and a write that never arrived for one that worked.
-"""
+"""What each of MAAS's answers must look like, in the parts that Berth reads."""
 
 from __future__ import annotations
 
 import math
 import re
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from ipaddress import ip_address, ip_network
-from typing import Any
 
-# A shape is a type, a pattern for text, a parser of addresses, [the shape of each item], {key: shape}, or
-# (a shape, None) for one that may be null. A key that ends in `?` may also be missing.
-Shape = Any
+from ..common.shapes import Shape, misfit
 
+
+def _text_like(pattern: str) -> Shape:
+    match = re.compile(pattern).fullmatch
+    return lambda value: isinstance(value, str) and match(value) is not None
+
+
+def _read_by(parse: Callable[[str], object]) -> Shape:
+    def accepts(value: object) -> bool:
+        try:
+            return isinstance(value, str) and parse(value) is not None
+        except ValueError:
+            return False
+
+    return accepts
+
+
+def _is_number(value: object) -> bool:
+    return type(value) is int or (isinstance(value, float) and math.isfinite(value))
+
+
+_ADDRESS, _NETWORK = _read_by(ip_address), _read_by(ip_network)
 # It becomes part of a path.
-_SYSTEM_ID = re.compile(r"[A-Za-z0-9-]+")
+_SYSTEM_ID = _text_like(r"[A-Za-z0-9-]+")
 
 _TAG = {"name": str, "comment": (str, None)}
 _VLAN = {"dhcp_on?": bool}
@@ -56,8 +71,8 @@ _HOST = {
     "name": str,
     "total": _ROOM,
     "used": _ROOM,
-    "cpu_over_commit_ratio": float,
-    "memory_over_commit_ratio": float,
+    "cpu_over_commit_ratio": _is_number,
+    "memory_over_commit_ratio": _is_number,
     "zone": {"id": int, "name": str},
     "pool?": {"id": int, "name": str},
     "host?": {"system_id?": _SYSTEM_ID},
@@ -81,9 +96,9 @@ _ANSWERS: Mapping[str, Shape] = {
     "GET users/?op=whoami": {"username": str, "is_superuser": bool},
     "GET domains/": [{"id": int, "name": str}],
     "GET boot-resources/": [{"name": str, "architecture?": str}],
-    "GET subnets/": [{"id": int, "name": str, "cidr": ip_network, "vlan?": _VLAN}],
+    "GET subnets/": [{"id": int, "name": str, "cidr": _NETWORK, "vlan?": _VLAN}],
     "GET subnets/*/?op=ip_addresses": [{"ip": str, "node_summary?": {"hostname?": str}}],
-    "GET ipranges/": [{"type": str, "start_ip": ip_address, "end_ip": ip_address}],
+    "GET ipranges/": [{"type": str, "start_ip": _ADDRESS, "end_ip": _ADDRESS}],
     "GET events/?op=query": {"events": [{"type": str, "description": str}]},
     "GET vm-clusters/": [{"name": str, "vmhost_count?": int, "vm_count?": int, "storage_pools?": {}}],
     "GET vm-hosts/": [_HOST],
@@ -91,7 +106,7 @@ _ANSWERS: Mapping[str, Shape] = {
     "GET virtual-machines/": [_GUEST],
     "GET machines/": [_MACHINE],
     "GET machines/*/": _MACHINE,
-    "GET machines/*/?op=query_power_state": {"state": re.compile("on|off|unknown|error")},
+    "GET machines/*/?op=query_power_state": {"state": _text_like("on|off|unknown|error")},
     "DELETE machines/*/": None,
     "GET nodes/": [_NODE],
     "GET nodes/*/": _NODE,
@@ -106,47 +121,6 @@ _ANSWERS: Mapping[str, Shape] = {
 _UNREAD: Shape = ({"system_id": _SYSTEM_ID}, None)
 
 
-def misfit(request: str, answer: object) -> str | None:
+def misfit_in(request: str, answer: object) -> str | None:
     """Where the answer is not what MAAS gives to such a request, if anywhere."""
-    place = _misfit(_ANSWERS.get(re.sub(r"/[^/]+/", "/*/", request), _UNREAD), answer)
-    return None if place is None else place.lstrip(".") or "its top"
-
-
-def _misfit(shape: Shape, value: object) -> str | None:
-    if isinstance(shape, tuple):
-        return None if value is None else _misfit(shape[0], value)
-    if isinstance(shape, dict):
-        return _misfit_of_keys(shape, value) if isinstance(value, dict) else ""
-    if isinstance(shape, list):
-        return _misfit_of_items(shape[0], value) if isinstance(value, list) else ""
-    return None if _fits(shape, value) else ""
-
-
-def _misfit_of_keys(shape: Mapping[str, Shape], value: Mapping[str, object]) -> str | None:
-    for written, inner in shape.items():
-        key = written.removesuffix("?")
-        if key != written and value.get(key) is None:
-            continue
-        if (place := _misfit(inner, value[key]) if key in value else "") is not None:
-            return f".{key}{place}"
-    return None
-
-
-def _misfit_of_items(shape: Shape, items: list[object]) -> str | None:
-    for index, item in enumerate(items):
-        if (place := _misfit(shape, item)) is not None:
-            return f"[{index}]{place}"
-    return None
-
-
-def _fits(shape: Shape, value: object) -> bool:
-    if isinstance(shape, re.Pattern):
-        return isinstance(value, str) and bool(shape.fullmatch(value))
-    if shape in (ip_address, ip_network):
-        try:
-            return isinstance(value, str) and shape(value) is not None
-        except ValueError:
-            return False
-    if shape is float:
-        return type(value) is int or (isinstance(value, float) and math.isfinite(value))
-    return value is None if shape is None else type(value) is shape
+    return misfit(_ANSWERS.get(re.sub(r"/[^/]+/", "/*/", request), _UNREAD), answer)

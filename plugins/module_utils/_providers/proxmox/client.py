@@ -11,7 +11,7 @@ from urllib.parse import quote
 
 from ..._engine.errors import BerthError
 from ..common.failures import Unclear, Unreachable
-from ..common.transport import retrying
+from ..common.retries import retrying
 from ..interface import Guard, Json
 from .login import Login
 from .replies import NodeSilent, Refused

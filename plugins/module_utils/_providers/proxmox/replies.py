@@ -4,28 +4,25 @@ from __future__ import annotations
 
 import re
 from collections.abc import Callable, Mapping
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from ..._engine.errors import BerthError
 from ..common.failures import Unclear, Unreachable
-from ..common.transport import cannot_connect, certificate_fault, retry_after
+from ..common.json_client import NoAnswer, Refusal, Reply
 from .shapes import fits
-
-if TYPE_CHECKING:
-    import requests
 
 _LONGEST_TEXT = 500
 _NODE_DOWN = 595
 
 
-class Refused(BerthError):
-    """Proxmox answered, and the answer was no. Only the text tells most reasons apart."""
+class Refused(Refusal):
+    """Proxmox answered, and the answer was no. Only the text tells most reasons apart.
+
+    That is as it came, so it is to be matched and never shown.
+    """
 
     def __init__(self, status: int, message: str, text: str) -> None:
-        code = {401: "login_failed", 403: "missing_privileges"}.get(status, "api_error")
-        super().__init__("no_quorum" if "no quorum" in text else code, message)
-        self.status = status
-        self.text = text  # as it came, so it is to be matched and never shown
+        super().__init__(status, message, text, "no_quorum" if "no quorum" in text else None)
 
 
 class NodeSilent(Unreachable):
@@ -42,13 +39,13 @@ def _lost(request: str, problem: str) -> BerthError:
     return (Unreachable if harmless else Unclear)(f"{request}: {problem}")
 
 
-def no_answer(url: str, request: str, error: Exception) -> BerthError:
+def no_answer(url: str, request: str, error: NoAnswer) -> BerthError:
     node = _origin(url)
-    if reason := certificate_fault(error):
+    if reason := error.certificate_fault:
         return _tls_error(node, reason)
-    if reason := cannot_connect(error):
+    if reason := error.cannot_connect:
         return Unreachable(f"{request}: cannot connect to {node} ({reason})")
-    return _lost(request, f"no answer from {node} ({type(error).__name__})")
+    return _lost(request, f"no answer from {node} ({error.kind})")
 
 
 def _tls_error(node: str, reason: str) -> BerthError:
@@ -61,20 +58,17 @@ def _tls_error(node: str, reason: str) -> BerthError:
     )
 
 
-def data(response: requests.Response, request: str, params: Mapping[str, object], hide: Callable[[str], str]) -> Any:
-    body = _body(response)
-    if response.status_code != 200:
-        raise _error(response, request, _text(response, body), hide)
+def data(reply: Reply, request: str, params: Mapping[str, object], hide: Callable[[str], str]) -> Any:
+    body = _body(reply)
+    if reply.status != 200:
+        raise _error(reply, request, _text(reply, body), hide)
     if "data" not in body or not fits(request, params, body["data"]):
         raise _lost(request, "the answer is not from Proxmox's API")
     return body["data"]
 
 
-def _body(response: requests.Response) -> dict[str, Any]:
-    try:
-        body = response.json(object_hook=_without_nulls)
-    except (ValueError, RecursionError):
-        return {}
+def _body(reply: Reply) -> dict[str, Any]:
+    body = reply.json(_without_nulls)
     return body if isinstance(body, dict) else {}
 
 
@@ -83,22 +77,22 @@ def _without_nulls(row: dict[str, Any]) -> dict[str, Any]:
     return {key: value for key, value in row.items() if value is not None or key == "data"}
 
 
-def _text(response: requests.Response, body: Mapping[str, Any]) -> str:
+def _text(reply: Reply, body: Mapping[str, Any]) -> str:
     errors = body["errors"] if isinstance(body.get("errors"), dict) else {}
-    return " ".join([str(body.get("message") or response.reason), *(f"{k}: {v}" for k, v in sorted(errors.items()))])
+    return " ".join([str(body.get("message") or reply.reason), *(f"{k}: {v}" for k, v in sorted(errors.items()))])
 
 
-def _error(response: requests.Response, request: str, text: str, hide: Callable[[str], str]) -> BerthError:
-    status = response.status_code
+def _error(reply: Reply, request: str, text: str, hide: Callable[[str], str]) -> BerthError:
+    status = reply.status
     shown = f"{status} {' '.join(hide(text).split())[:_LONGEST_TEXT]}"
     if status in (429, _NODE_DOWN) or (status in (503, 596, 597, 598, 599) and request.startswith("GET ")):
         kind = NodeSilent if status >= _NODE_DOWN else Unreachable
-        return kind(f"{request}: {shown}", retry_after(response.headers))
+        return kind(f"{request}: {shown}", reply.retry_after)
     # A 500 that is a web page comes from a proxy, which cannot know how far Proxmox got.
-    if status > 501 or status < 300 or (status == 500 and "html" in response.headers.get("Content-Type", "")):
+    if status > 501 or status < 300 or (status == 500 and reply.is_html):
         return _lost(request, shown)
     if status < 400:
-        elsewhere = hide(_origin(response.headers.get("Location", ""))) or "another path"
+        elsewhere = hide(_origin(reply.location)) or "another path"
         shown = f"{status} redirects to {elsewhere}, where credentials are not sent; correct `api_url`"
     if status == 401:
         shown += "; check the token, or the user, realm and password"

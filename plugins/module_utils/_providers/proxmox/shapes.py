@@ -3,10 +3,9 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Callable, Mapping
-from typing import Any
+from collections.abc import Mapping
 
-Shape = Callable[[Any], bool]
+from ..common.shapes import Shape, has_shape
 
 _GUEST = r"/nodes/[^/]+/(?:qemu|lxc)/\d+"
 
@@ -14,10 +13,6 @@ _GUEST = r"/nodes/[^/]+/(?:qemu|lxc)/\d+"
 def _matches(pattern: str) -> Shape:
     match = re.compile(pattern).fullmatch
     return lambda value: isinstance(value, str | int | float) and match(str(value)) is not None
-
-
-def _is_text(value: object) -> bool:
-    return isinstance(value, str)
 
 
 is_upid = _matches(r"UPID(:[^:]*){7,}")
@@ -28,24 +23,21 @@ _is_name = _matches("(?s).*")  # one made of digits may come as a number
 
 def _one(*required: str, **nested: Shape) -> Shape:
     """An object with the required keys, in which each key that Berth knows holds what it should."""
-    fields = {**_FIELDS, **nested}
-    return lambda row: (
-        isinstance(row, dict)
-        and all(key in row for key in required)
-        and all(fields[key](value) for key, value in row.items() if key in fields)
-    )
+    known = dict.fromkeys(required, _anything) | _FIELDS | nested
+    return {key if key in required else f"{key}?": shape for key, shape in known.items()}
 
 
 def _rows(*required: str, by_type: Mapping[str, tuple[str, ...]] | None = None) -> Shape:
     plain, typed = _one(*required), {kind: _one(*required, *keys) for kind, keys in (by_type or {}).items()}
-    return lambda rows: (
-        isinstance(rows, list)
-        and all(isinstance(row, dict) and typed.get(str(row.get("type")), plain)(row) for row in rows)
-    )
+    return [lambda row: isinstance(row, dict) and has_shape(typed.get(str(row.get("type")), plain), row)]
 
 
 def _with_a_node(rows: Shape) -> Shape:
-    return lambda data: rows(data) and any(row["type"] == "node" for row in data)
+    return lambda data: has_shape(rows, data) and any(row["type"] == "node" for row in data)
+
+
+def _anything(value: object) -> bool:
+    return True
 
 
 def _objects(data: object) -> bool:
@@ -54,7 +46,7 @@ def _objects(data: object) -> bool:
 
 # Proxmox is free with the difference between a number and its digits.
 _FIELDS: dict[str, Shape] = {
-    **dict.fromkeys(("type", "node", "status", "sid", "lock", "hastate", "comment", "path", "volid"), _is_text),
+    **dict.fromkeys(("type", "node", "status", "sid", "lock", "hastate", "comment", "path", "volid"), str),
     **dict.fromkeys(("name", "poolid", "storage", "iface", "target", "group", "rule"), _is_name),
     **dict.fromkeys(("vmid", "nodeid", "quorum_votes", "cores", "sockets", "balloon", "last_sync"), _is_whole),
     **dict.fromkeys(("maxcpu", "cpus", "maxmem", "mem", "avail", "total", "used", "uptime"), _is_number),
@@ -74,7 +66,7 @@ _SHAPES: dict[str, Shape] = {
     "GET /cluster/status": _with_a_node(_rows("type", by_type={"cluster": ("name",), "node": ("name",)})),
     "GET /cluster/resources": _RESOURCES,
     "GET /cluster/nextid": _is_whole,
-    "GET /cluster/(options|config/qdevice)": lambda data: data is None or isinstance(data, dict),
+    "GET /cluster/(options|config/qdevice)": (dict, None),
     "GET /cluster/config/nodes": _rows("node"),
     "GET /cluster/replication": _rows("guest", "target"),
     "GET /cluster/mapping/(pci|usb|dir)": _rows("id"),
@@ -89,7 +81,7 @@ _SHAPES: dict[str, Shape] = {
     "GET /nodes/[^/]+/(qemu|lxc)": _rows("vmid"),
     "GET /nodes/[^/]+/network": _rows("iface"),
     "GET /nodes/[^/]+/storage": _rows("storage"),
-    "GET /nodes/[^/]+/ceph/(status|osd)": lambda data: isinstance(data, dict),
+    "GET /nodes/[^/]+/ceph/(status|osd)": dict,
     "GET /nodes/[^/]+/ceph/(mgr|mds|cfg/db)": _rows(),
     "GET /nodes/[^/]+/storage/[^/]+/content": _rows("volid"),
     "GET /nodes/[^/]+/replication": _rows("id"),
@@ -101,16 +93,16 @@ _SHAPES: dict[str, Shape] = {
     f"GET {_GUEST}/config": _one("digest"),
     f"GET {_GUEST}/snapshot": _rows("name"),
     f"GET {_GUEST}/pending": _rows("key"),
-    f"GET {_GUEST}/rrddata": lambda data: isinstance(data, list) and all(isinstance(row, dict) for row in data),
+    f"GET {_GUEST}/rrddata": [dict],
     f"GET {_GUEST}/status/current": _one("status"),
     f"GET {_GUEST}/migrate": _one("local_disks", local_disks=_rows("volid"), not_allowed_nodes=_objects),
     rf"POST {_GUEST}/(clone|migrate|status/\w+)|DELETE {_GUEST}": is_upid,
     f"PUT {_GUEST}/resize": is_upid,
-    f"(POST|PUT|DELETE) /pools|PUT {_GUEST}/config": lambda data: data is None,
+    f"(POST|PUT|DELETE) /pools|PUT {_GUEST}/config": None,
 }
 
 
 def fits(request: str, params: Mapping[str, object], data: object) -> bool:
     if request == "GET /cluster/resources" and not params:
-        return _with_a_node(_RESOURCES)(data)
-    return all(shape(data) for pattern, shape in _SHAPES.items() if re.fullmatch(pattern, request))
+        return has_shape(_with_a_node(_RESOURCES), data)
+    return all(has_shape(shape, data) for pattern, shape in _SHAPES.items() if re.fullmatch(pattern, request))

@@ -4,21 +4,16 @@ from __future__ import annotations
 
 import threading
 from collections.abc import Mapping
-from contextlib import suppress
 from typing import Any
 from urllib.parse import quote
 
 from ..._engine.errors import BerthError
 from ..common import clock
+from ..common.json_client import JsonClient, NoAnswer
 from ..common.libraries import require
 from ..common.redaction import Redactor
-from ..common.transport import open_session
 from . import replies
 from .login import Login
-
-with suppress(ImportError):  # `require` names it
-    import requests
-    import urllib3
 
 _TICKET_RENEWAL = 3600  # a ticket lasts two hours
 # While another node could be asked, a dead one must be given up before the lease runs out.
@@ -29,12 +24,8 @@ _PROMPT_PATHS = ("/pools", "/cluster/status", "/access/ticket")
 class Wire:
     def __init__(self, login: Login) -> None:
         require("provider `proxmox`", "requests")
-        if login.verify is False:
-            urllib3.disable_warnings(urllib3.exceptions.InsecureRequestWarning)
         self._login = login
-        self._session = open_session()
-        # With an `auth` of its own, requests leaves our headers alone whatever ~/.netrc says.
-        self._session.auth = lambda request: request
+        self._client = JsonClient(login.verify)
         self.redactor = Redactor()
         self.redactor.add(login.secret)
         self._ticket: dict[str, str] = {}
@@ -68,18 +59,11 @@ class Wire:
 
     def _send(self, url: str, method: str, path: str, params: Mapping[str, object], headers: Mapping[str, str]) -> Any:
         values = {key: str(int(v) if isinstance(v, bool) else v) for key, v in params.items() if v is not None}
-        in_body = method in ("POST", "PUT")  # Proxmox refuses a body on the others
+        query, form = (None, values) if method in ("POST", "PUT") else (values, None)  # the others may have no body
         prompt = path in _PROMPT_PATHS and len(self._login.urls) > 1
+        timeout = min(self._login.timeout, _PROMPT_SECONDS) if prompt else self._login.timeout
         try:
-            response = self._session.request(
-                method,
-                url + path,
-                params=None if in_body else values,
-                data=values if in_body else None,
-                headers=headers,
-                timeout=min(self._login.timeout, _PROMPT_SECONDS) if prompt else self._login.timeout,
-                verify=self._login.verify,
-            )
-        except (requests.RequestException, urllib3.exceptions.HTTPError) as error:
+            reply = self._client.send(method, url + path, timeout, query, form, headers)
+        except NoAnswer as error:
             raise replies.no_answer(url, f"{method} {path}", error) from None
-        return replies.data(response, f"{method} {path}", values, self.redactor.cleaned)
+        return replies.data(reply, f"{method} {path}", values, self.redactor.cleaned)
