@@ -15,7 +15,8 @@ from .._engine.formats.handwritten import check_handwritten
 from .._engine.goals.scope import Scope
 from .._engine.model import Fleet, Image, Vm
 from .._engine.model.request import Request
-from .._engine.plan.draft import Draft, Step
+from .._engine.plan.draft import Draft
+from .._engine.steps import Step
 from .file_loading import load
 from .interface import Claim, Records, Traits, Writer
 

@@ -13,7 +13,8 @@ from .._engine.model import Cordon, Fleet, Host, Image, Marks, Names, Size, Sizi
 from .._engine.model.offer import Hardware
 from .._engine.model.request import Request
 from .._engine.model.size import Windows
-from .._engine.plan.draft import Draft, Step
+from .._engine.plan.draft import Draft
+from .._engine.steps import Step
 
 Json = dict[str, Any]
 

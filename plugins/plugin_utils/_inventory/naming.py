@@ -6,8 +6,10 @@ import hashlib
 import re
 from collections import Counter
 from collections.abc import Collection, Iterable, Sequence
+from typing import TYPE_CHECKING
 
-from .members import Group, Member
+if TYPE_CHECKING:  # every role imports this file, and `members` loads the whole engine
+    from .members import Group, Member
 
 
 def name_groups(groups: Iterable[Group], prefix: str, warnings: list[str]) -> dict[Group, str]:

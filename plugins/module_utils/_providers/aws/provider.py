@@ -16,7 +16,8 @@ from ..._engine.goals.scope import Scope
 from ..._engine.model import Fleet, Image, Names, Sizing, Vm
 from ..._engine.model.offer import Hardware
 from ..._engine.model.request import Request
-from ..._engine.plan.draft import Draft, Step
+from ..._engine.plan.draft import Draft
+from ..._engine.steps import CreateVm, Step
 from ..common.waiting import ticks, timed_out
 from ..interface import Claim, Finding, Json, Market, Records, Traits
 from .client import Api
@@ -152,7 +153,9 @@ class AwsProvider:
     def authorize(self, draft: Draft, steps: Sequence[Step], requests: Mapping[str, Request]) -> None:
         faults = fields.Faults()
         faults.add(*tag_room.faults(draft, steps, self._listing))
-        creations = [(step, draft.fleet.hosts[step.host or ""].zone or "") for step in steps if step.action == "create"]
+        creations = [
+            (step, draft.fleet.hosts[step.host or ""].zone or "") for step in steps if isinstance(step, CreateVm)
+        ]
         subnets = [requests[step.vm or ""].blocks["aws"]["subnets"].get(zone) for step, zone in creations]
         launches = Counter(subnet for (step, _), subnet in zip(creations, subnets, strict=True) if not step.vm_id)
         for (step, zone), subnet in zip(creations, subnets, strict=True):

@@ -7,7 +7,8 @@ from collections.abc import Iterable, Iterator, Mapping
 
 from ..._engine.errors import BerthError
 from ..._engine.model.request import Request, copies_of
-from ..._engine.plan.draft import Draft, Step
+from ..._engine.plan.draft import Draft
+from ..._engine.steps import CreateVm, DeleteVm, MoveVm, Step
 from ..interface import Json
 from . import config
 from .client import Api
@@ -82,11 +83,11 @@ class Privileges:
     ) -> None:
         needs = [(_RECORDS, "Pool.Allocate"), *others]
         for step in steps:
-            if step.action == "create":
+            if isinstance(step, CreateVm):
                 needs += self._to_create(draft, step, requests[step.vm or ""])
             else:
                 needs += self._to_change(step)
-            if tags_restricted and step.vm and step.action != "delete":
+            if tags_restricted and step.vm and not isinstance(step, DeleteVm):
                 needs.append(("/", "Sys.Modify"))
         self._require(needs)
 
@@ -135,7 +136,7 @@ class Privileges:
         yield from ((guest, privilege) for privilege in _BY_ACTION.get(step.action, ()))
         if step.mode == "restart":
             yield guest, "VM.PowerMgmt"
-        if step.action == "move" and not self.sees_bridges:
+        if isinstance(step, MoveVm) and not self.sees_bridges:
             yield "/sdn/zones/", "SDN.Audit"
 
     def _to_create(self, draft: Draft, step: Step, request: Request) -> Iterator[Need]:

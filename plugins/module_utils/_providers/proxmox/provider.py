@@ -15,8 +15,8 @@ from ..._engine.goals.scope import Scope
 from ..._engine.model import NO_NAMES, Fleet, Image, Names, Sizing, Usage, Vm
 from ..._engine.model.request import Request, copies_of
 from ..._engine.model.size import Windows
-from ..._engine.plan.draft import Draft, Step
-from ..._engine.plan.effects import marks_after
+from ..._engine.plan.draft import Draft
+from ..._engine.steps import CreateVm, Step, TagVm
 from ..interface import Ceph, Claim, Finding, Pulse, Records, Resizer, Traits, Writer
 from . import tags
 from .client import Api
@@ -122,7 +122,7 @@ class ProxmoxProvider:
             raise BerthError(
                 "no_quorum", "the cluster has no quorum, so nothing can be changed until enough nodes are back"
             )
-        made = [requests[step.vm or ""] for step in steps if step.action == "create"]
+        made = [requests[step.vm or ""] for step in steps if isinstance(step, CreateVm)]
         sources = {image.id: request for request in made for image in copies_of(request, draft.fleet)}
         needs = [need for vmid, request in sources.items() for need in self._to_clone(vmid, request)]
         self._privileges.require_for(draft, steps, requests, self._tags_restricted, needs)
@@ -143,14 +143,14 @@ class ProxmoxProvider:
 
     def _tags_changed_by(self, draft: Draft, step: Step, requests: Mapping[str, Request]) -> Names:
         """The tags, other than marks, that a step sets or removes."""
-        if step.action == "create":
+        if isinstance(step, CreateVm):
             request = requests[step.vm or ""]
             inherited = (tags.plain(self._listing.guests[image.id].tags) for image in copies_of(request, draft.fleet))
             return NO_NAMES.union(*(request.tags - some for some in inherited))
         vm = draft.fleet.vms.get(step.vm_id or "")
-        if step.action != "tag" or vm is None:
+        if not isinstance(step, TagVm) or vm is None:
             return NO_NAMES
-        wanted = marks_after(draft, vm, step).tags
+        wanted = step.marks_after(draft, vm).tags
         return (wanted - vm.tags) | ((vm.marks.tags - wanted) & vm.tags)
 
     def records(self, guard: Callable[[], None] | None = None) -> Records:

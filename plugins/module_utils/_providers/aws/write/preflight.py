@@ -12,8 +12,8 @@ from functools import partial
 from ...._engine.errors import BerthError, InputError
 from ...._engine.model import Marks, Vm
 from ...._engine.model.request import Request
-from ...._engine.plan.draft import Draft, Step
-from ...._engine.plan.effects import marks_after
+from ...._engine.plan.draft import Draft
+from ...._engine.steps import CreateVm, DeleteVm, StartVm, Step, StopVm, VmStep
 from ...common.failures import ReadOnly
 from ...interface import Json
 from .. import tags
@@ -80,7 +80,7 @@ class Preflight:
     ) -> Iterator[tuple[tuple[str, ...], Json]]:
         """One for each entry and zone. A launch that was begun is only repeated, and its address is its own by now."""
         seen = set()
-        for step in (step for step in steps if step.action == "create" and not step.vm_id):
+        for step in (step for step in steps if isinstance(step, CreateVm) and not step.vm_id):
             request, host = requests[step.vm or ""], draft.fleet.hosts[step.host or ""]
             if (key := (request.path, host.zone or "")) not in seen:
                 seen.add(key)
@@ -95,21 +95,21 @@ def _is_bad_launch(refusal: Refused) -> bool:
 def _calls(draft: Draft, step: Step) -> Iterator[tuple[str, ...]]:
     """Each call of a step that has a dry run, with its instance."""
     vm = draft.fleet.vms.get(step.vm_id or "")
-    if vm is None or vm.half_made:
+    if not isinstance(step, VmStep) or vm is None or vm.half_made:
         return
-    if step.action == "delete":
+    if isinstance(step, DeleteVm):
         yield "terminate", vm.id
     # What is stopped is started again: at once, or by the restore.
-    if step.action in ("stop", "start") or step.mode == "restart":
+    if isinstance(step, StopVm | StartVm) or step.mode == "restart":
         yield "start", vm.id
-        if vm.running and step.action != "start":
+        if vm.running and not isinstance(step, StartVm):
             yield "stop", vm.id
     if step.size and step.size.instance_type:
         yield "resize", vm.id, step.size.instance_type
-    if step.action != "start":  # service comes back even if the mark cannot be lifted
+    if not isinstance(step, StartVm):  # service comes back even if the mark cannot be lifted
         yield from _marking(draft, vm, step)
 
 
-def _marking(draft: Draft, vm: Vm, step: Step) -> Iterator[tuple[str, ...]]:
-    if (marks := marks_after(draft, vm, step)) != vm.marks:
+def _marking(draft: Draft, vm: Vm, step: VmStep) -> Iterator[tuple[str, ...]]:
+    if (marks := step.marks_after(draft, vm)) != vm.marks:
         yield "unmark" if marks == Marks() else "mark", vm.id

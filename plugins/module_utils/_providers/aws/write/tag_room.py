@@ -5,8 +5,8 @@ from __future__ import annotations
 from collections.abc import Iterator, Mapping, Sequence
 
 from ...._engine.model import Fleet, Host, Marks
-from ...._engine.plan.draft import Draft, Step
-from ...._engine.plan.effects import host_after, marks_after
+from ...._engine.plan.draft import Draft
+from ...._engine.steps import AddHost, CordonHost, Step, UpdateHost, VmStep
 from ...common.records import cordon_record
 from ...interface import Json
 from .. import tags
@@ -17,14 +17,19 @@ from ..read.listing import Listing
 def faults(draft: Draft, steps: Sequence[Step], listing: Listing) -> Iterator[str]:
     for step in steps:
         host, vm = draft.fleet.hosts.get(step.host or ""), draft.fleet.vms.get(step.vm_id or "")
-        if host and step.action in ("add_host", "update_host"):
+        if host and isinstance(step, AddHost | UpdateHost):
             yield from _of_new_tags(draft.new_hosts.get(host.name, host), draft.fleet)
-        elif host and step.action == "cordon" and host.name in listing.hosts:
-            if cordon := host_after(draft, host, step).cordon_of(draft.cordon.owner):
+        elif host and isinstance(step, CordonHost) and host.name in listing.hosts:
+            if cordon := step.host_after(draft, host).cordon_of(draft.cordon.owner):
                 record = tags.write_record(hosts.cordon_key(cordon.owner), cordon_record(host.name, cordon))
                 record |= {tags.PAUSED: ""} if host.settings.get("auto_placement") else {}
                 yield from _overflow(host.name, listing.hosts[host.name], record)
-        elif vm and vm.id in listing.instances and (marks := marks_after(draft, vm, step)) not in (vm.marks, Marks()):
+        elif (
+            isinstance(step, VmStep)
+            and vm
+            and vm.id in listing.instances
+            and (marks := step.marks_after(draft, vm)) not in (vm.marks, Marks())
+        ):
             wanted = tags.pairs(marks.tags) | instances.marks_record(marks, vm.id)
             dropped = tags.pairs(vm.marks.tags).keys() - wanted.keys()
             yield from _overflow(vm.name, listing.instances[vm.id], wanted, len(dropped))
