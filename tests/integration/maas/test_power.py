@@ -15,7 +15,7 @@ from integration.maas.helpers import (
     states,
 )
 
-from ansible_collections.berth.placement.plugins.module_utils._providers.maas import hypervisors
+from ansible_collections.berth.placement.plugins.module_utils._providers.maas.read import hypervisors
 from ansible_collections.berth.placement.plugins.module_utils._providers.maas.write import power
 from support.modules import blockers
 

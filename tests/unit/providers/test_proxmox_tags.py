@@ -7,6 +7,11 @@ import pytest
 from ansible_collections.berth.placement.plugins.module_utils._engine.formats.shared_keys import read_rules
 from ansible_collections.berth.placement.plugins.module_utils._engine.model import Marks, Rules, Size
 from ansible_collections.berth.placement.plugins.module_utils._providers.proxmox import tags
+from ansible_collections.berth.placement.plugins.module_utils._providers.proxmox.marks import (
+    Stored,
+    stored_in,
+    with_marks,
+)
 
 UUID = "CF9F2953-d05d-4ea9-8890-33db7890ca37"
 
@@ -42,23 +47,23 @@ MARKS = Marks(
 
 
 def test_format_1():
-    assert tags.write(frozenset(), Marks(), MARKS, "103", UUID) == STORED
-    assert tags.read(tags.split(STORED), "103") == tags.Stored(MARKS, "cf9f2953d05d")
+    assert with_marks(frozenset(), Marks(), MARKS, "103", UUID) == STORED
+    assert stored_in(tags.split(STORED), "103") == Stored(MARKS, "cf9f2953d05d")
 
 
 def test_marks_written_for_another_id_count_for_nothing():
-    assert tags.read(tags.split(STORED), "104") == tags.Stored(Marks())
+    assert stored_in(tags.split(STORED), "104") == Stored(Marks())
 
 
 def test_a_damaged_mark_keeps_the_name_and_the_other_rules_and_is_reported():
-    stored = tags.read(tags.split(STORED.replace("move.auto", "move.sometimes")), "103")
+    stored = stored_in(tags.split(STORED.replace("move.auto", "move.sometimes")), "103")
 
     assert stored.marks == Marks(name="cp-1.example.org", rules=replace(MARKS.rules, move=None))
     assert "'sometimes' is not accepted" in stored.problem
 
 
 def test_clearing_marks_leaves_other_peoples_tags_as_they_wrote_them():
-    assert tags.write(tags.split(STORED + ";Theirs"), MARKS, Marks(), "103", UUID) == "Theirs"
+    assert with_marks(tags.split(STORED + ";Theirs"), MARKS, Marks(), "103", UUID) == "Theirs"
 
 
 def test_any_name_makes_a_valid_tag_and_survives_lower_casing():
@@ -67,10 +72,10 @@ def test_any_name_makes_a_valid_tag_and_survives_lower_casing():
         one, other = ("x" + "".join(chance.choices("aZ9._+-%;, =/:é漢", k=6)) + "x" for _ in range(2))
         marks = Marks(name=one, rules=Rules(zone=other, affinity=frozenset({one, other})))
 
-        written = tags.write(frozenset(), Marks(), marks, "100", UUID)
+        written = with_marks(frozenset(), Marks(), marks, "100", UUID)
 
         assert all(re.fullmatch(r"[a-z0-9_][a-z0-9_+.-]*", tag) for tag in written.split(";"))
-        assert tags.read(tags.split(written), "100").marks == marks
+        assert stored_in(tags.split(written), "100").marks == marks
 
 
 SIZED = (
@@ -87,8 +92,8 @@ def test_sizes_in_format_1():
     }
     marks = Marks(name="web", rules=read_rules(rules, "vm"), resizing_to=Size(4000, 8192))
 
-    assert tags.write(frozenset(), Marks(), marks, "103", UUID) == SIZED
-    assert tags.read(tags.split(SIZED), "103") == tags.Stored(marks, "cf9f2953d05d")
+    assert with_marks(frozenset(), Marks(), marks, "103", UUID) == SIZED
+    assert stored_in(tags.split(SIZED), "103") == Stored(marks, "cf9f2953d05d")
 
 
 def test_any_sizes_come_back_exactly():
@@ -103,10 +108,10 @@ def test_any_sizes_come_back_exactly():
         rules = read_rules({"bounds": {"min": low, "max": high}, "memory_slot": slot, "autoscale": wish}, "vm")
         marks = Marks(rules=rules, resizing_to=rules.bounds.max)
 
-        written = tags.write(frozenset(), Marks(), marks, "100", UUID)
+        written = with_marks(frozenset(), Marks(), marks, "100", UUID)
 
         assert all(re.fullmatch(r"[a-z0-9_][a-z0-9_+.-]*", tag) for tag in written.split(";"))
-        assert tags.read(tags.split(written), "100").marks == marks
+        assert stored_in(tags.split(written), "100").marks == marks
 
 
 @pytest.mark.parametrize(
@@ -124,7 +129,7 @@ def test_any_sizes_come_back_exactly():
     ],
 )
 def test_a_bad_size_is_reported_with_its_path(old, new, problem):
-    stored = tags.read(tags.split(SIZED.replace(old, new)), "103")
+    stored = stored_in(tags.split(SIZED.replace(old, new)), "103")
 
     assert stored.marks == Marks(name="web")
     assert problem in stored.problem

@@ -22,7 +22,7 @@ from ..common.waiting import ticks, timed_out
 from ..interface import Claim, Finding, Json, Market, Records, Traits
 from .client import Api
 from .login import Login, read_login
-from .memory import Memory
+from .marks import marks_of
 from .read import checkup, hosts, instances
 from .read.kinds import MINIMUM_TERMS, Kinds
 from .read.listing import (
@@ -37,6 +37,7 @@ from .read.listing import (
     read_instances,
     state_of,
 )
+from .read.memory import Memory
 from .read.sizing import sizing_of
 from .read.specs import BLOCK_KEYS as BLOCK_KEYS
 from .read.specs import Specs
@@ -204,7 +205,7 @@ class AwsProvider:
         alive = [one for one in listed.values() if state_of(one) not in GONE]
         ours = [one for one in alive if host_of(one) or _is_marked(one)]
         self._types.learn(one["InstanceType"] for one in ours)
-        self._warnings += filter(None, (instances.marks_of(one)[1] for one in ours))
+        self._warnings += filter(None, (marks_of(one)[1] for one in ours))
         return [instances.to_vm(one, self._types.known) for one in ours] + [
             instances.unseen_guest(guest, id, self._account)
             for id, host in live.items()
@@ -215,5 +216,5 @@ class AwsProvider:
 
 def _is_marked(instance: Json) -> bool:
     """Whether Berth made or adopted it, or a drain took it from a host that it has yet to return to."""
-    marks = instances.marks_of(instance)[0]
+    marks = marks_of(instance)[0]
     return bool(marks.name or (marks.home and needs_a_host(instance)))

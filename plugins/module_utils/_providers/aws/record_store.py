@@ -10,11 +10,11 @@ from ..common import records
 from ..common.waiting import ticks
 from ..interface import Guard
 from .client import Api, Refused
-from .memory import Memory
+from .marks import ORIGIN
 from .read import listing
+from .read.memory import Memory
 
 PATH = "/berth"
-ORIGIN = "origin-"
 
 
 class ParameterRecords:

@@ -1,23 +1,13 @@
-"""EC2 tags: other people's as `key=value`, and Berth's records spread over as many as they need (docs/marks.md)."""
+"""EC2 tags, which Berth knows as `key=value`, and their limits."""
 
 from __future__ import annotations
 
-import json
 from collections.abc import Iterable, Iterator, Mapping
-from contextlib import suppress
-from itertools import count, takewhile
-from typing import Any
 
 from ..._engine.model import Names
-from ..common import records
 from ..interface import Json
 
 PREFIX = "berth:"
-MARKS = "berth:marks"
-PURCHASE = "berth:host"
-CORDON = "berth:cordon-"
-LEFT_BY = "berth:left-by"
-PAUSED = "berth:auto-placement"
 
 MOST_TAGS = 50
 _LONGEST_KEY = 128
@@ -50,27 +40,3 @@ def faults(tags: Names) -> Iterator[str]:
             yield f"the key '{key}' is not accepted; '{PREFIX}' and 'aws:' are reserved"
         elif len(key) > _LONGEST_KEY or len(value) > LONGEST_VALUE:
             yield f"'{key[:40]}' is too long; a key may have {_LONGEST_KEY} characters, a value {LONGEST_VALUE}"
-
-
-def write_record(key: str, content: Mapping[str, Any]) -> dict[str, str]:
-    # No piece may start or end with a blank, which AWS would drop.
-    text = json.dumps(json.loads(records.encode(content)), separators=(",", ":")).replace(" ", r"\u0020")
-    starts = range(0, len(text), LONGEST_VALUE)
-    return {name: text[start : start + LONGEST_VALUE] for start, name in zip(starts, _piece_keys(key), strict=False)}
-
-
-def record_keys(tags: Mapping[str, str], key: str) -> list[str]:
-    return list(takewhile(tags.__contains__, _piece_keys(key)))
-
-
-def record_text(tags: Mapping[str, str], key: str) -> str:
-    """Pieces of an earlier and longer record may follow, if its writer died before it had removed them."""
-    text = "".join(tags[name] for name in record_keys(tags, key))
-    with suppress(ValueError):
-        return text[: json.JSONDecoder().raw_decode(text)[1]]
-    return text
-
-
-def _piece_keys(key: str) -> Iterator[str]:
-    yield key
-    yield from (f"{key}:{number}" for number in count(2))

@@ -16,12 +16,14 @@ from ..._engine.steps import CreateVm, StartVm, Step
 from ..interface import Claim, Finding, Json, Records, Traits, Writer
 from . import capi, tags
 from .client import Api
-from .hypervisors import Probes
 from .login import Login, read_login
+from .marks import Stored, vm_record
 from .read import checkup, hosts, images, machines, specs, unseen
+from .read.hypervisors import Probes
 from .read.listing import SYSTEM_ID, Listing, node_id
 from .read.networks import Networks
 from .read.specs import BLOCK_KEYS as BLOCK_KEYS
+from .record_store import TagRecords
 from .write import create
 from .write.writer import MaasWriter, hostname_for
 
@@ -87,7 +89,7 @@ class MaasProvider:
         for filters in (*spellings, {}):
             for one in self._api.get("machines/", **filters):
                 if (one.get("pod") or {}).get("id") in listing.hosts:
-                    name = (listing.record_of(one) or tags.Stored()).marks.name or one["hostname"]
+                    name = (listing.record_of(one) or Stored()).marks.name or one["hostname"]
                     yield Vm(one["system_id"], name, tags=machines.tags_of(one))
 
     def images(self, requests: Sequence[Request] | None, creating: bool = False) -> tuple[Image, ...]:
@@ -106,7 +108,7 @@ class MaasProvider:
         return None
 
     def stale_records(self) -> list[str]:
-        return [tags.vm_record(system_id) for system_id in self._listing.gone]
+        return [vm_record(system_id) for system_id in self._listing.gone]
 
     def id_in(self, url: str) -> str:
         if found := re.search(rf"/(?:machines?|nodes)/({SYSTEM_ID.pattern})(?:[/?#]|$)", url):
@@ -129,7 +131,7 @@ class MaasProvider:
         self._tell_of_erasures(steps)
 
     def records(self, guard: Callable[[], None] | None = None) -> Records:
-        return tags.Tags(self._api, self._latest, guard)
+        return TagRecords(self._api, self._latest, guard)
 
     def writer(self, guard: Callable[[], None], timeout: float) -> Writer:
         return MaasWriter(self._api, self._listing, self._latest, guard, timeout, self._grace, self._warnings)
@@ -145,7 +147,7 @@ class MaasProvider:
         stored = {one.marks.rules.control_plane or "" for one in listing.stored.values()} - {""}
         spellings = [*sorted(scope.named_planes), *sorted(stored)]
         for machine in listing.vms:
-            if problem := (listing.record_of(machine) or tags.Stored()).problem:
+            if problem := (listing.record_of(machine) or Stored()).problem:
                 self._warnings.append(f"the marks of {machine['hostname']} cannot be read: {problem}")
         return [machines.to_vm(machine, listing, spellings) for machine in listing.vms]
 
@@ -173,7 +175,7 @@ class MaasProvider:
         stored = self._listing.stored
         blocked = any(host.hidden for name, host in fleet.hosts.items() if name in scope.hosts)  # which says the same
         for id in sorted(self._listing.hidden):
-            marks = stored.get(id, tags.Stored()).marks
+            marks = stored.get(id, Stored()).marks
             message = (
                 f"{marks.name or 'a VM'} (id {id}) exists, but the key may not see its machine or its VM host. "
                 "Give it access to every resource pool"

@@ -7,72 +7,23 @@ from collections.abc import Collection, Iterable, Mapping, Sequence
 from dataclasses import replace
 from fractions import Fraction
 
-from ...._engine.errors import InputError
-from ...._engine.formats.marks import read_purchase, write_purchase
-from ...._engine.model import Cordon, Host, Names, Obstacle
+from ...._engine.model import Host, Names, Obstacle
 from ...._engine.model.offer import Hardware, Purchase, slots_when_empty
-from ...common import records
 from ...interface import Json
 from .. import tags
-from . import instances
+from ..marks import LEFT_BY, cordons_of, is_paused, marks_of, purchase_of
 from .listing import GONE, Listing, free_slots, is_mac, state_of
 
 # The options of `dedicated_host`, and their names in the API.
 SETTINGS = {"auto_placement": "AutoPlacement", "host_recovery": "HostRecovery", "host_maintenance": "HostMaintenance"}
 COMING = ("pending", "configuring")
 LEAVING = (*GONE, "stopping", "stopped")
-_MOST_PIECES = 4
-
-
-def purchase_record(purchase: Purchase) -> dict[str, str]:
-    """Long names would use up the host's tags, and any one of them is enough to find it by."""
-    record = tags.write_record(tags.PURCHASE, write_purchase(purchase))
-    # The host also has a name, and needs room for a cordon and for the name of a VM that leaves.
-    most = min(_MOST_PIECES, tags.MOST_TAGS - len(purchase.tags) - 4)
-    if len(record) <= most or len(purchase.bought_for) <= 1:
-        return record
-    longest = max(sorted(purchase.bought_for), key=lambda name: len(ascii(name)))
-    return purchase_record(replace(purchase, bought_for=purchase.bought_for - {longest}))
-
-
-def is_berths(host: Json | None) -> bool:
-    """A new host may be listed before its tags are, and would then pass for a stranger's."""
-    return host is not None and tags.PURCHASE in tags.of(host)
-
-
-def purchase_of(host: Json) -> Purchase | None:
-    """AWS copies tags to a replacement host. That one is billed too, so it inherits the purchase."""
-    where = f"the tag {tags.PURCHASE} of {host['HostId']}"
-    text = tags.record_text(tags.of(host), tags.PURCHASE)
-    try:
-        return read_purchase(records.decode(text, where), where) if text else None
-    except InputError:
-        raise records.unreadable(where) from None
-
-
-def cordon_key(owner: str) -> str:
-    return tags.CORDON + records.owner_hash(owner)
-
-
-def cordons_of(host: Json) -> tuple[Cordon, ...]:
-    """One that names another host was copied from it."""
-    present, found = tags.of(host), []
-    for key in (key for key in present if key.startswith(tags.CORDON) and key.count(":") == 1):
-        where = f"the tag {key} of {host['HostId']}"
-        name, cordon = records.read_cordon(records.decode(tags.record_text(present, key), where), where)
-        found += [cordon] if name == host["HostId"] else []
-    return tuple(sorted(found, key=lambda cordon: cordon.owner))
 
 
 def fills_itself(host: Json, account: str) -> bool:
     """Whether it has auto-placement, and this account can switch that off."""
     ours = host.get("OwnerId", account) == account and not host.get("MemberOfServiceLinkedResourceGroup")
     return ours and host["State"] == "available" and host.get("AutoPlacement") == "on"
-
-
-def is_paused(host: Json) -> bool:
-    """Whether a cordon has switched its auto-placement off."""
-    return tags.PAUSED in tags.of(host) and tags.of(host)[tags.PAUSED] == host["HostId"]
 
 
 def hardware_of(host: Json) -> Hardware:
@@ -112,7 +63,7 @@ def to_host(host: Json, on_it: Sequence[Json], account: str) -> Host:
     closed = None if state in ("available", *COMING) else Obstacle("not_ready", f"AWS says that it is {state}")
     if host.get("MemberOfServiceLinkedResourceGroup"):
         closed = closed or Obstacle("not_ready", "License Manager places the instances on it")
-    gone = [present.get(tags.LEFT_BY), *(instances.marks_of(one)[0].name for one in on_it if state_of(one) in GONE)]
+    gone = [present.get(LEFT_BY), *(marks_of(one)[0].name for one in on_it if state_of(one) in GONE)]
     cordons, settings = cordons_of(host), {name: host[key] == "on" for name, key in SETTINGS.items() if host.get(key)}
     return Host(
         name=host["HostId"],
@@ -168,7 +119,7 @@ class Slots:
         if state_of(instance) in GONE:
             return False
         running = state_of(instance) in ("pending", "running")
-        return running or self._count_stopped or bool(instances.marks_of(instance)[0].stopped_for)
+        return running or self._count_stopped or bool(marks_of(instance)[0].stopped_for)
 
 
 def _less(free: Mapping[str, int], taken: Sequence[str], whole: Mapping[str, int]) -> dict[str, int]:

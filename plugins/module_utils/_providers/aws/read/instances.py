@@ -6,38 +6,18 @@ import unicodedata
 from collections.abc import Mapping
 from dataclasses import replace
 
-from ...._engine.errors import BerthError
-from ...._engine.formats.marks import read_marks, write_marks
-from ...._engine.model import UNKNOWN_MOBILITY, Marks, Mobility, Obstacle, Vm
+from ...._engine.model import UNKNOWN_MOBILITY, Mobility, Obstacle, Vm
 from ...._engine.model.units import CORE
 from ...._engine.text import harmless
-from ...common import records
 from ...interface import Json
 from .. import tags
 from ..client import Api
+from ..marks import marks_of
 from . import managers, volumes
 from .listing import host_of, is_mac, needs_a_host, state_of
 
 # Stands for the host of a marked instance that is on no Dedicated Host any more.
 NO_HOST = "no-dedicated-host"
-
-
-def marks_record(marks: Marks, identity: str) -> dict[str, str]:
-    """At launch an instance has no id yet, so its marks name its client token."""
-    return tags.write_record(tags.MARKS, {"of": identity, "marks": write_marks(marks)})
-
-
-def marks_of(instance: Json) -> tuple[Marks, str | None]:
-    """The marks, and why they cannot be read. Those that were written for another instance were copied."""
-    text = tags.record_text(tags.of(instance), tags.MARKS)
-    if not text or records.salvage(text, "of") not in (None, instance["InstanceId"], instance.get("ClientToken")):
-        return Marks(), None
-    try:
-        content = records.decode(text, f"the tag {tags.MARKS} of {instance['InstanceId']}")
-        return read_marks(content.get("marks"), tags.MARKS), None
-    except BerthError as error:
-        # The name is kept if it can be, so that the VM is not made a second time.
-        return Marks(name=records.salvage(text, "name")), str(error)
 
 
 def size_of(instance_type: Json) -> tuple[int, int]:

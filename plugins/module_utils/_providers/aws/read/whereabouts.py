@@ -6,8 +6,7 @@ from collections.abc import Collection, Mapping
 from dataclasses import replace
 
 from ...interface import Json
-from ..record_store import ORIGIN
-from . import instances
+from ..marks import ORIGIN, marks_of
 from .listing import GONE, Listing, host_of, needs_a_host, state_of
 
 
@@ -23,7 +22,7 @@ def with_lost_hosts(listing: Listing, live: Collection[str], records: Mapping[st
 
 
 def _last_host(instance: Json, live: Collection[str], records: Mapping[str, Json]) -> str | None:
-    marks = instances.marks_of(instance)[0]
+    marks = marks_of(instance)[0]
     its = {name: content for name, content in records.items() if content.get("vm_id") == instance["InstanceId"]}
     origins = [content.get("host") for name, content in its.items() if name.startswith(ORIGIN)]
     targets = [content.get("host") for content in its.values() if content.get("action") in ("move", "resize")]

@@ -11,9 +11,9 @@ from ...common.failures import HostNotReady, Unclear
 from ...common.waiting import ticks, timed_out
 from ...interface import Guard, Json
 from ..client import Api, Refused
-from ..memory import Memory
 from ..read import hosts, listing
 from ..read.listing import GONE, affinity_of, await_reading, host_of, read_instance, shows, state_of
+from ..read.memory import Memory
 from . import room
 from .create import did_not_start
 

@@ -5,11 +5,11 @@ from __future__ import annotations
 from ...._engine.model import Cordon, Host
 from ...common.records import cordon_record
 from ...interface import Guard, Json
-from .. import tags
 from ..client import Api
-from ..memory import Memory
+from ..marks import PAUSED, cordon_key, is_paused, write_record
 from ..read import hosts
 from ..read.listing import Listing, shows
+from ..read.memory import Memory
 from .tagging import Tagger
 
 
@@ -26,17 +26,17 @@ class Cordons:
 
     def set(self, host: Host, cordon: Cordon) -> None:
         if hosts.fills_itself(self._listed[host.name], self._account):
-            self._tagger.change(host.name, {tags.PAUSED: host.name}, record=tags.PAUSED)
+            self._tagger.change(host.name, {PAUSED: host.name}, record=PAUSED)
             self._switch(host.name, "off")
-        key = hosts.cordon_key(cordon.owner)
-        self._tagger.change(host.name, tags.write_record(key, cordon_record(host.name, cordon)), record=key)
+        key = cordon_key(cordon.owner)
+        self._tagger.change(host.name, write_record(key, cordon_record(host.name, cordon)), record=key)
 
     def lift(self, host: Host, owner: str) -> None:
         last = all(cordon.owner == owner for cordon in host.cordons)
-        if last and hosts.is_paused(self._listed.get(host.name, {})):
+        if last and is_paused(self._listed.get(host.name, {})):
             self._switch(host.name, "on")
-            self._tagger.change(host.name, {}, record=tags.PAUSED)
-        self._tagger.change(host.name, {}, record=hosts.cordon_key(owner))
+            self._tagger.change(host.name, {}, record=PAUSED)
+        self._tagger.change(host.name, {}, record=cordon_key(owner))
 
     def _switch(self, host: str, state: str) -> None:
         def switched(one: Json) -> bool:

@@ -12,7 +12,7 @@ from ...common.waiting import ticks, timed_out
 from ...interface import Booted, Claim, Guard, Json
 from .. import tags
 from ..client import Api, Refused
-from ..read import instances
+from ..marks import MARKS, marks_record
 from ..read.listing import (
     GONE,
     SECONDS_TO_APPEAR,
@@ -30,7 +30,7 @@ _KEY_HINT = "AWS says this when the login lacks kms:CreateGrant on the key of an
 
 
 def claimed(api: Api, claim: Claim) -> Json | None:
-    marked = read_instances(api, tag_key=[tags.MARKS]).values()
+    marked = read_instances(api, tag_key=[MARKS]).values()
     return next((one for one in marked if one.get("ClientToken") == claim.token), None)
 
 
@@ -53,7 +53,7 @@ def parameters(specs: Specs, request: Request, vm: Vm, zone: str, host: str | No
 
 
 def _labels(vm: Vm, token: str) -> dict[str, str]:
-    return {"Name": vm.name, **tags.pairs(vm.marks.tags), **instances.marks_record(vm.marks, token)}
+    return {"Name": vm.name, **tags.pairs(vm.marks.tags), **marks_record(vm.marks, token)}
 
 
 class Launcher:

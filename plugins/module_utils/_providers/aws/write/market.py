@@ -14,10 +14,11 @@ from ...common.waiting import ticks
 from ...interface import Guard, Json
 from .. import tags
 from ..client import Api, Refused
-from ..memory import Memory
+from ..marks import PAUSED, PURCHASE, is_berths, purchase_of, purchase_record
 from ..read import hosts
 from ..read.kinds import MINIMUM_TERMS
 from ..read.listing import MAC, RELEASED, SECONDS_TO_APPEAR, await_reading, is_mac, read_host, read_hosts, shows
+from ..read.memory import Memory
 from . import room
 from .tagging import Tagger
 
@@ -49,7 +50,7 @@ class AwsMarket:
             raise NoEffect(error.code, str(error)) from None
         except Unclear as error:
             host_id = self._found_after(token, error)
-        listed = self._await(host_id, lambda one: hosts.is_berths(one) or one["State"] in RELEASED, "be listed")
+        listed = self._await(host_id, lambda one: is_berths(one) or one["State"] in RELEASED, "be listed")
         if listed["State"] in RELEASED:
             raise IdTaken(host_id)
         self._memory.bought.add(host_id)
@@ -75,13 +76,13 @@ class AwsMarket:
             self._api.ec2.write("modify_hosts", self._guard, done, HostIds=[host.name], **switches)
             self._memory.expect(host.name, "settings", switched)
             if host.cordons and changed.get("auto_placement") is False:  # or the restore would switch it on again
-                self._tagger.change(host.name, {}, record=tags.PAUSED)
+                self._tagger.change(host.name, {}, record=PAUSED)
         if (host.tags, host.purchase) != (wanted.tags, wanted.purchase):
-            record = hosts.purchase_record(wanted.purchase) if wanted.purchase else {}
+            record = purchase_record(wanted.purchase) if wanted.purchase else {}
             # The fleet's tags include the policy's, so only the difference is known to be real.
             keys = wanted.purchase.tags if wanted.purchase else tags.pairs(wanted.tags - host.tags).keys()
             given = {key: value for key, value in tags.pairs(wanted.tags).items() if key in keys}
-            self._tagger.change(host.name, given | record, host.purchase.tags if host.purchase else (), tags.PURCHASE)
+            self._tagger.change(host.name, given | record, host.purchase.tags if host.purchase else (), PURCHASE)
 
     def release(self, host: Host) -> None:
         self._memory.bought.discard(host.name)
@@ -146,7 +147,7 @@ class AwsMarket:
     def _found_after(self, token: str, error: Unclear) -> str:
         for _ in ticks(min(self._timeout, _SECONDS_AFTER_UNCLEAR)):
             for host_id, host in read_hosts(self._api).items():
-                if (purchase := hosts.purchase_of(host)) and purchase.token == token:
+                if (purchase := purchase_of(host)) and purchase.token == token:
                     return host_id
         raise BerthError(error.code, f"{error}. No other host was tried. A rerun finds this one, if it was allocated")
 
@@ -163,7 +164,7 @@ def _order(host: Host, token: str) -> Json:
     labels = {
         "Name": (purchase.pool or purchase.kept_for or purchase.offer or "")[: tags.LONGEST_VALUE],
         **given,
-        **hosts.purchase_record(purchase),
+        **purchase_record(purchase),
     }
     return {
         "AvailabilityZone": host.zone,

@@ -6,9 +6,9 @@ from ...._engine.errors import BerthError
 from ...._engine.model import Size, Vm
 from ...common.failures import HostNotReady, NoEffect
 from ..client import Api, Refused
-from ..memory import Memory
 from ..read.instances import NO_HOST
 from ..read.listing import affinity_of, host_of, state_of
+from ..read.memory import Memory
 from . import room
 from .controls import Controls, Slot, left_it_stopped
 from .origins import Origins

@@ -10,8 +10,9 @@ from typing import Any
 from ...._engine.errors import BerthError
 from ...._engine.model import Vm
 from ...common import records
+from ..marks import ORIGIN
 from ..read.instances import NO_HOST
-from ..record_store import ORIGIN, ParameterRecords
+from ..record_store import ParameterRecords
 from .controls import Slot
 
 

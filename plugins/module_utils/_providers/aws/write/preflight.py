@@ -16,8 +16,8 @@ from ...._engine.plan.draft import Draft
 from ...._engine.steps import CreateVm, DeleteVm, StartVm, Step, StopVm, VmStep
 from ...common.failures import ReadOnly
 from ...interface import Json
-from .. import tags
 from ..client import Api, Refused
+from ..marks import MARKS
 from ..read.listing import parts
 from ..read.specs import Specs
 from . import create
@@ -25,7 +25,7 @@ from . import create
 Trial = Callable[[], Refused | None]
 
 _MOST_IDS = 50
-_MARK = [{"Key": tags.MARKS, "Value": "{}"}]
+_MARK = [{"Key": MARKS, "Value": "{}"}]
 # Refusals of a launch that its parameters have earned. Any other may be about a host that is not there yet.
 _BAD_LAUNCH = ("Invalid", "Missing", "Unsupported", "OptInRequired", "PendingVerification", "Blocked")
 
@@ -65,7 +65,7 @@ class Preflight:
             "start": lambda part: ec2.dry_run("start_instances", InstanceIds=part),
             "terminate": lambda part: ec2.dry_run("terminate_instances", InstanceIds=part),
             "mark": self._tagging,
-            "unmark": lambda part: ec2.dry_run("delete_tags", Resources=part, Tags=[{"Key": tags.MARKS}]),
+            "unmark": lambda part: ec2.dry_run("delete_tags", Resources=part, Tags=[{"Key": MARKS}]),
         }
         yield from (partial(trial, part) for call, trial in trials.items() for part in parts(ids[call], _MOST_IDS))
 

@@ -10,7 +10,7 @@ from ...._engine.steps import AddHost, CordonHost, Step, UpdateHost, VmStep
 from ...common.records import cordon_record
 from ...interface import Json
 from .. import tags
-from ..read import hosts, instances
+from ..marks import PAUSED, cordon_key, marks_record, write_record
 from ..read.listing import Listing
 
 
@@ -21,8 +21,8 @@ def faults(draft: Draft, steps: Sequence[Step], listing: Listing) -> Iterator[st
             yield from _of_new_tags(draft.new_hosts.get(host.name, host), draft.fleet)
         elif host and isinstance(step, CordonHost) and host.name in listing.hosts:
             if cordon := step.host_after(draft, host).cordon_of(draft.cordon.owner):
-                record = tags.write_record(hosts.cordon_key(cordon.owner), cordon_record(host.name, cordon))
-                record |= {tags.PAUSED: ""} if host.settings.get("auto_placement") else {}
+                record = write_record(cordon_key(cordon.owner), cordon_record(host.name, cordon))
+                record |= {PAUSED: ""} if host.settings.get("auto_placement") else {}
                 yield from _overflow(host.name, listing.hosts[host.name], record)
         elif (
             isinstance(step, VmStep)
@@ -30,7 +30,7 @@ def faults(draft: Draft, steps: Sequence[Step], listing: Listing) -> Iterator[st
             and vm.id in listing.instances
             and (marks := step.marks_after(draft, vm)) not in (vm.marks, Marks())
         ):
-            wanted = tags.pairs(marks.tags) | instances.marks_record(marks, vm.id)
+            wanted = tags.pairs(marks.tags) | marks_record(marks, vm.id)
             dropped = tags.pairs(vm.marks.tags).keys() - wanted.keys()
             yield from _overflow(vm.name, listing.instances[vm.id], wanted, len(dropped))
 

@@ -7,8 +7,9 @@ from collections.abc import Callable, Collection, Mapping
 from ...interface import Guard, Json
 from .. import tags
 from ..client import Api
-from ..memory import Memory
+from ..marks import record_keys
 from ..read.listing import SECONDS_TO_APPEAR, await_reading, read_one, shows
+from ..read.memory import Memory
 
 
 class Tagger:
@@ -22,7 +23,7 @@ class Tagger:
         """Sets `wanted`, and removes what it lacks of the keys in `ours` and of the record's pieces."""
         present = tags.of(self._await(id, self._memory.expected(id, record)))
         dropped = {key for key in ours if key in present} - wanted.keys()
-        spare_pieces = set(tags.record_keys(present, record)) - wanted.keys()
+        spare_pieces = set(record_keys(present, record)) - wanted.keys()
         # Plain tags go while the record still names them, and pieces only once the record no longer needs them.
         self._remove(id, dropped)
         if changed := {key: value for key, value in wanted.items() if present.get(key) != value}:

@@ -11,9 +11,10 @@ from ...common.waiting import ticks, timed_out
 from ...interface import Booted, Claim, Guard
 from .. import tags
 from ..client import Api, Refused
-from ..memory import Memory
-from ..read import instances, listing
+from ..marks import LEFT_BY, MARKS, marks_record
+from ..read import listing
 from ..read.listing import GONE, Listing, read_instance, shows, state_of
+from ..read.memory import Memory
 from ..read.specs import Specs
 from ..record_store import ParameterRecords
 from . import create
@@ -56,8 +57,8 @@ class AwsWriter:
         self._cordons.lift(self._fleet.hosts[host], owner)
 
     def write_marks(self, vm: Vm, marks: Marks) -> None:
-        record = instances.marks_record(marks, vm.id) if marks != Marks() else {}
-        self._tagger.change(vm.id, tags.pairs(marks.tags) | record, tags.pairs(vm.marks.tags), tags.MARKS)
+        record = marks_record(marks, vm.id) if marks != Marks() else {}
+        self._tagger.change(vm.id, tags.pairs(marks.tags) | record, tags.pairs(vm.marks.tags), MARKS)
 
     def claim_id(self, vm: Vm, avoid: Collection[str]) -> str:
         """It is the claim's token that finds the instance."""
@@ -105,7 +106,7 @@ class AwsWriter:
         purchase = self._fleet.hosts[vm.host].purchase
         if purchase and not purchase.pool and vm.name not in purchase.bought_for:
             with suppress(Refused):
-                self._tagger.put(vm.host, {tags.LEFT_BY: vm.name[: tags.LONGEST_VALUE]})
+                self._tagger.put(vm.host, {LEFT_BY: vm.name[: tags.LONGEST_VALUE]})
 
     def _terminate(self, instance_id: str) -> None:
         """A terminated instance stays listed for a while, so one that AWS does not know may only be new."""

@@ -14,8 +14,9 @@ from ...._engine.model.units import CORE
 from ...common import records
 from ...interface import Json
 from .. import capi, tags
-from ..hypervisors import Probes
+from ..record_store import site_records
 from . import machines
+from .hypervisors import Probes
 from .listing import Listing, node_id
 
 _MANAGED_PREFIX = "lxd-host-"
@@ -62,7 +63,7 @@ def to_fleet(listing: Listing, vms: Sequence[Vm], server: str) -> Fleet:
 
 
 def with_health(fleet: Fleet, listing: Listing, looked_at: Names, policy: Policy, probes: Probes) -> Fleet:
-    cordons = cordons_by_host(tags.site_records(listing.tags))
+    cordons = cordons_by_host(site_records(listing.tags))
     hosts, doubts = {}, {}
     for listed in listing.hosts.values():
         host, node = fleet.hosts[listed["name"]], listing.nodes.get(node_id(listed) or "")

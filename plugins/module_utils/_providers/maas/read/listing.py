@@ -15,8 +15,9 @@ from ...._engine.goals.scope import Scope, Ties
 from ...._engine.model import Names
 from ...._engine.model.policy import Match
 from ...interface import Claim, Json
-from .. import capi, tags
+from .. import capi
 from ..client import Api
+from ..marks import Stored, macs_of, stored_by_id
 from ..replies import Refused
 
 # The web server in front of MAAS refuses a request line of more than 8 kB.
@@ -53,7 +54,7 @@ class Listing:
         self._macs: dict[str, Names] = {}
         self.hosts: dict[int, Json] = {host["id"]: host for host in api.get("vm-hosts/")}
         self.tags = listed_tags
-        self.stored = tags.stored_by_id(self.tags)
+        self.stored = stored_by_id(self.tags)
         # Undocumented, but in every version. It alone has the sizes that MAAS counts, and the VMs of other projects.
         self.guests: dict[int, Json] = {}
         self._guests_by_host: dict[int, list[Json]] = {}
@@ -109,7 +110,7 @@ class Listing:
         seen = {guest["id"] for machine in self.machines.values() if (guest := self.guest_of(machine))}
         return {id: [one for one in self.guests_on(host) if one["id"] not in seen] for id, host in self.hosts.items()}
 
-    def record_of(self, machine: Json) -> tags.Stored | None:
+    def record_of(self, machine: Json) -> Stored | None:
         stored = self.stored.get(machine["system_id"])
         return stored if stored and stored.is_about(machine) else None
 
@@ -117,8 +118,8 @@ class Listing:
         """A machine that was just read again, if it is the one that this run first saw under the id."""
         if machine is None:
             raise BerthError("vm_changed", f"machine {system_id} was deleted during the run")
-        before = self._macs.setdefault(system_id, tags.macs_of(self.machines.get(system_id, machine)))
-        if before and before.isdisjoint(tags.macs_of(machine)):
+        before = self._macs.setdefault(system_id, macs_of(self.machines.get(system_id, machine)))
+        if before and before.isdisjoint(macs_of(machine)):
             raise BerthError("vm_changed", f"the id {system_id} is another machine's by now, which was left alone")
         return machine
 
@@ -204,7 +205,7 @@ class Listing:
 
     def _still_has_a_guest(self, system_id: str) -> bool:
         """Whether a hypervisor has a VM of this record's name, with a machine that cannot be listed."""
-        name = self.stored.get(system_id, tags.Stored()).marks.name
+        name = self.stored.get(system_id, Stored()).marks.name
         if not name or system_id in self.machines:
             return False
         namesake = re.compile(rf"{re.escape(name)}(-r[0-9a-f]{{4}})?")

@@ -10,6 +10,7 @@ from ...._engine.model import ANY_STORAGE, Mobility, Names, Obstacle, Sizing, Un
 from ...._engine.model.units import CORE
 from ...interface import Json
 from .. import capi, tags
+from ..marks import Stored
 from .listing import Listing
 
 MIB = 1024 * 1024
@@ -81,7 +82,7 @@ def size_of_guest(guest: Json) -> tuple[int, int]:
 
 
 def to_vm(machine: Json, listing: Listing, spellings: Sequence[str]) -> Vm:
-    stored = listing.record_of(machine) or tags.Stored()
+    stored = listing.record_of(machine) or Stored()
     host, present = listing.hosts[machine["pod"]["id"]], tags_of(machine)
     # Membership is whatever the tags say, since other tools add and remove them too.
     plane = capi.cluster_of(present, [*filter(None, [stored.marks.rules.control_plane]), *spellings])
@@ -120,7 +121,7 @@ def _disks(machine: Json, host: Json) -> dict[str, int]:
     return dict(sizes)
 
 
-def _mobility(machine: Json, stored: tags.Stored) -> Mobility:
+def _mobility(machine: Json, stored: Stored) -> Mobility:
     if stored.problem:  # its rules are unknown, and writing marks would destroy them
         return Mobility("none", Obstacle("locked", f"its marks cannot be read: {stored.problem}"))
     if machine["status_name"] in PASSING:

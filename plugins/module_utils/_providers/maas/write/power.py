@@ -15,9 +15,8 @@ from ...common import clock
 from ...common.failures import Unclear
 from ...common.waiting import pauses, ticks, timed_out
 from ...interface import Guard, Json
-from .. import hypervisors
 from ..client import Api
-from ..read import machines
+from ..read import hypervisors, machines
 from ..read.listing import Listing, machines_by
 
 _TRIES = 6

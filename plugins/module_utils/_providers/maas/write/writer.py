@@ -13,11 +13,13 @@ from ...._engine.model.request import Request
 from ...common.failures import NoEffect
 from ...common.records import cordon_name, cordon_record
 from ...interface import Booted, Claim, Guard, Json
-from .. import capi, hypervisors, tags
+from .. import capi, tags
 from ..client import Api
-from ..read import machines, specs
+from ..marks import Stored, macs_of, vm_record
+from ..read import hypervisors, machines, specs
 from ..read.hosts import cordons_by_host
 from ..read.listing import Listing, node_id
+from ..record_store import TagRecords
 from . import boot
 from .create import Composer, unrecorded
 from .power import Power
@@ -47,7 +49,7 @@ class MaasWriter:
         self._guard = guard
         self._timeout = timeout
         self._warnings = warnings
-        self._tags = tags.Tags(api, latest, guard)
+        self._tags = TagRecords(api, latest, guard)
         self._composer = Composer(api, guard, listing, timeout)
         self._power = Power(api, guard, listing, timeout, grace, warnings)
         # Composes collide in MAAS's database, even on different hosts: each makes the tags that its VM inherits.
@@ -79,7 +81,7 @@ class MaasWriter:
     def write_marks(self, vm: Vm, marks: Marks) -> None:
         stored = self._tags.stored(vm.id)
         kept = _without_plane(marks) if _plane_is_anothers(stored.marks, vm.marks, marks) else marks
-        self._mark(vm.id, _tags_for(vm.marks), _tags_for(marks), tags.Stored(kept, stored.composed))
+        self._mark(vm.id, _tags_for(vm.marks), _tags_for(marks), Stored(kept, stored.composed))
 
     def claim_id(self, vm: Vm, avoid: Collection[str]) -> str:
         return hostname_for(vm)
@@ -88,7 +90,7 @@ class MaasWriter:
         with self._composing:  # over the marks too, which may make one of those tags
             system_id = self._composer.left_earlier(claim) or self._composer.compose(claim, request, vm, fleet)
             earlier = _tags_for(self._tags.stored(system_id).marks)
-            self._mark(system_id, earlier, _tags_for(vm.marks), tags.Stored(vm.marks, composed=True))
+            self._mark(system_id, earlier, _tags_for(vm.marks), Stored(vm.marks, composed=True))
         return system_id
 
     def boot(self, requests: Mapping[str, Request]) -> Iterator[Booted]:
@@ -125,16 +127,16 @@ class MaasWriter:
     def _node(self, system_id: str) -> Json:
         return self._listing.same(system_id, self._api.find(f"nodes/{system_id}/"))
 
-    def _mark(self, system_id: str, old: Names, wanted: Names, new: tags.Stored) -> None:
+    def _mark(self, system_id: str, old: Names, wanted: Names, new: Stored) -> None:
         """Tags go before the record forgets them, and come after it names them, so that a rerun sees what is left."""
-        machine, record = self._listing.reread(system_id), tags.vm_record(system_id)
+        machine, record = self._listing.reread(system_id), vm_record(system_id)
         present = machines.tags_of(machine)
         unwanted = (old - wanted) & present
         self._tags.detach(unwanted, system_id)
-        if new == tags.Stored():
+        if new == Stored():
             self._tags.delete(record)
         else:
-            self._tags.put(record, replace(new, mac=min(tags.macs_of(machine), default=None)).content)
+            self._tags.put(record, replace(new, mac=min(macs_of(machine), default=None)).content)
             wanted |= {tags.PREFIX + record}  # or it would look unused, and be tidied away
         self._tags.attach(wanted - present, system_id)
         if unwanted or wanted - present:
@@ -152,7 +154,7 @@ class MaasWriter:
         if machine := self._api.find(path):
             self._listing.same(system_id, machine)
             self._api.delete(path, self._guard)
-        self._tags.delete(tags.vm_record(system_id))
+        self._tags.delete(vm_record(system_id))
 
 
 def _confirm(node: Json, wanted: Names, unwanted: Names) -> None:

@@ -7,8 +7,8 @@ from collections.abc import Iterator
 from ...._engine.model import Image
 from ...interface import Finding, Json
 from .. import config
-from ..layouts import Layout
 from ..privileges import Privileges, to_clone
+from .layouts import Layout
 from .listing import Guest, Listing
 from .templates import Templates
 

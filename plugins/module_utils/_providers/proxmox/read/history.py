@@ -1,11 +1,9 @@
-"""What guests have used, from the round-robin databases that Proxmox draws its graphs from, and from the guests."""
+"""What guests have used, from the round-robin databases that Proxmox draws its graphs from."""
 
 from __future__ import annotations
 
 import math
-import re
 from collections.abc import Sequence
-from dataclasses import dataclass
 from fractions import Fraction
 from itertools import pairwise
 from typing import NamedTuple
@@ -15,20 +13,17 @@ from ...._engine.model import Usage, Vm
 from ...._engine.model.size import Demand, Windows
 from ...._engine.model.units import CORE
 from ...common.failures import Unreachable
-from ...common.waiting import ticks
 from ...interface import Json
 from ..client import Api, in_parallel
 from ..config import MIB
 from ..replies import Refused
+from .guest_memory import GuestMemory, guest_memory
 from .listing import Guest, Listing
 
 _MINUTE, _HOUR = 60, 3600
 _ENOUGH = Fraction(3, 4)  # of the window must have data, to stand for all of it
 _LASTING = 3  # minutes: the twentieth of an hour that its 95th percentile lets pass
 _STALLED = 5  # percent of the time
-_NEARLY_FULL = 0.9
-_SWAPPING = MIB  # bytes a second, both in and out
-_SECONDS_FOR_A_REPORT = 5  # the balloon driver is asked every two
 
 
 class _Frame(NamedTuple):
@@ -49,15 +44,6 @@ _FRAMES_9 = (
     _Frame("week", 30 * _MINUTE, 336),
     _Frame("month", 30 * _MINUTE, 1440),
 )
-
-
-@dataclass(frozen=True)
-class GuestMemory:
-    in_history: bool = True  # otherwise Proxmox records what the node has handed out, which only ever grows
-    with_cache: bool = False  # the history's figure counts the page cache
-    used: int | None = None  # now, without the cache
-    swaps: bool = False
-    lacks: str | None = None  # what it would take to have a figure without the cache
 
 
 class History:
@@ -183,58 +169,3 @@ def _stands_for(points: Sequence[Json], step: int, seconds: int) -> bool:
     covered = sum(end - start for (start, end), point in zip(pairwise(times), points, strict=True) if "cpu" in point)
     widest = max(end - start for start, end in pairwise(times))
     return bool(covered >= _ENOUGH * seconds and times[-1] - known[0] + 3 * widest >= seconds)
-
-
-def guest_memory(api: Api, guest: Guest, major: int) -> GuestMemory:
-    """What a guest can tell of its memory now. A VM's history has the total less the free, cache and all."""
-    if guest.kind == "lxc":  # Proxmox takes the cache off a container's figure
-        return GuestMemory()
-    if not guest.running:
-        return GuestMemory(in_history=False)
-    status, config = api.get(guest.path("status", "current")), api.get(guest.path("config"), current=1)
-    reports = "freemem" in status
-    if str(config.get("ostype", "")).startswith("w"):  # Windows reports its cache as free
-        return GuestMemory(reports, lacks=None if reports else "give it a balloon device and driver")
-    used, lacks = _from_agent(api, guest, major) if _has_agent(config) else (None, "give it the QEMU guest agent")
-    return GuestMemory(reports, True, used, used is None and _swaps(api, guest, status), lacks)
-
-
-def _has_agent(config: Json) -> bool:
-    return bool(re.search(r"(^|,)(enabled=)?(1|on|yes|true)(,|$)", str(config.get("agent", "")), re.IGNORECASE))
-
-
-def _from_agent(api: Api, guest: Guest, major: int) -> tuple[int | None, str | None]:
-    try:
-        reply = api.get(guest.path("agent", "file-read"), file="/proc/meminfo")
-    except (Refused, Unreachable) as error:
-        if error.code == "missing_privileges":
-            return None, f"grant {'VM.Monitor' if major < 9 else 'VM.GuestAgent.FileRead'} on it"
-        return None, f"let its guest agent read /proc/meminfo ({error})"
-    content = reply.get("content") if isinstance(reply, dict) else None
-    kib = {key: int(value) for key, value in re.findall(r"^(Mem\w+): +(\d{1,15}) kB$", str(content), re.MULTILINE)}
-    if not kib.get("MemTotal", 0) > kib.get("MemAvailable", math.inf):
-        return None, "give it a kernel whose /proc/meminfo has MemAvailable"
-    return math.ceil((kib["MemTotal"] - kib["MemAvailable"]) / 1024), None
-
-
-def _swaps(api: Api, guest: Guest, status: Json) -> bool:
-    """Whether it is full and swaps both ways. The counts are since it booted, so it takes two reports to tell."""
-    first = _report(status)
-    if not (first and first["mem_swapped_in"] and first["free_mem"] <= first["total_mem"] * (1 - _NEARLY_FULL)):
-        return False
-    for _ in ticks(_SECONDS_FOR_A_REPORT):
-        second = _report(api.get(guest.path("status", "current"))) or first
-        if (seconds := second["last_update"] - first["last_update"]) > 0:
-            return all(second[key] - first[key] >= _SWAPPING * seconds for key in ("mem_swapped_in", "mem_swapped_out"))
-    return False
-
-
-def _report(status: Json) -> dict[str, int] | None:
-    """The balloon driver's figures, if it gives all that are needed."""
-    info, keys = (
-        status.get("ballooninfo"),
-        ("last_update", "mem_swapped_in", "mem_swapped_out", "free_mem", "total_mem"),
-    )
-    if isinstance(info, dict) and all(str(info.get(key)).isdecimal() for key in keys):
-        return {key: int(info[key]) for key in keys}
-    return None

@@ -9,12 +9,13 @@ from ...._engine.errors import BerthError
 from ...._engine.model import Mobility, Obstacle, Sizing, Vm
 from ...common.failures import Unreachable
 from ...interface import Json
-from .. import config, tags
+from .. import config
 from ..client import in_parallel
-from ..layouts import Layouts
+from ..marks import stamp, stored_in
 from ..replies import Refused
 from . import translate
 from .facts import Facts
+from .layouts import Layouts
 from .listing import Guest
 from .mobility import Case
 
@@ -54,7 +55,7 @@ class Inspector:
 
     def _detailed(self, vm: Vm, guest: Guest, settings: Json) -> Vm:
         uid = config.uid(settings)
-        if tags.read(guest.tags, guest.vmid).stamp not in (None, tags.stamp(uid)):
+        if stored_in(guest.tags, guest.vmid).stamp not in (None, stamp(uid)):
             self._warnings.append(f"guest {vm.id} carries marks that were written for an earlier guest with its id")
             vm = translate.unmarked(self._listing, guest)
         case = Case(self._facts, guest, vm, {} if vm.mobility.busy else self._precondition(guest))

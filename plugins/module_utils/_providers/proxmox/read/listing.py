@@ -12,8 +12,9 @@ from ..client import Api, in_parallel, is_quorate, path
 from ..config import MIB, is_on, properties
 from ..record_store import noted_templates, restarting
 from ..replies import Refused
-from ..write.tasks import being_switched
 from . import ha
+
+_SWITCHES = ("start", "stop", "shutdown", "vzmigrate")
 
 
 @dataclass(frozen=True)
@@ -254,3 +255,9 @@ def _qdevice(api: Api, nodes: int) -> Witness | None:
         return None
     last_man_standing = "LMS" in str(status.get("Algorithm", "")).upper()
     return Witness(nodes - 1 if last_man_standing else 1, status.get("State") == "Connected")
+
+
+def being_switched(api: Api, node: str) -> set[str]:
+    """The guests of a node that a task is switching on or off. A container's migration begins with that."""
+    active = api.get(path("nodes", node, "tasks"), source="active")
+    return {str(task.get("id")) for task in active if str(task.get("type")).endswith(_SWITCHES)}

@@ -9,10 +9,10 @@ from functools import cached_property
 from ...._engine.model import NO_NAMES, Mobility, Names, Obstacle, Vm
 from ...interface import Json
 from .. import config
-from ..layouts import Layout
 from . import ha
 from .facts import Facts
 from .hosting import Hosting
+from .layouts import Layout
 from .listing import Guest
 from .replication import jobs_of
 from .volumes import Volumes

@@ -17,9 +17,9 @@ from ...._engine.model.units import CORE, cores
 from ...interface import Json
 from .. import config, tags
 from ..client import in_parallel
-from ..layouts import Layout
 from .facts import Facts
 from .hosting import Hosting
+from .layouts import Layout
 from .listing import Guest
 from .mobility import raw_devices
 

@@ -15,6 +15,7 @@ from ...._engine.model.units import CORE
 from ...interface import Json
 from .. import tags
 from ..config import MIB, content, is_on
+from ..marks import Stored, stored_in
 from ..record_store import cordons_in
 from . import ha
 from .listing import Guest, Listing, Node
@@ -30,7 +31,7 @@ def to_fleet(listing: Listing, own_memory: Mapping[str, int], policy: Policy, wa
     vms = {}
     for guest in listing.guests.values():
         if not guest.is_template:
-            stored = tags.read(guest.tags, guest.vmid)
+            stored = stored_in(guest.tags, guest.vmid)
             vms[guest.vmid] = _counted(to_vm(listing, guest, stored), guest, listing.nodes[guest.node], policy)
             if stored.problem:
                 warnings.append(f"the marks of guest {guest.vmid} cannot be read: {stored.problem}")
@@ -62,7 +63,7 @@ def _host(listing: Listing, node: Node, cordons: list[Cordon], own_memory: int) 
     )
 
 
-def to_vm(listing: Listing, guest: Guest, stored: tags.Stored) -> Vm:
+def to_vm(listing: Listing, guest: Guest, stored: Stored) -> Vm:
     figures, marks = guest.figures, stored.marks
     plain = tags.plain(guest.tags)
     resource = listing.ha.get(guest.vmid, ha.Resource())
@@ -86,7 +87,7 @@ def to_vm(listing: Listing, guest: Guest, stored: tags.Stored) -> Vm:
 
 
 def unmarked(listing: Listing, guest: Guest) -> Vm:
-    return _counted(to_vm(listing, guest, tags.Stored(Marks())), guest, listing.nodes[guest.node], Policy())
+    return _counted(to_vm(listing, guest, Stored(Marks())), guest, listing.nodes[guest.node], Policy())
 
 
 def _cpu(guest: Guest) -> int:
@@ -102,7 +103,7 @@ def _counted(vm: Vm, guest: Guest, node: Node, policy: Policy) -> Vm:
     return replace(vm, cpu=CORE) if unlimited else vm
 
 
-def _held(guest: Guest, stored: tags.Stored) -> Mobility | None:
+def _held(guest: Guest, stored: Stored) -> Mobility | None:
     if guest.migrating:
         return Mobility("none", Obstacle("migrating", "it is being migrated"))
     if guest.lock == "suspended" and not guest.running:

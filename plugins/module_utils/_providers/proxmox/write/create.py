@@ -13,6 +13,7 @@ from ...common.waiting import ticks
 from ...interface import Claim, Json
 from .. import config, tags
 from ..client import path
+from ..marks import stamp, stored_in, with_marks
 from ..read import templates
 from ..read.listing import Guest
 from ..replies import Refused
@@ -30,8 +31,8 @@ def _has_token(claim: Claim, settings: Json) -> bool:
 
 
 def _is_marked(claim: Claim, settings: Json) -> bool:
-    stored = tags.read(tags.split(settings.get("tags")), claim.vm_id)
-    return stored.marks.name == claim.name and stored.stamp == tags.stamp(config.uid(settings))
+    stored = stored_in(tags.split(settings.get("tags")), claim.vm_id)
+    return stored.marks.name == claim.name and stored.stamp == stamp(config.uid(settings))
 
 
 def claimed(guests: Guests, claim: Claim) -> tuple[Guest, Json] | None:
@@ -141,7 +142,7 @@ class Creation:
             "cores": self.vm.cpu // CORE,
             "memory": self.vm.memory,
             "balloon": self.vm.memory if int(settings.get("balloon", 0)) > self.vm.memory else None,
-            "tags": tags.write(inherited, Marks(), self.vm.marks, self.claim.vm_id, config.uid(settings)),
+            "tags": with_marks(inherited, Marks(), self.vm.marks, self.claim.vm_id, config.uid(settings)),
             "onboot": self.block.get("onboot"),
             "net0": self._interface(settings),
             "delete": ",".join(key for key in obsolete if key in settings) or None,

@@ -13,7 +13,7 @@ from ...._engine.errors import BerthError
 from ...._engine.model import Size, Vm
 from ...common.failures import NoEffect, Unclear
 from ...interface import Json
-from ..layouts import Layouts
+from ..read.layouts import Layouts
 from ..read.listing import Node
 from ..replies import Refused
 from .guests import Guests

@@ -11,11 +11,11 @@ from ...common.failures import Unreachable
 from ...common.waiting import ticks, timed_out
 from ...interface import Json
 from ..client import Api, path
+from ..read.listing import being_switched
 from ..replies import Refused
 
 _SILENCE_SECONDS = 120  # how long a task's node may fail to answer, as it does while pveproxy restarts
 _LOG_LINES = 100_000  # the cause is at the end, and the API gives only the first 50 unless told
-_SWITCHES = ("start", "stop", "shutdown", "vzmigrate")
 _STAMP = re.compile(r"^\d{4}-\d\d-\d\d \d\d:\d\d:\d\d ")
 _TROUBLE = re.compile(
     r"(?i)can'?t|cannot|could not|unable|fail|error|refus|denied|missing|too old|no such|no space|timed? ?out"
@@ -28,12 +28,6 @@ _CAUSES_SHOWN = 3
 class TaskFailed(BerthError):
     def __init__(self, message: str) -> None:
         super().__init__("task_failed", message)
-
-
-def being_switched(api: Api, node: str) -> set[str]:
-    """The guests of a node that a task is switching on or off. A container's migration begins with that."""
-    active = api.get(path("nodes", node, "tasks"), source="active")
-    return {str(task.get("id")) for task in active if str(task.get("type")).endswith(_SWITCHES)}
 
 
 def _causes(log: list[str]) -> list[str]:

@@ -12,6 +12,7 @@ from ...common.failures import IdTaken
 from ...common.records import cordon_name, cordon_record
 from ...interface import Booted, Claim, Json
 from .. import config, tags
+from ..marks import with_marks
 from ..read.listing import Guest, templates_on
 from ..read.replication import await_sync
 from ..record_store import PoolRecords
@@ -57,7 +58,7 @@ class ProxmoxWriter:
         """The guest, its digest, and what has to be written to give it these marks."""
         guest, settings = self._guests.find(vm)
         current = tags.split(settings.get("tags"))
-        wanted = tags.write(current, vm.marks, marks, vm.id, config.uid(settings))
+        wanted = with_marks(current, vm.marks, marks, vm.id, config.uid(settings))
         change = {"tags": wanted} if wanted else {"delete": "tags"}
         if tags.split(wanted) != current:
             return guest, settings["digest"], change

@@ -6,9 +6,9 @@ import threading
 from collections.abc import Callable
 from typing import Any
 
-from ..interface import Json
-from .read import hosts
-from .read.listing import Listing
+from ...interface import Json
+from ..marks import is_berths
+from .listing import Listing
 
 
 class Memory:
@@ -32,7 +32,7 @@ class Memory:
 
     def missing_from(self, listing: Listing) -> set[str]:
         """What this run made. To plan without it would be to make it again."""
-        unlisted = {id for id in self.bought if not hosts.is_berths(listing.hosts.get(id))}
+        unlisted = {id for id in self.bought if not is_berths(listing.hosts.get(id))}
         return unlisted | (self.launched - listing.instances.keys())
 
     def is_ahead_of(self, listing: Listing) -> bool:

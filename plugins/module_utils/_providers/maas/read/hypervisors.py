@@ -11,15 +11,16 @@ from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from itertools import islice
 
-from ..._engine.errors import BerthError
-from ..._engine.model import Names
-from ..common.waiting import ticks
-from ..interface import Json
-from . import capi, tags
-from .client import Api
-from .read import machines
-from .read.listing import Listing, machines_by
-from .replies import QueryFailed, Refused, passing
+from ...._engine.errors import BerthError
+from ...._engine.model import Names
+from ...common.waiting import ticks
+from ...interface import Json
+from .. import capi
+from ..client import Api
+from ..marks import Stored
+from ..replies import QueryFailed, Refused, passing
+from . import machines
+from .listing import Listing, machines_by
 
 # The seconds for which a hypervisor is waited for. LXD takes a while to come up after its host has.
 _LONGEST_SILENCE = 60.0
@@ -106,7 +107,7 @@ class Probes:
 
     def _was_seen_to_stop(self, machine: Json) -> bool:
         """Its drained host may be rebooting. The mark alone proves nothing, since it is written before the stop."""
-        marks = (self._listing.record_of(machine) or tags.Stored()).marks
+        marks = (self._listing.record_of(machine) or Stored()).marks
         return bool(machine["power_state"] == "off" and marks.stopped_for == machine["pod"]["name"])
 
     def of_hosts(self, names: Iterable[str]) -> dict[str, Answer]:

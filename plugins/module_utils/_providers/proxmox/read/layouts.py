@@ -9,12 +9,12 @@ from dataclasses import dataclass
 from fractions import Fraction
 from itertools import accumulate
 
-from ..._engine.model import Obstacle, Size, Sizing
-from ..._engine.model.units import CORE, GIB, cores
-from ..interface import Json
-from . import config
-from .client import Api
-from .read.listing import Guest
+from ...._engine.model import Obstacle, Size, Sizing
+from ...._engine.model.units import CORE, GIB, cores
+from ...interface import Json
+from .. import config
+from ..client import Api
+from .listing import Guest
 
 _DEFAULT_MEMORY = 512
 _DIMM_SIZES, _DIMMS_OF_A_SIZE = 8, 32
