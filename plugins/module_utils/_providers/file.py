@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import stat
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import replace
 from pathlib import Path
@@ -9,15 +10,17 @@ from typing import Any
 
 from .._engine.analysis import unmatched
 from .._engine.errors import BerthError, InputError
-from .._engine.formats import fields
+from .._engine.formats import fields, limits
 from .._engine.formats.fleet_file import read_fleet
 from .._engine.formats.handwritten import check_handwritten
+from .._engine.formats.json_text import NotJsonError, read_json
 from .._engine.goals.scope import Scope
 from .._engine.model import Fleet, Image, Vm
 from .._engine.model.request import Request
 from .._engine.plan.draft import Draft
+from .._engine.speed import without_collection
 from .._engine.steps import Step
-from .file_loading import load
+from .common.yaml_loader import read_yaml
 from .interface import Claim, Records, Traits, Writer
 
 BLOCK_KEYS: Mapping[str, fields.Reader[Any]] = {}
@@ -34,7 +37,7 @@ def connect(
 class FileProvider:
     def __init__(self, path: str, warnings: list[str]) -> None:
         self._warnings = warnings
-        document = load(Path(path), "fleet_file")
+        document = _load(Path(path), "fleet_file")
         self._fleet = read_fleet(document, "fleet_file")
         check_handwritten(document, self._fleet, "fleet_file")
         warnings += unmatched.in_fleet_file(self._fleet)
@@ -70,6 +73,35 @@ class FileProvider:
 
     def writer(self, guard: Callable[[], None], timeout: float) -> Writer:
         raise _read_only()
+
+
+@without_collection()
+def _load(path: Path, option: str) -> object:
+    where, content = f"{option}: '{path}'", _content(path, option)
+    try:
+        # YAML's loader would take many times as long over JSON, and refuses some of its escapes.
+        document = read_json(content, where)
+    except NotJsonError:
+        document = read_yaml(content, where) if content.strip() else None
+    if document is None:
+        raise InputError(f"{where} is empty")
+    if isinstance(document, str):  # not echoed, since the wrong file may be a key
+        raise InputError(f"{where} holds plain text; expected a dictionary")
+    return document
+
+
+def _content(path: Path, option: str) -> bytes:
+    try:
+        # Before opening it: a pipe would wait for its writer, and a device may never end.
+        if not stat.S_ISREG(path.stat().st_mode):
+            raise InputError(f"{option}: '{path}' is a folder, a pipe or a device; expected a regular file")
+        with path.open("rb") as file:
+            content = file.read(limits.FILE_BYTES + 1)
+    except (OSError, ValueError) as error:
+        raise InputError(f"{option}: cannot read '{path}': {getattr(error, 'strerror', error)}") from None
+    if len(content) > limits.FILE_BYTES:
+        raise InputError(f"{option}: '{path}' is larger than the limit of {limits.FILE_BYTES >> 20} MiB")
+    return content
 
 
 class _NoRecords:

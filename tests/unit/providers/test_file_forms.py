@@ -44,9 +44,21 @@ def file(tmp_path):
 
 
 @pytest.mark.parametrize("text", [CLEAN, AS_JSON], ids=["yaml", "json"])
-@pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "utf-32"])
-def test_encodings_and_line_ends(file, text, encoding):
-    assert file.fleet(text.replace("\n", "\r\n").encode(encoding)) == file.fleet(CLEAN)
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-16-le", "utf-16-be"])
+def test_encodings_with_a_bom_and_other_line_ends(file, text, encoding):
+    assert file.fleet(("\ufeff" + text.replace("\n", "\r\n")).encode(encoding)) == file.fleet(CLEAN)
+
+
+@pytest.mark.parametrize("encoding", ["utf-16-le", "utf-16-be", "utf-32"])
+def test_encodings_that_only_json_is_read_in(file, encoding):
+    assert file.fleet(AS_JSON.encode(encoding)) == file.fleet(CLEAN)
+    assert "save it as UTF-8" in file.refusal(CLEAN.encode(encoding))
+
+
+def test_the_name_of_an_anchor_can_be_used_again(file):
+    fleet = file.fleet("hosts:\n- {name: a, cpu: &n 2, memory: 1G}\n- {name: b, cpu: &n 4, memory: 1G, votes: *n}")
+
+    assert fleet["hosts"][1]["votes"] == 4
 
 
 @pytest.mark.parametrize(

@@ -15,7 +15,7 @@ class NotJsonError(InputError):
     """The text may yet be something else."""
 
 
-def read_json(text: str, path: str) -> Any:
+def read_json(text: str | bytes, path: str) -> Any:
     def dictionary(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
         if len(found := dict(pairs)) < len(pairs):
             key = Counter(key for key, _ in pairs).most_common(1)[0][0]
@@ -24,7 +24,8 @@ def read_json(text: str, path: str) -> Any:
         return found
 
     try:
-        return json.loads(text.removeprefix("\ufeff"), object_pairs_hook=dictionary, parse_float=_decimal)
+        content = text.removeprefix("\ufeff") if isinstance(text, str) else text
+        return json.loads(content, object_pairs_hook=dictionary, parse_float=_decimal)
     except RecursionError:
         raise InputError(f"{path}: is nested deeper than the limit of {limits.DEPTH} levels") from None
     except ValueError as error:
