@@ -35,7 +35,7 @@ def lost(old, new, path=""):
 
 
 @each("*/*/*.yml")
-def test_a_site_is_read_whole_and_its_task_ends_as_it_did(path):
+def test_a_site_is_read_whole_and_its_task_ends_as_it_did(path, clock):
     sample, writes = load(path), []
     with LABS[path.parent.name]() as lab:
         lab.plant(without_waiting(sample["site"]))

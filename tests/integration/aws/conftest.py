@@ -31,24 +31,19 @@ def _cheap_clients(monkeypatch):
     """A test's calls share their boto3 clients, which hold no state but their connections."""
     monkeypatch.setattr(session, "create_loader", shared_loader)
     monkeypatch.setattr(provider, "Api", cache(client.Api))
-    monkeypatch.setattr(client, "_PAUSES", (0,) * len(client._PAUSES))
-    monkeypatch.setattr(client, "_THROTTLED_PAUSES", (0,) * len(client._THROTTLED_PAUSES))
 
 
 @pytest.fixture(autouse=True)
 def _short_waits(request, monkeypatch):
-    """Cuts short the waits that would only run out."""
-    if "patient" in request.fixturenames:
+    """Cuts short the waits that would only run out, and with them their requests. With `clock`, they stay whole."""
+    if "clock" in request.fixturenames:
         return
+    monkeypatch.setattr(client, "_PAUSES", (0,) * len(client._PAUSES))
+    monkeypatch.setattr(client, "_THROTTLED_PAUSES", (0,) * len(client._THROTTLED_PAUSES))
     monkeypatch.setattr(AwsProvider, "traits", replace(AwsProvider.traits, lag=0.01))
     monkeypatch.setattr(market, "_SECONDS_AFTER_UNCLEAR", 0)
     monkeypatch.setattr(room, "_PATIENCE", 0)
     monkeypatch.setattr(listing, "LONGEST_LAG", 0.2)
-
-
-@pytest.fixture
-def patient():
-    """Keeps the real waits, for tests in which something is late and then comes."""
 
 
 @pytest.fixture

@@ -93,7 +93,7 @@ def test_releasing_an_id_that_is_not_listed_warns(site):
     assert result["warnings"] == ["h-0123456789abcdef0 is not listed, so it was not released"]
 
 
-def test_a_host_that_the_release_call_does_not_know_yet_is_not_taken_for_gone(aws, site, patient):
+def test_a_host_that_the_release_call_does_not_know_yet_is_not_taken_for_gone(aws, site, clock):
     pool(site)
     aws.faults.error("ReleaseHosts", "InvalidHostID.NotFound", times=2)
     aws.faults.call("ReleaseHosts", lambda: setattr(aws.billed[0], "unseen", 2))

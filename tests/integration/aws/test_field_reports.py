@@ -73,7 +73,7 @@ def test_a_launch_just_after_a_terminate_waits_for_the_slot_and_buys_no_host(aws
     assert actions(site.provision(entry("new", WHOLE), host_offers=[offer()])) == ["create"]
 
 
-def test_a_launch_that_finds_the_slot_still_taken_is_retried_until_the_deadline(aws, site, patient):
+def test_a_launch_that_finds_the_slot_still_taken_is_retried_until_the_deadline(aws, site, clock):
     [host] = pool(site)["host_ids"]
     aws.faults.error("RunInstances", "InsufficientCapacityOnHost", times=2)
 

@@ -63,7 +63,7 @@ def test_a_run_that_acts_on_an_old_listing_finds_the_number_taken(aws, site, hos
     assert [one.error for one in aws.calls if one.error] == ["ParameterAlreadyExists"]
 
 
-def test_a_lease_whose_reply_is_lost_is_recognised_even_in_a_late_listing(aws, site, host, patient):
+def test_a_lease_whose_reply_is_lost_is_recognised_even_in_a_late_listing(aws, site, host, clock):
     aws.faults.drop("PutParameter", after_effect=True)
     aws.faults.call("PutParameter", lambda: aws.faults.late_answers("GetParametersByPath"))
 

@@ -33,7 +33,7 @@ TROUBLE = {
 
 
 @pytest.mark.parametrize("trouble", TROUBLE)
-def test_a_life_cycle_needs_no_rerun(aws, serve, trouble, patient):
+def test_a_life_cycle_needs_no_rerun(aws, serve, trouble, clock):
     """Each run gets a server of its own, so that no answer is older than the run."""
     TROUBLE[trouble](aws)
     vms, options = entry("web", WHOLE, count=2), {"host_offers": [offer()], "concurrency": 1}
@@ -52,7 +52,7 @@ def test_a_life_cycle_needs_no_rerun(aws, serve, trouble, patient):
 
 @pytest.mark.parametrize("then", ["present", "absent"])
 @pytest.mark.parametrize("action", ["AllocateHosts", "RunInstances"])
-def test_what_a_dead_run_made_is_waited_for_if_it_is_not_listed_yet(aws, site, action, then, patient):
+def test_what_a_dead_run_made_is_waited_for_if_it_is_not_listed_yet(aws, site, action, then, clock):
     die_before("DeleteParameter", aws, site, "vm", skip=int(action == "RunInstances"), **WEB)
     (aws.instances or aws.billed)[0].unseen = 5
 
@@ -87,14 +87,14 @@ def test_a_host_that_is_listed_before_its_tags_is_not_bought_again(aws, site):
     assert pool(site)["host_ids"] == list(aws.hosts)
 
 
-def test_an_instance_that_only_its_host_lists_is_not_made_again(aws, site, patient):
+def test_an_instance_that_only_its_host_lists_is_not_made_again(aws, site, clock):
     site.call("vm", **WEB)
     aws.instance("web").unseen = 4
 
     assert (site.call("vm", **WEB)["changed"], len(aws.instances)) == (False, 1)
 
 
-def test_an_instance_that_the_terminating_call_does_not_know_yet_is_not_taken_for_gone(aws, site, patient):
+def test_an_instance_that_the_terminating_call_does_not_know_yet_is_not_taken_for_gone(aws, site, clock):
     site.call("vm", **WEB)
     aws.faults.error("TerminateInstances", "InvalidInstanceID.NotFound")
     aws.faults.call("TerminateInstances", lambda: setattr(aws.instance("web"), "unseen", 2))

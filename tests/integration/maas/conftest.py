@@ -18,7 +18,10 @@ def _no_proxy(monkeypatch):
 
 
 @pytest.fixture(autouse=True)
-def _short_waits(monkeypatch):
+def _short_waits(request, monkeypatch):
+    """Cuts short the waits that would only run out, and with them their requests. With `clock`, they stay whole."""
+    if "clock" in request.fixturenames:
+        return
     monkeypatch.setattr(waiting, "_FIRST_PAUSE", 0.002)
     monkeypatch.setattr(retries, "_FIRST_PAUSE", 0.001)
     monkeypatch.setattr(create, "_SECONDS_TO_APPEAR", 0)

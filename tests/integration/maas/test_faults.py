@@ -8,8 +8,6 @@ from operator import getitem
 import pytest
 from integration.maas.helpers import HOST_1, HOST_2, add_made, add_member, entry, litter, records, sent, states
 
-from ansible_collections.berth.placement.plugins.module_utils._providers.maas import client as api
-from ansible_collections.berth.placement.plugins.module_utils._providers.maas.write import create
 from lab.maas import client
 from support.modules import call
 from support.soak import sample
@@ -46,8 +44,7 @@ def test_a_wait_that_is_too_long_is_not_begun(maas, site):
     assert "run it again later" in site.call("fleet_info", fails="api_error")["msg"]
 
 
-def test_a_boot_gives_up_on_an_outage_at_its_deadline(maas, site, monkeypatch):
-    monkeypatch.setattr(api, "_PATIENCE", 0)
+def test_a_boot_gives_up_on_an_outage_at_its_deadline(maas, site, clock):
     maas.faults.call("PUT", "berth-lease", lambda: maas.faults.reply("GET", "^machines/", 502, times=None))
 
     assert "run it again" in site.provision(WEB, wait_timeout=1, fails="unreachable")["msg"]
@@ -63,8 +60,7 @@ def test_a_write_that_was_lost_on_its_way_is_sent_again_only_after_a_read(maas, 
     assert own[-3:] == [("DELETE", 0), ("GET", 200), ("DELETE", 204)]
 
 
-def test_a_compose_that_outlasts_its_request_is_waited_for(maas, site, monkeypatch):
-    monkeypatch.setattr(create, "_SECONDS_TO_APPEAR", 60)
+def test_a_compose_that_outlasts_its_request_is_waited_for(maas, site, clock):
     gate = maas.faults.hold_stage("composing")
     maas.faults.call("POST", "op=compose", lambda: maas.faults.call("GET", "^machines/", gate.release, skip=2))
 

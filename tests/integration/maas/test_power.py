@@ -15,17 +15,9 @@ from integration.maas.helpers import (
     states,
 )
 
-from ansible_collections.berth.placement.plugins.module_utils._providers.maas.read import hypervisors
-from ansible_collections.berth.placement.plugins.module_utils._providers.maas.write import power
 from support.modules import blockers
 
 both_ways_of_failing = pytest.mark.parametrize("version", ["3.4", "3.7"])
-
-
-@pytest.fixture
-def hasty(monkeypatch):
-    monkeypatch.setattr(power, "_WAIT_AFTER_UNCLEAR", 0.01)
-    monkeypatch.setattr(power, "_WAIT_FOR_A_CHANGE", 0.01)
 
 
 @pytest.fixture
@@ -55,7 +47,7 @@ def test_provision_drain_and_restore_with_default_settings(maas, site):
 
 
 @both_ways_of_failing
-@pytest.mark.usefixtures("hasty")
+@pytest.mark.usefixtures("clock")
 def test_a_start_that_an_outage_of_lxd_swallows_is_sent_again(maas, site, web):
     site.drain(HOST_1, allow="shutdown")
     maas.faults.call("POST", "op=power_on", lambda: maas.faults.cut_off(HOST_1, times=4))
@@ -66,8 +58,7 @@ def test_a_start_that_an_outage_of_lxd_swallows_is_sent_again(maas, site, web):
 
 
 @both_ways_of_failing
-def test_an_outage_that_lasts_is_told_in_maass_words_and_a_rerun_starts_the_vm(maas, site, web, monkeypatch):
-    monkeypatch.setattr(hypervisors, "_LONGEST_SILENCE", 0)
+def test_an_outage_that_lasts_is_told_in_maass_words_and_a_rerun_starts_the_vm(maas, site, web, clock):
     site.drain(HOST_1, allow="shutdown")
     maas.faults.cut_off(HOST_1)
 
@@ -79,7 +70,7 @@ def test_an_outage_that_lasts_is_told_in_maass_words_and_a_rerun_starts_the_vm(m
 
 
 @both_ways_of_failing
-@pytest.mark.usefixtures("hasty")
+@pytest.mark.usefixtures("clock")
 def test_a_power_off_that_keeps_failing_fails_the_drain(maas, site, web, version):
     maas.faults.fail_power(times=None)
 
@@ -180,8 +171,7 @@ def test_a_drained_host_stays_drained_while_it_reboots(maas, site, web):
 
 
 @both_ways_of_failing
-def test_a_vm_that_could_not_be_stopped_never_passes_for_stopped(maas, site, web, monkeypatch):
-    monkeypatch.setattr(hypervisors, "_LONGEST_SILENCE", 0)
+def test_a_vm_that_could_not_be_stopped_never_passes_for_stopped(maas, site, web, clock):
     maas.faults.cut_off(HOST_1)
 
     for _ in range(2):
@@ -194,16 +184,14 @@ def test_a_vm_that_could_not_be_stopped_never_passes_for_stopped(maas, site, web
 
 @both_ways_of_failing
 @pytest.mark.parametrize("job", ["delete", "replace"])
-def test_nothing_is_deleted_while_the_hypervisor_is_out_of_reach(maas, site, web, job, monkeypatch):
+def test_nothing_is_deleted_while_the_hypervisor_is_out_of_reach(maas, site, web, job, clock):
     def run(**expected):
         if job == "delete":
             return site.delete("web", **expected)
         return site.drain(HOST_1, allow="replace", vms=[entry("web")], **expected)
 
-    with monkeypatch.context() as patch:
-        patch.setattr(hypervisors, "_LONGEST_SILENCE", 0)
-        maas.faults.cut_off(HOST_1)
-        assert "Failed to connect to the LXD REST API" in run(fails="unreachable")["msg"]
+    maas.faults.cut_off(HOST_1)
+    assert "Failed to connect to the LXD REST API" in run(fails="unreachable")["msg"]
     assert (web in maas.vms, f"berth-vm-{web.system_id}" in records(maas)) == (True, True)
 
     maas.faults.clear()

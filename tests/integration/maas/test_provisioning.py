@@ -17,8 +17,6 @@ from integration.maas.helpers import (
     states,
 )
 
-from ansible_collections.berth.placement.plugins.module_utils._providers.maas import client
-
 KEY = "ssh-ed25519 AAAAC3NzaC1lZDI1NTE5 ops@example.com"
 
 
@@ -134,11 +132,12 @@ def test_a_boot_that_takes_too_long_says_where_it_is_and_a_rerun_waits_on(maas, 
     assert (len(sent(maas, "compose")), maas.machine("web").status) == (1, "Deployed")
 
 
-def test_a_boot_outlasts_a_restart_of_maas(maas, site, monkeypatch):
-    monkeypatch.setattr(client, "_PATIENCE", 0)  # a restart can take longer than any one request waits
-    maas.faults.call("POST", "op=deploy", lambda: maas.faults.reply("GET", "^machines/", 502, times=10))
+def test_a_boot_outlasts_a_restart_of_maas(maas, site, clock):
+    """A restart can take longer than any one request waits."""
+    maas.faults.call("POST", "op=deploy", lambda: maas.faults.reply("GET", "^machines/", 502, times=30))
 
     assert site.provision(entry("web"))["vms"][0]["addresses"]
+    assert sum(clock.pauses) > 60
 
 
 def test_a_vm_that_is_deleted_while_it_boots_is_reported(maas, site):

@@ -8,7 +8,6 @@ import pytest
 from integration.maas.helpers import HOST_1, HOST_2, add_made, entry, litter, records, sent
 from integration.maas.recordings import recorded, recordings
 
-from ansible_collections.berth.placement.plugins.module_utils._providers.maas.write import power
 from lab.maas.client import Client
 from lab.serving import Reply
 from support.modules import blockers
@@ -104,8 +103,7 @@ def test_a_vm_that_a_refresh_has_followed_is_neither_a_strangers_nor_counted_twi
     assert [host.keys() & {"hidden", "unlisted"} for host in fleet["hosts"] if host["name"] == "c1"] == [set()]
 
 
-def test_a_power_off_that_failed_is_sent_again(maas, site, monkeypatch):
-    monkeypatch.setattr(power, "_WAIT_FOR_A_CHANGE", 0)
+def test_a_power_off_that_failed_is_sent_again(maas, site, clock):
     db, reader = maas.add_vm("db", HOST_1), Client(site.connection["api_url"], maas.api_key)
     own = reader.get(f"machines/{db.system_id}/").body
     stuck = recorded("recorded/machine_vm_after_failed_power_off") | {

@@ -163,7 +163,7 @@ def test_a_node_without_a_quorum_is_not_fit(site, cluster):
 
 
 @pytest.mark.parametrize("delay", [0, 1], ids=["quick API", "slow API"])
-def test_health_that_does_not_last_does_not_count(site, cluster, delay):
+def test_health_that_does_not_last_does_not_count(site, cluster, delay, clock):
     """The first look finds the node fit, the second does not, and it recovers in the course of the third."""
     node, recovered = cluster.nodes["pve2"], []
 
@@ -171,19 +171,19 @@ def test_health_that_does_not_last_does_not_count(site, cluster, delay):
         node.inactive_storages = frozenset({"ceph"})
 
     def recover():
-        time.sleep(delay)
+        clock.skip(delay)
         node.inactive_storages = frozenset()
-        recovered.append(time.monotonic())
+        recovered.append(clock.now())
 
     cluster.faults.call("GET", "/nodes/pve2/storage", lose_storage, skip=1)
     cluster.faults.call("GET", "/nodes/pve2/storage", recover, skip=2)
 
     site.call("site_health", hosts=["pve2"], stable_for=1, wait_timeout=20)
 
-    assert time.monotonic() - recovered[0] >= 1
+    assert clock.now() - recovered[0] >= 1
 
 
-def test_the_time_to_be_stable_is_not_taken_from_the_timeout(site):
+def test_the_time_to_be_stable_is_not_taken_from_the_timeout(site, clock):
     assert site.call("site_health", stable_for=1, wait_timeout=0)["healthy"]
 
 

@@ -1,12 +1,10 @@
 """Runs that leave work under way, or meet another run."""
 
-import time
 from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 from integration.proxmox.jobs import bury, cut_off, intents
 
-from ansible_collections.berth.placement.plugins.module_utils._providers.proxmox.write import guests
 from support.modules import blockers, call, entry
 from support.proxmox_resizing import add_web, size_of, wanting
 
@@ -112,12 +110,11 @@ def test_a_clone_lock_with_no_task_behind_it_is_reported_and_not_waited_for(clus
     assert "`qm unlock 100` on pve1" in site.provision(entry("web"), fails="stale_lock")["msg"]
 
 
-def test_a_slow_answer_does_not_make_a_lock_look_stale(cluster, site, monkeypatch):
-    monkeypatch.setitem(guests._ORPHAN_SECONDS, "clone", 2)
+def test_a_slow_answer_does_not_make_a_lock_look_stale(cluster, site, clock):
     cluster.faults.reply("PUT", "/config")
     site.provision(entry("web"), fails="api_error")
     cluster.guests[100].config["lock"] = "clone"
-    cluster.faults.call("GET", "/nodes/pve1/tasks$", lambda: time.sleep(2))
+    cluster.faults.call("GET", "/nodes/pve1/tasks$", lambda: clock.skip(10))
     cluster.faults.call("GET", "/nodes/pve1/tasks$", lambda: cluster.guests[100].config.pop("lock"), skip=1)
 
     site.provision(entry("web"))

@@ -154,13 +154,11 @@ class AwsProvider:
     def authorize(self, draft: Draft, steps: Sequence[Step], requests: Mapping[str, Request]) -> None:
         faults = fields.Faults()
         faults.add(*tag_room.faults(draft, steps, self._listing))
-        creations = [
-            (step, draft.fleet.hosts[step.host or ""].zone or "") for step in steps if isinstance(step, CreateVm)
-        ]
-        subnets = [requests[step.vm or ""].blocks["aws"]["subnets"].get(zone) for step, zone in creations]
+        creations = [(step, draft.fleet.hosts[step.host].zone or "") for step in steps if isinstance(step, CreateVm)]
+        subnets = [requests[step.vm].blocks["aws"]["subnets"].get(zone) for step, zone in creations]
         launches = Counter(subnet for (step, _), subnet in zip(creations, subnets, strict=True) if not step.vm_id)
         for (step, zone), subnet in zip(creations, subnets, strict=True):
-            request, vm = requests[step.vm or ""], draft.new_vms[step.vm or ""]
+            request, vm = requests[step.vm], draft.new_vms[step.vm]
             with faults.gather():
                 # One that was begun may hold its address already.
                 others = () if step.vm_id else self._listing.instances.values()

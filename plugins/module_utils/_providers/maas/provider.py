@@ -117,16 +117,16 @@ class MaasProvider:
         raise InputError("url: expected the address of a machine's page in the MAAS web interface, or its API path")
 
     def authorize(self, draft: Draft, steps: Sequence[Step], requests: Mapping[str, Request]) -> None:
-        creating = [requests[step.vm or ""] for step in steps if isinstance(step, CreateVm)]
+        creating = [requests[step.vm] for step in steps if isinstance(step, CreateVm)]
         for step in (step for step in steps if isinstance(step, CreateVm) and not step.vm_id):
-            specs.check_hostname(requests[step.vm or ""])
-            if machine := self._listing.with_hostname(hostname_for(draft.new_vms[step.vm or ""])):
+            specs.check_hostname(requests[step.vm])
+            if machine := self._listing.with_hostname(hostname_for(draft.new_vms[step.vm])):
                 raise create.name_taken(machine)
         for request in {request.path: request for request in creating}.values():
             create.domain_id(self._api, request)
         images.check(self._api, creating)
         new = (step for step in steps if isinstance(step, CreateVm) and step.vm_id not in self._listing.machines)
-        Networks(self._api, self._listing.nodes.values()).check([requests[step.vm or ""] for step in new])
+        Networks(self._api, self._listing.nodes.values()).check([requests[step.vm] for step in new])
         self._refuse_automatic_tags([requests[step.vm] for step in steps if step.vm in requests and step.vm])
         self._tell_of_erasures(steps)
 
@@ -186,7 +186,7 @@ class MaasProvider:
 
     def _tell_of_erasures(self, steps: Sequence[Step]) -> None:
         for step in (step for step in steps if isinstance(step, StartVm)):
-            machine = self._listing.machines.get(step.vm_id or "")
+            machine = self._listing.machines.get(step.vm_id)
             if machine and machines.can_be_started(machine) and machine["power_state"] != "on":
                 self._warnings.append(f"{step.vm}: {machines.ERASES_USER_DATA}")
 

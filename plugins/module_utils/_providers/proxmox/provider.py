@@ -122,7 +122,7 @@ class ProxmoxProvider:
             raise BerthError(
                 "no_quorum", "the cluster has no quorum, so nothing can be changed until enough nodes are back"
             )
-        made = [requests[step.vm or ""] for step in steps if isinstance(step, CreateVm)]
+        made = [requests[step.vm] for step in steps if isinstance(step, CreateVm)]
         sources = {image.id: request for request in made for image in copies_of(request, draft.fleet)}
         needs = [need for vmid, request in sources.items() for need in self._to_clone(vmid, request)]
         self._privileges.require_for(draft, steps, requests, self._tags_restricted, needs)

@@ -12,6 +12,7 @@ from typing import Any
 
 from ..._engine.model import Cordon
 from ..common import records
+from ..common.intents import moves_in
 from ..interface import Json
 from .client import Api
 from .replies import Refused
@@ -88,7 +89,7 @@ def noted_templates(pools: Iterable[Json], node: str) -> dict[str, str]:
 
 def restarting(pools: Iterable[Json]) -> set[str]:
     """The guests that an intent says are to be shut down and started again."""
-    return {str(content.get("vm_id")) for content in records_in(pools).values() if content.get("mode") == "restart"}
+    return {intent.vm_id for intent in moves_in(records_in(pools)) if intent.mode == "restart"}
 
 
 def cordons_in(pools: Iterable[Json]) -> dict[str, list[Cordon]]:

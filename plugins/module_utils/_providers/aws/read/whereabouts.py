@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Collection, Mapping
 from dataclasses import replace
 
+from ...common.intents import moves_in
 from ...interface import Json
 from ..marks import ORIGIN, marks_of
 from .listing import GONE, Listing, host_of, needs_a_host, state_of
@@ -25,7 +26,7 @@ def _last_host(instance: Json, live: Collection[str], records: Mapping[str, Json
     marks = marks_of(instance)[0]
     its = {name: content for name, content in records.items() if content.get("vm_id") == instance["InstanceId"]}
     origins = [content.get("host") for name, content in its.items() if name.startswith(ORIGIN)]
-    targets = [content.get("host") for content in its.values() if content.get("action") in ("move", "resize")]
+    targets = [intent.host for intent in moves_in(its)]
     # A home says where it was only while it is on its way from there.
     known = list(filter(None, [*origins, marks.stopped_for, marks.home, *targets] if targets else [marks.stopped_for]))
     return next((host for host in known if host in live), known[0] if known else None)

@@ -10,6 +10,7 @@ from typing import Any
 from ...._engine.errors import BerthError
 from ...._engine.model import Vm
 from ...common import records
+from ...common.intents import moves_in
 from ..marks import ORIGIN
 from ..read.instances import NO_HOST
 from ..record_store import ParameterRecords
@@ -18,7 +19,7 @@ from .controls import Slot
 
 def spent(found: Mapping[str, Mapping[str, Any]]) -> list[str]:
     """The origins among these records that have outlived the intent that they go with."""
-    begun = {content.get("vm_id") for content in found.values() if content.get("action") in ("move", "resize")}
+    begun = {intent.vm_id for intent in moves_in(found)}
     return [name for name, content in found.items() if name.startswith(ORIGIN) and content.get("vm_id") not in begun]
 
 
