@@ -16,8 +16,8 @@ from typing import Any
 
 from .._engine.errors import InputError
 from .._engine.formats import fields
-from .._engine.formats.export import write_marks
 from .._engine.formats.fleet_file import read_fleet
+from .._engine.formats.marks import write_marks
 from .._engine.goals.scope import Scope
 from .._engine.model import Cordon, Fleet, Image, Marks, Vm
 from .._engine.model.request import Request

@@ -10,8 +10,7 @@ from itertools import count, takewhile
 from typing import Any
 
 from ..._engine.errors import BerthError, InputError
-from ..._engine.formats.export import write_marks, write_purchase
-from ..._engine.formats.fleet_file import read_marks, read_purchase
+from ..._engine.formats.marks import read_marks, read_purchase, write_marks, write_purchase
 from ..._engine.model import Cordon, Marks
 from ..._engine.model.offer import Purchase
 from ..common import records

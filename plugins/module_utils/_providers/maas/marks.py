@@ -8,8 +8,7 @@ from typing import Any
 
 from ..._engine.errors import BerthError
 from ..._engine.formats import fields
-from ..._engine.formats.export import write_marks
-from ..._engine.formats.fleet_file import read_marks
+from ..._engine.formats.marks import read_marks, write_marks
 from ..._engine.model import Marks, Names
 from ..common import records
 from ..interface import Json
