@@ -29,13 +29,18 @@ class SkippingClock(Clock):
         return time.time() + self._now - 1
 
     def sleep(self, seconds, check):
-        if seconds > 0:
+        if threading.current_thread() in self._due:  # background work, for which `skip` may be waiting
+            self._move_to(self._now + seconds)
+        elif seconds > 0:
             self.pauses.append(seconds)
             self.skip(seconds)
             check()
 
     def skip(self, seconds):
-        """Background work that falls due meanwhile is done at its time, so a lease is renewed as it would be."""
+        """Background work that falls due meanwhile is done at its time, so a lease is renewed as it would be.
+
+        A hook of the lab must not skip that far, since the lab cannot answer until the hook returns.
+        """
         end = self._now + seconds
         with self._skipping:
             while due := [(when, thread) for thread, when in self._due.copy().items() if when <= end]:

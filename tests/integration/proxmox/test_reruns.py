@@ -114,7 +114,7 @@ def test_a_slow_answer_does_not_make_a_lock_look_stale(cluster, site, clock):
     cluster.faults.reply("PUT", "/config")
     site.provision(entry("web"), fails="api_error")
     cluster.guests[100].config["lock"] = "clone"
-    cluster.faults.call("GET", "/nodes/pve1/tasks$", lambda: clock.skip(10))
+    cluster.faults.call("GET", "/nodes/pve1/tasks$", lambda: clock.skip(6))
     cluster.faults.call("GET", "/nodes/pve1/tasks$", lambda: cluster.guests[100].config.pop("lock"), skip=1)
 
     site.provision(entry("web"))
