@@ -7,6 +7,7 @@ from ansible_collections.berth.placement.plugins.module_utils._providers.common.
 from lab import timing
 
 _GLANCE = 0.002
+_IDLE = 2.0
 
 
 class SkippingClock(Clock):
@@ -29,8 +30,8 @@ class SkippingClock(Clock):
         return time.time() + self._now - 1
 
     def sleep(self, seconds, check):
-        if threading.current_thread() in self._due:  # background work, for which `skip` may be waiting
-            self._move_to(self._now + seconds)
+        if threading.current_thread() in self._due:
+            self._sleep_in_background(seconds)
         elif seconds > 0:
             self.pauses.append(seconds)
             self.skip(seconds)
@@ -57,6 +58,16 @@ class SkippingClock(Clock):
         while self._now < due and not event.wait(_GLANCE):
             pass
         return event.is_set()
+
+    def _sleep_in_background(self, seconds):
+        """It waits for the run's own pauses, unless the run has none left and is waiting for it in turn."""
+        due = self._due[threading.current_thread()] = self._now + seconds
+        seen, since = self._now, time.monotonic()
+        while self._now < due and time.monotonic() - since < _IDLE:
+            time.sleep(_GLANCE)
+            if self._now != seen:
+                seen, since = self._now, time.monotonic()
+        self._move_to(due)
 
     def _move_to(self, moment):
         if moment > self._now:
