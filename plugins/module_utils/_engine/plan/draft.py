@@ -6,8 +6,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field
 
 from ..model import NO_NAMES, Names, Vm
-from ..steps import Blocker, Terms
-from ..steps import Step as Step
+from ..steps import Blocker, Step, Terms
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -7,18 +7,10 @@ from collections.abc import Iterable
 from dataclasses import replace
 
 from ..fit import resources
-from ..model import Fleet, Host, Marks, Vm
+from ..model import Fleet, Host, Vm
 from ..speed import altered, without_collection
 from ..steps import DeleteVm, HostStep, Step, Terms, VmStep
 from ..steps.tag import ready
-
-
-def marks_after(terms: Terms, vm: Vm, step: Step) -> Marks:
-    return step.marks_after(terms, vm) if isinstance(step, VmStep) else vm.marks
-
-
-def host_after(terms: Terms, host: Host, step: Step) -> Host:
-    return (step.host_after(terms, host) if isinstance(step, HostStep) else None) or host
 
 
 @without_collection()
