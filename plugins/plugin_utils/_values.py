@@ -22,12 +22,12 @@ def from_text(value: object, name: str, default: object = None) -> object:
 def _parsed(text: str, name: str) -> object:
     # Ansible compiles whatever a plugin imports on every run, and most runs have no text to read.
     from ..module_utils._engine.formats.json_text import NotJsonError, read_json
-    from ..module_utils._providers.file_yaml import read_yaml
+    from ..module_utils._providers.common.yaml_loader import read_yaml
 
     try:
         return _plain(read_json(text, name))
     except NotJsonError:
-        return _plain(read_yaml(text, name))
+        return _plain(read_yaml(text.encode(), name))
 
 
 def _plain(value: Any) -> Any:

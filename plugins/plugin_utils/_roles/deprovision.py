@@ -6,8 +6,9 @@ from typing import Any
 
 from .deletions import deletions
 from .release import release_notes, release_options
-from .run import Result, Run, is_blocked, keeping
+from .run import Result, Run, is_blocked
 from .stages import Stage, Step
+from .task_files import keeping
 
 _FACT = "berth_deprovision_result"
 

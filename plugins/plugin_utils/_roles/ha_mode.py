@@ -8,7 +8,8 @@ from functools import partial
 from ...module_utils._providers.common import clock
 from .hooks import Hooks
 from .run import Result, Run, TaskFailedError, refusal
-from .stages import Stage, Step, Tasks
+from .stages import Stage, Step
+from .task_files import Tasks
 
 _POLL_SECONDS = 3
 

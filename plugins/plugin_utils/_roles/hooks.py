@@ -8,7 +8,8 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from .settings import Settings
-from .stages import Stage, Tasks
+from .stages import Stage
+from .task_files import Tasks
 
 Vm = Mapping[str, Any]
 Call = dict[str, Any]

@@ -8,9 +8,10 @@ from functools import partial
 from typing import Any, ClassVar
 
 from .hooks import AFTER_MOVE, BEFORE_MOVE, Hooks, Vm
-from .run import Result, Run, keeping
+from .run import Result, Run
 from .settings import Settings
 from .stages import Stage, Step
+from .task_files import keeping
 
 
 def names(things: Iterable[Vm]) -> list[str]:

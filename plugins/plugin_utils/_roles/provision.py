@@ -8,9 +8,10 @@ from typing import Any
 
 from .inventory_names import new_vm_names
 from .policies import with_optional_overrides
-from .run import Result, Run, keeping, refusal
+from .run import Result, Run, refusal
 from .settings import Settings
-from .stages import Stage, Step, Tasks
+from .stages import Stage, Step
+from .task_files import Tasks, keeping
 
 _FACT = "berth_provision_result"
 _POOL_OPTIONS = (

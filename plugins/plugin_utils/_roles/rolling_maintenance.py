@@ -13,9 +13,10 @@ from .hooks import AFTER_MOVE, AFTER_RESTORE, BEFORE_DRAIN, BEFORE_MOVE, DONE_CH
 from .moves import Mover, names
 from .policies import with_optional_overrides
 from .restore import Restore
-from .run import Result, Run, keeping, refusal
-from .stages import Stage, Step, Tasks
+from .run import Result, Run, refusal
+from .stages import Stage, Step
 from .survey import Survey
+from .task_files import Tasks, keeping
 
 HOOK_VARIABLES = (MAINTENANCE_TASKS, DONE_CHECK, BEFORE_DRAIN, BEFORE_MOVE, AFTER_MOVE, AFTER_RESTORE)
 

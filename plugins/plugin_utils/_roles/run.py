@@ -10,7 +10,7 @@ from typing import Any
 
 from .._terminal.layout import outcome
 from .settings import Settings
-from .stages import Tasks
+from .task_files import Tasks, keeping
 
 Result = dict[str, Any]
 
@@ -124,8 +124,3 @@ class Run:
         data = {"berth_plan": plan if self.dry_run else {}}
         self.report["ansible_stats"] = {"data": data, "per_host": False, "aggregate": False}
         return self.keep(fact, result)
-
-
-def keeping(fact: str) -> Tasks:
-    """The stage that sets a fact to the result which the step before it has handed over."""
-    return Tasks(f"Keep the result in {fact}", "keep", {"fact": fact})

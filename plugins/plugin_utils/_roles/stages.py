@@ -2,12 +2,12 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
-if TYPE_CHECKING:
-    from .run import Run
+from .run import Run
+from .task_files import Tasks
 
 
 @dataclass(frozen=True)
@@ -20,15 +20,6 @@ class Step:
     title: str
     work: Callable[[Run], Sequence[Stage] | None]
     plans: bool = False
-
-
-@dataclass(frozen=True)
-class Tasks:
-    """What only Ansible can do. The task file `file` finds `given` in `__berth_now`."""
-
-    title: str
-    file: str
-    given: Mapping[str, Any] = field(default_factory=dict)
 
 
 Stage = Step | Tasks
