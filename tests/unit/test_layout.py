@@ -3,6 +3,8 @@
 import ast
 import re
 import sys
+from collections import defaultdict
+from graphlib import CycleError, TopologicalSorter
 from importlib import import_module
 from pathlib import Path
 
@@ -37,6 +39,50 @@ def test_imports_point_one_way(layer):
 
     assert layer in set(imports(layer))
     assert set(imports(layer)) & forbidden == set()
+
+
+def imported_files(path):
+    """The files that a file's relative imports name, wherever in it they stand."""
+    for node in ast.walk(ast.parse(path.read_text())):
+        if isinstance(node, ast.ImportFrom) and node.level:
+            base = path.parents[node.level - 1].joinpath(*(node.module or "").split("."))
+            for name in (alias.name for alias in node.names):
+                choices = (base / f"{name}.py", base / name / "__init__.py", base.with_suffix(".py"))
+                yield next(filter(Path.exists, choices), base / "__init__.py")
+
+
+def import_cycle(root):
+    """A cycle among the entries of some folder. An import into or out of a package counts for the whole package."""
+    graph = defaultdict(set)
+    for path in root.rglob("*.py"):
+        for other in imported_files(path):
+            ours, theirs = path.relative_to(root).parts, other.relative_to(root).parts
+            depth = next((at + 1 for at, (a, b) in enumerate(zip(ours, theirs, strict=False)) if a != b), 0)
+            if depth:
+                graph["/".join(ours[:depth])].add("/".join(theirs[:depth]))
+    try:
+        TopologicalSorter(graph).prepare()
+    except CycleError as error:
+        return set(error.args[1])
+    return set()
+
+
+def test_no_files_or_packages_import_each_other():
+    assert import_cycle(ROOT / "plugins") == set()
+
+
+def test_a_cycle_is_found_between_packages_and_under_type_checking(tmp_path):
+    sources = {
+        "a/one.py": "from ..b import two",
+        "a/three.py": "",
+        "b/two.py": "",
+        "b/four.py": "if TYPE_CHECKING:\n    from ..a.three import Thing",
+    }
+    for name, source in sources.items():
+        (tmp_path / name).parent.mkdir(exist_ok=True)
+        (tmp_path / name).write_text(source)
+
+    assert import_cycle(tmp_path) == {"a", "b"}
 
 
 def test_the_engine_uses_the_standard_library_alone_and_no_io_clock_or_provider():
