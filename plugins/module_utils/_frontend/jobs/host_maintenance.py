@@ -1,4 +1,4 @@
-"""The work of the modules that are about hosts: host_maintenance and fleet_info."""
+"""The work of the module host_maintenance."""
 
 from __future__ import annotations
 

@@ -1,8 +1,8 @@
 """Packing: a host for as many VMs as possible, or as few hosts as possible for all of them.
 
-Three methods take turns, until a packing meets a bound (pack_bounds) or the budget is spent: a complete search for
-small problems (pack_exact), packing from scratch (pack_fill) and a local search (pack_eject). pack_fit and
-pack_shrink apply them to the two goals; this file decides their order and their shares of the budget.
+Three methods take turns, until a packing meets a bound (bounds.py) or the budget is spent: a complete search for
+small problems (exact.py), packing from scratch (fill.py) and a local search (eject.py). fit.py and
+shrink.py apply them to the two goals; this file decides their order and their shares of the budget.
 """
 
 from __future__ import annotations
@@ -16,8 +16,6 @@ from .shrink import FewestHosts
 
 # The most work for any batch, and the most once it is proved that not all of it fits.
 MOST_WORK = 850_000
-# Beyond this many items, setting a method up is much of its cost.
-HUGE = 3_000
 HOPELESS_WORK = 150_000
 # Beyond this many items, setting a method up is much of its cost.
 HUGE = 3_000
