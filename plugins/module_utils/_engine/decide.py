@@ -11,6 +11,7 @@ from .formats.plans import Plan
 from .goals.goal import Goal
 from .model import Fleet
 from .model.policy import Policy
+from .plan.copies import with_copies
 from .plan.draft import Draft
 from .plan.effects import fleet_after
 from .plan.ordering import joined
@@ -52,7 +53,7 @@ class Decision:
 @without_collection()
 def decide(fleet: Fleet, policy: Policy, goal: Goal, saved: Saved | None = None) -> Decision:
     """Plans for a fleet that the policy has already been applied to."""
-    recovery = verified(resume(fleet, policy, goal))
+    recovery = with_copies(verified(resume(fleet, policy, goal)))
     draft = goal.draft(fleet_after(recovery, recovery.steps) if recovery.steps else fleet, policy)
     if saved:
         try:
@@ -61,11 +62,12 @@ def decide(fleet: Fleet, policy: Policy, goal: Goal, saved: Saved | None = None)
             if error.code != "stale_plan" or not saved.replan or saved.only_steps is not None:
                 raise
             draft = replace(draft, warnings=("the plan no longer held, so a new one was made", *draft.warnings))
-    return Decision(recovery, verified(draft))
+    return Decision(recovery, with_copies(verified(draft)))
 
 
 def _follow(saved: Saved, recovery: Draft, fresh: Draft) -> Decision:
     draft, done = reconcile(saved.plan, fresh)
+    draft = with_copies(draft, done)
     if draft.policy.keep_failover and not draft.draining:
         _require_failover(draft, [step for step in draft.steps if isinstance(step, CreateVm) and step.id not in done])
     if saved.only_steps is None:

@@ -11,9 +11,11 @@ from .._engine.fit.resources import capacity_of
 from .._engine.formats.marks import write_marks
 from .._engine.formats.plans import write_step
 from .._engine.model import Fleet, Host, Vm
+from .._engine.model.move_cost import Copies
 from .._engine.model.offer import Hardware
+from .._engine.model.units import show_data
 from .._engine.plan.effects import fleet_after
-from .._engine.steps import AddHost, Blocker, Step
+from .._engine.steps import AddHost, Blocker, Step, copied_by
 from .._execution.executor import Report
 from .._execution.run import Run
 
@@ -40,7 +42,7 @@ def of_run(run: Run, succeeded: bool) -> dict[str, Any]:
     }
     if succeeded:
         result["diff"] = _diff(decision, effective)
-        result["summary"] = summary("Plan" if previewed else "Done", effective, plan.blockers)
+        result["summary"] = summary(previewed, effective, plan.blockers)
         result["summary"] += "".join(f"\nAdvice: {line}" for line in run.journal.advice)
     return result | notes
 
@@ -56,12 +58,19 @@ def _step(report: Report) -> dict[str, Any]:
     return {key: value for key, value in values.items() if value is not None}
 
 
-def summary(title: str, steps: Sequence[Step], blockers: Sequence[Blocker]) -> str:
+def summary(previewed: bool, steps: Sequence[Step], blockers: Sequence[Blocker]) -> str:
     counts = Counter(step.action for step in steps)
     tally = ", ".join(f"{count} {action}{'s' if count > 1 else ''}" for action, count in counts.items())
+    title, data = ("Plan", "Data to copy") if previewed else ("Done", "Data copied")
     lines = [f"{title}: {tally}" if steps else "Nothing can be done." if blockers else "Nothing to do."]
-    lines += shortened([f"{step.id or '':>3}  {step.describe()}" for step in steps])
+    lines += shortened([f"{step.id or '':>3}  {step.describe()}{_copying(step.copies)}" for step in steps])
+    if (copies := copied_by(steps)) and copies.total:
+        lines.append(f"{data}: {copies}")
     return "\n".join(lines + shortened([f"Blocked: {blocker.message}" for blocker in blockers]))
+
+
+def _copying(copies: Copies | None) -> str:
+    return f", {show_data(copies.total)}" if copies and copies.total else ""
 
 
 def shortened(lines: list[str]) -> list[str]:

@@ -14,7 +14,7 @@ Values = Mapping[str, Any]
 # Ansible compiles whatever a plugin imports on every run, so this file keeps clear of the engine's steps and model.
 POWER_OFF = "power_off"
 
-_HEADINGS = ("#", "Action", "VM", "Host", "Note")
+_HEADINGS = ("#", "Action", "VM", "Host", "Copies", "Note")
 _LISTED_STEP = re.compile(r"[ \d]{3,}  \S|and \d+ more$")
 # The others, such as `drain` in a drain, tell the reader nothing.
 _REASONS = {
@@ -57,7 +57,15 @@ def _table(steps: Sequence[Values]) -> list[str]:
 def _row(step: Values) -> tuple[str, ...]:
     where = f"{step['from']} -> {step['to']}" if "to" in step else step.get("host", "")
     action = "power off" if step.get("mode") == POWER_OFF else step["action"]
-    return str(step.get("id", "")), action, step.get("vm", ""), where, ", ".join(filter(None, _notes(step)))
+    notes = ", ".join(filter(None, _notes(step)))
+    return str(step.get("id", "")), action, step.get("vm", ""), where, _copied(step), notes
+
+
+def _copied(step: Values) -> str:
+    from ...module_utils._engine.model.units import show_data
+
+    total = sum(step.get("copies", {}).values())
+    return show_data(total) if total else ""
 
 
 def _notes(step: Values) -> Iterator[str | None]:

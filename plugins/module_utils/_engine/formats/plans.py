@@ -6,7 +6,8 @@ from dataclasses import dataclass
 from typing import Any
 
 from ..errors import InputError
-from ..steps import ACTIONS, Blocker, Step
+from ..model.move_cost import Copies
+from ..steps import ACTIONS, Blocker, Step, copied_by
 from ..text import is_starred
 from . import fields, sizing, verbatim
 
@@ -26,6 +27,7 @@ class Plan:
             "site": self.site,
             **({"site_name": self.site_name} if self.site_name else {}),
             "steps": [write_step(step) for step in self.steps],
+            **({"copies": copies.stated()} if (copies := copied_by(self.steps)) else {}),
             "blockers": [blocker.as_dict() for blocker in self.blockers],
         }
         return verbatim.with_list(document)
@@ -40,6 +42,10 @@ def _action(value: object, path: str) -> str:
     return fields.choice([name for name, kind in ACTIONS.items() if kind.is_stored])(value, path)
 
 
+def _copies(value: object, path: str) -> Copies:
+    return Copies(**fields.record(value, path, dict.fromkeys(("memory", "disk"), fields.integer())))
+
+
 _MODES = tuple(dict.fromkeys(mode for kind in ACTIONS.values() for mode in kind.modes))
 # The keys of all actions, in the order in which they are written.
 _STEP_KEYS: dict[str, fields.Reader[Any]] = {
@@ -52,6 +58,7 @@ _STEP_KEYS: dict[str, fields.Reader[Any]] = {
     **dict.fromkeys(("offer", "zone"), fields.name),
     "minimum_hours": fields.integer(1),
     "reason": fields.name,
+    "copies": _copies,
     "after": fields.items(fields.integer(1)),
 }
 _FIELDS = {key: key for key in _STEP_KEYS} | {"from": "source", "to": "target"}
@@ -72,15 +79,17 @@ def read_plan(value: object, path: str = "plan") -> Plan:
         "site": fields.name,
         "site_name": fields.name,
         "steps": fields.items(_step),
+        "copies": _copies,
         "blockers": fields.items(_blocker),
     }
     values = fields.record(value, path, keys, required=("version", "site"))
-    del values["version"]
+    fields.take(values, ("version", "copies"))  # the total follows from the steps
     return Plan(**values)
 
 
 def write_step(step: Step) -> dict[str, Any]:
     values = {**vars(step), "action": step.action, "size": step.size and step.size.stated(), "after": list(step.after)}
+    values["copies"] = step.copies and step.copies.stated()
     return {key: value for key, name in _FIELDS.items() if (value := values.get(name)) is not None}
 
 

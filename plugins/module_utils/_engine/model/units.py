@@ -77,3 +77,11 @@ def show_cpu(cpu: int) -> str:
 def show_mib(mib: int) -> str:
     """Never rounded: `16 GiB free, 16 GiB wanted` would explain nothing."""
     return f"{gib(mib)} GiB" if mib % 256 == 0 and (mib == 0 or mib >= GIB) else f"{mib} MiB"
+
+
+def show_data(mib: int) -> str:
+    """An amount to copy. It is rounded, since it is an estimate."""
+    if mib < GIB:
+        return f"{mib} MiB"
+    amount, unit = (mib / GIB, "GiB") if mib < GIB * GIB else (mib / GIB / GIB, "TiB")
+    return f"{amount:,.1f}".removesuffix(".0") + f" {unit}"

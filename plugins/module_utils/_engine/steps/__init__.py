@@ -12,7 +12,7 @@ from .on_host import HostStep
 from .on_vm import ExistingVmStep, InPlace, VmStep
 from .power import POWER_OFF, StartVm, StopVm
 from .resize import ResizeVm
-from .step import Now, Step, Subject
+from .step import Now, Step, Subject, copied_by
 from .tag import TagVm
 from .terms import Terms
 
@@ -45,5 +45,6 @@ __all__ = [
     "UncordonHost",
     "UpdateHost",
     "VmStep",
+    "copied_by",
     "step_to_get",
 ]

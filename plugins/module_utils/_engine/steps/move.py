@@ -5,6 +5,7 @@ from __future__ import annotations
 from dataclasses import dataclass, field, replace
 
 from ..model import NO_NAMES, Marks, Vm
+from ..model.move_cost import Copies
 from ..speed import altered
 from .on_vm import ExistingVmStep
 from .step import Now, Step
@@ -28,6 +29,7 @@ class MoveVm(ExistingVmStep):
     target: str = field()
     mode: str = field()
     reason: str = field()
+    copies: Copies | None = field(default=None, compare=False)
 
     @classmethod
     def to(cls, vm: Vm, target: str, reason: str, mode: str | None = None) -> MoveVm:

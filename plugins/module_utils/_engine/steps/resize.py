@@ -6,6 +6,7 @@ from collections.abc import Collection
 from dataclasses import dataclass, field, replace
 
 from ..model import Marks, Size, Vm
+from ..model.move_cost import Copies
 from ..speed import altered
 from .move import MODES
 from .on_vm import ExistingVmStep
@@ -29,6 +30,7 @@ class ResizeVm(ExistingVmStep):
     host: str | None = None
     source: str | None = None
     target: str | None = None
+    copies: Copies | None = field(default=None, compare=False)
 
     @classmethod
     def to(cls, vm: Vm, size: Size, mode: str, target: str | None = None) -> ResizeVm:

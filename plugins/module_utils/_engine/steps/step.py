@@ -8,6 +8,7 @@ from dataclasses import MISSING, dataclass, field, fields, replace
 from typing import Any, ClassVar, Protocol
 
 from ..model import Names, Size, Vm
+from ..model.move_cost import Copies
 from .terms import Terms
 
 Subject = tuple[str | None, ...]
@@ -40,6 +41,7 @@ class Step(ABC):
     mode: str | None = field(default=None, init=False)
     size: Size | None = field(default=None, init=False)
     reason: str | None = field(default=None, init=False)
+    copies: Copies | None = field(default=None, init=False)
 
     @classmethod
     def keys(cls, given: Collection[str]) -> tuple[set[str], set[str]]:
@@ -105,6 +107,12 @@ class Step(ABC):
     @property
     def is_optional_move(self) -> bool:
         return False
+
+
+def copied_by(steps: Iterable[Step]) -> Copies | None:
+    """What these steps copy in all, if any of them takes a VM to another host."""
+    each = [step.copies for step in steps if step.copies]
+    return sum(each, Copies()) if each else None
 
 
 class Now(Protocol):

@@ -8,7 +8,8 @@ from xml.etree.ElementTree import Element
 
 from ..._engine.analysis.failover import without_second_copy
 from ..._engine.forecast import Forecast, State
-from ..._engine.steps import ACTIONS, CordonHost, HostStep, MoveVm, StartVm, Step, UncordonHost
+from ..._engine.model.units import show_data
+from ..._engine.steps import ACTIONS, CordonHost, HostStep, MoveVm, StartVm, Step, UncordonHost, copied_by
 from ..words import counted, in_order, some
 from .markup import tag
 
@@ -70,6 +71,9 @@ def tiles(forecast: Forecast) -> Element:
             _tile("steps", "Steps", f"{len(steps):,}", _tally(steps) or "no VM is touched"),
             _tile("steps", "VMs that go down", f"{len(harmed):,}", kinds or "no downtime", "warn" if harmed else ""),
         ]
+        if (copies := copied_by(steps)) and copies.total:
+            disk = f"{show_data(copies.disk)} of it is disk" if copies.disk else "all of it is memory"
+            first.append(_tile("steps", "Data to copy", show_data(copies.total), disk))
     violations = _audit(forecast, lambda state: {one.message for one in state.violations}, "no rule is broken", "")
     safe = "but some VMs have no second copy" if without_second_copy(forecast.after.fleet) else "any one host can fail"
     risk = _audit(forecast, lambda state: set(state.at_risk), safe, "cannot be lost")
@@ -88,8 +92,10 @@ def in_words(forecast: Forecast, heading: str) -> list[str]:
     size = f"{counted(len(fleet.hosts), 'host')}, {counted(len(fleet.vms), 'VM')}"
     first = f"{heading}: {_tally(pending(forecast)) or verdict(forecast)}" if plan else f"{heading}: {size}"
     states = (forecast.before, forecast.after) if plan else (forecast.before,)
+    copies = copied_by(pending(forecast))
     return [
         first,
+        *([f"Data to copy: {copies}"] if copies and copies.total else []),
         *(f"Blocked: {blocker.message}" for blocker in (plan.blockers if plan else ())),
         f"Violations: {' -> '.join(str(len(state.violations)) for state in states)}",
         f"Hosts at risk (N+1): {' -> '.join(str(len(state.at_risk)) for state in states)}",

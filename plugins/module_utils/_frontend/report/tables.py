@@ -8,6 +8,7 @@ from xml.etree.ElementTree import Element
 from ..._engine.analysis.failover import without_second_copy
 from ..._engine.forecast import Forecast, State
 from ..._engine.formats.plans import Plan
+from ..._engine.model.units import show_data
 from ..._engine.steps import AddHost, Step
 from .. import words
 from .markup import Content, section, table, tag
@@ -32,7 +33,8 @@ def steps(forecast: Forecast, plan: Plan, link: Link) -> Element:
     if not plan.steps:
         return section("steps", "Steps", tag("p", "The plan has none."))
     rows = (_step(forecast, step, link) for step in plan.steps)
-    return section("steps", "Steps", table(["#", "Action", "VM", "Size", "Where", "How", "Why", "Waits for"], rows))
+    headings = ["#", "Action", "VM", "Size", "Where", "How", "Copies", "Why", "Waits for"]
+    return section("steps", "Steps", table(headings, rows))
 
 
 def _step(forecast: Forecast, step: Step, link: Link) -> list[Content]:
@@ -47,6 +49,7 @@ def _step(forecast: Forecast, step: Step, link: Link) -> list[Content]:
         words.size(size) if size else None,
         tag("span", link(step.source), " → ", link(step.target)) if step.target else link(step.host),
         tag("span.badge.warn", _HARMS[step.harm]) if step.harm else _MODES.get(step.mode or "", step.mode),
+        tag("span", show_data(step.copies.total), title=str(step.copies)) if step.copies else None,
         _REASONS.get(reason, reason.replace("_", " ") if step.reason else reason),
         words.some([str(id) for id in step.after], 4),
     ]

@@ -1,0 +1,36 @@
+"""Notes on each step of a plan the data that it copies."""
+
+from __future__ import annotations
+
+from collections.abc import Collection
+from dataclasses import replace
+
+from ..model import Vm
+from ..model.move_cost import Copies, disk_to_copy
+from ..speed import altered
+from ..steps import Step
+from .draft import Draft
+
+
+def with_copies(draft: Draft, done: Collection[int] = ()) -> Draft:
+    """The figures come from the site, whatever a saved plan says. Only its steps that are `done` keep their own."""
+    changed: dict[str, Vm] = {}
+
+    def noted(step: Step) -> Step:
+        if step.id in done or not (step.size or step.target) or not (vm := step.vm_in(draft)):
+            return step
+        vm = changed.get(vm.id, vm)
+        memory = step.size.memory if step.size and step.mode != "pending" else vm.memory
+        changed[vm.id] = _on(altered(vm, memory=memory), step.target or vm.host)
+        if not step.target:
+            return step
+        disk = disk_to_copy(draft.fleet, vm, step.target) if vm.host != step.target else 0
+        return altered(step, copies=Copies(vm.memory if step.mode == "live" else 0, disk))
+
+    return replace(draft, steps=tuple(map(noted, draft.steps)))
+
+
+def _on(vm: Vm, host: str) -> Vm:
+    """The disks of a replicated VM stay behind, as a replica for its way back."""
+    replicas = vm.mobility.replicas
+    return altered(vm, host=host, mobility=altered(vm.mobility, replicas=replicas and replicas | {vm.host}))
