@@ -10,6 +10,7 @@ from .._engine.errors import BerthError
 from .._engine.formats import fields
 from .._engine.goals.scope import Scope
 from .._engine.model import Cordon, Fleet, Host, Image, Marks, Names, Size, Sizing, Usage, Vm
+from .._engine.model.measured import Recording
 from .._engine.model.offer import Hardware
 from .._engine.model.request import Request
 from .._engine.model.size import Windows
@@ -154,6 +155,23 @@ class HasUsage(Protocol):
 
     def usage(self, vms: Sequence[Vm], windows: Windows) -> dict[str, Usage]:
         """By id, for VMs of the last `read`. One that has no history is left out."""
+
+
+@runtime_checkable
+class HasLoad(Protocol):
+    """A provider that measures how busy its hosts and VMs are, over the last `window` seconds or what it has of them.
+
+    Whatever has no figures is left out. A history that cannot be read is a warning, and never an error.
+    """
+
+    def host_loads(self, hosts: Names, window: int) -> dict[str, Recording]:
+        """By name: all that each host used, had it always run the VMs that the last `read` found running on it.
+
+        A VM that has moved must count on its new host alone, or a second rebalance would relieve the old one again.
+        """
+
+    def vm_loads(self, vms: Sequence[Vm], window: int) -> dict[str, Recording]:
+        """By id, for running VMs of the last `read`, at the same times as the hosts' samples."""
 
 
 @runtime_checkable
