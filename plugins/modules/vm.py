@@ -82,6 +82,10 @@ placements:
   description: Each VM's name and its host's. Empty for O(state=absent).
   returned: success
   type: dict
+explanation:
+  description: For each VM that this plan places, a sentence on why it goes where it does.
+  returned: success
+  type: dict
 vms:
   description: The VMs, in the order that they were asked for. Empty for O(state=absent).
   returned: success

@@ -90,9 +90,9 @@ class Provision:
             self._result["summary"] = _UNPLANNED
             run.show(_UNPLANNED.splitlines())
         else:
-            # A saved plan has chosen already, and a fresh choice might differ from it.
+            # A saved plan has chosen already, and a fresh choice might differ from it. A preview has its own reasons.
             # Only `vm` may refuse, since it can make room: it waits for other runs, and releases idle hosts.
-            if not options["plan"]:
+            if not options["plan"] and not run.dry_run:
                 run.call("vm_host_select", _wanted(settings), shown=True, tolerate=lambda _: True)
             self._keep(run.call("vm", options, shown=True))
         return self._following_up(run)

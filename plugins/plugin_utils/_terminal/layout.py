@@ -37,7 +37,12 @@ def outcome(result: Values, planned: bool) -> list[str]:
     if not result.get("steps"):
         return [*site, *lines]
     pending = [step for step in result["steps"] if planned and step["state"] == "pending"]
-    return [*site, *lines[:1], *_table(pending), *dropwhile(_LISTED_STEP.match, lines[1:])]
+    return [
+        *site,
+        *lines[:1],
+        *_table(pending, result.get("explanation", {})),
+        *dropwhile(_LISTED_STEP.match, lines[1:]),
+    ]
 
 
 def site_line(plan: Values) -> str:
@@ -45,20 +50,26 @@ def site_line(plan: Values) -> str:
     return f"Site: {plan['site_name']} ({plan['site']})" if plan.get("site_name") else f"Site: {plan['site']}"
 
 
-def _table(steps: Sequence[Values]) -> list[str]:
+def _table(steps: Sequence[Values], explanation: Values) -> list[str]:
     if not steps:
         return []
     width = max(len(str(step.get("id", ""))) for step in steps)
-    rows = [_HEADINGS, *map(_row, steps)]
+    rows = [_HEADINGS, *(_row(step, explanation) for step in steps)]
     used = [column for column in zip(*rows, strict=True) if any(column[1:])]
     return [f"  {line}" for line in _aligned([(a.rjust(width), *rest) for a, *rest in zip(*used, strict=True)])]
 
 
-def _row(step: Values) -> tuple[str, ...]:
+def _row(step: Values, explanation: Values) -> tuple[str, ...]:
     where = f"{step['from']} -> {step['to']}" if "to" in step else step.get("host", "")
     action = "power off" if step.get("mode") == POWER_OFF else step["action"]
-    notes = ", ".join(filter(None, _notes(step)))
+    notes = ", ".join(filter(None, [*_notes(step), _why_there(step, explanation)]))
     return str(step.get("id", "")), action, step.get("vm", ""), where, _copied(step), notes
+
+
+def _why_there(step: Values, explanation: Values) -> str:
+    """A new VM's sentence, without the host that it starts with and the room that it ends with."""
+    sentence: str = explanation.get(step["vm"], "") if step["action"] == "create" else ""
+    return sentence.partition(";")[0].removeprefix(f"{step.get('host')}, ")
 
 
 def _copied(step: Values) -> str:

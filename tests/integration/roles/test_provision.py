@@ -26,6 +26,14 @@ def test_check_mode_publishes_a_plan_that_a_later_run_applies(player, site):
     assert (applied.stats, applied.modules) == ({"berth_plan": {}}, ["vm", "cp_tag"])
 
 
+def test_a_preview_plans_once_and_says_why_each_vm_goes_where_it_does(player):
+    preview = player.run("provision", check=True, berth_vms=VMS)
+
+    notes = {row.split()[2]: row.split(maxsplit=4)[4] for row in preview.text.splitlines() if "  create  " in row}
+    spread = "by spread of control plane prod, then most room"
+    assert (preview.modules[0], notes) == ("vm", {"bastion": "by most room", "cp-1": spread, "cp-2": spread})
+
+
 def test_existing_members_are_marked_first_and_once(player):
     first, second = (player.run("provision", berth_vms=VMS, berth_control_planes='{"prod": ["db-1"]}') for _ in "12")
 

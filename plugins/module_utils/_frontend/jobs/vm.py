@@ -40,6 +40,7 @@ def ensure(call: Call) -> None:
     surplus = _surplus(fleet, requests)
     call.result |= {
         "placements": placements(found),
+        "explanation": {name: why for name, why in decision.draft.findings.explanation.items() if name in created},
         "hosts": hosts_of(fleet, found),
         "emptied_hosts": [host.name for host in emptied_hosts(fleet, decision.draft.serving, decision.draft.fleet)],
         "vms": [_described(request, vm, vm.name in created) for request, vm in found],
