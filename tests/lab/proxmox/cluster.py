@@ -358,6 +358,7 @@ class Cluster(State):
     def _advance_ceph(self) -> None:
         if self.ceph:
             self.ceph.advance()
+        self.watcher.look()
 
     def settle(self, timeout: float = 10) -> None:
         """Run tasks and HA to their end without waiting for the clock, then refresh the samples."""

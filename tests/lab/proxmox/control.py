@@ -32,6 +32,7 @@ def snapshot(cluster: Cluster) -> Json:
             for name, node in cluster.nodes.items()
         },
         "ceph": cluster.ceph and {"clean": cluster.ceph.clean, "flags": sorted(cluster.ceph.flags)},
+        "outages": [outage.what for outage in cluster.watcher.outages],
         "writes": len(cluster.writes),
         "migrations": [asdict(migration) for migration in cluster.migrations],
     }

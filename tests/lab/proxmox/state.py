@@ -28,6 +28,7 @@ from lab.proxmox.model import (
 from lab.proxmox.samples import Samples
 from lab.proxmox.tasks import Tasks
 from lab.proxmox.volumes import Space
+from lab.proxmox.watcher import Watcher
 
 MAPPING_KINDS = {"hostpci": "pci", "usb": "usb", "virtiofs": "dir"}
 
@@ -73,6 +74,7 @@ class State:
         self.tasks = Tasks(self)
         self.samples = Samples(self)
         self.ha = Manager(self)
+        self.watcher = Watcher(self)
 
         self.token = self.access.add_token("root@pam!lab", {"/": ALL_PRIVILEGES})
         self.user = self.access.user.name

@@ -25,7 +25,7 @@ PROCESS = f"pid serial {PRESSURE} pressurememoryfull pressurememorysome"
 UNMODELLED = {
     "8.4.21/rrddata-hour": "disk netin netout",
     "9.2.11/ceph-osd-tree": "apply_latency_ms bytes_used ceph_version ceph_version_short commit_latency_ms "
-    "crush_weight device_class flags in leaf osdtype percent_used pgs reweight total_space version",
+    "flags leaf osdtype percent_used pgs reweight total_space version",
     "9.2.11/mapping-pci": "digest",
     "9.2.11/node-lxc": "maxswap swap",
     "9.2.11/node-qemu": PROCESS,

@@ -1,4 +1,4 @@
-"""Ceph's status and flags."""
+"""Ceph's status, daemons, pools and flags."""
 
 from __future__ import annotations
 
@@ -13,7 +13,7 @@ def _ceph(call: Call) -> Ceph:
     ceph = call.cluster.ceph
     if ceph is None or call.node not in ceph.nodes:
         raise ApiError("binary not installed: /usr/bin/ceph-mon")
-    if len(ceph.quorum) * 2 <= len(ceph.monitors):
+    if not ceph.has_quorum:
         raise ApiError("got timeout")
     return ceph
 
@@ -35,6 +35,24 @@ def osds(call: Call) -> Json:
 def daemons(call: Call) -> list[Json]:
     call.need("/", "Sys.Audit", "Datastore.Audit")
     return _ceph(call).daemons(call.path.rpartition("/")[2])
+
+
+@route("GET /nodes/{node}/ceph/pool")
+def pools(call: Call) -> list[Json]:
+    call.need("/", "Sys.Audit", "Datastore.Audit")
+    return _ceph(call).pool_rows()
+
+
+@route("GET /nodes/{node}/ceph/crush")
+def crush(call: Call) -> str:
+    call.need("/", "Sys.Audit", "Datastore.Audit")
+    return _ceph(call).crush_text()
+
+
+@route("GET /cluster/ceph/metadata")
+def metadata(call: Call) -> Json:
+    call.need("/", "Sys.Audit", "Datastore.Audit")
+    return _ceph(call).metadata()
 
 
 @route("GET /nodes/{node}/ceph/cfg/db")
