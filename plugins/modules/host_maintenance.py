@@ -6,7 +6,7 @@ from __future__ import annotations
 
 DOCUMENTATION = r"""
 module: host_maintenance
-short_description: Cordon, drain or restore hosts
+short_description: Cordon, drain, restore or forget hosts
 description:
   - Empties hosts for maintenance and brings them back, honouring the rules stored on each VM.
   - A drain that cannot finish changes nothing, and lists every blocker.
@@ -22,9 +22,11 @@ options:
       - V(drained) cordons them and moves their VMs off. The hosts then count as down, for every quorum.
       - V(in_service) lifts the cordon of O(owner). Once no cordon is left, it starts the VMs that a drain stopped
         and returns those that it moved.
+      - V(absent) forgets hosts that have left the site. Every owner's cordon goes, and so do the homes that point
+        to them. It removes no host, and refuses one that is still there.
     type: str
     required: true
-    choices: [cordoned, drained, in_service]
+    choices: [cordoned, drained, in_service, absent]
   owner:
     description: Whose cordon is set or lifted. Other owners' cordons are left, and reported.
     type: str
@@ -124,7 +126,8 @@ RETURN = r"""
 hosts:
   description:
     - The hosts afterwards, each with C(name), C(online), C(cordons), C(native_maintenance) and the names of its C(vms).
-    - Its C(state) is V(in_service), V(cordoned), V(draining) (VMs run there, or may), V(drained) or V(released).
+    - Its C(state) is V(in_service), V(cordoned), V(draining) (VMs run there, or may), V(drained), V(released)
+      or V(absent).
     - It also has C(zone) and C(reserved_memory) in MiB. On AWS, in place of that, it has
       C(instance_type), C(instance_family), C(sockets) and C(cores).
   returned: success
@@ -190,7 +193,7 @@ from ..module_utils._frontend.runner import run_module
 SPEC: Spec = {
     **CHANGING,
     "hosts": {**LIST, "required": True},
-    "state": {"type": "str", "required": True, "choices": ["cordoned", "drained", "in_service"]},
+    "state": {"type": "str", "required": True, "choices": ["cordoned", "drained", "in_service", "absent"]},
     "owner": {"type": "str", "default": "manual"},
     "reason": {"type": "str"},
     "allow": LIST,

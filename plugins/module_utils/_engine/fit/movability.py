@@ -62,6 +62,11 @@ def out_of_reach(fleet: Fleet, vm: Vm) -> Obstacle | None:
     return None
 
 
+def can_only_be_rebuilt(vm: Vm) -> bool:
+    """Whether a replacement is its way to another host. That needs nothing of its own host, which may be dead."""
+    return vm.mobility.kind == "rebuild" and not (vm.mobility.busy or vm.half_made or _pinned(vm))
+
+
 def immobile(fleet: Fleet, vm: Vm) -> Obstacle | None:
     """Why Berth cannot move a VM for any purpose, whatever is allowed."""
     if obstacle := out_of_reach(fleet, vm) or _pinned(vm):

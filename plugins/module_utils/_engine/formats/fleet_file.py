@@ -17,7 +17,7 @@ from ..model import (
 )
 from ..speed import without_collection
 from . import fields, limits, verbatim
-from .hosts import read_host, write_host
+from .hosts import read_cordon, read_host, write_host
 from .parts import as_dataclass, stated
 from .storages import bodies_of_space, read_image, read_storage, write_image, write_storage
 from .vms import read_vm, write_vm
@@ -40,6 +40,7 @@ def read_fleet(value: object, path: str = "fleet") -> Fleet:
         "images": fields.items(read_image),
         "elastic": fields.boolean,
         "released": fields.names,
+        "stray_cordons": fields.by_name(fields.items(read_cordon)),
         "witness": as_dataclass(Witness, {"votes": fields.integer(), "online": fields.boolean}, "votes"),
     }
     values = fields.record(value, path, keys, required=["hosts"])
@@ -57,6 +58,7 @@ def read_fleet(value: object, path: str = "fleet") -> Fleet:
         witness=values.get("witness"),
         elastic=values.get("elastic", False),
         released=values.get("released", NO_NAMES),
+        stray_cordons=values.get("stray_cordons", {}),
         minimum_terms=values.get("minimum_terms", {}),
         site_name=values.get("site_name", ""),
     )
@@ -74,6 +76,7 @@ def write_fleet(fleet: Fleet) -> dict[str, Any]:
             images=[write_image(image) for image in fleet.images], witness=fleet.witness and asdict(fleet.witness)
         ),
         **stated(elastic=fleet.elastic, released=fleet.released, minimum_terms=dict(fleet.minimum_terms)),
+        **stated(stray_cordons={name: list(map(asdict, some)) for name, some in sorted(fleet.stray_cordons.items())}),
     }
     return verbatim.with_list(document)
 

@@ -42,7 +42,7 @@ def read_host(value: object, path: str) -> tuple[Host, int | None]:
         "purchase": read_plain_purchase,
         "former_vms": fields.names,
         "settings": fields.by_name(fields.boolean),
-        "cordons": fields.items(_read_cordon),
+        "cordons": fields.items(read_cordon),
         "votes": fields.integer(),
     }
     values = fields.record(value, path, keys, required=["name"])
@@ -82,7 +82,7 @@ def write_host(host: Host) -> dict[str, Any]:
     }
 
 
-_read_cordon = as_dataclass(
+read_cordon = as_dataclass(
     Cordon, {"owner": fields.name, "reason": fields.text, "drained": fields.boolean, "native": fields.boolean}
 )
 _read_load = as_dataclass(Load, {"vms": fields.integer(), "cpu": fields.cpu, "memory": fields.memory})

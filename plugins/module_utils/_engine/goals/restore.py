@@ -21,6 +21,8 @@ from ..steps.tag import homeless
 from .hosts.host_steps import with_host_steps
 from .scope import Scope
 
+_FORGET = "remove it from the site, and run the playbook berth.placement.forget"
+
 
 @dataclass(frozen=True)
 class Restore:
@@ -54,7 +56,9 @@ class Restore:
         for host in (fleet.hosts[name] for name in sorted(self.hosts)):
             own = host.cordon_of(self.owner)
             if not host.online:
-                message = f"{host.name}: it cannot be reached; restore it once it is up"
+                message = (
+                    f"{host.name}: it cannot be reached; restore it once it is up. If it is gone for good, {_FORGET}"
+                )
                 blockers.append(Blocker(host=host.name, reason="host_offline", message=message))
             elif own:
                 steps.append(UncordonHost(host=host.name))

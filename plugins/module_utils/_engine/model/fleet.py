@@ -10,7 +10,7 @@ from itertools import zip_longest
 
 from ..errors import BerthError, InputError, suggest
 from .common import NO_NAMES, Names
-from .host import Host
+from .host import Cordon, Host
 from .obstacle import Obstacle
 from .offer import PLANNED, Offer
 from .rules import NO_RULES, Rules
@@ -67,6 +67,7 @@ class Fleet:
     witness: Witness | None = None
     elastic: bool = False  # its hosts are paid for one by one, and come and go
     released: Names = NO_NAMES  # the hosts that went lately
+    stray_cordons: Mapping[str, tuple[Cordon, ...]] = field(default_factory=dict)  # by the name of a host that has left
     offers: tuple[Offer, ...] = ()
     sold_out: frozenset[tuple[str | None, str | None]] = frozenset()  # the offers, each in a zone, that were refused
     minimum_terms: Mapping[str, int] = field(default_factory=dict)  # hours billed at least, by how a kind's name starts
@@ -157,11 +158,22 @@ class Fleet:
         """Draining or restoring a host that has been released since is no fault."""
         return frozenset(name for name in hosts if name in self.hosts or name not in self.released)
 
+    @cached_property
+    def departed(self) -> Names:
+        """The hosts that have left the site, and that a cordon or a VM's marks still name."""
+        marked = {host for vm in self.vms.values() for host in (vm.marks.home, vm.marks.stopped_for) if host}
+        return frozenset(marked.union(self.stray_cordons) - self.hosts.keys())
+
     def require_hosts(self, names: Iterable[str], path: str) -> None:
         if unknown := sorted(name for name in names if name not in self.hosts):
-            hints = (f"; {suggest(name, self.hosts)}" for name in unknown[: InputError.SHOWN])  # each reads every host
+            hints = (f"; {self._hint_for(name)}" for name in unknown[: InputError.SHOWN])  # each reads every host
             pairs = zip_longest(unknown, hints, fillvalue="")
             raise InputError(*(f"{path}: no host is named '{name}'{hint}" for name, hint in pairs))
+
+    def _hint_for(self, host: str) -> str:
+        if host in self.departed:
+            return "it has left the site, and the playbook berth.placement.forget clears what Berth keeps of it"
+        return suggest(host, self.hosts)
 
     @cached_property
     def _successors(self) -> dict[str, Vm]:

@@ -9,7 +9,7 @@ from dataclasses import replace
 from ..fit import resources
 from ..model import Fleet, Host, Vm
 from ..speed import altered, without_collection
-from ..steps import DeleteVm, HostStep, Step, Terms, VmStep
+from ..steps import DeleteVm, ForgetHost, HostStep, Step, Terms, VmStep
 from ..steps.tag import ready
 
 
@@ -22,6 +22,8 @@ def fleet_after(terms: Terms, steps: Iterable[Step]) -> Fleet:
     for step in steps:
         if isinstance(step, HostStep) and (host := step.host_after(terms, hosts.pop(step.host))):
             hosts[step.host] = host
+        elif isinstance(step, ForgetHost):
+            fleet = replace(fleet, stray_cordons={n: one for n, one in fleet.stray_cordons.items() if n != step.host})
         elif isinstance(step, VmStep) and (vm := step.vm_in(terms)):
             before = vms.pop(vm.id, vm)
             after = None if isinstance(step, DeleteVm) else step.vm_after(terms, before)

@@ -5,6 +5,7 @@ from .blocker import Blocker
 from .cordon import CordonHost, UncordonHost
 from .create import CreateVm
 from .delete import DeleteVm
+from .forget import ForgetHost
 from .market import AddHost, AwaitHost, ReleaseHost, UpdateHost, step_to_get
 from .move import MODES, OPTIONAL_MOVES, MoveVm
 from .noout import SwitchNoout
@@ -29,6 +30,7 @@ __all__ = [
     "CreateVm",
     "DeleteVm",
     "ExistingVmStep",
+    "ForgetHost",
     "HostStep",
     "InPlace",
     "MoveVm",

@@ -9,6 +9,7 @@ from typing import Generic, TypeVar
 from .cordon import CordonHost, UncordonHost
 from .create import CreateVm
 from .delete import DeleteVm
+from .forget import ForgetHost
 from .market import AddHost, AwaitHost, ReleaseHost, UpdateHost
 from .move import MoveVm
 from .noout import SwitchNoout
@@ -20,6 +21,7 @@ from .tag import TagVm
 _CLASSES: tuple[type[Step], ...] = (
     CordonHost,
     UncordonHost,
+    ForgetHost,
     AddHost,
     AwaitHost,
     UpdateHost,
@@ -55,6 +57,7 @@ class ByAction(Generic[C, R]):
     tag: Callable[[C, TagVm], R]
     cordon: Callable[[C, CordonHost], R]
     uncordon: Callable[[C, UncordonHost], R]
+    forget_host: Callable[[C, ForgetHost], R]
     add_host: Callable[[C, AddHost], R]
     await_host: Callable[[C, AwaitHost], R]
     update_host: Callable[[C, UpdateHost], R]

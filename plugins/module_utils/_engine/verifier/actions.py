@@ -10,6 +10,7 @@ from ..steps import (
     ByAction,
     CreateVm,
     DeleteVm,
+    ForgetHost,
     HostStep,
     MoveVm,
     ResizeVm,
@@ -38,7 +39,8 @@ def _out_of_reach(replay: Replay, step: Step) -> Iterator[str]:
     if not isinstance(step, VmStep):
         return
     vm = replay.event_of(step).vm
-    if vm.host and not replay.fleet.hosts[vm.host].online:
+    is_replaced = isinstance(step, DeleteVm) and vm.host in replay.terms.draining  # `_delete` holds it to that
+    if vm.host and not (replay.fleet.hosts[vm.host].online or is_replaced):
         yield "its host is offline"
     if vm.mobility.busy and step.reason != "resume":
         yield "another operation holds the VM"
@@ -96,6 +98,11 @@ def _on_a_host(replay: Replay, step: HostStep) -> Iterable[str]:
     return ()
 
 
+def _forget_host(replay: Replay, step: ForgetHost) -> Iterator[str]:
+    if step.host in replay.fleet.hosts:
+        yield "the host is still in the site"
+
+
 def _noout(replay: Replay, step: SwitchNoout) -> Iterator[str]:
     if step.owner != replay.terms.noout_for:
         yield "the task does not call for a change of this owner's hold"
@@ -146,6 +153,7 @@ CHECKS: ByAction[Replay, Iterable[str]] = ByAction(
     tag=_tag,
     cordon=_on_a_host,
     uncordon=_on_a_host,
+    forget_host=_forget_host,
     add_host=_on_a_host,
     await_host=_on_a_host,
     update_host=_on_a_host,

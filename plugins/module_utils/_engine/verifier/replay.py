@@ -8,7 +8,7 @@ from functools import cached_property
 
 from ..fit.groups import Groups
 from ..model import Names, Vm
-from ..steps import CordonHost, CreateVm, DeleteVm, HostStep, Step, TagVm, Terms, UncordonHost, VmStep
+from ..steps import CordonHost, CreateVm, DeleteVm, ForgetHost, HostStep, Step, TagVm, Terms, UncordonHost, VmStep
 
 
 def fault(step: Step, text: str) -> str:
@@ -65,6 +65,8 @@ class Replay:
 
     def record(self, step: Step) -> Iterator[str]:
         """Matches a step with the host or the VM that it names."""
+        if isinstance(step, ForgetHost):
+            return
         if any(name not in self.fleet.hosts for name in (step.host, step.source, step.target) if name is not None):
             yield fault(step, "it names no known host")
         elif isinstance(step, CordonHost | UncordonHost):

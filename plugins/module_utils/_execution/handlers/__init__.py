@@ -18,6 +18,7 @@ HANDLERS: ByAction[Work, str | None] = ByAction(
     tag=vms.tag,
     cordon=hosts.change_cordon,
     uncordon=hosts.change_cordon,
+    forget_host=hosts.forget,
     add_host=hosts.add,
     await_host=hosts.not_awaited_here,
     update_host=hosts.update,

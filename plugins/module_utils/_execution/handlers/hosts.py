@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from ..._engine.errors import BerthError, certain
 from ..._engine.model import Host
-from ..._engine.steps import AddHost, AwaitHost, CordonHost, ReleaseHost, UncordonHost, UpdateHost
+from ..._engine.steps import AddHost, AwaitHost, CordonHost, ForgetHost, ReleaseHost, UncordonHost, UpdateHost
 from ..._providers.common.failures import IdTaken, NoEffect, SoldOut
 from ..._providers.common.intents import HostOrder
 from .work import Work
@@ -18,6 +18,11 @@ def change_cordon(work: Work, step: CordonHost | UncordonHost) -> None:
         work.writer.set_cordon(host.name, cordon)
     else:
         work.writer.lift_cordon(host.name, owner)
+
+
+def forget(work: Work, step: ForgetHost) -> None:
+    for cordon in work.draft.fleet.stray_cordons[step.host]:
+        work.writer.lift_cordon(step.host, cordon.owner)
 
 
 def update(work: Work, step: UpdateHost) -> None:

@@ -8,6 +8,7 @@ from typing import Any
 
 from ..._engine.formats import fields
 from ..._engine.goals.drain.goal import CordonHosts, Drain
+from ..._engine.goals.forget import Forget
 from ..._engine.goals.goal import Goal
 from ..._engine.goals.restore import Restore
 from ..._engine.model import Cordon, Fleet, Host, Names
@@ -32,7 +33,7 @@ def maintain(call: Call) -> None:
         vm for vm in decision.draft.findings.left_to_platform if vm.id in fleet.vms and fleet.vms[vm.id].host in hosts
     ]
     remaining = [report.step for report in run.journal.reports if report.state == "pending" and report.step.id]
-    described = [_described(fleet, name) for name in sorted(hosts)]
+    described = [_described(fleet, name, "absent" if state == "absent" else "released") for name in sorted(hosts)]
     refilled = any(fleet.hosts[name].may_be_refilled for name in decision.draft.draining & fleet.hosts.keys())
     unfinished = decision.draft.blockers or left_to_platform or refilled or (remaining and not call.check_mode)
     call.result |= {
@@ -45,12 +46,16 @@ def maintain(call: Call) -> None:
     }
     notes = [f"Left to HA: {vm.name}" for vm in left_to_platform]
     notes += [] if call.check_mode else [f"{one['name']} is {one['state'].replace('_', ' ')}." for one in described]
+    if state == "absent":
+        notes += [f"{name} has left the site too, and is not forgotten." for name in sorted(fleet.departed - hosts)]
     call.result["summary"] = "\n".join([call.result["summary"], *notes])
 
 
 def _goal(call: Call, hosts: Names, specs: Sequence[Request]) -> Goal:
     options, allow = call.options, call.allow
     owner = fields.name(options["owner"], "owner")
+    if options["state"] == "absent":
+        return Forget(hosts)
     if options["state"] == "in_service":
         return Restore(hosts, owner, allow, options["return_vms"])
     cordon = Cordon(owner, (options["reason"] or "").strip(), drained=options["state"] == "drained")
@@ -71,11 +76,11 @@ def _state(fleet: Fleet, host: Host) -> str:
     return "draining" if any(vm.running or not (host.online or vm.marks.stopped_for) for vm in vms) else "drained"
 
 
-def _described(fleet: Fleet, name: str) -> dict[str, Any]:
+def _described(fleet: Fleet, name: str, if_gone: str) -> dict[str, Any]:
     host = fleet.hosts.get(name, Host(name, online=False))
     return {
         **described_host(host),
-        "state": _state(fleet, host) if name in fleet.hosts else "released",
+        "state": _state(fleet, host) if name in fleet.hosts else if_gone,
         "online": host.online,
         "cordons": [asdict(cordon) for cordon in host.cordons],
         "native_maintenance": host.in_native_maintenance,

@@ -18,6 +18,7 @@ from ...model.policy import Policy
 from ...plan.ordering import arrival_order
 from ...steps import Blocker, MoveVm, Step, StopVm
 from ..hosts.scale_up import find_hosts, why_no_offer
+from .dead_host import stranded
 from .least_harm import has_a_choice, with_least_harm
 from .making_room import RoomMade, find_room, least_harmful
 from .rebuild import Rebuilds
@@ -290,7 +291,9 @@ class Emptying:
     def _stop_or_block(self, vm: Vm, why: Stuck) -> None:
         # Leaving a stopped VM behind costs no downtime, so the task's consent covers it whatever the reason.
         by_task = not vm.running or (why.lasting and self._cannot_move(vm))
-        if (obstacle := out_of_reach(self.fleet, vm)) and not obstacle.as_good_as_stopped:
+        if not self.fleet.hosts[vm.host].online:
+            self.blockers.append(Blocker.on(vm, stranded(vm, why.obstacle, self.rebuilds.lacks_only_consent(vm))))
+        elif (obstacle := out_of_reach(self.fleet, vm)) and not obstacle.as_good_as_stopped:
             self.blockers.append(Blocker.on(vm, obstacle))
         elif vm.running and (unstoppable := vm.mobility.unstoppable):
             also = "" if unstoppable == why.obstacle else f"It cannot be stopped: {unstoppable.message}"

@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from dataclasses import replace
 
 from ...errors import certain
-from ...fit.movability import immobile
+from ...fit.movability import can_only_be_rebuilt
 from ...model import Fleet, Marks, Names, Obstacle, Vm
 from ...model.policy import Policy
 from ...model.request import Request, as_begun, new_vm
@@ -36,7 +36,7 @@ class Rebuilds:
         self._policy = policy
         self._allow = allow
         self._checked = checked
-        self._vms = {vm.id: vm for vm in vms if (why := immobile(fleet, vm)) and why.reason == "needs_rebuild"}
+        self._vms = {vm.id: vm for vm in vms if can_only_be_rebuilt(vm)}
         self._leaving_groups = {name for vm in vms for name in vm.rules.affinity}
         names = {vm.name for vm in self._vms.values()}
         self._specs = {vm.id: spec for spec in specs if spec.name in names and (vm := existing(fleet, spec))}

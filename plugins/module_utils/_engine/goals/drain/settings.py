@@ -23,4 +23,10 @@ class DrainSettings:
 
     def to_clear(self, fleet: Fleet) -> list[Vm]:
         """The VMs on the hosts, but for those that a drain has already stopped there."""
-        return [vm for vm in fleet.vms_on(self.hosts) if vm.running or vm.marks.stopped_for != vm.host]
+        vms = fleet.vms_on(self.hosts)
+        return [vm for vm in vms if vm.running or vm.marks.stopped_for != vm.host or self._given_up_on(fleet, vm)]
+
+    def _given_up_on(self, fleet: Fleet, vm: Vm) -> bool:
+        """Its host has not come back, and the task would have it rebuilt rather than left stopped."""
+        wanted = (self.allow | vm.rules.allow) & {"replace", "shutdown"} == {"replace"}
+        return wanted and not fleet.hosts[vm.host].online and any(spec.name == vm.name for spec in self.specs)

@@ -29,6 +29,7 @@ class Cordons:
     """Berth's cordons on one host."""
 
     by_owner: dict[str, Cordon] = field(default_factory=dict)
+    name: str = ""  # that of the host when it was cordoned, if the record has it
     tags: Names = NO_NAMES  # those that Berth put on the host's machine for them, and so may take off
 
 
@@ -43,7 +44,16 @@ def cordons_by_host(site_records: Mapping[str, Json]) -> dict[str, Cordons]:
                 raise records.unreadable(where)
             found[host].by_owner[cordon.owner] = cordon
             found[host].tags |= frozenset(added)
+            found[host].name = str(content.get("name") or found[host].name)
     return found
+
+
+def of_deleted_hosts(listing: Listing) -> dict[str, tuple[str, Cordons]]:
+    """The id and cordons of each VM host that is no longer listed: by its name, or by the id if that is ambiguous."""
+    listed = {str(id) for id in listing.hosts}
+    found = {id: ours for id, ours in cordons_by_host(site_records(listing.tags)).items() if id not in listed}
+    uses = Counter(["", *listing.hosts_by_name, *(ours.name for ours in found.values())])
+    return {ours.name if uses[ours.name] == 1 else id: (id, ours) for id, ours in found.items()}
 
 
 def to_fleet(listing: Listing, vms: Sequence[Vm], server: str) -> Fleet:
@@ -59,6 +69,7 @@ def to_fleet(listing: Listing, vms: Sequence[Vm], server: str) -> Fleet:
         hosts={host.name: host for host in hosts},
         vms={vm.id: vm for vm in vms},
         storages=tuple(_storage(host, pool) for host in listing.hosts.values() for pool in host["storage_pools"]),
+        stray_cordons={name: tuple(ours.by_owner.values()) for name, (_, ours) in of_deleted_hosts(listing).items()},
     )
 
 
@@ -84,7 +95,7 @@ def with_health(fleet: Fleet, listing: Listing, looked_at: Names, policy: Policy
 def online(listing: Listing) -> Names:
     """The VM hosts that are not known to be down."""
     nodes = {name: listing.nodes.get(node_id(host) or "") for name, host in listing.hosts_by_name.items()}
-    return frozenset(name for name, node in nodes.items() if not (node and _why_down(node)))
+    return frozenset(name for name, node in nodes.items() if not (node and why_down(node)))
 
 
 def _not_ready(host: Host, why: str) -> Host:
@@ -125,7 +136,7 @@ def _storage(host: Json, pool: Json) -> Storage:
 
 
 def _with_health(host: Host, listed: Json, node: Json | None) -> Host:
-    down = _why_down(node) if node else None
+    down = why_down(node) if node else None
     why = down or _why_unusable(listed, node)
     return replace(
         host,
@@ -135,7 +146,7 @@ def _with_health(host: Host, listed: Json, node: Json | None) -> Host:
     )
 
 
-def _why_down(node: Json) -> str | None:
+def why_down(node: Json) -> str | None:
     if node.get("power_state") == "off":
         return f"its machine {node['hostname']} is powered off"
     if _is_machine(node) and (status := node.get("status_name")) != "Deployed":

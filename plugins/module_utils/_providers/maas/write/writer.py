@@ -17,7 +17,7 @@ from .. import capi, tags
 from ..client import Api
 from ..marks import Stored, macs_of, vm_record
 from ..read import hypervisors, machines, specs
-from ..read.hosts import cordons_by_host
+from ..read.hosts import cordons_by_host, of_deleted_hosts, online, why_down
 from ..read.listing import Listing, node_id
 from ..record_store import TagRecords
 from . import boot
@@ -61,17 +61,24 @@ class MaasWriter:
         host_id, node, present = self._host(host)
         adding = capi.tags_for_a_cordon(present) if node else NO_NAMES
         ours = cordons_by_host(self._tags.list())[host_id].tags | adding
-        self._tags.put(cordon_name(host_id, cordon.owner), {**cordon_record(host_id, cordon), "tags": sorted(ours)})
+        self._store_cordon(host_id, host, cordon, ours)
         if node:
             self._tags.attach(adding, node)
             _confirm(self._node(node), adding, NO_NAMES)
 
+    def _store_cordon(self, host_id: str, name: str, cordon: Cordon, added: Names) -> None:
+        content = {**cordon_record(host_id, cordon), "name": name, "tags": sorted(added)}
+        self._tags.put(cordon_name(host_id, cordon.owner), content)
+
     def lift_cordon(self, host: str, owner: str) -> None:
+        if host not in self._listing.hosts_by_name:
+            self._tags.delete(cordon_name(of_deleted_hosts(self._listing)[host][0], owner))
+            return
         host_id, node, present = self._host(host)
         ours = cordons_by_host(self._tags.list())[host_id]
         others = {name: cordon for name, cordon in ours.by_owner.items() if name != owner}
-        for name, cordon in others.items():  # they inherit the tags
-            self._tags.put(cordon_name(host_id, name), {**cordon_record(host_id, cordon), "tags": sorted(ours.tags)})
+        for cordon in others.values():  # they inherit the tags
+            self._store_cordon(host_id, host, cordon, ours.tags)
         # Where that project has begun a drain of its own, the tags are now its to remove.
         if node and not others and not (capi.in_operation(present) and present >= capi.CORDON_TAGS):
             self._tags.detach(ours.tags & present, node)
@@ -107,7 +114,17 @@ class MaasWriter:
             self._warnings.append(unrecorded(claim))
 
     def delete(self, vm: Vm) -> None:
-        self._delete(vm.id)
+        if is_down := self._is_down(vm.host):
+            self._warnings.append(
+                f"{vm.host} is down, so only MAAS's record of the old {vm.name} is deleted. "
+                "If the host is ever started again, delete that VM there before it joins the network"
+            )
+        self._delete(vm.id, ask=not is_down)
+
+    def _is_down(self, host: str) -> bool:
+        """It was when the plan was made, and still is. Its hypervisor cannot be asked then."""
+        node = None if host in online(self._listing) else node_id(self._listing.hosts_by_name[host])
+        return bool(node and why_down(self._node(node)))
 
     def move(self, vm: Vm, target: str, mode: str) -> None:
         raise NoEffect("internal_error", "MAAS cannot move a VM")
@@ -142,13 +159,14 @@ class MaasWriter:
         if unwanted or wanted - present:
             _confirm(self._listing.reread(system_id), wanted, unwanted)
 
-    def _delete(self, system_id: str) -> None:
+    def _delete(self, system_id: str, ask: bool = True) -> None:
         """A release would keep the VM, and its room."""
         path = f"machines/{system_id}/"
-        if self._api.find(path):
+        if ask and self._api.find(path):
             # MAAS drops its record and reports success even if it could not reach the hypervisor.
             consequence = (
-                "it was not deleted, or it would run on unseen. If its host is gone for good, delete it in MAAS"
+                "it was not deleted, or it would run on unseen. If its host is gone for good, delete it in MAAS, "
+                "or mark the host's machine broken there and drain the host with `allow: [replace]`"
             )
             hypervisors.await_answer(self._api, system_id, self._timeout, consequence)
         if machine := self._api.find(path):

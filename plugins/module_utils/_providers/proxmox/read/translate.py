@@ -26,7 +26,7 @@ _HA_MAINTENANCE = Cordon("proxmox-ha", "HA maintenance mode", drained=True, nati
 
 def to_fleet(listing: Listing, own_memory: Mapping[str, int], policy: Policy, warnings: list[str]) -> Fleet:
     cordons = cordons_in(listing.pools)
-    for name in listing.in_maintenance:
+    for name in listing.in_maintenance & listing.nodes.keys():
         cordons[name].append(_HA_MAINTENANCE)
     vms = {}
     for guest in listing.guests.values():
@@ -43,6 +43,7 @@ def to_fleet(listing: Listing, own_memory: Mapping[str, int], policy: Policy, wa
         vms=vms,
         storages=_storages(listing),
         witness=listing.witness,
+        stray_cordons={name: tuple(some) for name, some in cordons.items() if name not in listing.nodes},
     )
 
 
@@ -82,7 +83,7 @@ def to_vm(listing: Listing, guest: Guest, stored: Stored) -> Vm:
         tags=plain,
         marks=marks,
         implied=tags.proxlb_rules(plain, listing.nodes).plus(replace(resource.rules, not_with=partners)),
-        mobility=_held(guest, stored) or UNKNOWN_MOBILITY,
+        mobility=_held(guest, stored) or _unasked(listing, guest),
     )
 
 
@@ -113,6 +114,18 @@ def _held(guest: Guest, stored: Stored) -> Mobility | None:
     if stored.problem:  # its rules are unknown, and writing marks would destroy them
         return Mobility("none", Obstacle("locked", f"its marks cannot be read: {stored.problem}"))
     return None
+
+
+def _unasked(listing: Listing, guest: Guest) -> Mobility:
+    """The API cannot take a guest off a dead node. For one there, the obstacle says what can."""
+    if listing.nodes[guest.node].online:
+        return UNKNOWN_MOBILITY
+    if guest.vmid in listing.ha and not listing.ha_disarmed:
+        return Mobility("unknown", Obstacle("host_offline", "wait until HA has recovered it on another node"))
+    folder = "lxc" if guest.kind == "lxc" else "qemu-server"
+    command = f"mv /etc/pve/nodes/{guest.node}/{folder}/{guest.vmid}.conf /etc/pve/nodes/NODE/{folder}/"
+    advice = f"make sure that it is off, and on a NODE that has the guest's disks, run `{command}`"
+    return Mobility("unknown", Obstacle("host_offline", advice))
 
 
 def _storages(listing: Listing) -> tuple[Storage, ...]:
