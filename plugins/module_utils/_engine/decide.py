@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Collection
 from dataclasses import dataclass, replace
 
+from .analysis.failover_watch import FailoverWatch, after_steps
 from .analysis.keep_failover import newly_at_risk
 from .errors import BerthError
 from .formats.plans import Plan
@@ -18,7 +19,7 @@ from .plan.ordering import joined
 from .resume import resume
 from .saved import check_selection, reconcile, stale, without_done
 from .speed import without_collection
-from .steps import CreateVm, Step
+from .steps import CreateVm, ResizeVm, Step
 from .verifier import faults
 
 
@@ -69,18 +70,23 @@ def _follow(saved: Saved, recovery: Draft, fresh: Draft) -> Decision:
     draft, done = reconcile(saved.plan, fresh)
     draft = with_copies(draft, done)
     if draft.policy.keep_failover and not draft.draining:
-        _require_failover(draft, [step for step in draft.steps if isinstance(step, CreateVm) and step.id not in done])
+        _require_failover(draft, [step for step in draft.steps if step.id not in done])
     if saved.only_steps is None:
         return Decision(recovery, draft, done, saved=True)
     check_selection(draft.steps, done, saved.only_steps)
     return Decision(recovery, draft, done, frozenset(saved.only_steps), saved=True)
 
 
-def _require_failover(draft: Draft, creates: list[CreateVm]) -> None:
+def _require_failover(draft: Draft, pending: list[Step]) -> None:
     """The verifier cannot judge this, since it takes a search."""
-    arrivals = [(draft.new_vms[step.vm], step.host) for step in creates if not step.vm_id]
+    arrivals = [
+        (draft.new_vms[step.vm], step.host) for step in pending if isinstance(step, CreateVm) and not step.vm_id
+    ]
     if arrivals and (host := newly_at_risk(draft.fleet, draft.policy, arrivals)):
         raise stale([f"the loss of {host} could no longer be absorbed (`policy.keep_failover`)"])
+    chosen = after_steps(draft, (step for step in pending if step.is_optional_move or isinstance(step, ResizeVm)))
+    if chosen and (why := FailoverWatch(draft.fleet, draft.policy).objection(chosen, draft.fleet.hosts.values())):
+        raise stale([why.message])
 
 
 def verified(draft: Draft) -> Draft:

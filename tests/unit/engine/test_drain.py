@@ -34,6 +34,7 @@ def test_a_drain_cordons_then_moves_side_by_side_then_stops():
     assert steps(decision) == ["a: cordon", "off: a -> c (offline)", "web: a -> b (live)", "gpu: stop on a"]
     assert waits(decision) == [(), (1,), (1,), (1, 2, 3)]
     assert decision.plan.as_dict()["steps"][2] == {
+        "copies": {"memory": 4096, "disk": 0},
         "id": 3,
         "action": "move",
         "vm": "web",

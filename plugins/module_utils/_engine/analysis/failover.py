@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from bisect import insort
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import replace
 from itertools import islice, takewhile
 from operator import ge, sub
@@ -45,6 +45,10 @@ def without_second_copy(fleet: Fleet) -> dict[str, list[str]]:
     return dict(sorted(found.items()))
 
 
+def needs_failover(fleet: Fleet, vm: Vm) -> bool:
+    return (vm.running or vm.half_made) and fleet.hosts[vm.host].online
+
+
 def _restarting(vm: Vm) -> Names:
     return _RESTART
 
@@ -74,8 +78,7 @@ class Failover:
         """No host is looked for for the VMs whose ids are in `lost_anyway`."""
         fleet = ledger.fleet
         self._hosts = [host for host in fleet.hosts.values() if host.takes_vms]
-        running = [vm for vm in fleet.vms.values() if (vm.running or vm.half_made) and fleet.hosts[vm.host].online]
-        running = [vm for vm in running if vm.id not in lost_anyway]
+        running = [vm for vm in fleet.vms.values() if needs_failover(fleet, vm) and vm.id not in lost_anyway]
         newcomers = [vm for bundle in (*expected, *(bundle for bundle, _ in landed)) for vm in bundle]
         self._numbers = SolverInput(ledger, self._hosts, [*running, *newcomers])
         self._guests: dict[str, list[tuple[Bundle, Item]]] = defaultdict(list)
@@ -105,6 +108,15 @@ class Failover:
         self._guests[host.name], item = certain(self._last_entry)
         self._read_again(host, item)
 
+    def reseat(self, host: Host, vms: Iterable[Vm]) -> None:
+        """Takes these for the VMs to protect on a host whose guests have just changed in the ledger."""
+        before = self._guests[host.name]
+        known = {tuple(map(id, bundle)): item for bundle, item in before if len(bundle) == 1}
+        now = ((bundle, known.get(tuple(map(id, bundle))) or self._item(bundle)) for bundle in bundles(vms))
+        self._guests[host.name] = sorted(now, key=_largest_first)
+        self._entries += 1
+        self._read_again(host, *(item for _, item in (*before, *self._guests[host.name])))
+
     def absorbs(self, name: str) -> bool:
         """Whether no VM of the host would be stranded. That is not worked out again while there is room to spare."""
         if self._entries <= self._safe_until.get(name, -1):
@@ -132,16 +144,18 @@ class Failover:
             self._takers[key] = len(list(islice(fitting, _PLENTY)))
         return self._takers[key]
 
-    def _read_again(self, host: Host, item: Item) -> None:
-        """Takes the ledger's figures for one host, and for the groups of the item that came or went."""
-        numbers, place = self._numbers, self._numbers.places[host.name]
+    def _read_again(self, host: Host, *items: Item) -> None:
+        """Takes the ledger's figures for one host, and for the groups of the items that came or went."""
+        numbers = self._numbers
         self._safe_until.pop(host.name, None)
+        self._groups += islice(numbers.groups, len(self._groups), None)
+        if (place := numbers.places.get(host.name)) is None:
+            return
         self._takers.clear()
         self._roomiest.remove(place)
         self._free[place] = numbers.free_on(place)
         insort(self._roomiest, place, key=self._by_room)
-        self._groups += islice(numbers.groups, len(self._groups), None)
-        for number in item.groups:
+        for number in {number for item in items for number in item.groups}:
             self._barred[place] -= {number}
             for name in numbers.ledger.members_by_host(self._groups[number]).keys() & numbers.places.keys():
                 self._barred[numbers.places[name]] |= {number}

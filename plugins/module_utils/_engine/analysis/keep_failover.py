@@ -34,7 +34,7 @@ def newly_at_risk(fleet: Fleet, policy: Policy, arrivals: Sequence[tuple[Vm, str
     return guard.broken_by(landed)
 
 
-def _lost_anyway(ledger: Ledger) -> Names:
+def lost_anyway(ledger: Ledger) -> Names:
     """The ids of the VMs that would find no host as things are. Their neighbours keep their protection."""
     lost = NO_NAMES
     # The search is not complete, so the rest must be seen to fit without them.
@@ -50,7 +50,7 @@ class FailoverGuard:
 
     def __init__(self, ledger: Ledger) -> None:
         self._ledger = ledger
-        self._lost_anyway = _lost_anyway(ledger)
+        self._lost_anyway = lost_anyway(ledger)
         self.refused: dict[str, Obstacle] = {}  # by the id of a bundle's first VM
 
     def broken_by(self, landed: Landed) -> str | None:

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from operator import attrgetter
 
 from .common import NO_NAMES, Names
@@ -43,6 +43,10 @@ class Mobility:
         if self.kind == "restart":
             return self.obstacle or Obstacle("restart", "it cannot move while it runs")
         return self.restart_only.get(host)
+
+    def after_move(self, source: str, target: str) -> Mobility:
+        """A VM that moves onto a replica leaves its disks behind as one."""
+        return replace(self, replicas=self.replicas - {target} | {source}) if target in self.replicas else self
 
     @property
     def busy(self) -> bool:

@@ -21,16 +21,11 @@ def with_copies(draft: Draft, done: Collection[int] = ()) -> Draft:
             return step
         vm = changed.get(vm.id, vm)
         memory = step.size.memory if step.size and step.mode != "pending" else vm.memory
-        changed[vm.id] = _on(altered(vm, memory=memory), step.target or vm.host)
+        host = step.target or vm.host
+        changed[vm.id] = altered(vm, memory=memory, host=host, mobility=vm.mobility.after_move(vm.host, host))
         if not step.target:
             return step
         disk = disk_to_copy(draft.fleet, vm, step.target) if vm.host != step.target else 0
         return altered(step, copies=Copies(vm.memory if step.mode == "live" else 0, disk))
 
     return replace(draft, steps=tuple(map(noted, draft.steps)))
-
-
-def _on(vm: Vm, host: str) -> Vm:
-    """The disks of a replicated VM stay behind, as a replica for its way back."""
-    replicas = vm.mobility.replicas
-    return altered(vm, host=host, mobility=altered(vm.mobility, replicas=replicas and replicas | {vm.host}))

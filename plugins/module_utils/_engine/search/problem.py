@@ -17,7 +17,12 @@ class Item:
     allowed: bytes  # for each host, whether it may go there
     groups: tuple[int, ...] = ()  # no two members of a group may be on one host
     vms: int = 1
-    memory: int = 0  # what moving it copies
+    memory: int = 0
+    disk: int = 0  # of a resident, what has to be copied as well as its memory
+
+    @property
+    def data(self) -> int:
+        return self.memory + self.disk
 
 
 @dataclass(frozen=True, slots=True)

@@ -19,6 +19,7 @@ from ..fit.resources import CAPACITIES, capacity_of
 from ..fit.rules import FIXED_RULES, facts_of, first_refusal, kept_together
 from ..fit.slots import WHOLE
 from ..model import NO_NAMES, Host, Names, Vm
+from ..model.move_cost import Copies
 from ..speed import altered
 from .problem import Item, Problem, Resident, Vector
 
@@ -67,9 +68,12 @@ class SolverInput:
         memory = vms[0].held.memory if len(vms) == 1 else sum(vm.held.memory for vm in vms)
         return Item(needs, allowed, numbered, len(vms), memory)
 
-    def resident(self, vms: Sequence[Vm]) -> Resident:
+    def resident(self, vms: Sequence[Vm], copies: Copies | None = None) -> Resident:
         frees = (self._vector(resources.credit(self.ledger.fleet, self.ledger.policy, vm)) for vm in vms)
-        return Resident(self.item(vms, lambda _: NO_NAMES), self.places[vms[0].host], _sum(*frees))
+        item = self.item(vms, lambda _: NO_NAMES)
+        if copies:
+            item = Item(item.needs, item.allowed, item.groups, item.vms, copies.memory, copies.disk)
+        return Resident(item, self.places[vms[0].host], _sum(*frees))
 
     def problem(self, items: Sequence[Item], residents: Sequence[Resident] = (), moving: Names = NO_NAMES) -> Problem:
         """`moving` holds the ids of the residents."""

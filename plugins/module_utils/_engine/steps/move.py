@@ -50,6 +50,9 @@ class MoveVm(ExistingVmStep):
             return self._leaving_home(terms, vm)
         return homeless(vm.marks) if self.reason == "return" else vm.marks
 
+    def _effect(self, before: Vm, vm: Vm) -> Vm:
+        return altered(vm, mobility=vm.mobility.after_move(before.host, vm.host)) if vm.mobility.replicas else vm
+
     def _leaving_home(self, terms: Terms, vm: Vm) -> Marks:
         used = (terms.allow | vm.rules.allow) & _COVER_A_RETURN if self.mode == "restart" else NO_NAMES
         earlier = terms.fleet.hosts.get(vm.marks.home or "")

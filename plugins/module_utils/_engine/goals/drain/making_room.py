@@ -11,16 +11,20 @@ from ...fit.groups import bundles
 from ...fit.ledger import Ledger
 from ...fit.movability import Purpose, why_it_stays
 from ...fit.resources import capacity_of
-from ...model import Fleet, Host, Mobility, Names, Vm
+from ...model import NO_NAMES, Fleet, Host, Mobility, Names, Vm
+from ...model.move_cost import Copies, move_cost
 from ...search.batches import search
 from ...search.making_room.solver import ItemShortage, Outcome, Shortage, make_room, shortage
-from ...search.problem import Problem
+from ...search.problem import Problem, Resident
 from ...search.solver_input import SolverInput
+from ...speed import altered
 from ...steps import MoveVm
 from ..hosts.scale_up import find_hosts
 
 # Each try at finding room for one more VM that may stay is a whole search.
 _MOST_RESCUES = 8
+# An uninspected VM may have no local disk. On a site where all have one, that hope would get every VM inspected.
+_MOST_INSPECTED_FOR_COST = 64
 
 
 @dataclass
@@ -113,9 +117,13 @@ def _rearrange(ledger: Ledger, waiting: Sequence[Bundle], consents: Consents) ->
     if not hosts:
         return made
     attempts = _Rearrangement(ledger, hosts, waiting, consents, made)
-    if not attempts.attempt(residents) and made.to_inspect:
-        attempts.attempt([one for one in residents if all(vm.mobility.kind != "unknown" for vm in one)])
+    if not attempts.cheapest(residents) and made.to_inspect:
+        attempts.cheapest(list(filter(_is_inspected, residents)))
     return made
+
+
+def _is_inspected(bundle: Bundle) -> bool:
+    return all(vm.mobility.kind != "unknown" for vm in bundle)
 
 
 def _gives_way(ledger: Ledger, vm: Vm) -> bool:
@@ -152,13 +160,40 @@ class _Rearrangement:
         self.consents = consents
         self.made = made
 
-    def attempt(self, residents: Sequence[Bundle]) -> bool:
+    def cheapest(self, residents: Sequence[Bundle]) -> bool:
+        """The solver knows one cost for each VM, so those with a replica are first tried with nowhere else to go."""
+        if not any(vm.mobility.replicas for one in residents for vm in one):
+            return self._attempt(residents, anywhere=True)
+        asked = set(self.made.to_inspect)
+        if self._attempt(residents, anywhere=False):
+            return True
+        return self.made.to_inspect == asked and self._attempt(residents, anywhere=True)
+
+    def _as_movers(self, numbers: SolverInput, residents: Sequence[Bundle], anywhere: bool) -> list[Resident]:
+        fleet = self.ledger.fleet
+        vms = [tuple(map(_without_replicas, one)) if anywhere else one for one in residents]
+        costs = [move_cost(fleet, one).copies for one in vms]
+        known = [cost.disk for one, cost in zip(residents, costs, strict=True) if _is_inspected(one)]
+        feared = Copies(disk=max(known) if len(known) >= _MOST_INSPECTED_FOR_COST else 0)
+        movers = []
+        for one, cost in zip(residents, costs, strict=True):
+            mover = numbers.resident(_assume_movable(one), cost if _is_inspected(one) else cost + feared)
+            for replicas in () if anywhere else filter(None, (vm.mobility.replicas for vm in one)):
+                hosts = zip(mover.item.allowed, self.hosts, strict=True)
+                allowed = bytes(may and host.name in replicas for may, host in hosts)
+                mover = replace(mover, item=replace(mover.item, allowed=allowed))
+            movers.append(mover)
+        return movers
+
+    def _attempt(self, residents: Sequence[Bundle], anywhere: bool) -> bool:
         numbers = SolverInput(self.ledger, self.hosts, (vm for one in (*self.waiting, *residents) for vm in one))
-        problem, hopeless, short = without_hopeless(self._problem(numbers, residents))
+        problem, hopeless, short = without_hopeless(self._problem(numbers, residents, anywhere))
+        if hopeless and not anywhere:
+            return False
         self.waiting = [one for index, one in enumerate(self.waiting) if index not in hopeless]
         if short or not problem.items:
             return False
-        outcome = self._solve(numbers, problem, residents)
+        outcome = self._solve(numbers, problem, residents, anywhere)
         if outcome.hosts is None:
             return False
         movers = [residents[index] for index, _ in outcome.moves]
@@ -169,14 +204,16 @@ class _Rearrangement:
             return False
         return self._commit(list(zip(movers, (self.hosts[to] for _, to in outcome.moves), strict=True)), outcome.hosts)
 
-    def _problem(self, numbers: SolverInput, residents: Sequence[Bundle], spreading: bool = False) -> Problem:
+    def _problem(
+        self, numbers: SolverInput, residents: Sequence[Bundle], anywhere: bool, spreading: bool = False
+    ) -> Problem:
         items = [numbers.item(one, self.consents, planes_of(one) if spreading else ()) for one in self.waiting]
         moving = frozenset(vm.id for one in residents for vm in one)
-        return numbers.problem(items, [numbers.resident(_assume_movable(one)) for one in residents], moving)
+        return numbers.problem(items, self._as_movers(numbers, residents, anywhere), moving)
 
-    def _solve(self, numbers: SolverInput, problem: Problem, residents: Sequence[Bundle]) -> Outcome:
+    def _solve(self, numbers: SolverInput, problem: Problem, residents: Sequence[Bundle], anywhere: bool) -> Outcome:
         if any(map(planes_of, self.waiting)):
-            apart = make_room(self._problem(numbers, residents, spreading=True), self.ledger.effort / 2)
+            apart = make_room(self._problem(numbers, residents, anywhere, spreading=True), self.ledger.effort / 2)
             if apart.hosts is not None:
                 return apart
         return make_room(problem, self.ledger.effort)
@@ -202,6 +239,10 @@ class _Rearrangement:
         self.ledger.become(trial)
         self.made.landed, self.made.moves = landed, steps
         return True
+
+
+def _without_replicas(vm: Vm) -> Vm:
+    return altered(vm, mobility=altered(vm.mobility, replicas=NO_NAMES)) if vm.mobility.replicas else vm
 
 
 def _assume_movable(bundle: Bundle) -> Bundle:

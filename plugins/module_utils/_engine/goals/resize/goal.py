@@ -14,7 +14,7 @@ from ...steps import Blocker, TagVm
 from ...steps.resize import configured
 from ..hosts.host_steps import with_host_steps
 from ..scope import Scope
-from .growing import Growing
+from .growing import grown
 from .remedies import with_advice
 from .right_size import outside_bounds, right_size, unfit_bounds
 
@@ -66,8 +66,7 @@ class Resize:
                 if warning := outside_bounds(vm):
                     warnings.append(warning + ("" if bounds.hold(goal) else _KEEPS_MEMORY))
         draft = replace(draft, new_sizes=goals)
-        growing = Growing(draft)
-        growing.plan()
+        growing = grown(draft)
         blockers = sorted([*blockers, *growing.blockers], key=lambda blocker: (blocker.vm or "", blocker.vm_id or ""))
         draft = replace(
             draft,

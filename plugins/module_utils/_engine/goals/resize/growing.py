@@ -7,6 +7,7 @@ from collections.abc import Callable, Iterable, Sequence
 from dataclasses import replace
 from fractions import Fraction
 
+from ...analysis.failover_watch import FailoverWatch, after_steps
 from ...errors import certain
 from ...fit.explanations import describe
 from ...fit.ledger import Ledger
@@ -25,12 +26,26 @@ _MOST_ROUNDS = 5
 _LATER = "the next run will find room for more"
 
 
+def grown(draft: Draft) -> Growing:
+    """The finished plan. Judging each step by `keep_failover` is slow, and is done only if the whole plan fails it."""
+    growing = Growing(draft)
+    if not (draft.policy.keep_failover and any(isinstance(step, ResizeVm) for step in growing.steps)):
+        return growing
+    # N+1 must know where each running VM's data is, and what ties it to its host.
+    unknown = {vm.id for vm in draft.fleet.vms.values() if vm.running and vm.mobility.kind == "unknown"}
+    watch = FailoverWatch(draft.fleet, draft.policy)
+    if watch.objection(after_steps(draft, growing.steps), growing.ledger.fleet.hosts.values()):
+        growing = Growing(draft, watch)
+    growing.moves.to_inspect |= unknown
+    return growing
+
+
 class Growing:
     """One plan's working state. `steps` are safe in the order listed, and are booked in the ledger."""
 
-    def __init__(self, draft: Draft) -> None:
+    def __init__(self, draft: Draft, watch: FailoverWatch | None = None) -> None:
         self.ledger = Ledger(draft.fleet, draft.policy)
-        self.moves = GrowthMoves(self.ledger)
+        self.moves = GrowthMoves(self.ledger, watch)
         self.steps: list[ExistingVmStep] = []
         self.blockers: list[Blocker] = []
         self.warnings: list[str] = []
@@ -38,8 +53,9 @@ class Growing:
         self._goals = draft.new_sizes
         self._planes = ControlPlanes(draft.fleet)
         self._take(step for step in draft.steps if isinstance(step, ExistingVmStep))
+        self._plan()
 
-    def plan(self) -> None:
+    def _plan(self) -> None:
         waiting = [id for id in sorted(self._goals, key=self._urgency) if self._has_a_way(self._vm(id))]
         # What one round moves or shrinks may help in the next, and a rerun must find nothing left to do.
         for _ in range(_MOST_ROUNDS):
@@ -106,6 +122,9 @@ class Growing:
     def _refusal(self, vm: Vm, size: Size) -> Refusal | None:
         return resize_refusal(self.ledger, vm, self._at(vm, size))
 
+    def _fits(self, vm: Vm, size: Size) -> bool:
+        return not self._refusal(vm, size) and not self.moves.risk(self._at(vm, size))
+
     def _take(self, steps: Iterable[ExistingVmStep]) -> None:
         for step in steps:
             vm = self._vm(step.vm_id)
@@ -118,7 +137,7 @@ class Growing:
             self._take([step])
 
     def _in_place(self, vm: Vm) -> bool:
-        fits = not self._refusal(vm, self._goals[vm.id])
+        fits = self._fits(vm, self._goals[vm.id])
         if fits:
             self._resize(vm, self._goals[vm.id])
         return fits
@@ -144,7 +163,7 @@ class Growing:
             return True
         granted = self._most_that_fits(vm, self._goals[vm.id])
         self._take(self.moves.of_neighbours(vm, self._at(vm, granted)))
-        if not self._refusal(vm, granted):  # its host may be too small even for the size that is pending
+        if self._fits(vm, granted):  # its host may be too small even for the size that is pending
             self._resize(vm, granted)
         return False
 
@@ -154,6 +173,10 @@ class Growing:
         missing = [show(gap) for show, gap in gaps if gap > 0]
         outcome = f"{'keeps' if granted == configured(self._draft.fleet.vms[vm.id]) else 'gets'} {granted}"
         outcome += f", which is {' and '.join(missing)} short" if missing else ""
+        if not self._refusal(vm, goal) and (risk := self.moves.risk(self._at(vm, goal))):
+            return Blocker.on(
+                vm, replace(risk, message=f"should have {goal}, and {outcome}: with more, {risk.message}")
+            )
         no_move = self.moves.objection(vm, self._at(vm, goal), not self._no_restart(vm))
         why = f"{vm.host} {_as_predicate(refusal)}; {no_move}" if (refusal := self._refusal(vm, goal)) else _LATER
         return Blocker.on(vm, Obstacle("no_room", f"should have {goal}, and {outcome}: {why}"))
@@ -162,7 +185,7 @@ class Growing:
         choices = Choices.of(vm, certain(vm.rules.bounds))
         if vm.instance_type:
             between = (size for size in reversed(choices.types) if goal.holds(size) and size.holds(vm.size))
-            return next((size for size in between if self._mode(vm, size) and not self._refusal(vm, size)), vm.size)
+            return next((size for size in between if self._mode(vm, size) and self._fits(vm, size)), vm.size)
         size = goal.at_most(vm.size.at_least(configured(vm)))  # the room for this much is its own already
         size = self._raised(vm, size, "memory", choices.memory, goal.memory)
         return self._raised(vm, size, "cpu", choices.cpu, goal.cpu)
@@ -177,7 +200,7 @@ class Growing:
 
     def _can_get(self, vm: Vm, size: Size) -> bool:
         """A VM does not leave its own host for less than its goal, since it might then have to move again."""
-        return not self._refusal(vm, size) or bool(self.moves.of_neighbours(vm, self._at(vm, size)))
+        return self._fits(vm, size) or bool(self.moves.of_neighbours(vm, self._at(vm, size)))
 
 
 def _as_predicate(refusal: Refusal) -> str:

@@ -10,6 +10,7 @@ from functools import cache
 from itertools import combinations, islice
 from typing import NamedTuple
 
+from ...analysis.failover_watch import FailoverWatch
 from ...fit import resources
 from ...fit.assignments import Bundle, Consents, Landed, no_consents
 from ...fit.explanations import judge
@@ -18,8 +19,10 @@ from ...fit.ledger import Ledger
 from ...fit.movability import BY_ITS_OWN_RULES, Purpose, immobile, why_it_stays
 from ...fit.resources import capacity_of
 from ...fit.rules import resize_refusal
-from ...model import NO_NAMES, Vm
+from ...model import NO_NAMES, Obstacle, Vm
+from ...model.move_cost import move_cost
 from ...search.batches import search
+from ...speed import altered
 from ...steps import MoveVm
 from ..hosts.scale_up import find_hosts, why_no_offer
 
@@ -29,22 +32,39 @@ _MOST_SEARCHES = 8
 
 
 class GrowthMoves:
-    def __init__(self, ledger: Ledger) -> None:
+    def __init__(self, ledger: Ledger, watch: FailoverWatch | None) -> None:
         self.vms = dict(ledger.fleet.vms)  # as the plan has them so far
         self.moved: set[str] = set()  # these are left where they have just been put
         self.to_inspect: set[str] = set()
         self._ledger = ledger
+        self._watch = watch
         self._guests: dict[str, list[str]] = defaultdict(list)
         for vm in self.vms.values():
             self._guests[vm.host].append(vm.id)
 
     def book(self, old: Vm, new: Vm) -> None:
         self._ledger.change(old, new)
+        if self._watch:
+            self._watch.accept([new], [self._ledger.fleet.hosts[new.host]])
         self.vms[new.id] = new
         if new.host != old.host:
             self.moved.add(new.id)
             self._guests[old.host].remove(new.id)
             self._guests[new.host].append(new.id)
+
+    def risk(self, grown: Vm, landed: Landed | None = None) -> Obstacle | None:
+        """What `keep_failover` has against a VM's new size, together with these moves."""
+        if self._watch is None or (not landed and not self._takes_more(grown)):
+            return None
+        changed = {grown.id: grown}
+        for vm, host in ((vm, host.name) for bundle, host in landed or () for vm in bundle):
+            now = changed.get(vm.id, self.vms[vm.id])
+            changed[vm.id] = altered(now, host=host, mobility=now.mobility.after_move(now.host, host))
+        return self._watch.objection(list(changed.values()), (host for _, host in landed or ()))
+
+    def _takes_more(self, grown: Vm) -> bool:
+        old = self.vms[grown.id]
+        return grown.held.cpu > old.held.cpu or grown.held.memory > old.held.memory or bool(grown.instance_type)
 
     def for_growth(self, vm: Vm, grown: Vm, may_restart: bool, buying: bool) -> list[MoveVm]:
         """The moves, or none if none help. They are not booked, but the hosts that they need are in the ledger."""
@@ -52,6 +72,7 @@ class GrowthMoves:
         own = self._leaving(vm, grown)
         may_fit = buying or vm.instance_type or self._not_too_large([own])
         ways = [self._tried([own], consents, buying)] if own and self._may_move(own, vm) and may_fit else []
+        ways = [landed for landed in ways if landed and not self.risk(grown, landed)]
         ways.append(self._neighbours_away(vm, grown, buying))
         if not (found := [landed for landed in ways if landed]):
             return []
@@ -76,6 +97,8 @@ class GrowthMoves:
         if not (own and self._may_move(own, vm)):
             return "it cannot move now, or not without VMs that may not"
         consents = _restarting(vm) if may_restart else no_consents
+        if self._watch and (landed := self._tried([own], consents, False)) and (risk := self.risk(grown, landed)):
+            return f"on {landed[0][1].name}, {risk.message}"
         verdicts = judge(self._ledger, own, consents, skip=frozenset({vm.host}))
         return f"elsewhere, {verdicts.sentence()}{why_no_offer(self._ledger, own, consents)}"
 
@@ -122,7 +145,13 @@ class GrowthMoves:
         has_a_host = cache(lambda index: bool(self._tried([willing[index]], no_consents, buying)))
         enough = _enough_of([self._leaver(one, lacking) for one in willing], list(lacking.values()), has_a_host)
         attempts = (self._tried([willing[index] for index in some], no_consents, buying) for some in enough)
-        return next(filter(None, attempts), [])
+        best: Landed = []
+        for landed in (one for one in attempts if one and not self.risk(grown, one)):
+            best = min(best or landed, landed, key=self._harm)
+            # The sets are in the order of their cost at best, which only a host without their replicas spoils.
+            if self._harm(landed)[2:] <= self._least_cost([vm for bundle, _ in landed for vm in bundle]):
+                break
+        return best
 
     def _not_too_large(self, leaving: list[Bundle]) -> list[Bundle]:
         """On a full site this spares nearly every search."""
@@ -131,26 +160,31 @@ class GrowthMoves:
 
     def _leaver(self, bundle: Bundle, lacking: resources.Amounts) -> _Leaver:
         credits = [resources.credit(self._ledger.fleet, self._ledger.policy, vm) for vm in bundle]
-        return _Leaver([sum(one.get(account, 0) for one in credits) for account in lacking], _bulk(bundle))
+        return _Leaver([sum(one.get(account, 0) for one in credits) for account in lacking], self._least_cost(bundle))
 
     def _steps(self, landed: Landed) -> list[MoveVm]:
         return [MoveVm.to(self.vms[vm.id], host.name, "resize") for bundle, host in landed for vm in bundle]
 
-    def _harm(self, landed: Landed) -> tuple[int, bool, tuple[int, int]]:
-        added = {host.name for _, host in landed} - self._ledger.fleet.hosts.keys()
-        restarts = any(step.mode == "restart" for step in self._steps(landed))
-        return len(added), restarts, _bulk([self.vms[vm.id] for bundle, _ in landed for vm in bundle])
+    def _least_cost(self, vms: Sequence[Vm]) -> tuple[int, int]:
+        return len(vms), move_cost(self._ledger.fleet, vms).copies.total
+
+    def _harm(self, landed: Landed) -> tuple[int, int, int, int]:
+        """The hosts to add, the restarts, the moves and the data to copy."""
+        fleet = self._ledger.fleet
+        added = {host.name for _, host in landed} - fleet.hosts.keys()
+        costs = [move_cost(fleet, [self.vms[vm.id]], host.name) for bundle, host in landed for vm in bundle]
+        return len(added), sum(one.restarts for one in costs), len(costs), sum(one.copies.total for one in costs)
 
 
 class _Leaver(NamedTuple):
     frees: Sequence[int | Fraction]  # of each resource that is lacking
-    bulk: tuple[int, int]
+    cost: tuple[int, int]  # the moves, and the data that they copy at the least
 
 
 def _enough_of(
     leavers: Sequence[_Leaver], lacking: Sequence[int | Fraction], has_a_host: Callable[[int], bool]
 ) -> Iterator[Sequence[int]]:
-    """Sets of neighbours, by index, whose going would do. Those with the fewest VMs and least memory come first."""
+    """Sets of neighbours, by index, whose going would do. Those with the fewest VMs and least data come first."""
 
     def is_enough(some: Sequence[int]) -> bool:
         return all(sum(leavers[one].frees[axis] for one in some) >= amount for axis, amount in enumerate(lacking))
@@ -163,7 +197,7 @@ def _enough_of(
         return
     sets = (some for count in range(1, _MOST_COMBINED + 1) for some in combinations(by_help, count))
     enough = list(filter(is_enough, islice(sets, _MOST_COMBINATIONS)))
-    enough.sort(key=lambda some: [sum(leavers[one].bulk[part] for one in some) for part in (0, 1)])
+    enough.sort(key=lambda some: [sum(leavers[one].cost[part] for one in some) for part in (0, 1)])
     yield from islice((some for some in enough if all(map(has_a_host, some))), _MOST_SEARCHES)
     able = list(filter(has_a_host, by_help))
     yield from islice(filter(is_enough, (able[:count] for count in range(_MOST_COMBINED + 1, len(able) + 1))), 1)
@@ -176,7 +210,3 @@ def _restarting(grower: Vm) -> Consents:
 def _away(bundle: Bundle) -> Bundle:
     """As the fit check must see VMs that are to leave their host."""
     return tuple(replace(vm, rules=replace(vm.rules, not_hosts=vm.rules.not_hosts | {vm.host})) for vm in bundle)
-
-
-def _bulk(vms: Sequence[Vm]) -> tuple[int, int]:
-    return len(vms), sum(vm.memory for vm in vms)

@@ -12,7 +12,7 @@ from ...model.policy import Policy
 from ...plan.draft import Draft
 from ...plan.effects import fleet_after
 from ...steps import Blocker
-from .growing import Growing
+from .growing import Growing, grown
 
 _MOST_TRIED = 20  # each is a search of its own
 _RESTART = frozenset({"restart", "erase_local_disks"})
@@ -29,9 +29,7 @@ def with_advice(draft: Draft) -> Draft:
     def advised(blocker: Blocker) -> Blocker:
         def attempt(fleet: Fleet, policy: Policy, allow: Names) -> Growing:
             goals = {id: size for id, size in draft.new_sizes.items() if id == blocker.vm_id}
-            growing = Growing(Draft(fleet, policy, allow=draft.allow | allow, new_sizes=goals))
-            growing.plan()
-            return growing
+            return grown(Draft(fleet, policy, allow=draft.allow | allow, new_sizes=goals))
 
         if blocker.reason == "needs_restart":
             return _of_a_restart(blocker, lambda allow: attempt(fleet, draft.policy, allow))

@@ -23,7 +23,7 @@ TOP_BIT = 1 << FIELD - 1
 SHORTLIST = 128
 AMPLE_ROOM = 5
 
-# The VMs moved, and then the memory copied.
+# The VMs moved, and then the data copied.
 Cost = tuple[int, int]
 
 
@@ -81,7 +81,7 @@ class Layout:
         self.waiting = list(self.items)  # the VMs that have no host
         self.moved: list[Guest] = []  # the residents that are not at home, waiting or not
         self.moves = 0
-        self.memory = 0
+        self.data = 0
 
         worth = [max(0, sum(map(mul, free, self.scarcity))) for free in problem.free]
         self._roomiest_first = sorted(self.hosts, key=worth.__getitem__, reverse=True)
@@ -92,7 +92,7 @@ class Layout:
 
     @property
     def cost(self) -> Cost:
-        return self.moves, self.memory
+        return self.moves, self.data
 
     def guests(self, host: int) -> list[Guest]:
         """The VMs on a host. They are made on demand, since a search of a large fleet looks into few hosts."""
@@ -145,7 +145,7 @@ class Layout:
         if host == vm.home:
             self.moved.remove(vm)
             self.moves -= vm.item.vms
-            self.memory -= vm.item.memory
+            self.data -= vm.item.data
         self.work += 2
 
     def lift(self, vm: Guest) -> None:
@@ -159,7 +159,7 @@ class Layout:
         if host == vm.home:
             self.moved.append(vm)
             self.moves += vm.item.vms
-            self.memory += vm.item.memory
+            self.data += vm.item.data
         self.work += 2
 
     def save(self) -> dict[Guest, int]:

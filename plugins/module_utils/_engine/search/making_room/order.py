@@ -22,7 +22,7 @@ def plan_for(layout: Layout) -> Solution | None:
     while traffic.pending:
         if not (traffic.advance() or traffic.stop_over()):
             return None
-    cost = sum(vm.item.vms for vm, _ in traffic.moves), sum(vm.item.memory for vm, _ in traffic.moves)
+    cost = sum(vm.item.vms for vm, _ in traffic.moves), sum(vm.item.data for vm, _ in traffic.moves)
     return Solution(cost, [vm.host for vm in layout.items], [(vm.index, host) for vm, host in traffic.moves])
 
 
@@ -54,7 +54,7 @@ class _Traffic:
         """Break a circle of VMs that wait for each other, by parking one on a third host."""
         targets = {vm.host for vm in self.pending}
         in_the_way = [vm for vm, (host, _) in self.pending.items() if host == vm.home and host in targets]
-        for vm in sorted(in_the_way, key=lambda vm: (not self._unblocks(vm), vm.item.vms, vm.item.memory)):
+        for vm in sorted(in_the_way, key=lambda vm: (not self._unblocks(vm), vm.item.vms, vm.item.data)):
             hosts = self.layout.open_hosts(vm)
             self.layout.work += 2 + len(hosts)
             for host in sorted(hosts, key=targets.__contains__):

@@ -18,6 +18,7 @@ T = TypeVar("T")
 # What it costs to push a guest out, where one extra move costs 1.
 BOTHER = 0.02  # for any guest
 BULK = 0.5  # for being as large as the largest item
+DISK = 0.6  # for having nothing but local disks to copy
 TROUBLE = 0.3  # for each time that it, or a VM of its size, fitted nowhere. This is what ends circles
 FADING = 0.7  # the share of a size's trouble that the next attempt remembers
 NOISE = 0.3  # the most that chance adds to a host's price
@@ -113,8 +114,9 @@ class Pusher:
 
     def _price(self, vm: Guest) -> float:
         moves = vm.item.vms if vm.host == vm.home else 0
+        disk = DISK * vm.item.disk / vm.item.data if moves and vm.item.disk else 0
         trouble = self._shape_trouble[vm.shape] + self._vm_trouble.get(vm, 0)
-        return moves + BOTHER + BULK * vm.shape.size / self._largest + trouble
+        return moves + disk + BOTHER + BULK * vm.shape.size / self._largest + trouble
 
     def _weigh_room(self, room: int) -> float:
         self.layout.work += 3

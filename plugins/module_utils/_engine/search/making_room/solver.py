@@ -30,7 +30,7 @@ class Outcome:
 
 
 def make_room(problem: Problem, effort: float = 1.0) -> Outcome:
-    """The plan with the fewest extra moves, and then the least memory copied, that this much effort finds."""
+    """The plan with the fewest extra moves, and then the least data copied, that this much effort finds."""
     if not problem.items:
         return Outcome([], [])
     if shortage(problem):
