@@ -61,6 +61,8 @@ class Node:
     sockets: int = 1
     kvm: bool = True
     moves_conntrack: bool = True
+    # What it used itself so many minutes ago, beside its guests, or None for a minute that was not recorded.
+    history: Callable[[int], NodeUse | None] | None = None
 
     @property
     def address(self) -> str:
@@ -146,6 +148,17 @@ class Use(NamedTuple):
     swapping: int = 0  # MiB a second, in and out
 
 
+class NodeUse(NamedTuple):
+    """What a node used for itself in one minute, and the percent of that minute for which work on it stalled."""
+
+    load: float = 0
+    memory: int = 0
+    arc: int = 0  # MiB of ZFS's cache, on top of `memory`
+    cpu_pressure: float = 0
+    memory_pressure: float = 0
+    io_pressure: float = 0
+
+
 @dataclass(eq=False)
 class Guest:
     vmid: int
@@ -166,6 +179,8 @@ class Guest:
     agent_runs: bool = True  # where the config has `agent`
     # Its use so many minutes ago, or None for a minute in which it did not run.
     history: Callable[[int], Use | None] | None = None
+    # Each node that it has left, with the time.
+    former_nodes: list[tuple[float, str]] = field(default_factory=list)
     # Per config key, the bytes that a linked clone shares with its template.
     borrowed: dict[str, int] = field(default_factory=dict)
     # The config that each snapshot keeps.

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import re
 import threading
+import time
 from collections import Counter
 
 from lab.proxmox.access import ALL_PRIVILEGES, Access
@@ -167,6 +168,7 @@ class State:
         # Moving onto a replica turns that replication job round.
         if job := self.job_to(guest, node):
             job.target = guest.node
+        guest.former_nodes.append((time.time(), guest.node))
         guest.node = node
 
     def remove_guest(self, vmid: int) -> None:

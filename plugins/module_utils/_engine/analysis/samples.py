@@ -24,16 +24,18 @@ def measured(
     span = _longest(given.values())
     length = min(span if span > 1 else _longest([*hosts.values(), *vms.values()]), _MOST_SAMPLES)
     own = {name: _series(one, fleet.hosts[name], length) for name, one in hosts.items() if name in fleet.hosts}
-    found = {}
-    for vm in (vm for vm in fleet.vms.values() if vm.running and (vm.id in vms or vm.id in given)):
+    found, doubted = {}, set()
+    for vm in (vm for vm in fleet.vms.values() if vm.running):
         # A container without a limit can use more than it counts for.
         recorded = _series(vms[vm.id], fleet.hosts[vm.host], length) if vm.id in vms else NO_SERIES
         series = _over(_series(given[vm.id], vm, length, span), recorded) if vm.id in given else recorded
         if series != NO_SERIES:
             found[vm.id] = series
-        if vm.host in own:
-            own[vm.host] = _less(own[vm.host], _over(recorded, series))
-    return Measured(found, {name: one for name, one in own.items() if one != NO_SERIES}, length)
+            if vm.host in own:
+                own[vm.host] = _less(own[vm.host], _over(recorded, series))
+        if _is_lacking(series, given.get(vm.id)) or (vm.host in own and not (own[vm.host].cpu or series.cpu)):
+            doubted.add(vm.id)
+    return Measured(found, {name: one for name, one in own.items() if one != NO_SERIES}, length, frozenset(doubted))
 
 
 def mean(samples: Samples) -> float:
@@ -52,6 +54,13 @@ def trusted(readings: Readings, size: float) -> Samples:
         return ()
     usual = sum(sane) / len(sane)
     return tuple(usual if one is None or one > _ABSURD * size else min(one, size) for one in readings)
+
+
+def _is_lacking(series: Series, given: Recording | None) -> bool:
+    """Whether figures were promised for a VM, and have not come to anything."""
+    if given is None:
+        return False
+    return series == NO_SERIES or bool(given.cpu and not series.cpu) or bool(given.memory and not series.memory)
 
 
 def _longest(recordings: Iterable[Recording]) -> int:

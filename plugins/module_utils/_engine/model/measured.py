@@ -6,6 +6,8 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
+from .common import NO_NAMES, Names
+
 DEFAULT_WINDOW = 3600  # seconds
 STALLED = 10  # percent of the window
 
@@ -56,6 +58,7 @@ class Measured:
     vms: Mapping[str, Series] = field(default_factory=dict)  # by id
     hosts: Mapping[str, Series] = field(default_factory=dict)  # the host's own load, with that of its other VMs
     length: int = 1  # of every series
+    doubted: Names = NO_NAMES  # ids of the VMs whose figures, or whose host's, are missing, stale or absurd
 
     def __bool__(self) -> bool:
         return bool(self.vms or self.hosts)

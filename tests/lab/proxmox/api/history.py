@@ -1,14 +1,15 @@
-"""A guest's recorded use, and what its agent can tell of its memory."""
+"""The recorded use of guests and nodes, and what a guest's agent can tell of its memory."""
 
 from __future__ import annotations
 
+from collections.abc import Callable
 from functools import cache, partial
 from statistics import fmean
 
 from lab.proxmox import tables
 from lab.proxmox.api.guests import AUDIT, CT, VM
 from lab.proxmox.errors import ApiError
-from lab.proxmox.model import MIB, Guest, Json, Use
+from lab.proxmox.model import MIB, Guest, Json, NodeUse, Use
 from lab.proxmox.routing import Call, route
 from lab.proxmox.samples import guest_figures
 
@@ -46,12 +47,50 @@ def history(call: Call) -> list[Json]:
     if guest is None or guest.history is None:
         file = f"/var/lib/rrdcached/db/{'pve2-vm' if cluster.version < 9 else 'pve-vm-9.0'}/{call.vmid}"
         raise ApiError(f"RRD error: opening '{file}': No such file or directory")
-    step, count = FRAMES[cluster.version][call.params["timeframe"]]
-    now, figures = cluster.history_minute, guest_figures(cluster, guest)
+    minute = cache(partial(_minute, cluster.version, guest, guest_figures(cluster, guest)))
+    return _points(call, lambda ago: minute(guest.history(ago)))
+
+
+@route("GET /nodes/{node}/rrddata", tables.HISTORY, ("/nodes/{node}", "Sys.Audit"))
+def node_history(call: Call) -> list[Json]:
+    """The node's own use and that of the guests that were on it. A cluster that was given no history records none."""
+    cluster, node = call.cluster, call.cluster.nodes[call.node]
+    guests = [guest for guest in cluster.guests.values() if guest.history]
+    recorded = guests or any(one.history for one in cluster.nodes.values())
+    guests = [guest for guest in guests if node.name in (guest.node, *(name for _, name in guest.former_nodes))]
+
+    def minute(ago: int) -> Json:
+        own = node.history(ago) if node.history else NodeUse()
+        if own is None or not recorded:
+            return {}
+        time = (cluster.history_minute - 1 - ago) * 60 + 30
+        uses = [use for guest in guests if _node_at(guest, time) == node.name and (use := guest.history(ago))]
+        figures = {
+            "maxcpu": node.cpus,
+            "memtotal": node.memory,
+            "cpu": min(sum(use.load for use in (own, *uses)) / node.cpus, 1),
+            "memused": (own.arc + sum(use.memory for use in (own, *uses))) * MIB,
+        }
+        stalls = {"cpusome": own.cpu_pressure}
+        stalls |= dict.fromkeys(("memorysome", "memoryfull"), own.memory_pressure)
+        stalls |= dict.fromkeys(("iosome", "iofull"), own.io_pressure)
+        newer = {"arcsize": own.arc * MIB, **{f"pressure{key}": percent for key, percent in stalls.items()}}
+        return figures | newer if cluster.version >= 9 else figures
+
+    return _points(call, minute)
+
+
+def _node_at(guest: Guest, time: float) -> str:
+    return next((node for left, node in guest.former_nodes if time < left), guest.node)
+
+
+def _points(call: Call, minute: Callable[[int], Json]) -> list[Json]:
+    """`minute` gives the figures of so many minutes ago."""
+    step, count = FRAMES[call.cluster.version][call.params["timeframe"]]
+    now, points = call.cluster.history_minute, []
     end = now - now % step  # the point that is still being filled is not given
-    points, minute = [], cache(partial(_minute, cluster.version, guest, figures))
     for start in range(end - step * count, end, step):
-        minutes = [minute(guest.history(now - 1 - then)) for then in range(start, start + step)]
+        minutes = [minute(now - 1 - then) for then in range(start, start + step)]
         points.append({"time": (start + step) * 60, **_point(minutes, call.params.get("cf", "AVERAGE"))})
     return points
 

@@ -46,12 +46,17 @@ _FRAMES_9 = (
 )
 
 
+def frame_for(major: int, seconds: int) -> _Frame:
+    """The finest that reaches back so far."""
+    frames = _FRAMES_8 if major < 9 else _FRAMES_9
+    return next((one for one in frames if one.step * one.points >= seconds), frames[-1])
+
+
 class History:
     def __init__(self, api: Api, listing: Listing, major: int, warnings: list[str]) -> None:
         self._api = api
         self._listing = listing
         self._major = major
-        self._frames = _FRAMES_8 if major < 9 else _FRAMES_9
         self._warnings = warnings
 
     def usage(self, vms: Sequence[Vm], windows: Windows) -> dict[str, Usage]:
@@ -88,14 +93,14 @@ class History:
 
     def _lately(self, guest: Guest, seconds: int) -> tuple[list[Json], list[Json]]:
         """The averages that have data, and the peaks."""
-        frame = self._frame(seconds)
+        frame = frame_for(self._major, seconds)
         if averages := [point for point in self._points(guest, frame, "AVERAGE", seconds) if "cpu" in point]:
             return averages, self._peaks(guest, frame, seconds)
         # It may have started since the last point.
         return self._lately(guest, frame.step) if frame.step > _MINUTE else ([], [])
 
     def _demand(self, guest: Guest, seconds: int, memory: GuestMemory) -> Demand:
-        frame = self._frame(seconds)
+        frame = frame_for(self._major, seconds)
         averages, peaks = self._points(guest, frame, "AVERAGE", seconds), self._peaks(guest, frame, seconds)
         # Whatever it used, a container that stalled needed all that it had.
         stalled = [{"mem": point.get("maxmem", 0)} for point in peaks if guest.kind == "lxc" and _stalls([point])]
@@ -106,10 +111,6 @@ class History:
             with_cache=memory.with_cache,
             partial=not _stands_for(averages, frame.step, seconds),
         )
-
-    def _frame(self, seconds: int) -> _Frame:
-        """The finest that reaches back so far."""
-        return next((one for one in self._frames if one.step * one.points >= seconds), self._frames[-1])
 
     def _points(self, guest: Guest, frame: _Frame, function: str, seconds: int) -> list[Json]:
         """The window ends at the last point, so that the controller's clock has no say."""
@@ -122,7 +123,7 @@ class History:
         points = self._points(guest, frame, "MAX", seconds)
         if frame.step == _MINUTE or not points:
             return points
-        finer = self._peaks(guest, self._frame(frame.step), frame.step)
+        finer = self._peaks(guest, frame_for(self._major, frame.step), frame.step)
         return points + [point for point in finer if point["time"] > points[-1]["time"]]
 
 
