@@ -65,6 +65,13 @@ options:
       - Adding hosts can change the rest of a plan, so a caller that runs RV(stages) does this first, and plans again.
     type: bool
     default: false
+  for_reboot:
+    description:
+      - With V(true), a drain is blocked unless Ceph can lose the hosts, on top of those that are drained or down.
+      - Otherwise the hosts are drained whatever Ceph can lose, and RV(may_reboot) tells.
+    type: bool
+    default: false
+    version_added: 0.2.0
   make_room:
     description:
       - For O(state=drained). Where the VMs do not fit as things are, move as few others as possible to make room.
@@ -137,6 +144,13 @@ complete:
   description: Whether the hosts have reached O(state) or, in check mode, would.
   returned: success
   type: bool
+may_reboot:
+  description:
+    - Whether the drain is complete and Ceph, if the hosts run it, can lose them at this moment.
+    - If Ceph cannot, or cannot be asked, a warning says why.
+  returned: success, with O(state=drained) and without O(for_reboot)
+  type: bool
+  version_added: 0.2.0
 left_to_ha:
   description: The VMs still on the hosts that HA will move in its maintenance mode, as C(name), C(id) and C(host).
   returned: success
@@ -202,6 +216,7 @@ SPEC: Spec = {
     "tags": {"type": "raw"},
     "host_offers": LIST,
     "add_hosts_only": {"type": "bool", "default": False},
+    "for_reboot": {"type": "bool", "default": False},
     "make_room": {"type": "bool", "default": True},
     "return_vms": {"type": "bool", "default": True},
     "all_or_nothing": ALL_OR_NOTHING,

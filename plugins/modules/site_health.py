@@ -10,7 +10,8 @@ short_description: Wait until hosts and Ceph are healthy, and switch noout
 description:
   - Waits until the hosts are online and fit to take VMs. Cordons make no difference.
   - Where the hosts run Ceph, it also waits until every placement group is active and clean, every OSD and monitor is
-    up, and no health check is raised. Scrubbing is fine, and so are muted checks and Berth's own C(noout).
+    up, and no health check is raised. Scrubbing is fine, and so are muted checks and the warnings that Proxmox's own
+    rolling restart passes over, such as V(RECENT_CRASH) and the flag C(noout).
   - An API that does not answer is waited for too, since its own host may be rebooting.
 options:
   hosts:
@@ -23,7 +24,7 @@ options:
     default: true
   ignore_warnings:
     description:
-      - The names of Ceph's health checks that may be raised, such as V(RECENT_CRASH).
+      - The names of Ceph's health checks that may be raised besides the harmless ones, such as V(OSD_NEARFULL).
       - V(OSD_DOWN) and V(MON_DOWN) also end the wait for those daemons. Nothing ends that for placement groups.
     type: list
     elements: raw
@@ -33,6 +34,20 @@ options:
       - While one of those OSDs is down, placement groups may lack a copy. They must be active, and not recovering.
     type: list
     elements: raw
+  stopping_hosts:
+    description:
+      - Hosts that are about to go down together. It also waits until the site can spare them.
+      - The cluster must keep its quorum, and Ceph its monitors' majority, a manager, its metadata servers and enough
+        copies of every pool. Hosts that others than O(owner) have drained count as down.
+      - Ceph's own safety check must also pass for each OSD, monitor and metadata server on them.
+    type: list
+    elements: raw
+    version_added: 0.2.0
+  allow:
+    description: The consents of the drain. Only V(lose_quorum) bears on O(stopping_hosts).
+    type: list
+    elements: raw
+    version_added: 0.2.0
   stable_for:
     description:
       - Seconds for which the site must be healthy at every look.
@@ -50,8 +65,13 @@ options:
       - The flag is cleared when its last owner gives it up, and never if somebody other than Berth set it.
       - It does nothing on a site without Ceph.
     type: bool
+  noout_optional:
+    description: With V(true), a login that may not set O(noout) gets a warning, and no error.
+    type: bool
+    default: false
+    version_added: 0.2.0
   owner:
-    description: For whom O(noout) is set or given up.
+    description: For whom O(noout) is set or given up, and whose O(stopping_hosts) these are.
     type: str
     default: manual
   wait_timeout:
@@ -80,12 +100,12 @@ extends_documentation_fragment:
 """
 
 EXAMPLES = r"""
-- name: Wait for clean placement groups, then keep Ceph from rebalancing
+- name: Wait until pve1 may go down, then keep Ceph from rebalancing
   berth.placement.site_health:
     provider: proxmox
     api_url: [pve1.example.com, pve2.example.com]
     api_token: "{{ proxmox_token }}"
-    ignore_warnings: [RECENT_CRASH]
+    stopping_hosts: [pve1]
     noout: true
 
 - name: Wait until a rebooted node is back, then clear the flag
@@ -136,9 +156,12 @@ SPEC: Spec = {
     "check_ceph": {"type": "bool", "default": True},
     "ignore_warnings": LIST,
     "excused_hosts": LIST,
+    "stopping_hosts": LIST,
+    "allow": LIST,
     "stable_for": {"type": "int", "default": 0},
     "booted_after": {"type": "float"},
     "noout": {"type": "bool"},
+    "noout_optional": {"type": "bool", "default": False},
     "owner": {"type": "str", "default": "manual"},
     "wait_timeout": CHANGING["wait_timeout"],
     "lease_wait": CHANGING["lease_wait"],

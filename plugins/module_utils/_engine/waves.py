@@ -14,11 +14,13 @@ from itertools import accumulate, islice
 from .decide import decide
 from .fit.ledger import Ledger
 from .fit.quorum import site_obstacle
+from .fit.storage_cluster import failure_domains
 from .goals.drain.goal import Drain
 from .goals.excerpt import Excerpts
 from .goals.restore import Restore
 from .model import NO_NAMES, Fleet, Host, Names
 from .model.policy import Policy
+from .model.storage_cluster import StorageCluster
 from .plan.effects import fleet_after
 from .speed import without_collection
 from .steps import Blocker
@@ -47,13 +49,14 @@ def plan_waves(fleet: Fleet, policy: Policy, drain: Drain, max_hosts: int) -> Wa
     resumed = sorted(host.name for host in fleet.hosts.values() if host.cordon_of(owner))
     if resumed:
         fleet = _restored(fleet, policy, frozenset(resumed), drain.allow, owner)
-    judge = _Judge(fleet, policy, drain)
+    judge = _Judge(fleet, policy, replace(drain, for_reboot=True))
     waves, blockers = _Splitter(judge, max_hosts).split([fleet.hosts[name] for name in sorted(hosts - set(resumed))])
     return Waves([resumed] * bool(resumed) + sorted(sorted(wave) for wave in waves), resumed, blockers)
 
 
 def _restored(fleet: Fleet, policy: Policy, hosts: Names, allow: Names, owner: str) -> Fleet:
     fleet = fleet.with_hosts(replace(fleet.hosts[name], online=True, closed=None) for name in hosts)
+    fleet = replace(fleet, storage_cluster=fleet.storage_cluster and fleet.storage_cluster.with_hosts_up(hosts))
     draft = decide(fleet, policy, Restore(hosts, owner, allow)).draft
     return fleet_after(draft, draft.steps)
 
@@ -105,7 +108,8 @@ class _Judge:
     def _blockers(self, wave: Names) -> Sequence[Blocker]:
         goal = replace(self._drain, hosts=wave, effort=1.0 if len(wave) == 1 else _EFFORT, explains=False)
         self.work += 1
-        if self._has_limits and (obstacle := site_obstacle(self.fleet, self._policy, wave, goal.allow)):
+        limited = self._has_limits or self.fleet.storage_cluster
+        if limited and (obstacle := site_obstacle(self.fleet, self._policy, wave, goal.allow, for_reboot=True)):
             return [Blocker(host=min(wave), reason=obstacle.reason, message=f"{min(wave)}: {obstacle.message}")]
         blockers: Sequence[Blocker] = ()
         for fleet, may_rearrange in self._views(wave):
@@ -139,7 +143,8 @@ class _Splitter:
         hosts = sorted(hosts, key=lambda h: (h.zone or "", h.pool or "", [-cost for cost in self._judge.costs[h.name]]))
         names = [host.name for host in hosts]
         least = self._least_waves(names)
-        waves, stuck = self._dealt(names, least)
+        cluster = self._judge.fleet.storage_cluster
+        waves, stuck = self._gathered(names, cluster) if cluster else self._dealt(names, least)
         if stuck:
             names = [name for name in names if name not in stuck]
             least = self._least_waves(names)
@@ -185,6 +190,24 @@ class _Splitter:
                 stuck.add(wave[0])
             else:
                 pending += [wave[::2], wave[1::2]]
+        return waves, stuck
+
+    def _gathered(self, names: Sequence[str], cluster: StorageCluster) -> tuple[list[Names], set[str]]:
+        """Like `_dealt`, where the hosts serve storage: those of one failure domain must go together, and not apart.
+
+        Each host joins the first wave that can take it. Those that hold no data come last, and fill the gaps.
+        """
+        domains = {name: failure_domains(cluster, name) for name in names}
+        waves: list[Names] = []
+        stuck = set()
+        for name in sorted(names, key=lambda name: (not domains[name], domains[name])):
+            joined = ((index, wave | {name}) for index, wave in enumerate(waves) if len(wave) < self._max_hosts)
+            if found := next(((index, wave) for index, wave in joined if self._judge.possible(wave)), None):
+                waves[found[0]] = found[1]
+            elif self._alone(name):
+                waves.append(frozenset({name}))
+            else:
+                stuck.add(name)
         return waves, stuck
 
     def _troubled(self, wave: Sequence[str]) -> set[str]:

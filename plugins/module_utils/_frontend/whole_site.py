@@ -23,7 +23,7 @@ def whole_site(call: Call, inspect: bool, requests: Sequence[Request] = ()) -> F
         return list(fleet.vms.values()) if inspect else []
 
     policy = call.policy
-    fleet = survey(call.provider, policy, Scope(everything=True, resizing=True), to_inspect).fleet
+    fleet = survey(call.provider, policy, Scope(everything=True, resizing=True, storage_cluster=True), to_inspect).fleet
     check_names(call, fleet, requests)
     return fleet
 

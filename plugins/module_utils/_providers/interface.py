@@ -14,6 +14,7 @@ from .._engine.model.measured import Recording
 from .._engine.model.offer import Hardware
 from .._engine.model.request import Request
 from .._engine.model.size import Windows
+from .._engine.model.storage_cluster import Daemon, StorageCluster
 from .._engine.plan.draft import Draft
 from .._engine.steps import Step
 
@@ -232,21 +233,22 @@ class HostProber(Protocol):
 
 
 @dataclass(frozen=True)
-class Daemon:
-    name: str
-    host: str | None
-
-
-@dataclass(frozen=True)
 class CephState:
     placement_groups: Mapping[str, int]  # the count in each state, such as active+clean
     osds_down: tuple[Daemon, ...]
     monitors_down: tuple[Daemon, ...]
     checks: Mapping[str, str]  # the message of each health check that is raised and not muted
+    errors: Names  # those of them that are more than a warning
 
 
 class Ceph(Protocol):
     def state(self) -> CephState: ...
+
+    def layout(self) -> StorageCluster:
+        """What could not be read makes it `unknown`."""
+
+    def objections(self, hosts: Names) -> list[str]:
+        """What Ceph itself says against stopping each daemon that is up on these hosts."""
 
     def authorize_noout(self) -> None:
         """Refuses if the flag, or the record of who set it, could not be written."""

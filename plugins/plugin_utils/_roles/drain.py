@@ -42,6 +42,7 @@ class Drain(Mover):
             "checks_readiness": AFTER_MOVE in self.hooks,
             "all_or_nothing": settings.flag("berth_all_or_nothing"),
             "native_maintenance": self._uses_ha,
+            "for_reboot": self.hosts is not None,
         }
 
     def start(self, run: Run) -> list[Stage]:

@@ -6,6 +6,8 @@ from collections.abc import Callable, Sequence
 from functools import partial
 from typing import Any
 
+from ...module_utils._engine.fit import storage_cluster
+from ...module_utils._engine.formats import fields
 from ...module_utils._providers.common import clock
 from .._terminal.layout import site_line
 from .drain import Drain
@@ -13,7 +15,8 @@ from .hooks import AFTER_MOVE, AFTER_RESTORE, BEFORE_DRAIN, BEFORE_MOVE, DONE_CH
 from .moves import Mover, names
 from .policies import with_optional_overrides
 from .restore import Restore
-from .run import Result, Run, refusal
+from .run import Result, Run, is_blocked, refusal
+from .settings import Settings
 from .stages import Stage, Step
 from .survey import Survey
 from .task_files import Tasks, keeping
@@ -22,6 +25,7 @@ HOOK_VARIABLES = (MAINTENANCE_TASKS, DONE_CHECK, BEFORE_DRAIN, BEFORE_MOVE, AFTE
 
 # Any other text is a no. Taken for a yes, it would leave the host unpatched.
 _YES = ("true", "yes", "on", "1")
+_NO = ("false", "no", "off", "0")
 
 
 def start(run: Run) -> list[Stage]:
@@ -29,6 +33,7 @@ def start(run: Run) -> list[Stage]:
     settings = run.settings
     if settings.flag("berth_release_hosts"):
         raise refusal("berth_release_hosts: must be false, since a host that is released cannot be maintained")
+    _wants_noout(settings)
     # An override that matches nothing must not keep a rerun from restoring hosts. The planning of the waves refuses it.
     policy = with_optional_overrides(settings.get("berth_policy"), ("host_overrides", "vm_overrides"))
     fleet = run.call("fleet_info", {"inspect": False, "policy": policy})["fleet"]
@@ -38,18 +43,27 @@ def start(run: Run) -> list[Stage]:
         raise refusal(f"{MAINTENANCE_TASKS}: missing; name the task file to run for each host")
     ha_hosts = survey.candidates if settings.flag("berth_ha_maintenance") else []
     hooks.find(settings, fleet["site"], survey.candidates, ha_hosts=ha_hosts)
-    rolling = Rolling(survey, hooks, site_line(fleet))
+    rolling = Rolling(survey, hooks, site_line(fleet), has_ceph="storage_cluster" in fleet)
     return [*([] if run.dry_run else rolling.resume(run)), Step("Split the hosts into waves", rolling.plan_waves)]
 
 
-def _health(run: Run, tolerate: Callable[[Result], bool] = lambda _: False, **options: Any) -> Result:
+def _health(
+    run: Run, tolerate: Callable[[Result], bool] = lambda _: False, check: bool = False, **options: Any
+) -> Result:
     usual = {
         "owner": run.settings.get("berth_owner"),
         "ignore_warnings": run.settings.get("berth_ceph_ignore_warnings"),
         "wait_timeout": run.settings.number("berth_wait_timeout"),
         "lease_wait": run.settings.number("berth_lease_wait"),
     }
-    return run.call("site_health", usual | options, tolerate=tolerate)
+    return run.call("site_health", usual | options, tolerate=tolerate, check=check)
+
+
+def _wants_noout(settings: Settings) -> bool | None:
+    """None: where the login may set it."""
+    value = settings.get("berth_ceph_noout")
+    word = fields.choice(("auto", *_YES, *_NO))(str(value), "berth_ceph_noout") if value not in ("", None) else "auto"
+    return None if word == "auto" else word in _YES
 
 
 def _clear_noout(run: Run) -> None:
@@ -57,8 +71,8 @@ def _clear_noout(run: Run) -> None:
 
 
 class Rolling:
-    def __init__(self, survey: Survey, hooks: Hooks, site: str) -> None:
-        self._survey, self._hooks, self._site = survey, hooks, site
+    def __init__(self, survey: Survey, hooks: Hooks, site: str, has_ceph: bool) -> None:
+        self._survey, self._hooks, self._site, self._has_ceph = survey, hooks, site, has_ceph
         self._done: list[str] = []
 
     @property
@@ -88,18 +102,18 @@ class Rolling:
             self._done.append(host)
 
     def _restore_done(self, run: Run) -> list[Stage]:
-        stages: list[Stage] = []
-        if finished := [host for host in self._done if host in self._survey.resumed + self._survey.half_restored]:
+        finished = [host for host in self._done if host in self._survey.resumed + self._survey.half_restored]
+        if finished:
             _await_return(run, finished, excused=self._unfinished)
-            stages += Restore(run.settings, finished).start(run)
-        if not self._unfinished:
-            # Whatever berth_ceph_noout says now: an earlier run may have ended between its restore and this.
-            stages.append(Step("Clear noout, if an earlier run left it set", _clear_noout))
-        return stages
+        if not self._unfinished:  # whatever berth_ceph_noout says now
+            _clear_noout(run)
+        return Restore(run.settings, finished).start(run) if finished else []
 
     def plan_waves(self, run: Run) -> list[Stage]:
         split = self._split(run)
-        waves = [Wave(run, hosts, self._survey.resumed, self._hooks) for hosts in split["waves"]]
+        waves = [Wave(run, hosts, self._survey, self._hooks, self._has_ceph) for hosts in split["waves"]]
+        if waves and not run.dry_run and _wants_noout(run.settings):  # a missing privilege is told before any drain
+            _health(run, check=True, check_ceph=False, noout=True)
         offline = self._survey.left_offline
         result = {"waves": split["waves"], "resumed": self._survey.resumed, "skipped": self._done, "offline": offline}
         kept = run.keep("berth_rolling_result", result)
@@ -110,7 +124,7 @@ class Rolling:
             *(f"{host} is offline, and is left out" for host in offline),
         ]
         if run.dry_run and waves:
-            lines += waves[0].await_spare(run)["summary"].splitlines()
+            lines += waves[0].preview(run)["summary"].splitlines()
         if run.dry_run and DONE_CHECK in self._hooks:
             lines.append(f"{DONE_CHECK} does not run in check mode")
         shown = Step("Show the waves", partial(_show_waves, lines, bool(waves)))
@@ -127,7 +141,15 @@ class Rolling:
             "native_maintenance": settings.flag("berth_ha_maintenance"),
             "vms": settings.replacements(),
         }
-        return run.call("maintenance_waves", options)
+        split = run.call("maintenance_waves", options, tolerate=lambda one: not run.dry_run and _only_by_storage(one))
+        if split["failed"]:  # which may be for a daemon that is about to come back
+            _health(run, excused_hosts=self._unfinished)
+            split = run.call("maintenance_waves", options)
+        return split
+
+
+def _only_by_storage(failure: Result) -> bool:
+    return is_blocked(failure) and all(one["reason"] == storage_cluster.REASON for one in failure["blockers"])
 
 
 def _timed_out(failure: Result) -> bool:
@@ -138,83 +160,115 @@ def _show_waves(lines: Sequence[str], any_wave: bool, run: Run) -> None:
     run.foretell(lines, any_wave)
 
 
-def _await_return(run: Run, hosts: list[str], excused: Sequence[str] = (), booted_after: float | None = None) -> None:
-    stable_for = run.settings.number("berth_stable_for")
-    _health(run, hosts=hosts, excused_hosts=list(excused), stable_for=stable_for, booted_after=booted_after)
+def _await_return(run: Run, hosts: list[str], excused: Sequence[str] = (), **options: Any) -> None:
+    _health(
+        run, hosts=hosts, excused_hosts=list(excused), stable_for=run.settings.number("berth_stable_for"), **options
+    )
 
 
 class Wave:
-    """Where no hook and no ha-manager comes between them, the drain is one task, and the restore another."""
+    """Where no hook and no ha-manager comes between them, the drain is one task, and the restore another.
 
-    def __init__(self, run: Run, hosts: list[str], resumed: Sequence[str], hooks: Hooks) -> None:
-        self._hosts, self._resumed, self._hooks = hosts, resumed, hooks
+    The hosts go down in turns. With Ceph each host has a turn of its own, and Ceph recovers between them. Its flag
+    `noout` is set only from the first turn to the end of the last, so a drain or restore that fails never leaves it.
+    """
+
+    def __init__(self, run: Run, hosts: list[str], survey: Survey, hooks: Hooks, has_ceph: bool) -> None:
+        self._hosts, self._hooks, self._has_ceph = hosts, hooks, has_ceph
         self._drain, self._restore = Drain(run.settings, hosts), Restore(run.settings, hosts)
-        self._sets_noout = run.settings.flag("berth_ceph_noout")
+        # A host that an earlier run left broken may be why Ceph is unwell, and its tasks may be the cure.
+        self._excused = [host for host in hosts if host in survey.resumed]
+        down_first = sorted(hosts, key=lambda host: host in survey.online)
+        self._turns = [[host] for host in down_first] if has_ceph else [hosts]
+        self._may_hold_noout = bool(self._excused)
         self._tasks_began = 0.0
 
     def stages(self, run: Run) -> list[Stage]:
         def is_plain(role: Mover) -> bool:
             return not role.hooks and not run.settings.flag("berth_ha_maintenance")
 
-        hosts = ", ".join(self._hosts)
-        waiting, draining = f"Wait until the site can spare {hosts}", f"Drain {hosts}"
+        hosts, last = ", ".join(self._hosts), ", ".join(self._turns[-1])
+        draining = f"Wait until the site can spare {hosts}, and drain"
         stages: list[Stage] = []
-        if self._sets_noout:
-            stages.append(Step(waiting, self._set_noout))
-        else:
-            draining = f"{waiting}, and drain"
-        if is_plain(self._drain):
-            stages += [Step(draining, self._drain_and_check), keeping(Drain.fact)]
-        else:
+        if not is_plain(self._drain):
             stages.append(Step(draining, self._start_drain, plans=True))
-            stages.append(Step(f"Check that the site can still spare {hosts}", self._check))
-        stages += self._hooks.for_hosts(MAINTENANCE_TASKS, self._hosts)
-        restoring = f"Wait for a healthy return of {hosts}, and restore"
-        if is_plain(self._restore):
-            stages += [Step(restoring, self._restore_whole), keeping(Restore.fact)]
         else:
-            stages.append(Step(restoring, self._start_restore, plans=True))
-        if self._sets_noout or self._hosts[0] in self._resumed:
-            stages.append(Step("Clear noout", _clear_noout))
-        return stages
+            stages += [Step(draining, self._drain_whole), keeping(Drain.fact)]
+        for index, turn in enumerate(self._turns):
+            if index:
+                before = self._turns[index - 1]
+                stages.append(Step(f"Wait for a healthy return of {before[0]}", partial(self._end_turn, before)))
+            if self._has_ceph or not is_plain(self._drain):
+                stages.append(
+                    Step(f"Check that the site can still spare {', '.join(turn)}", partial(self._begin, turn))
+                )
+            stages += self._hooks.for_hosts(MAINTENANCE_TASKS, turn)
+        restoring = f"Wait for a healthy return of {last}, and restore"
+        if self._has_ceph:
+            stages.append(Step(f"Wait for a healthy return of {last}", partial(self._end_turn, self._turns[-1])))
+            restoring = f"Restore {hosts}"
+        if is_plain(self._restore):
+            return [*stages, Step(restoring, self._restore_whole), keeping(Restore.fact)]
+        return [*stages, Step(restoring, self._start_restore, plans=True)]
 
-    def await_spare(self, run: Run) -> Result:
-        """A host that an earlier run left broken may be why Ceph is unwell, and its tasks may be the cure.
+    def preview(self, run: Run) -> Result:
+        return self._await_spare(run, self._fresh, **self._noout(run))
 
-        Any boot will do here: it makes a provider that cannot tell say so now, and not after the tasks.
-        """
+    @property
+    def _fresh(self) -> list[str]:
+        return [host for host in self._hosts if host not in self._excused]
+
+    def _await_spare(self, run: Run, stopping: list[str], **options: Any) -> Result:
+        """Any boot will do here: it makes a provider that cannot tell say so now, and not after the tasks."""
         return _health(
             run,
-            hosts=[host for host in self._hosts if host not in self._resumed],
-            excused_hosts=[host for host in self._hosts if host in self._resumed],
+            hosts=self._fresh,
+            excused_hosts=self._excused,
+            stopping_hosts=stopping,
+            allow=run.settings.get("berth_allow"),
             booted_after=0 if run.settings.flag("berth_expect_reboot") else None,
-            noout=self._sets_noout or None,
+            **options,
         )
 
-    def _set_noout(self, run: Run) -> None:
-        self.await_spare(run)
+    def _noout(self, run: Run) -> dict[str, bool]:
+        wanted = _wants_noout(run.settings)
+        return {"noout": True, "noout_optional": wanted is None} if self._has_ceph and wanted is not False else {}
 
     def _start_drain(self, run: Run) -> list[Stage]:
-        if not self._sets_noout:
-            self.await_spare(run)
+        self._await_spare(run, self._fresh)
         return self._drain.start(run)
 
-    def _drain_and_check(self, run: Run) -> None:
+    def _drain_whole(self, run: Run) -> None:
         self._start_drain(run)
-        self._check(run)
+        if not self._has_ceph:
+            self._begin(self._hosts, run)
 
-    def _check(self, run: Run) -> None:
+    def _begin(self, turn: list[str], run: Run) -> None:
         result = self._drain.final_result()
         drained = names(host for host in result["hosts"] if host["state"] == "drained")
         if not result["complete"] or sorted(drained) != sorted(self._hosts):
             hosts = ", ".join(self._hosts)
             raise refusal(f"The drain of {hosts} is incomplete, so {MAINTENANCE_TASKS} was not run", code="not_drained")
-        self.await_spare(run)  # a drain can take an hour, in which another host may have failed
+        # A drain can take an hour, in which another host may have failed.
+        health = self._await_spare(run, turn, **self._noout(run))
+        if health["changed"] and health["noout"]["owners"]:
+            run.show([f"noout is set until {', '.join(self._turns[-1])} is back. If this run ends sooner, rerun it"])
+        self._may_hold_noout |= bool(health.get("noout", {}).get("owners"))
         self._tasks_began = clock.wall()
 
+    def _end_turn(self, turn: list[str], run: Run) -> None:
+        self._excused = [host for host in self._excused if host not in turn]
+        _await_return(
+            run,
+            turn,
+            self._excused,
+            booted_after=self._tasks_began if run.settings.flag("berth_expect_reboot") else None,
+            noout=False if self._may_hold_noout and turn == self._turns[-1] else None,
+        )
+
     def _start_restore(self, run: Run) -> list[Stage]:
-        must_reboot = run.settings.flag("berth_expect_reboot")
-        _await_return(run, self._hosts, booted_after=self._tasks_began if must_reboot else None)
+        if not self._has_ceph:
+            self._end_turn(self._hosts, run)
         return self._restore.start(run)
 
     def _restore_whole(self, run: Run) -> None:

@@ -8,7 +8,7 @@ berth_owner: rolling
 berth_stable_for: 30
 berth_expect_reboot: false
 berth_resume_wait: 600
-berth_ceph_noout: false
+berth_ceph_noout: auto
 berth_ceph_ignore_warnings: []
 
 # For the roles `drain` and `restore`, whose own defaults these repeat.

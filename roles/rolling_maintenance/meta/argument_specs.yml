@@ -42,11 +42,13 @@ argument_specs:
         type: int
         default: 600
       berth_ceph_noout:
-        description: Set Ceph's C(noout) flag for each wave.
-        type: bool
-        default: false
+        description:
+          - Whether Ceph's C(noout) flag is set while your tasks run.
+          - With V(auto) it is, if the login may set it. With V(true) a login that may not is an error.
+        type: raw
+        default: auto
       berth_ceph_ignore_warnings:
-        description: The names of Ceph's health checks that may be raised, such as V(RECENT_CRASH).
+        description: The names of Ceph's health checks that may be raised besides the harmless ones, such as V(OSD_NEARFULL).
         type: list
         elements: str
         default: []

@@ -1,4 +1,4 @@
-"""Who may be taken down: the site's votes, `max_unavailable`, and the majorities of control planes."""
+"""Who may be taken down: the site's votes and storage, `max_unavailable`, and the majorities of control planes."""
 
 from __future__ import annotations
 
@@ -7,10 +7,16 @@ from dataclasses import dataclass, field
 
 from ..model import NO_NAMES, Fleet, Names, Obstacle, Vm
 from ..model.policy import Policy
+from .storage_cluster import storage_obstacle
 
 
-def site_obstacle(fleet: Fleet, policy: Policy, hosts: Names, allow: Names) -> Obstacle | None:
-    """Why these hosts may not be drained as well. A drained host counts as down, since it may reboot unseen."""
+def site_obstacle(
+    fleet: Fleet, policy: Policy, hosts: Names, allow: Names, for_reboot: bool = False
+) -> Obstacle | None:
+    """Why these hosts may not be drained as well. A drained host counts as down, since it may reboot unseen.
+
+    Storage stands in the way only of a drain `for_reboot`: while it is unwell is just when a host may need emptying.
+    """
     down = frozenset(host.name for host in fleet.hosts.values() if host.drained or not host.online)
     if hosts <= down:
         return None
@@ -32,7 +38,7 @@ def site_obstacle(fleet: Fleet, policy: Policy, hosts: Names, allow: Names) -> O
             f"the cluster would keep {left} of {total} votes and needs {total // 2 + 1}{already}. "
             "`allow: [lose_quorum]` permits it",
         )
-    return None
+    return storage_obstacle(fleet, hosts, allow) if for_reboot else None
 
 
 @dataclass

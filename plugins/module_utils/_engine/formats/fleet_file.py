@@ -19,6 +19,7 @@ from ..speed import without_collection
 from . import fields, limits, verbatim
 from .hosts import read_cordon, read_host, write_host
 from .parts import as_dataclass, stated
+from .storage_cluster import read_storage_cluster, write_storage_cluster
 from .storages import bodies_of_space, read_image, read_storage, write_image, write_storage
 from .vms import read_vm, write_vm
 
@@ -38,6 +39,7 @@ def read_fleet(value: object, path: str = "fleet") -> Fleet:
         "vms": fields.items(read_vm, most=limits.VMS),
         "storages": fields.items(read_storage),
         "images": fields.items(read_image),
+        "storage_cluster": read_storage_cluster,
         "elastic": fields.boolean,
         "released": fields.names,
         "stray_cordons": fields.by_name(fields.items(read_cordon)),
@@ -56,6 +58,7 @@ def read_fleet(value: object, path: str = "fleet") -> Fleet:
         storages=bodies_of_space(values, path),
         images=values.get("images", ()),
         witness=values.get("witness"),
+        storage_cluster=values.get("storage_cluster"),
         elastic=values.get("elastic", False),
         released=values.get("released", NO_NAMES),
         stray_cordons=values.get("stray_cordons", {}),
@@ -75,6 +78,7 @@ def write_fleet(fleet: Fleet) -> dict[str, Any]:
         **stated(
             images=[write_image(image) for image in fleet.images], witness=fleet.witness and asdict(fleet.witness)
         ),
+        **stated(storage_cluster=fleet.storage_cluster and write_storage_cluster(fleet.storage_cluster)),
         **stated(elastic=fleet.elastic, released=fleet.released, minimum_terms=dict(fleet.minimum_terms)),
         **stated(stray_cordons={name: list(map(asdict, some)) for name, some in sorted(fleet.stray_cordons.items())}),
     }
@@ -90,6 +94,8 @@ def _check_host_names(values: Mapping[str, Any], known: set[str], path: str) -> 
     mentions += [(f"images[{i}].host", image.host) for i, image in enumerate(values.get("images", ()))]
     for index, storage in enumerate(values.get("storages", ())):
         mentions += [(f"storages[{index}].hosts", host) for host in sorted(storage.hosts)]
+    for index, daemon in enumerate(values["storage_cluster"].daemons if "storage_cluster" in values else ()):
+        mentions += [(f"storage_cluster.daemons[{index}].host", daemon.host)] if daemon.host else []
     faults = fields.Faults()
     for count, (at, host) in enumerate((at, host) for at, host in mentions if host not in known):
         hint = f"; {suggest(host, known)}" if count < InputError.SHOWN else ""  # each one searches all the hosts

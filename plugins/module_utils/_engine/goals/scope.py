@@ -50,6 +50,7 @@ class Scope:
     planes: Names = NO_NAMES
     gentle: bool = False  # no VM will be stopped, moved or deleted
     resizing: bool = False  # how its VMs can be resized must be known
+    storage_cluster: bool = False  # what the hosts' own storage can lose must be known
     untied: bool = False  # no rule will be judged
     policy: Policy = field(default_factory=Policy)
 

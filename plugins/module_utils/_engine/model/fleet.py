@@ -14,6 +14,7 @@ from .host import Cordon, Host
 from .obstacle import Obstacle
 from .offer import PLANNED, Offer
 from .rules import NO_RULES, Rules
+from .storage_cluster import StorageCluster
 from .vm import ANY_STORAGE, Vm, by_name
 
 
@@ -72,6 +73,7 @@ class Fleet:
     sold_out: frozenset[tuple[str | None, str | None]] = frozenset()  # the offers, each in a zone, that were refused
     minimum_terms: Mapping[str, int] = field(default_factory=dict)  # hours billed at least, by how a kind's name starts
     site_name: str = ""  # for people, since `site` is only a fingerprint
+    storage_cluster: StorageCluster | None = None  # read only for a scope that asks for it
 
     def __post_init__(self) -> None:
         # Sorted once here, so that no plan can depend on the order of the input.

@@ -24,6 +24,7 @@ class Terms:
     # What the task permits.
     allow: Names = NO_NAMES
     draining: Names = NO_NAMES
+    for_reboot: bool = False  # the hosts that it drains go down next
     optional_moves: str | None = None  # the one of OPTIONAL_MOVES that the task permits
     max_moves: int | None = None
     serving: Names = NO_NAMES  # the names of the VMs that hosts may have been added for

@@ -1,4 +1,4 @@
-"""Whether the site and every control plane keep their majorities."""
+"""Whether the site and every control plane keep their majorities, and the site its storage."""
 
 from __future__ import annotations
 
@@ -13,7 +13,9 @@ from .replay import Replay, fault
 def quorums(replay: Replay) -> Iterator[str]:
     newly_drained = frozenset(name for name, step in replay.cordon_steps.items() if isinstance(step, CordonHost))
     if replay.terms.cordon.drained and (
-        obstacle := site_obstacle(replay.fleet, replay.terms.policy, newly_drained, replay.terms.allow)
+        obstacle := site_obstacle(
+            replay.fleet, replay.terms.policy, newly_drained, replay.terms.allow, replay.terms.for_reboot
+        )
     ):
         yield obstacle.message
     planes = ControlPlanes(replay.fleet, replay.terms.draining | _back_in_time(replay))

@@ -17,6 +17,8 @@ from ..._engine.plan.draft import Draft
 from ..._execution.intents import has_id
 from ..call import Call
 from ..changing import change
+from ..health.ceph_findings import forgotten_noout
+from ..health.reboots import after_drain
 from ..results import described_host
 from ..stages import stages
 
@@ -46,9 +48,24 @@ def maintain(call: Call) -> None:
     }
     notes = [f"Left to HA: {vm.name}" for vm in left_to_platform]
     notes += [] if call.check_mode else [f"{one['name']} is {one['state'].replace('_', ' ')}." for one in described]
+    if state == "drained" and not call.options["for_reboot"]:
+        notes += _judge_reboot(call, fleet, hosts)
+    if state == "in_service" and call.result["complete"]:
+        call.warnings += forgotten_noout(call.provider, fleet, call.options["owner"].strip())
     if state == "absent":
         notes += [f"{name} has left the site too, and is not forgotten." for name in sorted(fleet.departed - hosts)]
     call.result["summary"] = "\n".join([call.result["summary"], *notes])
+
+
+def _judge_reboot(call: Call, fleet: Fleet, hosts: Names) -> list[str]:
+    """Being empty is not enough for a host that also serves storage."""
+    present = frozenset(hosts & fleet.hosts.keys())
+    reason = after_drain(call.provider, fleet, present, call.allow) if call.result["complete"] else None
+    call.result["may_reboot"] = call.result["complete"] and not reason
+    if not reason:
+        return []
+    call.warnings.append(note := f"{', '.join(sorted(present))} may not be rebooted: {reason}")
+    return [f"{note}."]
 
 
 def _goal(call: Call, hosts: Names, specs: Sequence[Request]) -> Goal:
@@ -62,7 +79,14 @@ def _goal(call: Call, hosts: Names, specs: Sequence[Request]) -> Goal:
     if not cordon.drained:
         return CordonHosts(hosts, cordon)
     return Drain(
-        hosts, cordon, allow, options["native_maintenance"], specs, options["checks_readiness"], options["make_room"]
+        hosts,
+        cordon,
+        allow,
+        options["native_maintenance"],
+        specs,
+        options["checks_readiness"],
+        options["make_room"],
+        options["for_reboot"],
     )
 
 

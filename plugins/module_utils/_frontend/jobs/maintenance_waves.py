@@ -25,7 +25,7 @@ def split_into_waves(call: Call) -> None:
         """Every host but the wave's may have to take VMs, or to give some up."""
         return [vm for vm in fleet.vms.values() if fleet.hosts[vm.host].online]
 
-    fleet = survey(call.provider, policy, Scope(everything=True), to_inspect).fleet
+    fleet = survey(call.provider, policy, Scope(everything=True, storage_cluster=True), to_inspect).fleet
     specs = call.requests()
     check_names(call, fleet, [spec for spec in specs if fleet.named(spec.name)])
     hosts = named or _usable_hosts(fleet, owner, call.warnings)

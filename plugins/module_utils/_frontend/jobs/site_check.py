@@ -8,6 +8,7 @@ from dataclasses import asdict, replace
 from ..._engine.errors import BerthError
 from ..._providers.interface import Finding, HasSiteCheck
 from ..call import Call
+from ..health.ceph_findings import ceph_findings
 from ..health.findings import findings_of
 from ..results import shortened
 from ..whole_site import host_lines, whole_site
@@ -31,6 +32,7 @@ def check_site(call: Call) -> None:
     except BerthError as error:
         findings.append(Finding(_TOPICS.get(error.code, "site"), "failed", str(error)))
         raise BerthError(error.code, _told(call, findings)) from None
+    findings += ceph_findings(call.provider, fleet)
     findings += findings_of(fleet, call.policy)
     call.result["summary"] = "\n".join([_told(call, findings), *host_lines(fleet, call.policy)])
     if any(finding.state == "failed" for finding in findings):

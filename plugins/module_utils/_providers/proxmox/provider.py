@@ -23,7 +23,7 @@ from .client import Api
 from .login import Login, read_login
 from .privileges import Need, Privileges, to_clone
 from .read import checkup, templates
-from .read.ceph import find_ceph
+from .read.ceph import find_ceph, read_layout
 from .read.facts import Facts
 from .read.history import History
 from .read.inspection import Inspector
@@ -78,7 +78,10 @@ class ProxmoxProvider:
         live_memory = scope.policy.memory_basis == "used"
         self._listing = read_listing(self._api, self._major, self._privileges.sees_bridges, live_memory, self.warnings)
         self._facts = Facts(self._api, self._listing, self._privileges)
-        return to_fleet(self._listing, self._own_memory.of(self._listing), scope.policy, self.warnings)
+        fleet = to_fleet(self._listing, self._own_memory.of(self._listing), scope.policy, self.warnings)
+        if scope.storage_cluster:
+            return replace(fleet, storage_cluster=read_layout(self._api, self._privileges))
+        return fleet
 
     def inspect(self, vms: Sequence[Vm]) -> list[Vm]:
         return Inspector(self._facts, self.warnings).inspect(vms)

@@ -49,7 +49,7 @@ class CordonHosts:
 class Drain(DrainSettings, CordonHosts):
     @property
     def scope(self) -> Scope:
-        return Scope(hosts=self.hosts, specs=tuple(self.specs))
+        return Scope(hosts=self.hosts, specs=tuple(self.specs), storage_cluster=self.for_reboot)
 
     def to_inspect(self, fleet: Fleet) -> list[Vm]:
         return [
@@ -76,7 +76,7 @@ class Drain(DrainSettings, CordonHosts):
     def draft(self, fleet: Fleet, policy: Policy) -> Draft:
         if (hosts := fleet.still_there(self.hosts)) != self.hosts:
             return replace(self, hosts=hosts).draft(fleet, policy)
-        draft = replace(super().draft(fleet, policy), allow=self.allow, draining=self.hosts)
+        draft = replace(super().draft(fleet, policy), allow=self.allow, draining=self.hosts, for_reboot=self.for_reboot)
         emptying = Emptying(self, fleet_after(draft, draft.steps), policy)
         emptying.plan()
         remedies = Remedies(emptying)
@@ -85,7 +85,7 @@ class Drain(DrainSettings, CordonHosts):
         ]
         blockers = sorted([*emptying.blockers, *stuck], key=lambda blocker: (blocker.vm or "", blocker.vm_id or ""))
         blockers[:0] = filter(None, (self._unproven(fleet.hosts[name]) for name in sorted(self.hosts)))
-        if obstacle := site_obstacle(fleet, policy, self.hosts, self.allow):
+        if obstacle := site_obstacle(fleet, policy, self.hosts, self.allow, self.for_reboot):
             names = ", ".join(sorted(self.hosts))
             blockers.insert(
                 0, Blocker(host=min(self.hosts), reason=obstacle.reason, message=f"{names}: {obstacle.message}")

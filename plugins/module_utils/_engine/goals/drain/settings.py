@@ -18,6 +18,7 @@ class DrainSettings:
     specs: Sequence[Request] = ()  # of the VMs that may be rebuilt
     checks_readiness: bool = False  # the caller tests each replacement before the old VM goes
     make_room: bool = True
+    for_reboot: bool = False  # the caller takes the hosts down next
     effort: float = 1.0
     explains: bool = True  # its blockers say what would lift them, which takes further plans
 

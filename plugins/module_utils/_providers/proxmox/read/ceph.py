@@ -4,18 +4,24 @@ from __future__ import annotations
 
 from collections import Counter
 from collections.abc import Callable, Collection, Iterator
+from contextlib import contextmanager
 
 from ...._engine.errors import BerthError
+from ...._engine.model import Names
+from ...._engine.model.storage_cluster import Daemon, StorageCluster
 from ...._engine.model.units import GIB, parse_mib
-from ...interface import CephState, Daemon, Json
+from ...interface import CephState, Json
 from ..client import Api, in_parallel, path
 from ..config import MIB, is_on
 from ..privileges import Privileges
 from ..replies import Refused
+from .ceph_layout import NAME, CephLayout
+from .crush import osds_in
 
 _NOT_INSTALLED = "binary not installed"
 _NOT_SET_UP = "pveceph configuration not initialized"
 _CONFIGURATION = "/etc/pve/ceph.conf"
+_UNREADABLE = ("api_error", "unreachable", "unclear_reply", "missing_privileges")
 # For each kind of daemon, the setting that bounds its memory and Ceph's default for that. A manager has none.
 _MEMORY = {
     "osd": ("osd_memory_target", 4 * GIB),
@@ -27,9 +33,9 @@ _MEMORY = {
 
 def find_ceph(api: Api, privileges: Privileges, among: Collection[str] | None = None) -> ProxmoxCeph | None:
     """A node without Ceph's packages speaks only for itself, so the others are asked as well."""
-    nodes = [row for row in api.get("/cluster/status") if row["type"] == "node" and is_on(row.get("online"))]
-    for node in sorted(nodes, key=lambda row: (not is_on(row.get("local")), row["name"])):
-        if among is not None and node["name"] not in among:
+    nodes = {str(row["name"]): row for row in api.get("/cluster/status") if row["type"] == "node"}
+    for node in sorted(nodes.values(), key=lambda row: (not is_on(row.get("local")), str(row["name"]))):
+        if not is_on(node.get("online")) or (among is not None and node["name"] not in among):
             continue
         try:
             status = api.get_if_offered(path("nodes", node["name"], "ceph", "status"))
@@ -39,8 +45,31 @@ def find_ceph(api: Api, privileges: Privileges, among: Collection[str] | None = 
             if _NOT_INSTALLED not in error.text:
                 raise
         else:
-            return None if status is None else ProxmoxCeph(api, privileges, node, status)
+            return None if status is None else ProxmoxCeph(api, privileges, node, status, nodes)
     return None
+
+
+def read_layout(api: Api, privileges: Privileges) -> StorageCluster | None:
+    """A Ceph that cannot be asked is there all the same."""
+    try:
+        ceph = find_ceph(api, privileges)
+    except BerthError as error:
+        return _unknown(error)
+    return ceph.layout() if ceph else None
+
+
+def _unknown(error: BerthError) -> StorageCluster:
+    if error.code not in _UNREADABLE:
+        raise error
+    return StorageCluster(NAME, unknown=str(error))
+
+
+@contextmanager
+def _in_a_known_form() -> Iterator[None]:
+    try:
+        yield
+    except (KeyError, TypeError, ValueError) as error:
+        raise BerthError("api_error", f"Ceph's status is not in a form that Berth knows ({error!r})") from None
 
 
 def _never_set_up(text: str) -> bool:
@@ -49,26 +78,54 @@ def _never_set_up(text: str) -> bool:
 
 
 class ProxmoxCeph:
-    def __init__(self, api: Api, privileges: Privileges, node: Json, status: Json) -> None:
+    def __init__(self, api: Api, privileges: Privileges, node: Json, status: Json, nodes: Collection[str]) -> None:
         self._api = api
         self._privileges = privileges
         self._node = node
         self._status = status
+        self._where = path("nodes", node["name"], "ceph")
+        self._layout = CephLayout(api, self._where, nodes, status)
 
     def state(self) -> CephState:
+        with _in_a_known_form():
+            checks = {name: one for name, one in self._status["health"]["checks"].items() if not one.get("muted")}
+            return CephState(
+                self._placement_groups(),
+                self._osds_down(),
+                tuple(monitor for monitor in self._layout.monitors if not monitor.up),
+                {name: check["summary"]["message"] for name, check in checks.items()},
+                frozenset(name for name, check in checks.items() if check.get("severity") == "HEALTH_ERR"),
+            )
+
+    def layout(self) -> StorageCluster:
         try:
-            return CephState(self._placement_groups(), self._osds_down(), self._monitors_down(), self._checks())
-        except (KeyError, TypeError) as error:
-            raise BerthError("api_error", f"Ceph's status is not in a form that Berth knows ({error!r})") from None
+            with _in_a_known_form():
+                return self._layout.whole
+        except BerthError as error:
+            return _unknown(error)
+
+    def objections(self, hosts: Names) -> list[str]:
+        """Ceph judges one daemon at a time, and no manager. Proxmox passes any error of Ceph's on as a no."""
+
+        def ask(daemon: Daemon) -> str | None:
+            service, _, id = daemon.name.partition(".")
+            for _ in range(2):
+                reply = self._api.get(f"{self._where}/cmd-safety", service=service, id=id, action="stop")
+                if is_on(reply["safe"]):
+                    return None
+            return f"{daemon.name}: {reply.get('status', 'not safe')}"
+
+        with _in_a_known_form():
+            daemons = (*self._layout.monitors, *self._layout.metadata_servers, *self._layout.osds)
+        return list(filter(None, in_parallel(ask, (one for one in daemons if one.up and one.host in hosts))))
 
     def memory_by_node(self) -> Counter[str]:
         """The MiB that each node's daemons are set up to take, whether or not they run."""
-        where = path("nodes", self._node["name"], "ceph")
         tree, managers, servers, settings = in_parallel(
-            self._api.get_if_offered, (f"{where}/{part}" for part in ("osd", "mgr", "mds", "cfg/db"))
+            self._api.get_if_offered, (f"{self._where}/{part}" for part in ("osd", "mgr", "mds", "cfg/db"))
         )
         # An OSD that is in several CRUSH trees is listed in each.
-        osds = {osd["name"].removeprefix("osd."): osd.get("host") for osd in _osds_in((tree or {}).get("root", {}))}
+        osds = {osd["name"].removeprefix("osd."): osd.get("host") for osd in osds_in((tree or {}).get("root", {}))}
         daemons = [("osd", name, node) for name, node in osds.items()]
         daemons += [("mon", row["name"], row["name"]) for row in self._status.get("monmap", {}).get("mons", ())]
         for kind, rows in (("mgr", managers), ("mds", servers)):
@@ -107,20 +164,9 @@ class ProxmoxCeph:
         count = osds["num_osds"] - osds["num_up_osds"]
         if not count:
             return ()
-        tree = self._api.get(path("nodes", self._node["name"], "ceph", "osd"))
-        down = {osd["name"]: osd.get("host") for osd in _osds_in(tree["root"]) if osd.get("status") != "up"}
+        down = [osd for osd in self._layout.osds if not osd.up]
         # The tree lacks an OSD that is in no bucket, and one that has come up since the status was read.
-        unnamed = [Daemon("an OSD", None)] * (count - len(down))
-        return (*(Daemon(name, host) for name, host in sorted(down.items())), *unnamed)
-
-    def _monitors_down(self) -> tuple[Daemon, ...]:
-        """Proxmox names a monitor after its node."""
-        absent = {monitor["name"] for monitor in self._status["monmap"]["mons"]} - set(self._status["quorum_names"])
-        return tuple(Daemon(f"mon.{name}", name) for name in sorted(absent))
-
-    def _checks(self) -> dict[str, str]:
-        checks = self._status["health"]["checks"]
-        return {name: check["summary"]["message"] for name, check in checks.items() if not check.get("muted")}
+        return (*down, *[Daemon("an OSD", up=False)] * (count - len(down)))
 
 
 def _memory_of(kind: str, name: str, node: str, settings: list[Json]) -> int:
@@ -132,10 +178,3 @@ def _memory_of(kind: str, name: str, node: str, settings: list[Json]) -> int:
     written = next((values[place] for place in places if place in values), "")
     target = (int(written) // MIB if written.isdigit() else parse_mib(written, "m")) or default
     return target * 5 // 4 if kind == "osd" else target
-
-
-def _osds_in(bucket: Json) -> Iterator[Json]:
-    if bucket.get("type") == "osd":
-        yield bucket
-    for child in bucket.get("children", ()):
-        yield from _osds_in(child)
