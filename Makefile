@@ -9,6 +9,7 @@ PIN := uv pip compile --quiet --universal --python-version 3.11 --no-header --no
 PROVIDER ?= proxmox
 # awx.awx is taken from the community package, which dropped it in version 14.
 ANSIBLE_WITH_AWX := 12.3.0
+LXD_PACKAGES := lxd lxd-client busybox-static iproute2
 SCENARIOS := $(patsubst extensions/molecule/%/molecule.yml,molecule-%,$(wildcard extensions/molecule/*/molecule.yml))
 
 export PATH := $(VENV)/bin:$(PATH)
@@ -16,7 +17,7 @@ export PATH := $(VENV)/bin:$(PATH)
 export NO_PROXY := 127.0.0.1,localhost
 export no_proxy := $(NO_PROXY)
 # Nor may they see the caller's logins to a real site.
-unexport BERTH_PROVIDER $(filter PROXMOX_% MAAS_% AWS_% MOTO_%,$(.VARIABLES))
+unexport BERTH_PROVIDER $(filter PROXMOX_% MAAS_% LXD_URL LXD_CLIENT_% LXD_SERVER_% LXD_DIR INCUS_% AWS_% MOTO_%,$(.VARIABLES))
 export AWS_EC2_METADATA_DISABLED := true
 # Many images set this, and then every worker and every lab compiles the tests and the collection afresh.
 unexport PYTHONDONTWRITEBYTECODE
@@ -53,8 +54,8 @@ lint: .venv/.tools ## ruff, mypy and ansible-lint
 	mypy
 	ansible-lint --offline
 
-pytest: .venv/.tools ## Every Python test that release-check does not run
-	$(PYTEST) -m "not release"
+pytest: .venv/.tools ## Every Python test that release-check and lxd-check do not run
+	$(PYTEST) -m "not release and not real_lxd"
 
 molecule: .venv/.tools ## Every scenario, two at a time; `make molecule-drain` runs one
 	@$(MAKE) --no-print-directory --jobs=2 --keep-going $(SCENARIOS)
@@ -114,6 +115,17 @@ clean: ## Remove the virtual environment and the caches
 browser:
 	@command -v chromium >/dev/null || { apt-get update -qq && apt-get install -qq --yes --no-install-recommends chromium; } \
 		|| { echo "The tests need Chromium on the PATH as chromium: install it, and run make again"; exit 1; }
+
+.PHONY: lxd-check lxd-packages
+# Each worker has a cluster of its own.
+lxd-check: .venv/.tools lxd-packages ## The tests against the real LXD daemon, in namespaces; needs root
+	BERTH_REQUIRE_LXD=1 pytest -n 3 --dist worksteal -m real_lxd
+
+lxd-packages:
+	@for program in lxd lxc busybox ip; do PATH=/usr/sbin:/usr/bin:/sbin:/bin command -v $$program >/dev/null || missing=1; done; \
+	test -z "$$missing" \
+		|| { apt-get update -qq && DEBIAN_FRONTEND=noninteractive apt-get install -qq --yes --no-install-recommends $(LXD_PACKAGES); } \
+		|| { echo "A real LXD cluster needs root, and Debian 12's $(LXD_PACKAGES)"; exit 1; }
 
 .PHONY: bench
 bench: .venv/.bench ## Measure Berth beside its peers; ONLY="packing drains" picks rows, QUICK=1 shrinks them

@@ -1,11 +1,13 @@
-"""Keeps the caller's logins away from every test, marks those for `make release-check`, and counts the soak's cases."""
+"""Keeps the caller's logins from every test, marks those that `make test` leaves out, and counts the soak's cases."""
 
+import os
 from collections import Counter
 
 import pytest
 
 from ansible_collections.berth.placement.plugins.module_utils._providers.common.clock import replaced_by
 from lab.aws.environment import seal_this_process
+from lab.lxd.real import RealCluster, why_not
 from support import soak
 from support.clocks import SkippingClock
 
@@ -19,6 +21,28 @@ RELEASE_FIXTURES = {"browser", "new_user"}
 def pytest_itemcollected(item):
     if RELEASE_FIXTURES.intersection(item.fixturenames):
         item.add_marker("release")
+    if "lxd_daemon" in item.fixturenames:
+        item.add_marker("real_lxd")
+
+
+@pytest.fixture(scope="session")
+def lxd_daemon():
+    """Skips a test where LXD cannot run, except under `make lxd-check`, which is there to run it."""
+    if reason := why_not():
+        (pytest.fail if os.environ.get("BERTH_REQUIRE_LXD") else pytest.skip)(reason)
+
+
+@pytest.fixture(scope="session")
+def shared_lxd(lxd_daemon):
+    with RealCluster() as cluster:
+        yield cluster
+
+
+@pytest.fixture
+def real_lxd(shared_lxd):
+    """An empty cluster of the real daemon: m1 with 8 cores and 16 GiB, m2 with 4 and 8, and m3 with 2 and 4."""
+    shared_lxd.reset()
+    return shared_lxd
 
 
 @pytest.fixture

@@ -1,8 +1,9 @@
-"""`make test` and `make release-check` share out the tests between them, and CI runs both."""
+"""`make test`, `make release-check` and `make lxd-check` share out the tests between them, and CI runs all three."""
 
 import os
 import shlex
 import subprocess
+import sys
 from functools import cache
 from pathlib import Path
 
@@ -20,19 +21,32 @@ def recipe(target):
 
 def selections(target):
     """The arguments of each pytest that it runs, without those that only spread the work."""
-    lines = (line for line in recipe(target).splitlines() if line.startswith("pytest "))
+    lines = (line for line in recipe(target).splitlines() if "--dist worksteal" in line)
     return [shlex.split(line.partition("--dist worksteal")[2]) for line in lines]
 
 
-def test_every_test_is_in_exactly_one_of_the_two():
-    assert selections("test") == [["-m", "not release"]]
+def test_every_test_is_in_exactly_one_of_the_three():
+    assert selections("test") == [["-m", "not release and not real_lxd"]]
     assert selections("release-check") == [["-m", "release"]]
+    assert selections("lxd-check") == [["-m", "real_lxd"]]
 
 
-def test_ci_runs_both():
+@pytest.mark.parametrize(("required", "outcome"), [("", "1 skipped"), ("1", "1 error")])
+def test_lxd_check_fails_where_other_runs_skip(required, outcome):
+    test = "tests/integration/lab/lxd/test_real_cluster.py::test_members_have_their_own_sizes"
+    without_root = f"import os, pytest; os.geteuid = lambda: 1000; pytest.main(['-pno:cacheprovider', {test!r}])"
+    environment = os.environ | {"BERTH_REQUIRE_LXD": required}
+
+    output = subprocess.check_output([sys.executable, "-c", without_root], cwd=ROOT, env=environment, text=True)
+
+    assert "BERTH_REQUIRE_LXD=1 pytest" in recipe("lxd-check")
+    assert (outcome in output, "needs root" in output) == (True, True), output
+
+
+def test_ci_runs_all_three():
     command = (ROOT / ".ci" / "run").read_text().splitlines()[-1].split()
 
-    assert (command[0], command[-2:]) == ("make", ["test", "release-check"])
+    assert (command[0], command[-3:]) == ("make", ["test", "release-check", "lxd-check"])
 
 
 def test_make_test_runs_the_linters_and_every_scenario():
