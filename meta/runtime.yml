@@ -12,6 +12,7 @@ action_groups:
     - site_check
     - site_health
     - site_report
+    - site_status
     - vm
     - vm_autoscale
     - vm_host_select
@@ -36,6 +37,8 @@ plugin_routing:
     site_health:
       action_plugin: berth.placement.relay
     site_report:
+      action_plugin: berth.placement.relay
+    site_status:
       action_plugin: berth.placement.relay
     vm:
       action_plugin: berth.placement.relay

@@ -13,6 +13,7 @@ _RENAMED = {
     "site_report": {"dest": "berth_report_path", "title": "berth_report_title"},
     "vm_autoscale": {"vms": "berth_autoscale_vms"},
 }
+_NAMING_VMS = {"adopt": "berth_adopt", "deprovision": "berth_delete"}
 # A message may advise on a drain or on provisioning, whichever role shows it.
 _ALWAYS = ("drain", "provision")
 
@@ -20,5 +21,5 @@ _ALWAYS = ("drain", "provision")
 def variables_for(role: str, module: str) -> dict[str, str]:
     """By the module's option, the variable. The module adds the keys of `berth_connection` itself."""
     names = {name.removeprefix(PREFIX): name for one in (*_ALWAYS, role) for name in options_of(one)}
-    renamed = {"vms": "berth_delete"} if role == "deprovision" else _RENAMED.get(module, {})
+    renamed = {"vms": _NAMING_VMS[role]} if role in _NAMING_VMS else _RENAMED.get(module, {})
     return names | {"native_maintenance": "berth_ha_maintenance"} | renamed

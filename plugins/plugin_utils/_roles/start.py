@@ -20,6 +20,7 @@ from .variables import options_of, unknown_variables
 
 # The variables that may be JSON or YAML text, with what stands for a blank one.
 _STRUCTURES: dict[str, object] = {
+    "berth_adopt": [],
     "berth_connection": {},
     "berth_control_planes": {},
     "berth_delete": [],
@@ -33,7 +34,10 @@ _STRUCTURES: dict[str, object] = {
 
 # Each has a module of its name, with `start` and perhaps `HOOK_VARIABLES`. A run imports only its own.
 # The other roles are one call of a module, and decide nothing.
-_DECIDING = ("awx_setup", "deprovision", "drain", "provision", "rebalance", "restore", "rolling_maintenance")
+_DECIDING = (
+    *("adopt", "awx_setup", "cordon", "deprovision", "drain", "forget"),
+    *("provision", "rebalance", "restore", "rolling_maintenance"),
+)
 
 
 def start(role: str, run: Run) -> Sequence[Stage]:

@@ -63,6 +63,14 @@ def test_drain_and_restore_take_their_answers_as_text(launch, paris):
     assert (names_on(paris, "pve3"), [name for name in paris.pools if "cordon" in name]) == ([], [])
 
 
+def test_status_shows_what_cordon_and_adopt_took_from_their_surveys(launch, paris):
+    assert launch.job("Berth paris: cordon", "run", berth_hosts="pve3", berth_survey_reason="a bad disk").succeeded
+    assert launch.job("Berth paris: adopt", "run", berth_adopt="db-1, app-2").succeeded
+
+    assert "pve3 is cordoned by 'manual' (a bad disk)" in launch.job("Berth paris: status").output
+    assert ["berth.name." in paris.guest(name).config.get("tags", "") for name in ("db-1", "app-1")] == [True, False]
+
+
 def test_rolling_maintenance_runs_the_projects_tasks_with_the_inventory(launch, paris):
     launch.update_inventory("Berth paris")
 

@@ -29,7 +29,7 @@ def test_every_site_gets_a_template_for_every_playbook_and_a_workflow(awx):
 def test_a_template_that_can_change_something_starts_out_as_a_check(awx):
     running = {one["name"].partition(": ")[2] for one in awx.find("job_templates", job_type="run")}
 
-    assert running == {"check_site", "report", "drain_apply"}
+    assert running == {"check_site", "status", "report", "drain_apply"}
 
 
 def test_every_question_sets_a_variable_of_its_role(awx):

@@ -1,7 +1,7 @@
 """Follows each page of docs/guides to the letter, on the lab.
 
 A YAML block that opens with `# NAME` is saved as that file, a shell block is run, and each line of a text block must
-be in the output of the shell block before it.
+be in the output of the shell block before it. A console block is for a node, and the lab stands in for its commands.
 """
 
 import re
@@ -10,25 +10,48 @@ from pathlib import Path
 
 import pytest
 import yaml
+from integration.maas.helpers import add_made
 
 pytestmark = [pytest.mark.playbook, pytest.mark.release]
 
 GUIDES = Path(__file__).parents[3] / "docs" / "guides"
 
 
-def follow(project, page, stand_ins=None):
-    connection = {"BERTH_PROVIDER": "proxmox", "PROXMOX_URL": project.connection["api_url"]}
-    environment = project.environment | connection | {"PROXMOX_TOKEN": project.connection["api_token"]}
+LOGINS = {"proxmox": ("PROXMOX_URL", "PROXMOX_TOKEN"), "maas": ("MAAS_API_URL", "MAAS_API_KEY")}
+
+
+def follow(project, page, stand_ins=None, section=None, site=None):
+    provider, url, token = (project.connection[key] for key in ("provider", "api_url", "api_token"))
+    login = dict(zip(LOGINS[provider], (url, token), strict=True))
+    environment = project.environment | login | {"BERTH_PROVIDER": provider}
+    text = (GUIDES / page).read_text()
+    text = text.split(f"\n## {section}\n")[1].partition("\n## ")[0] if section else text
     project.write("inventory/group_vars/all/site.yml", {})
     output = ""
-    for kind, block in re.findall(r"```(\w+)\n(.*?)```", (GUIDES / page).read_text(), re.DOTALL):
+    for kind, block in re.findall(r"```(\w+)\n(.*?)```", text, re.DOTALL):
         if kind == "yaml":
             name = block.partition("\n")[0].removeprefix("# ")
             (project.folder / name).write_text((stand_ins or {}).get(name, block))
         elif kind == "sh":
             output = run(block, project.folder, environment)
+        elif kind == "console":
+            for command in block.splitlines():
+                on_a_node(site, command)
         else:
             assert [line for line in block.splitlines() if timeless(line) not in timeless(output)] == []
+
+
+def on_a_node(site, command):
+    match command.split():
+        case ["pvecm", "delnode", node]:
+            assert [guest.name for guest in site.guests.values() if guest.node == node] == []
+            site.remove_node(node)
+        case ["mv", source, target]:
+            site.move_by_hand(int(Path(source).stem), Path(target).parent.name)
+        case ["qm", "start", vmid]:
+            site.guests[int(vmid)].running = True
+        case _:
+            pytest.fail(f"the lab cannot stand in for `{command}`")
 
 
 def run(command, folder, environment):
@@ -69,6 +92,29 @@ def test_drain(project, site):
     follow(project, "drain.md")
 
     assert (places(site), len(site.migrations), site.guest("gpu-1").stops) == (before, 4, 1)
+
+
+def test_retire_a_host(project, site):
+    follow(project, "retire-a-host.md", site=site)
+
+    assert (site.guest("db-1").running, [name for name in site.pools if "cordon" in name]) == (True, [])
+
+
+def test_a_dead_node(project, site):
+    site.set_online("pve3", False)
+
+    follow(project, "dead-host.md", section="On Proxmox", site=site)
+
+    assert (places(site)["db-1"], [name for name in site.pools if "cordon" in name]) == (("pve2", True), [])
+
+
+def test_a_dead_vm_host(maas_project, maas):
+    add_made(maas, "web", "lxd-host-1")
+    maas.hosts["lxd-host-1"].node.power = "off"
+
+    follow(maas_project, "dead-host.md", section="On MAAS")
+
+    assert [(vm.host, vm.status) for vm in maas.vms] == [("lxd-host-2", "Deployed")]
 
 
 def test_right_size(project, site):

@@ -14,7 +14,9 @@ def read(path):
     return yaml.safe_load((ROLES / path).read_text())
 
 
-@pytest.mark.parametrize("role", ["provision", "deprovision", "drain", "restore", "rebalance", "autoscale"])
+@pytest.mark.parametrize(
+    "role", ["provision", "deprovision", "adopt", "cordon", "drain", "restore", "forget", "rebalance", "autoscale"]
+)
 def test_the_spec_and_the_readme_agree_with_the_defaults(role):
     options = read(f"{role}/meta/argument_specs.yml")["argument_specs"]["main"]["options"]
     documented = {name: option.get("default") for name, option in options.items() if not option.get("required")}

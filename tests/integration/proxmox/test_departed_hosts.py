@@ -22,7 +22,7 @@ def departed(cluster, site):
     cluster.add_vm(140, "web", "pve4")
     site.drain("pve4", reason="old")
     site.cordon("pve4", owner="network")
-    del cluster.nodes["pve4"]
+    cluster.remove_node("pve4")
 
 
 @pytest.mark.usefixtures("departed")
@@ -84,7 +84,7 @@ def test_a_vm_that_the_drain_stopped_is_named_and_left_stopped(cluster, site):
     cluster.add_vm(140, "gpu", "pve4", hostpci0="0000:01:00.0")
     site.drain("pve4", allow="shutdown")
     cluster.move_by_hand(140, "pve2")
-    del cluster.nodes["pve4"]
+    cluster.remove_node("pve4")
 
     assert "no restore will start it" in forget(site, "pve4")["warnings"][0]
     assert (cluster.guest("gpu").running, forget(site, "pve4")["changed"]) == (False, False)

@@ -263,6 +263,11 @@ class Cluster(State):
             self.nodes[node].cpus = cpus
             self.samples.totals_outdated = True
 
+    def remove_node(self, node: str) -> None:
+        """As `pvecm delnode`, for a node that has no guests left."""
+        with self.lock:
+            del self.nodes[node]
+
     def set_online(self, node: str, online: bool, long_ago: bool = False) -> None:
         with self.lock:
             self.samples.advance()

@@ -11,6 +11,8 @@ from ..call import Call
 from ..health.ceph_findings import ceph_findings
 from ..health.findings import findings_of
 from ..results import shortened
+from ..status.items import Site
+from ..status.leftovers import leftovers
 from ..whole_site import host_lines, whole_site
 
 _TOPICS = {
@@ -29,11 +31,13 @@ def check_site(call: Call) -> None:
     try:
         fleet = whole_site(call, inspect=True)
         findings += call.provider.examine() if isinstance(call.provider, HasSiteCheck) else ()
+        left = list(leftovers(Site(fleet, call.policy, call.provider)))
     except BerthError as error:
         findings.append(Finding(_TOPICS.get(error.code, "site"), "failed", str(error)))
         raise BerthError(error.code, _told(call, findings)) from None
     findings += ceph_findings(call.provider, fleet)
     findings += findings_of(fleet, call.policy)
+    findings += (Finding("leftovers", "warning", one.message) for one in left)
     call.result["summary"] = "\n".join([_told(call, findings), *host_lines(fleet, call.policy)])
     if any(finding.state == "failed" for finding in findings):
         raise BerthError("unfit", call.result["summary"])

@@ -93,6 +93,14 @@ __berth_awx_questions:
     required: true
     min: 1
     max: 4096
+  vms_to_adopt:
+    variable: berth_adopt
+    question_name: VMs to adopt
+    question_description: Names of VMs or of entries of the site's berth_vms, with commas between them, or all for every entry.
+    type: text
+    required: true
+    min: 1
+    max: 4096
   release_hosts:
     variable: berth_survey_release_hosts
     question_name: Release the hosts that end empty

@@ -6,6 +6,9 @@ __berth_awx_templates:
   check_site:
     description: Check the login, its privileges and the templates. It only reads
     job_type: run
+  status:
+    description: Show cordons, VMs away from home, unfinished work and leftovers. It only reads
+    job_type: run
   report:
     description: Draw the site, or a drain of it, as an HTML page. It only reads
     job_type: run
@@ -17,6 +20,14 @@ __berth_awx_templates:
     description: Delete the VMs that you name
     questions: [vms_to_delete, lose_quorum, release_hosts]
     extra_vars: {berth_delete: ""}
+  adopt:
+    description: Take existing VMs under Berth's rules
+    questions: [vms_to_adopt]
+    extra_vars: {berth_adopt: ""}
+  cordon:
+    description: Keep new VMs off hosts
+    questions: [hosts, reason]
+    extra_vars: {berth_hosts: []}
   drain:
     description: Empty hosts, without an approval
     questions: [hosts, allow, reason]
@@ -24,6 +35,10 @@ __berth_awx_templates:
   restore:
     description: Put hosts back in service and bring their VMs home
     questions: [hosts, return_vms]
+    extra_vars: {berth_hosts: []}
+  forget:
+    description: Clear what Berth has stored about hosts that have left the site
+    questions: [hosts]
     extra_vars: {berth_hosts: []}
   rolling_maintenance:
     description: Drain, maintain and restore hosts, one wave at a time

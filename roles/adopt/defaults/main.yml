@@ -1,0 +1,3 @@
+---
+# berth_adopt has no default. The variables that every role takes have theirs in the role `common`.
+berth_vms: null

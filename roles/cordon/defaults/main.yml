@@ -1,0 +1,4 @@
+---
+# berth_hosts has no default. The variables that every role takes have theirs in the role `common`.
+berth_owner: manual
+berth_reason: ""
