@@ -7,6 +7,7 @@ from dataclasses import dataclass, replace
 
 from .._engine.goals.goal import Goal, Rearranging
 from .._engine.goals.place import Place
+from .._engine.goals.restore import Restore
 from .._engine.goals.scope import Scope
 from .._engine.model import Fleet, Vm
 from .._engine.model.policy import Policy
@@ -62,7 +63,9 @@ def _might_move(fleet: Fleet, policy: Policy, goal: Goal, scope: Scope) -> list[
 
 def _to_protect(fleet: Fleet, policy: Policy, goal: Goal) -> list[Vm]:
     """N+1 must know where each running VM's data is, and what ties it to its host."""
-    guarding = policy.keep_failover and isinstance(goal, Place) and goal.to_create(fleet)
+    guarding = policy.keep_failover and (
+        goal.to_create(fleet) if isinstance(goal, Place) else isinstance(goal, Restore) and goal.to_inspect(fleet)
+    )
     return [vm for vm in fleet.vms.values() if vm.running] if guarding else []
 
 

@@ -4,7 +4,23 @@ import pytest
 
 from ansible_collections.berth.placement.plugins.module_utils._engine.decide import Saved
 from ansible_collections.berth.placement.plugins.module_utils._engine.errors import BerthError
-from support.fleets import PASSTHROUGH, after, at_risk, blocked, host, landed, messages, run, site, steps, vm
+from support.fleets import (
+    DRAINED,
+    PASSTHROUGH,
+    after,
+    at_risk,
+    blocked,
+    drain,
+    host,
+    landed,
+    messages,
+    restore,
+    run,
+    site,
+    steps,
+    vm,
+)
+from support.random_fleets import random_case, tight_case
 from support.resizing import needing, resize, resize_case, scaling
 
 
@@ -57,5 +73,34 @@ def test_no_resize_of_a_random_site_puts_a_host_at_risk():
         before = at_risk(case.fleet, **policy).keys()
         harmed += not at_risk(after(run(case.fleet, goal, policy=policy)), **policy).keys() <= before
         kept = run(case.fleet, goal, policy=policy | {"keep_failover": True})
+        assert at_risk(after(kept), **policy).keys() <= before, seed
+    assert harmed >= 10
+
+
+def lodger(name, on, gib):
+    return vm(name, on, gib, marks={"name": name, "home": "a"})
+
+
+def test_a_vm_stays_away_if_its_return_would_put_a_host_at_risk():
+    vms = [lodger("big", "c", 20), lodger("small", "c", 8), vm("db", "b", 48)]
+    fleet = site([host("a", cordons=DRAINED), "b", host("c", 32)], vms)
+    assert "b" in at_risk(after(run(fleet, restore("a"))))
+    decision = run(fleet, restore("a"), keep_failover=True)
+    assert (landed(decision), at_risk(after(decision))) == ({"small": "a"}, {})
+    assert decision.draft.warnings == (
+        "big stays on c, not a: the loss of b would leave db without a host (`policy.keep_failover`). "
+        "A later restore tries again",
+    )
+
+
+def test_a_restore_of_a_random_site_risks_no_more_than_lifting_the_cordon_does():
+    harmed = 0
+    for seed in range(160):
+        case = (random_case, tight_case)[seed % 2](seed // 2)
+        name, policy = case.fleet["hosts"][0]["name"], case.policy | {"keep_failover": False}
+        drained = after(run(case.fleet, drain(name, allow=["restart"]), policy=policy))
+        before = at_risk(after(run(drained, restore(name, return_vms=False), policy=policy)), **policy).keys()
+        harmed += not at_risk(after(run(drained, restore(name), policy=policy)), **policy).keys() <= before
+        kept = run(drained, restore(name), policy=policy | {"keep_failover": True})
         assert at_risk(after(kept), **policy).keys() <= before, seed
     assert harmed >= 10

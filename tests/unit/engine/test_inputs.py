@@ -116,7 +116,7 @@ def test_a_policy_takes_what_people_type_and_is_echoed_in_a_form_that_reads_back
         ({"count_stopped": "maybe"}, "count_stopped: 'maybe' is not accepted; expected true or false"),
         (
             {"vm_overrides": [{"zone": "a"}]},
-            "vm_overrides[0]: needs `name` or `tag`, to say what it applies to; `name: '*'` means all",
+            "vm_overrides[0]: needs `name`, `tag` or `resource_pool`, to say what it applies to; `name: '*'` means all",
         ),
     ],
 )

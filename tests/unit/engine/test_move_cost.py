@@ -4,7 +4,7 @@ import pytest
 
 from ansible_collections.berth.placement.plugins.module_utils._engine.decide import Saved
 from ansible_collections.berth.placement.plugins.module_utils._engine.formats.plans import read_plan
-from support.fleets import after, at_risk, drain, host, landed, restore, run, site, through_json, vm
+from support.fleets import DRAINED, after, at_risk, drain, host, landed, restore, run, site, through_json, vm
 from support.resizing import needing, resize, scaling
 
 GIB = 1024
@@ -110,3 +110,9 @@ def test_the_cheaper_neighbour_makes_way_for_growth(names, cheap, dear):
 def test_a_growing_vm_moves_itself_only_if_that_copies_less(storage, mover):
     vms = [scaling("db", "a", 8, move="auto", disks={storage: 400}), shared("other", "a", 56, move="auto")]
     assert landed(run(stored("ab", vms), resize(db=needing(12)))) == {mover: "b"}
+
+
+@pytest.mark.parametrize("names", ["xy", "yx"])
+def test_the_cheaper_vm_returns_to_a_home_with_room_for_one(names):
+    vms = [one | {"marks": {"home": "a"}} for one in (shared(names[0], "b", 8), local(names[1], "b", 8))]
+    assert landed(run(stored([host("a", 12, cordons=DRAINED), "b"], vms), restore("a"))) == {names[0]: "a"}

@@ -29,7 +29,7 @@ def test_a_restore_undoes_a_drain_and_needs_no_new_consent():
     vms = [vm("ct", "a", mobility="restart"), vm("gpu", "a", mobility=PASSTHROUGH), vm("off", "a", running=False)]
     drained = run(site("ab", vms), drain("a", allow=["restart", "shutdown"]))
     decision = run(after(drained), restore("a"))
-    assert steps(decision) == ["a: uncordon", "gpu: start on a", "ct: b -> a (restart)", "off: b -> a (offline)"]
+    assert steps(decision) == ["a: uncordon", "gpu: start on a", "off: b -> a (offline)", "ct: b -> a (restart)"]
     assert after(decision) == drained.draft.fleet
 
 

@@ -8,8 +8,9 @@ from __future__ import annotations
 
 import glob
 import re
+from collections import Counter
 from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from enum import Flag, auto
 from functools import cached_property
 from itertools import chain
@@ -19,6 +20,7 @@ from ..model import NO_NAMES, NO_RULES, Fleet, Host, Names, Rules, Vm
 from ..model.offer import Offer
 from ..model.policy import Match, Policy, VmOverride
 from ..model.request import Request
+from ..model.rule_tags import faults_in, read_tag, rules_in, with_berth_misspelt
 
 # Given a tag that is looked for, every VM of the site, including those that the fleet holds only as a sum.
 Census = Callable[[str | None], Iterable[Vm]]
@@ -74,12 +76,41 @@ class NameCheck:
             if request.own_host is None or path in existing:
                 misses += self._of_places(request.rules, path, can_wait=path not in existing)
         misses += self._of_networks({one.path: one.network for one in self.requests if one.path not in existing})
+        misses += self._of_tags()
         refused = [miss for miss in misses if miss.stake & self.stakes]
         # Each hint reads every name.
         lines = [miss.told(at < InputError.SHOWN, bool(refused)) for at, miss in enumerate(refused or misses)]
         if refused:
             raise InputError(*lines)
         return lines
+
+    def _of_tags(self) -> Iterator[_Miss]:
+        """Each tag is reported once, for the first VM that has it. None stops a task that places and moves nothing."""
+        owners = {vm.tags: vm.name for vm in reversed([*self._wanted, *self.fleet.vms.values()])}
+        seen: set[tuple[str, str]] = set()
+        for tags, name in sorted(owners.items(), key=lambda pair: pair[1]):
+            faults = faults_in(tags) if any(map(read_tag, tags)) else {}
+            for tag, fault in sorted({(tag, faults.get(tag, "")) for tag in tags} - seen):
+                seen.add((tag, fault))
+                yield from self._of_tag(tag, f"the tag '{tag}' of {name}", fault)
+
+    def _of_tag(self, tag: str, path: str, fault: str) -> Iterator[_Miss]:
+        if fault:
+            yield _Miss(Stakes.OTHER_VMS, f"{path}: {fault}")
+        elif found := read_tag(tag):
+            rules = rules_in(frozenset({tag}))
+            for miss in chain(self._of_hosts(rules, ""), self._of_places(rules, "", can_wait=True)):
+                problem = f"{path}:{miss.problem.partition(':')[2]}"
+                yield replace(miss, problem=problem, stake=Stakes.OTHER_VMS if miss.stake else Stakes.NONE)
+            # As with a stored rule, a partner that has gone holds up this VM's moves and nothing else.
+            for name in sorted(rules.not_with):
+                yield from (replace(miss, stake=Stakes.NONE) for miss in self._of_partner(name, path))
+            sizes = self._group_sizes.get(found.key, Counter())
+            for name in (name for name in found.values if sizes[name] == 1):
+                if meant := slip_of(name, sizes):
+                    yield _Miss(Stakes.NONE, f"{path}: no other VM is in the group '{name}'; did you mean '{meant}'?")
+        elif meant := with_berth_misspelt(tag):
+            yield _Miss(Stakes.NONE, f"{path} is no rule; did you mean '{meant}'?")
 
     def _of_host_overrides(self) -> Iterator[_Miss]:
         for index, one in enumerate(self.policy.host_overrides):
@@ -122,7 +153,7 @@ class NameCheck:
 
     def _out_of_sight(self, match: Match, path: str) -> _Miss | None:
         """What cannot be seen is not called absent. A VM's name goes down with its host, and its tags do not."""
-        hosts = {vm.host for vm in self.fleet.nameless() if match.name and Match(tag=match.tag).covers(vm)}
+        hosts = {vm.host for vm in self.fleet.nameless() if match.name and replace(match, name=None).covers(vm)}
         hosts |= {one.name for one in self.fleet.hosts.values() if one.hidden or (one.unlisted.vms and not self.census)}
         if not hosts:
             return None
@@ -157,8 +188,16 @@ class NameCheck:
         return {place for vm in self.fleet.vms.values() for place in self.policy.overrides_of(vm)}
 
     @cached_property
+    def _group_sizes(self) -> dict[str, Counter[str]]:
+        """By the key of a rule, the members of each of its groups."""
+        rules = [vm.rules for vm in self.fleet.vms.values() if vm.rules is not NO_RULES]
+        keys = ("anti_affinity", "affinity", "spread_groups")
+        sizes = {key: Counter(name for one in rules for name in getattr(one, key)) for key in keys}
+        return sizes | {"control_plane": Counter(one.control_plane for one in rules if one.control_plane)}
+
+    @cached_property
     def _wanted(self) -> list[Vm]:
-        return [Vm("", request.name, tags=request.tags) for request in self.requests]
+        return [Vm("", one.name, tags=one.tags, resource_pool=one.resource_pool) for one in self.requests]
 
     @cached_property
     def _hosts(self) -> list[Host]:
@@ -186,7 +225,7 @@ class NameCheck:
 
 
 def _no_match(match: Match, path: str, kind: str, things: Sequence[Host | Vm], stake: Stakes) -> _Miss:
-    """Blames the half of the match that is at fault. If each half has things of its own, it is the pair."""
+    """Blames the part of the match that is at fault. If each part has things of its own, it is their combination."""
     if match.name and not any(map(Match(match.name).covers, things)):
         labels = (thing.label for thing in things if isinstance(thing, Host))
         names = filter(None, chain((thing.name for thing in things), labels))
@@ -194,7 +233,11 @@ def _no_match(match: Match, path: str, kind: str, things: Sequence[Host | Vm], s
     if match.tag and not any(map(Match(tag=match.tag).covers, things)):
         tags = (tag for thing in things for tag in thing.tags)
         return _Miss(stake, f"{path}.tag: no {kind} has the tag '{match.tag}'", match.tag, tags, _HOW_TO_EXCUSE)
-    return _Miss(stake, f"{path}: no {kind} has both {_described(match)}", remedy=_HOW_TO_EXCUSE)
+    if (pool := match.resource_pool) and not any(map(Match(resource_pool=pool).covers, things)):
+        pools = (thing.resource_pool for thing in things if isinstance(thing, Vm) and thing.resource_pool)
+        return _Miss(stake, f"{path}.resource_pool: no {kind} is in '{pool}'", pool, pools, _HOW_TO_EXCUSE)
+    every = "all of" if all(vars(match).values()) else "both"
+    return _Miss(stake, f"{path}: no {kind} has {every} {_described(match)}", remedy=_HOW_TO_EXCUSE)
 
 
 def _described(match: Match) -> str:

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
 from dataclasses import asdict
 from fractions import Fraction
 from typing import Any
@@ -14,6 +14,7 @@ from . import fields
 from .shared_keys import HOST_KEYS, ROOM_KEYS, TYPED_RULE_KEYS, record_with_rules, take_rules
 
 _MATCH_KEYS = {"name": fields.name, "tag": fields.name}
+_VM_MATCH_KEYS = {**_MATCH_KEYS, "resource_pool": fields.name}
 _LEAST_BARE = {
     "reserved_memory": fields.LEAST_BARE_RESERVE,
     **dict.fromkeys(("memory", "memory_slot"), fields.LEAST_BARE_MEMORY),
@@ -51,19 +52,20 @@ def _reserve(value: object, path: str) -> int | str:
 
 def _host_override(value: object, path: str) -> HostOverride:
     values = fields.record(value, path, {**_OVERRIDE_KEYS, **HOST_KEYS, "reserved_memory": _reserve})
-    match, optional = _take_match(values, path), values.pop("optional", False)
+    match, optional = _take_match(values, path, _MATCH_KEYS), values.pop("optional", False)
     return HostOverride(match, values, optional)
 
 
 def _vm_override(value: object, path: str) -> VmOverride:
-    values = record_with_rules(value, path, {**_OVERRIDE_KEYS, **TYPED_RULE_KEYS})
-    return VmOverride(_take_match(values, path), take_rules(values), values.get("optional", False))
+    values = record_with_rules(value, path, {**_OVERRIDE_KEYS, **_VM_MATCH_KEYS, **TYPED_RULE_KEYS})
+    return VmOverride(_take_match(values, path, _VM_MATCH_KEYS), take_rules(values), values.get("optional", False))
 
 
-def _take_match(values: dict[str, Any], path: str) -> Match:
-    if match := fields.take(values, _MATCH_KEYS):
+def _take_match(values: dict[str, Any], path: str, keys: Collection[str]) -> Match:
+    if match := fields.take(values, keys):
         return Match(**match)
-    raise InputError(f"{path}: needs `name` or `tag`, to say what it applies to; `name: '*'` means all")
+    *others, last = (f"`{key}`" for key in keys)
+    raise InputError(f"{path}: needs {', '.join(others)} or {last}, to say what it applies to; `name: '*'` means all")
 
 
 def write_policy(policy: Policy) -> dict[str, Any]:

@@ -9,6 +9,7 @@ from typing import Any, cast
 
 from ..errors import InputError
 from ..model import CONSENTS, NO_RULES, Names, Rules
+from ..model.rules import MOVES
 from ..model.units import parse_mib
 from ..text import Unquoted
 from . import fields, limits, sizing
@@ -27,7 +28,7 @@ RULE_KEYS: Mapping[str, Reader[Any]] = {
     "affinity": fields.names,
     "spread_groups": fields.names,
     "control_plane": fields.name,
-    "move": fields.choice(("never", "maintenance", "auto")),
+    "move": fields.choice(MOVES),
     "allow": consents,
     "bounds": sizing.BoundsReader(fields.memory),
     "memory_slot": sizing.memory_slot,

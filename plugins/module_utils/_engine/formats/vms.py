@@ -31,6 +31,7 @@ _MOBILITY_KINDS = ("live", "restart", "rebuild", "none", "unknown")
 def read_vm(value: object, path: str) -> Vm:
     keys = {
         **dict.fromkeys(("name", "hostname", "id", "uid", "host", "instance_type", "storage"), fields.name),
+        "resource_pool": fields.name,
         "cpu": fields.cpu,
         "memory": fields.memory,
         "memory_used": fields.memory,
@@ -79,6 +80,7 @@ def write_vm(vm: Vm) -> dict[str, Any]:
         **stated(hostname=vm.hostname, uid=vm.uid, instance_type=vm.instance_type, disk=disk and gib(disk)),
         **({"disks": {name: gib(size) for name, size in sorted(vm.disks.items())}} if on_named_storages else {}),
         **stated(networks=vm.networks, addresses=list(vm.addresses), tags=vm.tags, kept_disks=list(vm.kept_disks)),
+        **stated(resource_pool=vm.resource_pool),
         **({} if vm.zones is None else {"zones": sorted(vm.zones)}),
         **stated(in_doubt=vm.in_doubt, ha=vm.moved_by_platform, protected=vm.protected, nameless=vm.nameless),
         **(vm.rules.stated() or vm.marks.rules.plus(vm.implied).stated()),  # `rules` is empty until a policy is applied

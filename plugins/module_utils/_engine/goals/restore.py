@@ -2,8 +2,10 @@
 
 from __future__ import annotations
 
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
+from ..analysis.failover_watch import FailoverWatch, after_steps
 from ..fit.assignments import Bundle, bundle_refusals
 from ..fit.explanations import describe
 from ..fit.groups import bundles
@@ -13,10 +15,11 @@ from ..fit.quorum import ControlPlanes
 from ..fit.refusals import code_named
 from ..fit.rules import NEEDS_RESTART
 from ..model import NO_NAMES, Cordon, Fleet, Marks, Names, Obstacle, Vm
+from ..model.move_cost import move_cost
 from ..model.policy import Policy
 from ..plan.draft import Draft
 from ..plan.effects import fleet_after
-from ..steps import Blocker, MoveVm, StartVm, Step, TagVm, UncordonHost
+from ..steps import Blocker, MoveVm, StartVm, Step, TagVm, Terms, UncordonHost
 from ..steps.tag import homeless
 from .hosts.host_steps import with_host_steps
 from .scope import Scope
@@ -101,6 +104,7 @@ class _Homecoming:
         self.warnings: list[str] = []
         self.new_marks: dict[str, Marks] = {}
         self.current = dict(fleet.vms)
+        self.watch: FailoverWatch | None = None
 
     def plan(self) -> None:
         for vm in self.fleet.vms.values():
@@ -111,12 +115,39 @@ class _Homecoming:
         for vm in (vm for vm in away if vm.id not in returning):
             self._forget_home(vm)
         waiting = [bundle for bundle in bundles(self.current.values()) if any(vm.id in returning for vm in bundle)]
-        # One return can make way for another, so go round until none is left that can go.
-        while (left := [bundle for bundle in waiting if not self._try_return(bundle)]) != waiting:
-            waiting = left
-        for bundle in waiting:
+        for bundle in self._return_keeping_failover(sorted(waiting, key=self._cost)):
             if obstacle := self._obstacle(bundle):
                 self._stay([vm for vm in bundle if vm.id in returning], obstacle)
+
+    def _cost(self, bundle: Bundle) -> tuple[int, int]:
+        """Where a home has no room for all, those return that need no restart and have the least disk to copy."""
+        cost = move_cost(self.fleet, bundle, bundle[0].marks.home)
+        return cost.restarts, cost.copies.disk
+
+    def _return_keeping_failover(self, waiting: list[Bundle]) -> list[Bundle]:
+        """The returns are first judged together, since the site may be at risk halfway and not at the end."""
+        if not (waiting and self.ledger.policy.keep_failover):
+            return self._return(waiting)
+        watch = FailoverWatch(self.fleet.with_vms(self.current.values()), self.ledger.policy)
+        start, earlier = self.ledger.copy(), len(self.steps)
+        left = self._return(waiting)
+        if not watch.objection(self._after(self.steps[earlier:])):
+            return left
+        self.ledger, self.watch = start, watch
+        del self.steps[earlier:]
+        return self._return(waiting)
+
+    def _return(self, waiting: list[Bundle]) -> list[Bundle]:
+        """One return can make way for another, so this goes round until none is left that can go."""
+        while (left := [bundle for bundle in waiting if not self._try_return(bundle)]) != waiting:
+            waiting = left
+        return waiting
+
+    def _after(self, steps: Sequence[Step]) -> list[Vm]:
+        return after_steps(Terms(self.fleet, self.ledger.policy), steps, self.current)
+
+    def _at_home(self, bundle: Bundle) -> list[Vm]:
+        return self._after([MoveVm.to(vm, vm.marks.home or "", "return") for vm in bundle])
 
     def _start(self, vm: Vm) -> None:
         host = self.fleet.hosts[vm.host]
@@ -134,6 +165,8 @@ class _Homecoming:
     def _try_return(self, bundle: Bundle) -> bool:
         if self._obstacle(bundle):
             return False
+        if self.watch:
+            self.watch.accept(self._at_home(bundle))
         for vm in bundle:
             home = self.fleet.hosts[vm.marks.home or ""]
             self.ledger.lift(vm)
@@ -150,7 +183,7 @@ class _Homecoming:
                 return why
         refusal = next(iter(bundle_refusals(self.ledger, bundle, home, self._consents)), None)
         if refusal is None:
-            return None
+            return self.watch.objection(self._at_home(bundle)) if self.watch else None
         consent = max((vm.consent_to("restart") for vm in bundle), key=len)
         restarting = bundle_refusals(self.ledger, bundle, home, lambda vm: self._consents(vm) | {"restart"})
         refusal = restarting[0] if restarting else refusal  # the consent is offered only if it is all that is lacking

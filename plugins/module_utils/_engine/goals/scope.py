@@ -7,7 +7,7 @@ It reports every other VM as part of its host's `unlisted` load.
 from __future__ import annotations
 
 from collections.abc import Iterable
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 
 from ..fit.fit_key import FitKey
@@ -111,4 +111,4 @@ class Scope:
     def _as_vm(self, request: Request) -> Vm:
         marks = Marks(rules=request.rules)
         vm = Vm(id=request.id or "", name=request.name, tags=request.tags, marks=marks, implied=request.implied)
-        return self.policy.govern(vm)
+        return self.policy.govern(replace(vm, resource_pool=request.resource_pool))

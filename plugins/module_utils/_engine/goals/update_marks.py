@@ -136,5 +136,5 @@ class Membership:
     def _left(self, vm: Vm, policy: Policy) -> Marks:
         marks = replace(vm.marks, rules=replace(vm.marks.rules, control_plane=None))
         if policy.govern(replace(vm, marks=marks)).rules.control_plane == self.cluster:
-            raise InputError(f"vms: {vm.name} is a member by `policy.vm_overrides`; change it there")
+            raise InputError(f"vms: {vm.name} is a member by `policy.vm_overrides` or by a tag; change it there")
         return marks

@@ -13,6 +13,7 @@ from typing import Any, Final, Literal
 
 from ..speed import altered, without_collection
 from . import NO_NAMES, NO_RULES, Fleet, Host, Names, Rules, Size, Vm
+from .rule_tags import rules_in
 
 STRATEGIES = ("spread", "pack", "fewest_vms")
 _RATIOS = ("cpu_overcommit", "memory_overcommit")
@@ -23,32 +24,36 @@ _WILDCARD = re.compile(r"[*?[]")
 
 @dataclass(frozen=True)
 class Match:
-    """Which hosts or VMs an override is for. With both a name and a tag, both must hold."""
+    """Which hosts or VMs an override is for. All that it gives must hold."""
 
     name: str | None = None
     tag: str | None = None
+    resource_pool: str | None = None
 
     def covers(self, thing: Host | Vm) -> bool:
-        label = thing.label if isinstance(thing, Host) else None
-        return (self._takes(thing.name) or (label is not None and self._takes(label))) and (
-            self.tag is None or self.tag.lower() in {tag.lower() for tag in thing.tags}
+        label, pool = (thing.label, None) if isinstance(thing, Host) else (None, thing.resource_pool)
+        return (
+            (_takes(self.name, thing.name) or (label is not None and _takes(self.name, label)))
+            and (self.tag is None or self.tag.lower() in {tag.lower() for tag in thing.tags})
+            and _takes(self.resource_pool, pool or "")
         )
-
-    def _takes(self, name: str) -> bool:
-        """A plain name is not made into a pattern, which costs more than a thousand comparisons."""
-        if self.name is None:
-            return True
-        return bool(name) and (fnmatchcase(name, self.name) if _WILDCARD.search(self.name) else name == self.name)
 
     @property
     def catches_all(self) -> bool:
-        return self.tag is None and not (self.name or "").strip("*")
+        return self.tag is None and self.resource_pool is None and not (self.name or "").strip("*")
 
     @property
     def boundary(self) -> str:
         """The name of the licence boundary that it draws. Entries that match alike draw the same one."""
         parts = {"name": self.name, "tag": self.tag and self.tag.lower()}
         return "the override for " + " and ".join(f"{key} {value}" for key, value in parts.items() if value)
+
+
+def _takes(pattern: str | None, name: str) -> bool:
+    """A plain name is not made into a pattern, which costs more than a thousand comparisons."""
+    if pattern is None:
+        return True
+    return bool(name) and (fnmatchcase(name, pattern) if _WILDCARD.search(pattern) else name == pattern)
 
 
 class _MatchIndex:
@@ -58,14 +63,19 @@ class _MatchIndex:
         self._matches = matches
         self._by_tag: dict[str, list[int]] = defaultdict(list)
         self._by_start: dict[str, list[int]] = defaultdict(list)  # of the name, up to its first wildcard
+        self._by_pool: dict[str | None, list[int]] = defaultdict(list)
         for place, match in enumerate(matches):
             start = _WILDCARD.split(match.name or "", maxsplit=1)[0]
-            (self._by_start[start] if start or not match.tag else self._by_tag[match.tag.lower()]).append(place)
+            if not start and match.resource_pool and not _WILDCARD.search(match.resource_pool):
+                self._by_pool[match.resource_pool].append(place)
+            else:
+                (self._by_start[start] if start or not match.tag else self._by_tag[match.tag.lower()]).append(place)
         self._lengths = sorted(set(map(len, self._by_start)))
 
     def covering(self, vm: Vm) -> list[int]:
         places = {place for length in self._lengths for place in self._by_start.get(vm.name[:length], ())}
         places.update(place for tag in vm.tags for place in self._by_tag.get(tag.lower(), ()))
+        places.update(self._by_pool.get(vm.resource_pool, ()))
         return [place for place in sorted(places) if self._matches[place].covers(vm)]
 
 
@@ -111,8 +121,10 @@ class Policy:
         )
 
     def govern(self, vm: Vm) -> Vm:
-        """The VM with the rules in force: its marks, then its provider's, then the overrides in order."""
+        """The VM with the rules in force: its marks, its provider's, its tags', and then the overrides in order."""
         rules = vm.marks.rules.plus(vm.implied)
+        if vm.tags:
+            rules = rules.plus(rules_in(vm.tags))
         for place in self.overrides_of(vm) if self.vm_overrides else ():
             more = self.vm_overrides[place].rules
             rules = more if rules is NO_RULES else rules.plus(more)

@@ -34,6 +34,7 @@ class Request:
     implied: Rules = NO_RULES
     image: str | None = None
     tags: Names = NO_NAMES  # a dictionary's entries read `key=value`
+    resource_pool: str | None = None  # that it will be in, if its provider can tell beforehand
     ssh_keys: tuple[str, ...] = ()
     user_data: str | None = field(default=None, repr=False)
     own_host: Names | None = None  # the tags of a host that is to be the VM's alone
@@ -76,6 +77,7 @@ def new_vm(request: Request, fleet: Fleet) -> Vm:
         own_host_settings=request.own_host_settings,
         addresses=(request.ip,) if request.ip else (),
         tags=request.tags,
+        resource_pool=request.resource_pool,
         marks=altered(
             _BLANK.marks,
             name=request.name,

@@ -8,6 +8,7 @@ from typing import Any
 from .common import NO_NAMES, Names
 from .size import Autoscale, Bounds, Size
 
+MOVES = ("never", "maintenance", "auto")
 CONSENTS = ("restart", "colocate", "shutdown", "replace", "erase_local_disks", "lose_quorum")
 
 

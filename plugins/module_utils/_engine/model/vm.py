@@ -108,6 +108,7 @@ class Vm:
     protected: bool = False
     nameless: bool = False  # its host is down and its name went with it
     tags: Names = NO_NAMES
+    resource_pool: str | None = None  # the pool or project that its provider files it under
     marks: Marks = NO_MARKS
     implied: Rules = NO_RULES  # rules that the provider or another tool keeps for it
     rules: Rules = NO_RULES  # all that are in force; `Policy.govern` works them out

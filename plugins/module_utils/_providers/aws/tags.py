@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterable, Iterator, Mapping
 
 from ..._engine.model import Names
+from ..._engine.model.rule_tags import read_tag
 from ..interface import Json
 
 PREFIX = "berth:"
@@ -19,7 +20,9 @@ def of(resource: Json) -> dict[str, str]:
 
 
 def plain(tags: Mapping[str, str]) -> Names:
-    return frozenset(f"{key}={value}" if value else key for key, value in tags.items() if not key.startswith(PREFIX))
+    """All but Berth's own. A rule that somebody typed with Berth's prefix is theirs."""
+    theirs = ((key, value) for key, value in tags.items() if not key.startswith(PREFIX) or read_tag(key))
+    return frozenset(f"{key}={value}" if value else key for key, value in theirs)
 
 
 def pairs(tags: Iterable[str]) -> dict[str, str]:

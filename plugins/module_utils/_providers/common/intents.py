@@ -12,6 +12,7 @@ from ..._engine.errors import BerthError, InputError
 from ..._engine.formats import fields, verbatim
 from ..._engine.formats.shared_keys import read_rules
 from ..._engine.model import NO_RULES, Fleet, Host, Rules, Vm
+from ..._engine.model.rule_tags import rules_in
 from ..._engine.steps import MODES, AddHost
 from ..interface import Claim
 
@@ -57,7 +58,7 @@ class CreateIntent(_Intent):
             instance_type=vm.instance_type,
             boot_disk=vm.boot_disk,
             disks=vm.disks,
-            rules=vm.marks.rules.plus(vm.implied),
+            rules=vm.marks.rules.plus(vm.implied).plus(rules_in(vm.tags)),
             replaces=vm.marks.replaces,
             awaits=vm.marks.awaits,
         )

@@ -52,7 +52,8 @@ class MaasProvider:
 
     def prepare(self, request: Request) -> Request:
         self._attachments |= specs.attachments(request)
-        return specs.prepare(request)
+        # A VM is composed into its host's pool.
+        return replace(specs.prepare(request), resource_pool=request.rules.pool)
 
     def read(self, scope: Scope, claims: Sequence[Claim]) -> Fleet:
         capi.refuse_collisions(scope.named_planes)
@@ -90,7 +91,7 @@ class MaasProvider:
             for one in self._api.get("machines/", **filters):
                 if (one.get("pod") or {}).get("id") in listing.hosts:
                     name = (listing.record_of(one) or Stored()).marks.name or one["hostname"]
-                    yield Vm(one["system_id"], name, tags=machines.tags_of(one))
+                    yield Vm(one["system_id"], name, tags=machines.tags_of(one), resource_pool=machines.pool_of(one))
 
     def images(self, requests: Sequence[Request] | None, creating: bool = False) -> tuple[Image, ...]:
         """MAAS's images come over the network, so they have no bearing on placement."""

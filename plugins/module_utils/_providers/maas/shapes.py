@@ -62,6 +62,7 @@ _MACHINE = _NODE | {
     "memory": int,
     "virtualmachine_id?": int,
     "locked?": bool,
+    "pool?": {"name": str},
     "boot_disk?": {"size": int},
     "physicalblockdevice_set?": [{"size": int, "storage_pool?": str}],
 }

@@ -16,6 +16,7 @@ from ..._engine.errors import InputError
 from ..._engine.formats import fields, sizing
 from ..._engine.formats.shared_keys import RULE_KEYS, consents, record_with_rules, take_rules
 from ..._engine.model import Marks, Names, Rules
+from ..._engine.model.rule_tags import read_tag
 from .size_marks import FORMS
 from .tags import PREFIX, plain
 
@@ -84,9 +85,18 @@ def _sizes(written: Mapping[str, list[str]]) -> dict[str, object]:
     return found
 
 
+def typed(tags: Names) -> Names:
+    """The rules that somebody typed in the spelling of marks, on a guest without any, in the spelling of rule tags."""
+    if any(map(_ANCHOR.fullmatch, tags)):
+        return frozenset()
+    ours = (tag.lower() for tag in tags if tag.lower().startswith(PREFIX) and read_tag(tag))
+    return frozenset(f"berth_{tag.removeprefix(PREFIX)}" for tag in ours)
+
+
 def with_marks(current: Names, old: Marks, new: Marks, vmid: str, uid: str) -> str:
     """A guest's whole tag list with the new marks. Tags that Berth did not set stay as they are."""
     kept = {tag for tag in current if not tag.lower().startswith(PREFIX) and tag.lower() not in old.tags - new.tags}
+    kept |= typed(current)  # beside the anchor they would pass for marks, and be overwritten
     values = {**vars(new), **new.rules.given()}
     marks = {f"{PREFIX}{key}.{_value(key, values[key])}" for key in _KEYS if values.get(key)}
     anchor = {f"{PREFIX}v{_VERSION}.{vmid}.{stamp(uid)}"} if marks else set()

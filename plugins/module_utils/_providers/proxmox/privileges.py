@@ -98,6 +98,10 @@ class Privileges:
                 f"{self._user} lacks Sys.Modify on /, without which no registered tag is set or removed: {listed}.",
             )
 
+    def require_pools(self, patterns: Iterable[str]) -> None:
+        """A guest's pool is left out of the listing without a word, and an override would then miss the guest."""
+        self._require([(f"/pool/{'' if set(one) & set('*?[') else one}", "Pool.Audit") for one in patterns])
+
     def require_bridges(self) -> None:
         if not self.sees_bridges:
             self._require([("/sdn/zones/", "SDN.Audit")])

@@ -75,6 +75,7 @@ class ProxmoxProvider:
         return [row["node"] for row in self._api.get("/nodes")]
 
     def read(self, scope: Scope, claims: Sequence[Claim]) -> Fleet:
+        self._privileges.require_pools(filter(None, (one.match.resource_pool for one in scope.policy.vm_overrides)))
         live_memory = scope.policy.memory_basis == "used"
         self._listing = read_listing(self._api, self._major, self._privileges.sees_bridges, live_memory, self.warnings)
         self._facts = Facts(self._api, self._listing, self._privileges)

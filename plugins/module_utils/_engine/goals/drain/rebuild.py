@@ -10,6 +10,7 @@ from ...fit.movability import can_only_be_rebuilt
 from ...model import Fleet, Marks, Names, Obstacle, Vm
 from ...model.policy import Policy
 from ...model.request import Request, as_begun, new_vm
+from ...model.rule_tags import read_tag
 from ...steps import CreateVm, DeleteVm, Step
 from ..named import existing
 from ..update_marks import check_references
@@ -136,7 +137,8 @@ class Rebuilds:
         rules = replace(old.marks.rules, **{"control_plane": old.rules.control_plane, **stated})
         marks = replace(new.marks, rules=rules, replaces=old.id, awaits="check" if checked else "boot")
         unstored = self._policy.govern(replace(old, marks=Marks())).rules
-        return self._policy.govern(replace(new, marks=marks, implied=unstored.plus(new.implied)))
+        tags = new.tags.union(filter(read_tag, old.tags - old.marks.tags))  # the rules that were typed on the old one
+        return self._policy.govern(replace(new, tags=tags, marks=marks, implied=unstored.plus(new.implied)))
 
     def _problem_with(self, new: Vm, old: Vm) -> str | None:
         host = self._fleet.hosts[new.host]

@@ -14,6 +14,7 @@ from ...._engine.errors import BerthError
 from ...._engine.goals.scope import Scope, Ties
 from ...._engine.model import Names
 from ...._engine.model.policy import Match
+from ...._engine.model.rule_tags import read_tag, rules_in
 from ...interface import Claim, Json
 from .. import capi
 from ..client import Api
@@ -147,6 +148,10 @@ class Listing:
         for plane in sorted(ties.planes):
             if capi.member_tags(plane) <= self.tags.keys():  # to filter by a tag that does not exist is an error
                 self._add(tags=sorted(capi.member_tags(plane)))
+        for tag in sorted(self.tags):
+            # One that is mistyped may be meant to tie its VM, and has to be reported.
+            if (found := read_tag(tag)) and (found.fault or ties.bind(rules_in(frozenset({tag})))):
+                self._add(tags=tag)
         names = set(ties.partners)
         for match in overrides:
             if match.tag:
@@ -154,7 +159,7 @@ class Listing:
                     self._add(tags=tag)
             elif _HOSTNAME.fullmatch(match.name or ""):
                 names.add(match.name or "")
-            else:  # MAAS has no filter for a pattern
+            else:  # MAAS has no filter for a pattern, and that for a pool fails if there is none
                 self._add_all()
         marked = [id for id, one in self.stored.items() if ties.reach(one.marks) or one.marks.name in names]
         self._add_named(frozenset(names), marked)

@@ -7,6 +7,7 @@ from collections.abc import Iterable, Sequence
 from dataclasses import replace
 
 from ...._engine.model import ANY_STORAGE, Mobility, Names, Obstacle, Sizing, Unfinished, Vm
+from ...._engine.model.rule_tags import read_tag
 from ...._engine.model.units import CORE
 from ...interface import Json
 from .. import capi, tags
@@ -33,6 +34,11 @@ _SIZING = Sizing(fixed=_FIXED, whole_cores=True)
 
 def tags_of(machine: Json) -> Names:
     return frozenset(machine.get("tag_names") or ())
+
+
+def pool_of(machine: Json) -> str | None:
+    name: str | None = (machine.get("pool") or {}).get("name")
+    return name
 
 
 def is_deployed(machine: Json) -> bool:
@@ -105,7 +111,8 @@ def to_vm(machine: Json, listing: Listing, spellings: Sequence[str]) -> Vm:
         running=running,
         in_doubt=running and (machine["power_state"], machine["status_name"]) != ("on", "Deployed"),
         protected=bool(machine.get("locked")),
-        tags=frozenset(tag for tag in present if not tag.startswith(tags.PREFIX)),
+        tags=frozenset(tag for tag in present if not tag.startswith(tags.PREFIX) or read_tag(tag)),
+        resource_pool=pool_of(machine),
         marks=replace(stored.marks, rules=replace(stored.marks.rules, control_plane=plane)),
         mobility=_mobility(machine, stored),
         unfinished=Unfinished("create", host["name"]) if half_made else None,

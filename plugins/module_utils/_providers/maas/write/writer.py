@@ -97,7 +97,7 @@ class MaasWriter:
         with self._composing:  # over the marks too, which may make one of those tags
             system_id = self._composer.left_earlier(claim) or self._composer.compose(claim, request, vm, fleet)
             earlier = _tags_for(self._tags.stored(system_id).marks)
-            self._mark(system_id, earlier, _tags_for(vm.marks), Stored(vm.marks, composed=True))
+            self._mark(system_id, earlier, vm.tags | _tags_for(vm.marks), Stored(vm.marks, composed=True))
         return system_id
 
     def boot(self, requests: Mapping[str, Request]) -> Iterator[Booted]:

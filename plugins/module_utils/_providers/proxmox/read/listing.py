@@ -28,6 +28,7 @@ class Guest:
     figures: Json  # name, status and sizes, which a guest on a dead node may lack
     in_mid_restart: bool = False
     paused: bool = False  # as far as the cluster's older figures say
+    pool: str | None = None
 
     @classmethod
     def from_row(cls, row: Json) -> Guest:
@@ -40,6 +41,7 @@ class Guest:
             row.get("hastate"),
             row,
             paused=row.get("status") == "paused",
+            pool=str(row.get("pool") or "") or None,
         )
 
     @property

@@ -13,10 +13,12 @@ from ...._engine.errors import BerthError, InputError, suggest
 from ...._engine.formats import fields
 from ...._engine.model import Host, Image, Obstacle, Rules, Vm
 from ...._engine.model.request import Request
+from ...._engine.model.rule_tags import rules_in
 from ...._engine.model.units import CORE, cores
 from ...interface import Json
 from .. import config, tags
 from ..client import in_parallel
+from ..marks import typed
 from .facts import Facts
 from .hosting import Hosting
 from .layouts import Layout
@@ -64,7 +66,7 @@ def prepare(request: Request) -> Request:
         expected = "letters, digits and _ - + . (a letter, a digit or _ first), and not 'berth.' at the start"
         faults.add(f"{request.path}.tags: '{tag}' is not accepted; expected {expected}")
     faults.report()
-    return replace(request, tags=wanted)
+    return replace(request, tags=wanted, resource_pool=request.blocks.get("proxmox", {}).get("pool"))
 
 
 class Templates:
@@ -155,10 +157,15 @@ class Templates:
             boot_storage=boot.storage,
             boot_disk=boot.size,
             networks=config.bridges(settings),
-            implied=tags.proxlb_rules(tags.plain(guest.tags), self._listing.nodes).plus(self._apart(hosting)),
+            implied=self._inherited(guest).plus(self._apart(hosting)),
             unreachable=unreachable,
             pinned=Obstacle("no_image", f"the template's {', '.join(ties)} ties it to {guest.node}") if ties else None,
         )
+
+    def _inherited(self, guest: Guest) -> Rules:
+        """A clone has its template's tags, and so their rules."""
+        plain = tags.plain(guest.tags) | typed(guest.tags)
+        return tags.proxlb_rules(plain, self._listing.nodes).plus(rules_in(plain))
 
     def _apart(self, hosting: Hosting) -> Rules:
         """Copies that each need a mapped device go to different nodes, where no node has two to spare."""

@@ -15,7 +15,7 @@ from ...._engine.model.units import CORE
 from ...interface import Json
 from .. import tags
 from ..config import MIB, content, is_on
-from ..marks import Stored, stored_in
+from ..marks import Stored, stored_in, typed
 from ..record_store import cordons_in
 from . import ha
 from .listing import Guest, Listing, Node
@@ -66,7 +66,7 @@ def _host(listing: Listing, node: Node, cordons: list[Cordon], own_memory: int) 
 
 def to_vm(listing: Listing, guest: Guest, stored: Stored) -> Vm:
     figures, marks = guest.figures, stored.marks
-    plain = tags.plain(guest.tags)
+    plain = tags.plain(guest.tags) | typed(guest.tags)
     resource = listing.ha.get(guest.vmid, ha.Resource())
     name = marks.name or str(figures.get("name") or "")
     partners = frozenset(vmid for vmid in resource.rules.not_with if vmid in listing.guests)
@@ -81,6 +81,7 @@ def to_vm(listing: Listing, guest: Guest, stored: Stored) -> Vm:
         moved_by_platform=guest.vmid in listing.ha and not listing.ha_disarmed,
         nameless=not name,
         tags=plain,
+        resource_pool=guest.pool,
         marks=marks,
         implied=tags.proxlb_rules(plain, listing.nodes).plus(replace(resource.rules, not_with=partners)),
         mobility=_held(guest, stored) or _unasked(listing, guest),
