@@ -1,5 +1,6 @@
 """Keeps the caller's logins from every test, marks those that `make test` leaves out, and counts the soak's cases."""
 
+import gc
 import os
 from collections import Counter
 
@@ -16,6 +17,14 @@ seal_this_process()
 
 # Only `make release-check` installs what these fixtures need.
 RELEASE_FIXTURES = {"browser", "new_user"}
+
+
+# At Python's own threshold, a tenth of the time goes into looking through modules and service models for garbage.
+gc.set_threshold(100_000, 50)
+
+
+def pytest_collection_finish():
+    gc.freeze()
 
 
 def pytest_itemcollected(item):

@@ -53,6 +53,8 @@ class LoopbackServer:
     more network fault, and a test of its retries could pass by accident.
     """
 
+    tick_seconds: float | None = TICK_SECONDS
+
     def __init__(self, tls: CertificateFiles | None = None) -> None:
         self.url = ""
         self.crashes: list[BaseException] = []
@@ -69,14 +71,14 @@ class LoopbackServer:
     def __enter__(self) -> Self:
         self._listener = _Listener(self, self._tls)
         self.url = f"{'https' if self._tls else 'http'}://127.0.0.1:{self._listener.server_address[1]}"
-        self._thread = threading.Thread(target=self._listener.serve_forever, args=(TICK_SECONDS,), daemon=True)
+        self._thread = threading.Thread(target=self._listener.serve, daemon=True)
         self._thread.start()
         return self
 
     def __exit__(self, *_: object) -> None:
-        self._listener.shutdown()
-        self._listener.server_close()
+        self._listener.stop()
         self._thread.join()
+        self._listener.server_close()
         if self.crashes:
             raise RuntimeError("the lab itself failed") from self.crashes[0]
 
@@ -87,11 +89,24 @@ class _Listener(ThreadingHTTPServer):
     def __init__(self, owner: LoopbackServer, tls: CertificateFiles | None) -> None:
         self.owner = owner
         self.connections: set[socket.socket] = set()
+        self.timeout = owner.tick_seconds
+        self.stopping = False
         self.context = None
         if tls:
             self.context = ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER)
             self.context.load_cert_chain(*tls)
         super().__init__(("127.0.0.1", 0), _Handler)
+
+    def serve(self) -> None:
+        while not self.stopping:
+            self.handle_request()
+            self.service_actions()
+
+    def stop(self) -> None:
+        """A connection wakes the loop, which would otherwise end only at its next tick."""
+        if not self.stopping:
+            self.stopping = True
+            socket.create_connection(self.socket.getsockname()).close()
 
     def server_bind(self) -> None:
         # HTTPServer's own version looks up the host name, which can take seconds.

@@ -40,6 +40,7 @@ class Arena(ExitStack):
         self.faults = []
         self.checks = [self._overbooked, self._together, self._doubled]
         self.writes_judged = 0
+        self._workers = {}
 
     def entry(self, name, **keys):
         return {"name": name, **self.size, **({"anti_affinity": "apart"} if name.startswith("apart") else {}), **keys}
@@ -51,17 +52,25 @@ class Arena(ExitStack):
 
     def start(self, module, options, hold=None, **quirks):
         door = self.door(hold)
-        worker = Worker(module, {**self.connection, self.url_option: door.address, **options}, Quirks(**quirks))
+        options = {**self.connection, self.url_option: door.address, **options}
+        worker = Worker(module, options, Quirks(**quirks), self._may_skip)
+        self._workers[worker.pid] = worker
         worker.door, door.pid = door, worker.pid if quirks.get("leased", True) else None
         self.callback(worker.kill)
         if hold is not None:
             until(lambda: door.holding or worker.ended or worker.waits_for_the_lease)
         return worker
 
+    def _may_skip(self, pid):
+        """Not while another run is at work under the lease: on a slow machine that one would be counted out."""
+        if not self.records("lease") or (lease := self.lease)["released"]:
+            return True
+        holder = self._workers.get(int(lease["holder"].rpartition(" ")[2]))
+        return holder is not None and (holder.pid == pid or holder.ended or holder.stalled)
+
     def attempt(self, module, options):
         worker = self.start(module, options)
         worker.finish()
-        worker.door.__exit__()  # an idle one costs time too
         return worker.result
 
     def run(self, module, options):

@@ -22,6 +22,8 @@ def _write_in(incoming):
 class Door(LoopbackServer):
     """`hold` picks the write to keep waiting until `open`: by its number from 0, or by a pattern."""
 
+    tick_seconds = None
+
     def __init__(self, server, judge, hold=None):
         super().__init__()
         self.writes = []

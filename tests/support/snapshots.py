@@ -3,17 +3,13 @@
 A snapshot is plain data: the guests, and all that Berth stored, as the provider holds it.
 """
 
-import gc
 import random
 import re
 import uuid
 from contextlib import ExitStack
-from functools import cache
 from itertools import count
 from unittest.mock import patch
 from urllib.parse import unquote_plus
-
-import botocore.session
 
 import lab.aws
 import lab.maas
@@ -22,8 +18,6 @@ from lab.maas import sites as maas_sites
 from lab.proxmox import sites as proxmox_sites
 from lab.proxmox.model import Pool
 from support.modules import call
-
-_shared_loader = cache(botocore.session.create_loader)
 
 
 class Lab(ExitStack):
@@ -136,15 +130,12 @@ class Aws(Lab):
         self.hosts, self.instances = count(1), count(1)
         self.replace("moto.ec2.models.hosts.random_dedicated_host_id", lambda: f"h-{next(self.hosts):017}")
         self.replace("moto.ec2.models.instances.random_instance_id", lambda: f"i-{next(self.instances):017}")
-        self.replace("botocore.session.create_loader", _shared_loader)
         for backends in (ec2_backends, ssm_backends):
             self.callback(backends.pop, self.ACCOUNT)
         mock_random.seed(0)
         with patch("lab.aws.account._account_numbers", iter([self.ACCOUNT])):
             self.state = lab.aws.Aws(state_seconds=0)
         mock_random.seed()
-        gc.freeze()  # moto is so many objects that the collector would take a fifth of the time
-        self.callback(gc.unfreeze)
         self.connection = {"provider": "aws", **self.state.connection(self.serve(lab.aws.Server(self.state)))}
 
     def take(self):

@@ -6,16 +6,18 @@ import multiprocessing.forkserver
 import os
 import threading
 import time
-from contextlib import nullcontext
-from dataclasses import dataclass, replace
+from contextlib import nullcontext, suppress
+from dataclasses import dataclass
 from functools import cache
 from pathlib import Path
-from signal import SIG_DFL, SIGHUP, SIGINT, signal
+from signal import SIG_DFL, SIGCONT, SIGHUP, SIGINT, SIGSTOP, signal
 from unittest.mock import patch
 
-from ansible_collections.berth.placement.plugins.module_utils._execution import cancelling, lease, run
+from ansible_collections.berth.placement.plugins.module_utils._execution import cancelling, run
 from ansible_collections.berth.placement.plugins.module_utils._frontend.voice import Voice
-from ansible_collections.berth.placement.plugins.module_utils._providers.aws.provider import AwsProvider
+from ansible_collections.berth.placement.plugins.module_utils._providers.common.clock import replaced_by
+from lab import timing
+from support.clocks import NAP, SkippingClock
 from support.modules import call
 
 PATIENCE = 180  # for what is sure to happen, on however busy a machine
@@ -26,25 +28,29 @@ class Quirks:
     """How a worker differs from a real run."""
 
     leased: bool = True
-    lifetime: float = lease.LIFETIME
-    # The lifetime that it tells others. A short one spares them the wait, and cannot make a busy worker give up.
-    stated_lifetime: float | None = None
     clock_offset: float = 0
     clock_rate: float = 1
+    clock_stopped: bool = False
 
 
 class Worker:
-    def __init__(self, module, options, quirks):
+    """Its clock skips each pause for which `may_skip`, given its process ID, is true. The lab's skips it too."""
+
+    def __init__(self, module, options, quirks, may_skip):
         self.result = None
         self.said = []
         self.knows_it_is_cancelled = False
         self.ended = False
-        reader, writer = multiprocessing.Pipe(duplex=False)
-        self._process = _forker().Process(target=_work, args=(writer, module, options, quirks), daemon=True)
+        self._may_skip = may_skip
+        self._missed = _forker().RawValue("d")
+        ours, theirs = multiprocessing.Pipe()
+        arguments = (theirs, module, options, quirks, self._missed)
+        self._process = _forker().Process(target=_work, args=arguments, daemon=True)
         self._process.start()
         self.pid = self._process.pid
-        writer.close()
-        threading.Thread(target=self._listen, args=(reader,), daemon=True).start()
+        self.stalled = False
+        theirs.close()
+        threading.Thread(target=self._listen, args=(ours,), daemon=True).start()
 
     @property
     def waits_for_the_lease(self):
@@ -62,13 +68,25 @@ class Worker:
         self._process.kill()
         until(lambda: self.ended)
 
-    def _listen(self, reader):
-        with reader:
-            try:
-                while True:
-                    setattr(self, *reader.recv())
-            except EOFError:
-                self.ended = True
+    def stall(self):
+        self.send(SIGSTOP)
+        self.stalled = True
+
+    def resume(self, after):
+        """It finds that so many seconds have passed."""
+        self._missed.value, self.stalled = after, False
+        self.send(SIGCONT)
+
+    def _listen(self, pipe):
+        with pipe, suppress(EOFError, ConnectionError):
+            while True:
+                subject, value = pipe.recv()
+                if subject == "pause":
+                    timing.skip(value * (skips := self._may_skip(self.pid)))
+                    pipe.send(skips)
+                else:
+                    setattr(self, subject, value)
+        self.ended = True
 
 
 def until(holds):
@@ -88,12 +106,17 @@ def _forker():
     return context
 
 
-def _work(pipe, module, options, quirks):
+def _work(pipe, module, options, quirks, missed):
     turn, said = threading.Lock(), []
 
     def tell(attribute, value):
         with turn:
             pipe.send((attribute, value))
+
+    def may_skip(seconds):
+        with turn:
+            pipe.send(("pause", seconds))
+            return pipe.recv()
 
     def say(_voice, line):
         said.append(line)
@@ -109,11 +132,28 @@ def _work(pipe, module, options, quirks):
         signal(number, SIG_DFL)
     gc.disable()
     Voice.say = say
-    run.Lease = _lease_with(quirks) if quirks.leased else _NoLease
-    AwsProvider.traits = replace(AwsProvider.traits, lag=0.01)  # a wait that could only run out
-    _set_clock(quirks.clock_offset, quirks.clock_rate)
+    run.Lease = run.Lease if quirks.leased else _NoLease
     threading.Thread(target=watch, daemon=True).start()
-    tell("result", call(module, **options))
+    with replaced_by(_OwnClock(quirks, missed, may_skip)):
+        tell("result", call(module, **options))
+
+
+class _OwnClock(SkippingClock):
+    def __init__(self, quirks, missed, may_skip):
+        super().__init__()
+        self._quirks, self._missed, self._may_skip = quirks, missed, may_skip
+
+    def now(self):
+        return super().now() + self._quirks.clock_offset + self._missed.value * self._quirks.clock_rate
+
+    def wall(self):
+        return super().wall() + self._quirks.clock_offset
+
+    def _lets_pass(self, seconds):
+        if not self._quirks.clock_stopped and self._may_skip(seconds / self._quirks.clock_rate):
+            return True
+        time.sleep(min(seconds, NAP))
+        return False
 
 
 class _NoLease:
@@ -125,21 +165,3 @@ class _NoLease:
 
     def check(self):
         pass
-
-
-def _lease_with(quirks):
-    def make(records, purpose, lagging):
-        made = lease.Lease(records, purpose, quirks.lifetime, lagging)
-        made._content["lifetime"] = quirks.stated_lifetime or quirks.lifetime
-        return made
-
-    return make
-
-
-def _set_clock(offset, rate):
-    def skewed(clock):
-        start = clock()
-        return lambda: start + offset + (clock() - start) * rate
-
-    sleep = time.sleep
-    time.time, time.monotonic, time.sleep = skewed(time.time), skewed(time.monotonic), lambda span: sleep(span / rate)

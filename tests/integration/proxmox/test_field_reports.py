@@ -1,7 +1,5 @@
 """Failures that users of similar tools reported, each with the right outcome."""
 
-from concurrent.futures import ThreadPoolExecutor
-
 from lab.proxmox import Cluster
 from support.modules import blockers, entry, moves
 
@@ -124,9 +122,8 @@ def test_a_running_vm_takes_its_local_disk_to_a_host_with_the_storage_and_the_sp
     assert (cluster.guests[100].node, cluster.guests[100].stops) == ("roomy", 0)
 
 
-def test_four_runs_at_once_make_four_vms_with_four_ids(cluster, site):
-    with ThreadPoolExecutor(4) as pool:
-        results = list(pool.map(lambda name: site.provision(entry(name)), ["a", "b", "c", "d"]))
+def test_four_runs_at_once_make_four_vms_with_four_ids(cluster, site, clock):
+    results = clock.at_once(lambda name: site.provision(entry(name)), "abcd")
 
     assert sorted(result["vms"][0]["id"] for result in results) == ["100", "101", "102", "103"]
     assert sorted(guest.name for guest in cluster.guests.values()) == ["a", "b", "c", "d", "debian-12"]

@@ -1,7 +1,5 @@
 """Berth clears only a flag that it set, whoever else wants it and wherever a run dies."""
 
-from concurrent.futures import ThreadPoolExecutor
-
 import pytest
 
 FLAG = "/cluster/ceph/flags/noout"
@@ -65,11 +63,9 @@ def test_the_last_owner_clears_it(noout, ceph):
     assert ceph.flags == set()
 
 
-def test_owners_that_switch_at_once_leave_nothing_behind(noout, cluster, ceph):
+def test_owners_that_switch_at_once_leave_nothing_behind(noout, cluster, ceph, clock):
     for wanted in (True, False):
-        with ThreadPoolExecutor() as pool:
-            for run in [pool.submit(noout, wanted, owner=owner, check_ceph=False) for owner in "abc"]:
-                run.result()
+        clock.at_once(lambda owner, wanted=wanted: noout(wanted, owner=owner, check_ceph=False), "abc")
         assert (bool(ceph.flags), len(records(cluster))) == (wanted, 3 * wanted)
 
 

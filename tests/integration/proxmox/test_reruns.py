@@ -1,7 +1,5 @@
 """Runs that leave work under way, or meet another run."""
 
-from concurrent.futures import ThreadPoolExecutor
-
 import pytest
 from integration.proxmox.jobs import bury, cut_off, intents
 
@@ -68,26 +66,24 @@ def test_a_failed_clone_leaves_nothing(cluster, site):
     assert (list(cluster.guests), intents(cluster)) == ([9000], [])
 
 
-def test_runs_at_once_neither_overbook_nor_make_a_vm_twice(cluster, site):
+def test_runs_at_once_neither_overbook_nor_make_a_vm_twice(cluster, site, clock):
     cluster.sample_seconds = 600
 
     def provision(name):
         return call("vm", **site.connection, vms=[entry("common", memory="100GiB"), entry(name, memory="100GiB")])
 
-    with ThreadPoolExecutor(4) as pool:
-        results = list(pool.map(provision, "abcd"))
+    results = clock.at_once(provision, "abcd")
 
     assert sorted(result.get("error", {}).get("code", "") for result in results) == ["", "", "no_fit", "no_fit"]
     assert (len(cluster.guests), cluster.guest("common").running) == (4, True)
     assert max(cluster.peak_memory.values()) == 100 * 1024
 
 
-def test_two_drains_at_once_never_cost_the_quorum(site):
+def test_two_drains_at_once_never_cost_the_quorum(site, clock):
     def drain(host):
         return call("host_maintenance", **site.connection, hosts=host, state="drained")
 
-    with ThreadPoolExecutor(2) as pool:
-        results = list(pool.map(drain, ["pve2", "pve3"]))
+    results = clock.at_once(drain, ["pve2", "pve3"])
 
     assert sorted(result.get("error", {}).get("code", "") for result in results) == ["", "blocked"]
 

@@ -21,7 +21,7 @@ def arena():
 
 
 @pytest.fixture
-def site(arena):
+def site(arena, clock, no_proxy):
     return Site({**arena.connection, "api_url": arena.server.url})
 
 

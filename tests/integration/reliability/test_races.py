@@ -1,10 +1,10 @@
 """Runs in real processes that want the same room."""
 
 import random
-import signal
 
 import pytest
 
+from ansible_collections.berth.placement.plugins.module_utils._execution.lease import LIFETIME
 from support.arenas import ARENAS, SLOTS
 from support.soak import SOAK, rounds
 from support.workers import until
@@ -45,9 +45,9 @@ def any_clock(chance):
 def struck_holder(arena, job, write, fate):
     """A run that dies or stalls with one of its writes on the way."""
     module, options = job
-    holder = arena.start(module, {**options, "concurrency": 1}, hold=write, stated_lifetime=0.3)
+    holder = arena.start(module, {**options, "concurrency": 1}, hold=write)
     assert holder.door.holding
-    holder.send(signal.SIGKILL if fate == "dies" else signal.SIGSTOP)
+    holder.kill() if fate == "dies" else holder.stall()
     judged = arena.writes_judged
     holder.door.open()
     until(lambda: arena.writes_judged > judged)
@@ -71,7 +71,7 @@ def test_eight_runs_provision_a_nearly_full_site_while_another_drains(provider, 
         for worker in started.values():
             assert worker.finish() in (None, "no_fit", "blocked"), worker.result["msg"]
         if fate == "stalls":
-            struck.send(signal.SIGCONT)
+            struck.resume(after=chance.choice([1, LIFETIME]))
             assert (struck.finish(), len(struck.door.writes)) == ("lease_lost", write + 1)
 
         guests = arena.settled()
@@ -118,15 +118,15 @@ def test_it_is_the_lease_that_prevents_each_fault(provider, fault, lease):
 def overtake(arena, late, early, rates=(1, 20)):
     """The run for `late` stalls with its intent on the way, which lands once another run has made `early`.
 
-    The lifetime is really short, and the waiter's clock may be wrong by far more than the margin.
+    The waiter's clock may be wrong by far more than the margin.
     """
-    holder = arena.start(*provision(arena, late), hold=0, lifetime=8, clock_rate=rates[0], clock_offset=-100)
-    holder.send(signal.SIGSTOP)
-    waiter = arena.start(*provision(arena, early, api_timeout=600, lease_wait=6000), lifetime=6000, clock_rate=rates[1])
+    holder = arena.start(*provision(arena, late), hold=0, clock_rate=rates[0], clock_offset=-100)
+    holder.stall()
+    waiter = arena.start(*provision(arena, early), clock_rate=rates[1])
     assert waiter.finish() is None, waiter.result["msg"]
 
     holder.door.open()
-    holder.send(signal.SIGCONT)
+    holder.resume(after=LIFETIME / rates[1])
     assert (holder.finish(), len(holder.door.writes)) == ("lease_lost", 1)
     assert "Steps done: 0, failed: 1, not started: 0." in holder.result["msg"]
     assert [intent["name"] for intent in arena.records("intent").values()] == [late]

@@ -88,7 +88,7 @@ def strike(provider, job, signal, write):
     """Returns whether the run has that many writes."""
     with ARENAS[provider]() as arena:
         module, options = job(arena)
-        worker = arena.start(module, {**options, "concurrency": 1}, hold=write, stated_lifetime=0.1)
+        worker = arena.start(module, {**options, "concurrency": 1}, hold=write)
         if not worker.door.holding:
             assert worker.finish() is None
             return False
@@ -105,7 +105,7 @@ def strike(provider, job, signal, write):
             assert (later, arena.lease["released"]) == (rest_of_restart(writes, write), True)
             assert provider == "maas" or job in (provision, deprovision) or all(one.running for one in arena.settled())
 
-        rerun = arena.run(module, {**options, "lease_wait": 60 if signal == SIGKILL else 0})
+        rerun = arena.run(module, {**options, "lease_wait": 70 if signal == SIGKILL else 0})
 
         assert outcome(arena) == expected(provider, job)
         assert arena.lease["released"] or not rerun["changed"]  # a run with nothing to do leaves a dead lease alone
@@ -143,7 +143,7 @@ def test_a_long_migration_is_not_waited_for_and_keeps_its_intent():
     with ARENAS["proxmox"]() as arena:
         module, options = drain(arena)
         migration = arena.state.faults.hold_task("qmigrate")
-        worker = arena.start(module, {**options, "concurrency": 1})
+        worker = arena.start(module, {**options, "concurrency": 1}, clock_stopped=True)
         until(migration.reached.is_set)
 
         cancel(worker)
@@ -160,7 +160,7 @@ def test_a_boot_is_not_waited_for():
     with ARENAS["maas"]() as arena:
         module, options = provision(arena)
         deployment = arena.state.faults.hold_stage("deploying")
-        worker = arena.start(module, options)
+        worker = arena.start(module, options, clock_stopped=True)
         until(deployment.reached.is_set)
 
         cancel(worker)

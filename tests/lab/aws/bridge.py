@@ -13,6 +13,7 @@ from botocore.loaders import Loader
 from moto.core.exceptions import ServiceException
 from moto.core.request import Request
 from moto.core.responses import ActionResult
+from moto.core.serialize import XFormedAttributePicker
 from moto.ec2.models import ec2_backends
 from moto.ec2.models.amis import Ami
 from moto.ec2.responses import EC2Response
@@ -23,6 +24,7 @@ from moto.ssm.responses import SimpleSystemManagerResponse
 from moto.sts.responses import TokenResponse
 
 from lab.aws.errors import ApiError
+from lab.aws.memos import remember
 from lab.aws.model import REGION, Json
 from lab.serving import Incoming, Reply
 
@@ -33,6 +35,11 @@ ROOT_GIB = 8
 
 # Loading them would cost a second for each account.
 os.environ["MOTO_EC2_LOAD_DEFAULT_AMIS"] = "false"
+
+# For each field of each reply, moto would work out again which attributes may hold it.
+_possible_keys = XFormedAttributePicker.get_possible_keys
+XFormedAttributePicker.get_possible_keys = lambda picker, field: tuple(_possible_keys(picker, field))
+remember(XFormedAttributePicker, "get_possible_keys", lambda field: (type(field.obj), field.key_path, field.key))
 
 
 def _association(value: Any) -> Any:

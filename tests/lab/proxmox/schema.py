@@ -37,6 +37,7 @@ def violations(requests: Iterable[Request], version: int) -> list[str]:
     ]
 
 
+@cache
 def operation(method: str, path: str, version: int) -> tuple[Json, dict[str, str]] | None:
     """The schema of the call that `path` reaches, and the parameters in the path."""
     published = _published(data_file("pve-api-schema.json"))
