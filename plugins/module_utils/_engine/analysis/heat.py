@@ -7,6 +7,7 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 from ..model import Fleet, Host
+from ..model.host_heat import HostHeat
 from ..model.measured import NO_SERIES, Measured, Pressure, Samples, Series
 from ..model.units import CORE
 from .samples import mean
@@ -30,6 +31,11 @@ class Heat(NamedTuple):
     def hot(self) -> bool:
         marks = ((self.cpu, HOT_CPU), (self.memory, HOT_MEMORY))
         return bool(self.pressure.stalls) or any(shares and mean(shares) >= mark for shares, mark in marks)
+
+    @property
+    def summary(self) -> HostHeat:
+        cpu, memory = (min(round(100 * mean(shares)), 100) if shares else 0 for shares in (self.cpu, self.memory))
+        return HostHeat(cpu, memory, self.hot)
 
 
 def heat(fleet: Fleet, measured: Measured) -> dict[str, Heat]:

@@ -15,7 +15,7 @@ from .refusals import Code, Refusal
 from .resources import capacity_of
 from .rules import NEEDS_RESTART
 
-_STRATEGY_REASONS = {"spread": "most room", "pack": "fewest hosts", "fewest_vms": "fewest VMs"}
+_STRATEGY_REASONS = {"spread": "most room", "pack": "fewest hosts", "fewest_vms": "fewest VMs", "coolest": "least load"}
 
 
 @dataclass(frozen=True)
@@ -77,7 +77,11 @@ def why_there(ledger: Ledger, vm: Vm, host: Host) -> str:
     if vm.rules.control_plane:
         reasons.append(f"spread of control plane {vm.rules.control_plane}")
     reasons += [f"spread of group {name}" for name in sorted(vm.rules.spread_groups)]
-    reasons.append("its `own_host`" if vm.marks.own_host else _STRATEGY_REASONS[ledger.policy.strategy])
+    heat, strategy = ledger.fleet.heat, ledger.policy.strategy
+    reason = _STRATEGY_REASONS["spread" if strategy == "coolest" and not heat else strategy]
+    if ledger.has_hot_hosts and not (host.name in heat and heat[host.name].hot):
+        reason += " among the hosts that are not hot"
+    reasons.append("its `own_host`" if vm.marks.own_host else reason)
     text = f"{host.name}, by {', then '.join(reasons)}"
     return f"{text}; {room_left(ledger, host)} stay free there" if capacity_of(host).sized else text
 

@@ -24,6 +24,8 @@ class Ledger:
         self.policy = policy
         self.groups = Groups(fleet, policy, newcomers)
         self.free = resources.room(fleet, policy)
+        self.free_at_first = dict(self.free) if fleet.heat else {}  # when the hosts' load was measured
+        self.has_hot_hosts = any(one.hot for one in fleet.heat.values())
         self.guests = Counter({host.name: host.unlisted.vms for host in fleet.hosts.values()})
         self.in_zone: dict[tuple[Group, str | None], int] = defaultdict(int)
         self._members: dict[Group, dict[str, list[Vm]]] = defaultdict(dict)

@@ -17,6 +17,7 @@ from ..model import (
 )
 from ..speed import without_collection
 from . import fields, limits, verbatim
+from .heat import read_heat
 from .hosts import read_cordon, read_host, write_host
 from .parts import as_dataclass, stated
 from .storage_cluster import read_storage_cluster, write_storage_cluster
@@ -40,6 +41,7 @@ def read_fleet(value: object, path: str = "fleet") -> Fleet:
         "storages": fields.items(read_storage),
         "images": fields.items(read_image),
         "storage_cluster": read_storage_cluster,
+        "load": fields.by_name(read_heat),
         "elastic": fields.boolean,
         "released": fields.names,
         "stray_cordons": fields.by_name(fields.items(read_cordon)),
@@ -59,6 +61,7 @@ def read_fleet(value: object, path: str = "fleet") -> Fleet:
         images=values.get("images", ()),
         witness=values.get("witness"),
         storage_cluster=values.get("storage_cluster"),
+        heat=values.get("load", {}),
         elastic=values.get("elastic", False),
         released=values.get("released", NO_NAMES),
         stray_cordons=values.get("stray_cordons", {}),
@@ -80,6 +83,7 @@ def write_fleet(fleet: Fleet) -> dict[str, Any]:
         ),
         **stated(storage_cluster=fleet.storage_cluster and write_storage_cluster(fleet.storage_cluster)),
         **stated(elastic=fleet.elastic, released=fleet.released, minimum_terms=dict(fleet.minimum_terms)),
+        **stated(load={name: one._asdict() for name, one in sorted(fleet.heat.items())}),
         **stated(stray_cordons={name: list(map(asdict, some)) for name, some in sorted(fleet.stray_cordons.items())}),
     }
     return verbatim.with_list(document)
@@ -92,6 +96,7 @@ def fingerprint(*parts: str) -> str:
 def _check_host_names(values: Mapping[str, Any], known: set[str], path: str) -> None:
     mentions = [(f"vms[{i}].host", host) for i, vm in enumerate(values.get("vms", ())) for host in vm.hosts]
     mentions += [(f"images[{i}].host", image.host) for i, image in enumerate(values.get("images", ()))]
+    mentions += [("load", host) for host in values.get("load", ())]
     for index, storage in enumerate(values.get("storages", ())):
         mentions += [(f"storages[{index}].hosts", host) for host in sorted(storage.hosts)]
     for index, daemon in enumerate(values["storage_cluster"].daemons if "storage_cluster" in values else ()):

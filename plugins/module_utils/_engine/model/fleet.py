@@ -11,6 +11,7 @@ from itertools import zip_longest
 from ..errors import BerthError, InputError, suggest
 from .common import NO_NAMES, Names
 from .host import Cordon, Host
+from .host_heat import HostHeat
 from .obstacle import Obstacle
 from .offer import PLANNED, Offer
 from .rules import NO_RULES, Rules
@@ -73,6 +74,7 @@ class Fleet:
     sold_out: frozenset[tuple[str | None, str | None]] = frozenset()  # the offers, each in a zone, that were refused
     minimum_terms: Mapping[str, int] = field(default_factory=dict)  # hours billed at least, by how a kind's name starts
     site_name: str = ""  # for people, since `site` is only a fingerprint
+    heat: Mapping[str, HostHeat] = field(default_factory=dict)  # by name, for the hosts whose load was measured
     storage_cluster: StorageCluster | None = None  # read only for a scope that asks for it
 
     def __post_init__(self) -> None:

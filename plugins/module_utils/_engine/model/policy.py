@@ -15,7 +15,7 @@ from ..speed import altered, without_collection
 from . import NO_NAMES, NO_RULES, Fleet, Host, Names, Rules, Size, Vm
 from .rule_tags import rules_in
 
-STRATEGIES = ("spread", "pack", "fewest_vms")
+STRATEGIES = ("spread", "pack", "fewest_vms", "coolest")
 _RATIOS = ("cpu_overcommit", "memory_overcommit")
 SITE_WIDE_HOST_KEYS = (*_RATIOS, "reserved_cpu", "reserved_memory")
 AUTO: Final = "auto"

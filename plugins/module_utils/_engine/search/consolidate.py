@@ -11,6 +11,7 @@ from ..fit.ledger import Ledger
 from ..model import NO_NAMES, Host, Names, Vm
 from .packing.solver import fewest_hosts
 from .problem import Item
+from .ranking import is_hot
 from .solver_input import SolverInput
 
 _LARGE_BATCH = 2000
@@ -27,6 +28,8 @@ def consolidated(ledger: Ledger, hosts: Sequence[Host], landed: Landed, consents
     """Nothing is booked, before or after."""
     if not may_consolidate(landed) or all(ledger.guests[host.name] for _, host in landed):
         return landed
+    chosen = {host.name for _, host in landed}
+    hosts = [host for host in hosts if host.name in chosen or not is_hot(ledger, host)]
     restarting = {vm.id for bundle, host in landed for vm in bundle if vm.mobility.restart_reason(host.name)}
 
     def no_worse(vm: Vm) -> Names:

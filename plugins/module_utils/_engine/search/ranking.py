@@ -8,10 +8,14 @@ from operator import sub
 
 from ..fit.groups import Group
 from ..fit.ledger import Ledger
-from ..fit.resources import capacity_of
+from ..fit.resources import capacity_of, limits
 from ..model import Host, Vm
+from ..model.host_heat import HostHeat
 
 Key = tuple[float | Fraction, ...]
+
+# What a VM that has just been given a host is taken to use of its cores. It is taken to use all its memory.
+_EXPECTED_CPU = 0.5
 
 
 def ranked(ledger: Ledger, hosts: Sequence[Host], vms: Sequence[Vm], strategy: str) -> list[Host]:
@@ -26,9 +30,14 @@ def ranked(ledger: Ledger, hosts: Sequence[Host], vms: Sequence[Vm], strategy: s
     return sorted(hosts, key=rank)
 
 
-def standing(ledger: Ledger, host: Host, vm: Vm, strategy: str) -> tuple[bool, Key, bool, bool]:
+def standing(ledger: Ledger, host: Host, vm: Vm, strategy: str) -> tuple[int, Key, bool, bool]:
     """The part of a host's rank that no group has a say in."""
-    return host.pending, _by_strategy(ledger, host, vm, strategy), not host.managed, host.on_demand
+    last_resort = 2 if host.pending else int(ledger.has_hot_hosts and is_hot(ledger, host))
+    return last_resort, _by_strategy(ledger, host, vm, strategy), not host.managed, host.on_demand
+
+
+def is_hot(ledger: Ledger, host: Host) -> bool:
+    return (found := ledger.fleet.heat.get(host.name)) is not None and found.hot
 
 
 class Preferences:
@@ -88,4 +97,20 @@ def _by_strategy(ledger: Ledger, host: Host, vm: Vm, strategy: str) -> Key:
     if strategy == "pack":
         # Fill the fullest host in use. When another must be opened, the largest postpones the next.
         return (0, *left) if guests else (1, *most_room)
+    if strategy == "coolest" and ledger.fleet.heat:
+        return (_expected_load(ledger, host), *most_room)
     return most_room
+
+
+def _expected_load(ledger: Ledger, host: Host) -> float:
+    """The share of its scarcer resource. Arrivals count, or a whole batch would go to the one coolest host.
+
+    On a host without figures, every VM counts as an arrival.
+    """
+    if not (host.cpu and host.memory and capacity_of(host).sized):
+        return 0
+    measured = ledger.fleet.heat.get(host.name)
+    start = ledger.free_at_first if measured else limits(ledger.policy, host)
+    cpu, memory = (start[key, host.name] - ledger.free[key, host.name] for key in ("cpu", "memory"))
+    base = measured or HostHeat()
+    return max(base.cpu / 100 + _EXPECTED_CPU * cpu / host.cpu, base.memory / 100 + float(memory / host.memory))
