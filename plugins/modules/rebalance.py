@@ -9,6 +9,7 @@ module: rebalance
 short_description: Move VMs to even out load, repair rules or empty hosts
 description:
   - "Moves only the VMs that have the rule C(move: auto), each together with its affinity group."
+  - It balances on measured load where the provider or O(metrics) has figures, and makes only moves that repay their cost.
   - No move breaks a rule or overfills a host. Members of a control plane move one at a time, and keep their majority.
   - A second run moves nothing, unless O(max_moves) cut the first one short or O(must_move) is given.
   - MAAS cannot move a VM, so there this only reports the load and the broken rules.
@@ -33,8 +34,33 @@ options:
     description:
       - For O(goal=balance) without O(watermark). A share, such as V(0.05) or V(5%).
       - A VM moves only if its new host, with the VM, is less loaded by this much than its old host was.
+      - A move that copies much data must gain more. With V(0), every move that helps is made.
     type: raw
     default: 0.05
+  basis:
+    description:
+      - What O(goal=balance) goes by. The other goals always go by allocated sizes.
+      - V(auto) is measured cpu and memory where there are figures, and allocated sizes for the rest.
+      - With V(measured), allocated sizes never cause a move. With V(allocated), no figures are used.
+      - Whether a VM fits on a host is always judged by O(policy).
+    type: str
+    default: auto
+    choices: [auto, measured, allocated]
+    version_added: 0.2.0
+  window:
+    description: How much of the provider's history counts, from V(5m) to V(30d).
+    type: str
+    default: 1h
+    version_added: 0.2.0
+  metrics:
+    description:
+      - Figures from your own monitoring, by the name or id of a VM. Each takes the place of the provider's.
+      - C(load) is in busy cores, and C(memory_used) in MiB or with a unit. C(pressure) has C(cpu), C(memory) and
+        C(io), each the percent of the time for which work stalled.
+      - Each is one figure, or a list of samples at even steps, oldest first, that ends now. Null or NaN is a gap.
+      - A VM whose samples are mostly missing, have ended, or are far beyond its size is not moved.
+    type: dict
+    version_added: 0.2.0
   must_move:
     description:
       - The names or ids of VMs to move to another host whether or not that helps, as a migration drill.
@@ -72,6 +98,13 @@ EXAMPLES = r"""
   berth.placement.rebalance:
     watermark: 85%
 
+- name: Balance on figures from your own monitoring, and on nothing else
+  berth.placement.rebalance:
+    basis: measured
+    metrics:
+      app-1: {load: [3.1, 3.4, 4.0], memory_used: 9GiB, pressure: {cpu: 22}}
+      app-2: {load: [0.4, 0.2, 0.3], memory_used: 2GiB}
+
 - name: Repair the rules, restarting containers where that takes it
   berth.placement.rebalance:
     goal: rules
@@ -79,9 +112,21 @@ EXAMPLES = r"""
 """
 
 RETURN = r"""
+basis:
+  description: For each of C(memory), C(cpu) and C(slots) that the hosts have, V(measured) or V(allocated).
+  returned: success
+  type: dict
+  version_added: 0.2.0
+unmeasured:
+  description: The running VMs that lack figures of a resource that is measured. Their allocated sizes stand in.
+  returned: success
+  type: list
+  elements: str
+  version_added: 0.2.0
 before:
   description:
-    - The load before the run, over the hosts that take VMs. Shares are in percent of what the policy lets a host hold.
+    - The load before the run, over the hosts that take VMs, in percent. An allocated share is of what the policy lets
+      a host hold. A measured one is of what the host has, and for cpu leaves out the busiest tenth of the window.
     - C(memory), C(cpu) and, for hosts with slots, C(slots) each have C(lowest), C(highest) and C(deviation).
     - C(hosts_in_use) counts those with a VM, and C(hosts) has each one's shares and its number of C(vms), by name.
   returned: success
@@ -134,7 +179,7 @@ error:
   type: dict
 """
 
-from ..module_utils._engine.goals.rebalance.goal import GOALS, MIN_GAIN
+from ..module_utils._engine.goals.rebalance.goal import BASES, GOALS, MIN_GAIN
 from ..module_utils._frontend.jobs.rebalance import rebalance
 from ..module_utils._frontend.options import CHANGING, LIST, Spec
 from ..module_utils._frontend.runner import run_module
@@ -145,6 +190,9 @@ SPEC: Spec = {
     "max_moves": {"type": "raw"},
     "watermark": {"type": "raw"},
     "min_gain": {"type": "raw", "default": float(MIN_GAIN)},
+    "basis": {"type": "str", "default": "auto", "choices": list(BASES)},
+    "window": {"type": "str", "default": "1h"},
+    "metrics": {"type": "dict"},
     "must_move": LIST,
     "allow": LIST,
 }

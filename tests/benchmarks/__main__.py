@@ -24,6 +24,7 @@ SUITES = (
     "ratios",
     "waves",
     "balance",
+    "load",
     "easy",
 )
 

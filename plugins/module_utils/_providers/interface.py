@@ -172,7 +172,7 @@ class HasLoad(Protocol):
         """
 
     def vm_loads(self, vms: Sequence[Vm], window: int) -> dict[str, Recording]:
-        """By id, for running VMs of the last `read`, at the same times as the hosts' samples."""
+        """By id, for running VMs of the last `read`. It follows `host_loads`, and its samples are of the same times."""
 
 
 @runtime_checkable

@@ -59,3 +59,24 @@ def _rank(case, host, free):
     """For `pack` the fullest host, and of equals the largest. Otherwise the one with most free memory."""
     size = case.hosts[host].size
     return (sum(map(truediv, free, size)), -size[1]) if case.strategy == "pack" else -free[1]
+
+
+def balance_on_load(case, loads):
+    """The best move by the latest sample, for as long as one lowers the deviation of the hosts' loads by a tenth."""
+    cores = {name: host.size[0] for name, host in case.hosts.items()}
+    moves = []
+    while True:
+        shares = {host: sum(loads[name][-1] for name in case.guests[host]) / cores[host] for host in case.hosts}
+        total, squares = sum(shares.values()), sum(share**2 for share in shares.values())
+        memory = {host: case.free(host)[1] for host in case.hosts}
+        options = []
+        for name, vm in case.vms.items():
+            for target in (host for host in case.hosts if host != vm.host and memory[host] >= vm.size[1]):
+                off, on = loads[name][-1] / cores[vm.host], loads[name][-1] / cores[target]
+                more = on * (2 * shares[target] + on) - off * (2 * shares[vm.host] - off)
+                options.append((squares + more - (total + on - off) ** 2 / len(shares), name, target))
+        spread, *move = min(options)
+        if not spread < 0.9**2 * (squares - total**2 / len(shares)):
+            return moves
+        moves.append(tuple(move))
+        case = case.after(moves[-1:])

@@ -3,10 +3,12 @@
 from dataclasses import dataclass, field, replace
 
 from ansible_collections.berth.placement.plugins.module_utils._engine.analysis import failover
+from ansible_collections.berth.placement.plugins.module_utils._engine.analysis.samples import measured
 from ansible_collections.berth.placement.plugins.module_utils._engine.decide import decide
 from ansible_collections.berth.placement.plugins.module_utils._engine.formats.fleet_file import read_fleet
 from ansible_collections.berth.placement.plugins.module_utils._engine.formats.policy import read_policy
 from ansible_collections.berth.placement.plugins.module_utils._engine.formats.requests import read_requests
+from ansible_collections.berth.placement.plugins.module_utils._engine.formats.sizing import recordings
 from ansible_collections.berth.placement.plugins.module_utils._engine.goals.drain.goal import Drain
 from ansible_collections.berth.placement.plugins.module_utils._engine.goals.place import Place
 from ansible_collections.berth.placement.plugins.module_utils._engine.goals.rebalance.goal import Rebalance
@@ -17,6 +19,8 @@ from ansible_collections.berth.placement.plugins.module_utils._engine.plan.draft
 from ansible_collections.berth.placement.plugins.module_utils._engine.steps import CordonHost, MoveVm
 from ansible_collections.berth.placement.plugins.module_utils._engine.verifier import faults
 from ansible_collections.berth.placement.plugins.module_utils._engine.waves import plan_waves
+
+from ..traces import OVERCOMMIT
 
 _CORDON = Cordon("manual", drained=True)
 
@@ -37,6 +41,15 @@ def drain(case, **options):
 
 def balance(case, **options):
     return _planning(case, Rebalance("balance", **options), move="auto")
+
+
+def balance_on_load(case, loads):
+    """With default options, and the loads as `metrics`."""
+    fleet, _ = _read(case, move="auto")
+    policy = read_policy({"cpu_overcommit": OVERCOMMIT})
+    fleet, given = policy.apply(fleet), recordings({name: {"load": one} for name, one in loads.items()}, "metrics")
+    steps = decide(fleet, policy, Rebalance(measured=measured(fleet, {}, {}, given))).plan.steps
+    return [(step.vm, step.target) for step in steps]
 
 
 def hosts_at_risk(case):

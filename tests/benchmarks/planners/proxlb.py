@@ -4,6 +4,9 @@ The imports are inside the functions, so that only the processes that run ProxLB
 """
 
 import logging
+from statistics import fmean
+
+from ..traces import HOUR, OVERCOMMIT
 
 SOLVER_SECONDS = 2
 _BALANCINESS = 5  # points between the fullest node and the emptiest
@@ -31,6 +34,18 @@ def balance(case):
         return moves
 
     return call
+
+
+def balance_on_load(case, loads):
+    """One run by used cpu. It takes a guest's use as the mean of its last hour, and a node's from the latest sample."""
+    fields = records(case, _BALANCINESS, mode="used")
+    fields["meta"]["balancing"] |= {"method": "cpu", "cpu_overcommit": OVERCOMMIT}
+    for name, guest in fields["guests"].items():
+        guest["cpu"]["used"] = fmean(loads[name][-HOUR:])
+    for name, node in fields["nodes"].items():
+        cores = case.hosts[name].size[0]
+        node["cpu"] = _node_metric(cores, cores - sum(loads[vm][-1] for vm in case.guests[name]))
+    return _one_run(_from_records(fields))()
 
 
 def _one_run(data):
@@ -79,12 +94,16 @@ def records(case, balanciness, mode="assigned"):
 
 
 def _data(case, balanciness, mode="assigned"):
+    return _from_records(records(case, balanciness, mode))
+
+
+def _from_records(fields):
     from proxlb.models.groups import Groups
     from proxlb.utils.proxlb_data import ProxLbData
 
     # It logs to standard output, where the table goes.
     logging.getLogger("ProxLB").disabled = True
-    data = ProxLbData(groups={}, **records(case, balanciness, mode))
+    data = ProxLbData(groups={}, **fields)
     data.groups = Groups.get_groups(data.guests, data.nodes)
     return data
 

@@ -5,13 +5,16 @@ from __future__ import annotations
 import math
 import re
 from collections.abc import Callable, Iterator, Mapping
+from contextlib import suppress
 from dataclasses import dataclass
 from fractions import Fraction
 from operator import itemgetter
 from typing import Any
 
+from ..analysis.samples import mean, trusted
 from ..errors import InputError
 from ..model import DEFAULT_SLOT, Autoscale, Bounds, Size, Usage
+from ..model.measured import NO_PRESSURE, Pressure, Readings, Recording
 from ..model.units import CORE, GIB, show_cpu, show_mib
 from . import fields
 from .fields import Reader
@@ -105,12 +108,25 @@ def window(value: object, path: str) -> int:
 
 
 def metrics(value: object, path: str) -> dict[str, Usage]:
+    """For resizing, which has no use for `pressure`, nor for the place of a sample in time."""
     return fields.by_name(_usage)(value, path)
 
 
+def recordings(value: object, path: str) -> dict[str, Recording]:
+    """The same option, for balancing."""
+    return fields.by_name(_recording)(value, path)
+
+
 def _usage(value: object, path: str) -> Usage:
-    keys = {"load": _samples(_load), "memory_used": _samples(_memory_used)}
-    return Usage(**fields.record({} if value is None else value, path, keys))
+    keys = {"load": _samples(_load), "memory_used": _samples(_memory_used), "pressure": _pressure}
+    found = fields.record({} if value is None else value, path, keys)
+    load, memory = (tuple(one for one in found.get(key, ()) if one is not None) for key in ("load", "memory_used"))
+    return Usage(load, memory)
+
+
+def _recording(value: object, path: str) -> Recording:
+    found = fields.record({} if value is None else value, path, _RECORDED)
+    return Recording(found.get("load", ()), found.get("memory_used", ()), found.get("pressure", NO_PRESSURE))
 
 
 def _samples(reader: Callable[[object, str], Any]) -> Reader[tuple[Any, ...]]:
@@ -119,7 +135,35 @@ def _samples(reader: Callable[[object, str], Any]) -> Reader[tuple[Any, ...]]:
     def sample(value: object, path: str) -> Any:
         return None if value is None or str(value).lower() == "nan" else reader(value, path)
 
-    return lambda value, path: tuple(one for one in fields.items(sample)(value, path) if one is not None)
+    return lambda value, path: tuple(fields.items(sample)(value, path))
+
+
+def _readings(reader: Callable[[object, str], Any], least: float, most: float) -> Reader[Readings]:
+    """Plain numbers between these two are taken as they are, since a large site has a million of them."""
+
+    def read(value: object, path: str) -> Readings:
+        if isinstance(value, list) and value and set(map(type, value)) <= {int, float, str}:
+            with suppress(ValueError, OverflowError):
+                numbers = tuple(map(float, value))
+                if least <= min(numbers) and max(numbers) <= most and math.isfinite(sum(numbers)):
+                    return numbers
+        # A query that found nothing is one long gap.
+        return tuple(one if one is None else float(one) for one in _samples(reader)(value, path)) or (None,)
+
+    return read
+
+
+def _pressure(value: object, path: str) -> Pressure:
+    """Each is the mean of its samples, or nothing if those cannot be trusted."""
+    found = fields.record(value, path, dict.fromkeys(Pressure._fields, _readings(_percent, 0, 100)))
+    return Pressure(**{key: mean(trusted(readings, 100) or (0,)) for key, readings in found.items()})
+
+
+def _percent(value: object, path: str) -> Fraction:
+    number = _exactly(value.removesuffix("%") if isinstance(value, str) else value)
+    if number is None or number > 100:
+        raise fields.refuse(value, path, "a percentage from 0 to 100, such as 12.5")
+    return number
 
 
 def _load(value: object, path: str) -> Fraction:
@@ -138,9 +182,19 @@ def _memory_used(value: object, path: str) -> int | None:
     return used or None
 
 
+_RECORDED: dict[str, Reader[Any]] = {
+    "load": _readings(_load, 0, _MOST_CPU),
+    "memory_used": _readings(_memory_used, fields.LEAST_BARE_MEMORY, _MOST_MIB_USED),
+    "pressure": _pressure,
+}
+
+
 def check_scale(figures: object, memory: int, path: str) -> None:
     """For one VM's entry of `metrics`. A bare peak that would also fit the VM as GiB is under a thousandth of it."""
     written = figures.get("memory_used") if isinstance(figures, Mapping) else None
+    first = written[0] if isinstance(written, list) and written else None
+    if written is None or (isinstance(first, int | float) and first * GIB > memory):  # worth a short cut
+        return
     samples = fields.items(lambda value, at: (_exactly(value) or 0, at, value))(written, f"{path}.memory_used")
     peak, at, value = max(samples, key=itemgetter(0), default=(0, "", None))
     if 0 < peak * GIB <= memory:

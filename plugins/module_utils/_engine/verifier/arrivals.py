@@ -4,9 +4,11 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 
-from ..model import ANY_STORAGE, Host, Vm
-from ..steps import ResizeVm, Step, UncordonHost
-from .replay import Replay, fault
+from ..model import ANY_STORAGE, NO_NAMES, Host, Names, Vm
+from ..steps import MoveVm, ResizeVm, Step, UncordonHost
+from .replay import Event, Replay, fault
+
+_MAY_WAIT = frozenset({"zone", "pool", "host_tags", "only_hosts"})
 
 
 def arrivals(replay: Replay) -> Iterator[str]:
@@ -14,7 +16,12 @@ def arrivals(replay: Replay) -> Iterator[str]:
         if event.arrives_on:
             host = _host_during(replay, event.step, event.arrives_on)
             vm = event.after if isinstance(event.step, ResizeVm) else event.vm
-            problems = (*_host_problems(replay, vm, host), *_rule_problems(replay, vm, host))
+            broken = _broken_rules(replay, vm, host)
+            excused = _excused(replay, event) if broken else NO_NAMES
+            problems = (
+                *_host_problems(replay, vm, host),
+                *(f"it breaks `{one}`" for one in broken if one not in excused),
+            )
             yield from (fault(event.step, problem) for problem in problems)
 
 
@@ -44,7 +51,17 @@ def _host_problems(replay: Replay, vm: Vm, host: Host) -> Iterator[str]:
         yield f"{host.name} cannot run a VM of this size"
 
 
-def _rule_problems(replay: Replay, vm: Vm, host: Host) -> Iterator[str]:
+def _excused(replay: Replay, event: Event) -> Names:
+    """A VM that a rebalance moves on later may wait on a host that is wrong in the same way as the one it leaves."""
+    last, _ = replay.latest[event.vm.id]
+    if last is event.step or not all(
+        isinstance(one, MoveVm) and one.reason == "rebalance" for one in (event.step, last)
+    ):
+        return NO_NAMES
+    return _MAY_WAIT.intersection(_broken_rules(replay, event.vm, replay.fleet.hosts[event.vm.host]))
+
+
+def _broken_rules(replay: Replay, vm: Vm, host: Host) -> list[str]:
     rules = vm.rules
     holds = {
         "zone": rules.zone in (None, host.zone),
@@ -59,7 +76,7 @@ def _rule_problems(replay: Replay, vm: Vm, host: Host) -> Iterator[str]:
         "boundary": host.name == vm.marks.home or _keeps_its_boundaries(replay, vm, host),
         "not_with": not replay.groups.missing_partners(vm),
     }
-    yield from (f"it breaks `{rule}`" for rule, held in holds.items() if not held) if not all(holds.values()) else ()
+    return [] if all(holds.values()) else [rule for rule, held in holds.items() if not held]
 
 
 def _keeps_its_boundaries(replay: Replay, vm: Vm, host: Host) -> bool:

@@ -5,52 +5,60 @@ from __future__ import annotations
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
 from fractions import Fraction
-from statistics import pstdev
 from typing import Any
 
+from ..._engine.analysis.heat import heat
 from ..._engine.errors import InputError
 from ..._engine.fit.movability import CANNOT_MIGRATE
-from ..._engine.fit.resources import capacity_of
-from ..._engine.formats import fields
+from ..._engine.formats import fields, sizing
 from ..._engine.goals.rebalance.board import Board
 from ..._engine.goals.rebalance.goal import MIN_GAIN, Rebalance, hopefully
 from ..._engine.goals.rebalance.movers import HOW_TO_OPT_IN
-from ..._engine.goals.rebalance.remaining_violations import held, still_broken, why_in_use
+from ..._engine.goals.rebalance.remaining_violations import held, some, still_broken, still_hot, why_in_use
+from ..._engine.model.measured import DEFAULT_WINDOW
 from ..._engine.model.units import split_quantity
 from ..._engine.plan.effects import fleet_after
 from ..._engine.plan.idle_hosts import idle_hosts
 from ..._engine.saved import stale
 from ..._engine.steps import MoveVm, Step
+from ..._execution.meter import Meter
+from ..._execution.survey import survey
+from ..._providers.interface import HasLoad
 from ..call import Call
 from ..changing import change
+from ..load_figures import basis_of, figures_of, in_words
+from ..metrics import by_vm_id
 from ..results import shortened
 from ..stages import stages
 
 _CONSENTS = ("restart", "erase_local_disks", "lose_quorum")
-_TITLES = {"memory": "Memory", "cpu": "CPU", "slots": "Slots"}
 
 
 def rebalance(call: Call) -> None:
-    goal = _for_a_saved_plan(call, _goal(call))
+    goal = _with_figures(call, _for_a_saved_plan(call, _goal(call)))
     run, decision, fleet = change(call, goal, f"rebalance ({goal.goal})")
     draft = decision.draft
     remaining = [report.step for report in run.journal.reports if report.state == "pending" and report.step.id]
     before, after = (goal.board(one, call.policy) for one in (decision.recovery.fleet, fleet))
     # The last read inspects no VM, so it is the plan's own fleet that knows what holds each one back.
-    expected = goal.board(hopefully(fleet_after(draft, decision.to_run)), call.policy)
+    expected = goal.board(hopefully(fleet_after(draft, decision.to_run)), call.policy, call.policy.keep_failover)
+    hot = still_hot(expected, expected.busy, goal.watermark) if expected.busy else []
     call.result |= {
-        "before": _figures(before),
-        "after": _figures(after),
+        "basis": basis_of(before),
+        "unmeasured": sorted(vm.name for vm in before.busy.unmeasured) if before.busy else [],
+        "before": figures_of(before),
+        "after": figures_of(after),
         "violations": [
             {"rule": one.rule, "message": one.message, "hosts": list(one.hosts), "vms": list(one.vms), "why": why}
-            for one, why in still_broken(expected, goal.goal)
+            for one, why in (*(hot if goal.watermark else ()), *still_broken(expected, goal.goal))
         ],
         "emptied": _emptied(after, [report.step for report in run.journal.reports]) if goal.goal == "pack" else [],
         "stages": stages(remaining, draft),
     }
     idle = [] if draft.steps else list(_why_idle(expected))
-    call.warnings += idle
-    notes = [*idle, *_in_words(call.result)]
+    call.warnings += [*idle, *_of_the_figures(goal, before, call.result["unmeasured"])]
+    notes = [*idle, *_in_words(call.result), *_of_pressure(goal, before)]
+    notes += [] if goal.watermark else shortened([f"{one.message}. Why: {why}" for one, why in hot])
     if goal.goal == "pack" and not idle:
         notes += _of_packing(expected, call.result["emptied"])
     if len(draft.steps) == goal.max_moves:
@@ -74,7 +82,7 @@ def _goal(call: Call) -> Rebalance:
     if "watermark" in values and options["goal"] != "balance":
         faults.add(f"watermark: goes only with `goal: balance`, and the goal is `{options['goal']}`")
     faults.report()
-    return Rebalance(options["goal"], **values)
+    return Rebalance(options["goal"], basis=options["basis"], **values)
 
 
 def _share(value: object, path: str) -> Fraction:
@@ -105,21 +113,36 @@ def _for_a_saved_plan(call: Call, goal: Rebalance) -> Rebalance:
     return replace(goal, origins={step.vm_id: step.source for step in reversed(steps)})
 
 
-def _figures(board: Board) -> dict[str, Any]:
-    """Shares are in percent."""
-    hosts: dict[str, dict[str, float]] = {}
-    for host in board.hosts:
-        shares = zip(capacity_of(host).resources, board.loads.shares(host.name), strict=False)
-        hosts[host.name] = {"vms": board.ledger.guests[host.name], **{key: 100 * share for key, share in shares}}
-    figures: dict[str, Any] = {"hosts_in_use": sum(bool(one["vms"]) for one in hosts.values())}
-    for key in _TITLES:
-        if values := [one[key] for one in hosts.values() if key in one]:
-            figures[key] = _rounded({"lowest": min(values), "highest": max(values), "deviation": pstdev(values)})
-    return figures | {"hosts": {name: _rounded(one) for name, one in hosts.items()}}
+def _with_figures(call: Call, goal: Rebalance) -> Rebalance:
+    """Load is measured once, so that every plan of a run rests on the same figures."""
+    window, written = sizing.window(call.options["window"] or DEFAULT_WINDOW, "window"), call.options["metrics"] or {}
+    recordings = sizing.recordings(written, "metrics")
+    if goal.goal != "balance" or goal.basis == "allocated" or not (recordings or isinstance(call.provider, HasLoad)):
+        return goal
+    fleet = survey(call.provider, call.policy, goal.scope).fleet
+    meter = Meter(call.provider, window, by_vm_id(fleet, recordings, written))
+    goal = replace(goal, measured=meter.measure(fleet))
+    asked: set[str] = set()
+    while unread := [vm for vm in goal.to_measure(fleet, call.policy) if vm.id not in asked]:
+        asked.update(vm.id for vm in unread)
+        goal = replace(goal, measured=meter.measure(fleet, unread))
+    return goal
 
 
-def _rounded(figures: Mapping[str, float]) -> dict[str, float]:
-    return {key: round(value, 1) for key, value in figures.items()}
+def _of_the_figures(goal: Rebalance, board: Board, unmeasured: Sequence[str]) -> Iterator[str]:
+    """Warnings about the figures that a balance had to do without."""
+    if doubted := sorted(board.vms[id].name for id in goal.measured.doubted & board.vms.keys()):
+        yield f"The figures of {some(doubted)} are missing, stale or beyond their size, so balancing leaves them alone."
+    if goal.goal == "balance" and goal.basis == "measured" and board.busy is None:
+        yield "No load was measured, so `basis: measured` moves nothing. `metrics` can supply figures."
+    elif guessed := sorted(set(unmeasured) - set(doubted)):
+        yield f"There are no figures of the cpu or the memory of {some(guessed)}, so allocated sizes stand in for them."
+
+
+def _of_pressure(goal: Rebalance, board: Board) -> list[str]:
+    hot = heat(board.fleet, goal.measured) if board.busy and board.busy.has_pressure else {}
+    stalled = ((name, one.pressure) for name, one in hot.items() if one.pressure.stalls and name in board.in_play)
+    return shortened([f"Work on {name} has stalled for {' and '.join(one.stalls)}" for name, one in stalled])
 
 
 def _emptied(board: Board, steps: Sequence[Step]) -> list[str]:
@@ -151,10 +174,7 @@ def _of_packing(board: Board, emptied: Sequence[str]) -> list[str]:
 
 
 def _in_words(result: Mapping[str, Any]) -> Iterator[str]:
-    before, after = result["before"], result["after"]
-    for key in (key for key in _TITLES if key in before and key in after):
-        spans = ("{lowest:.0f} to {highest:.0f}% (deviation {deviation})".format(**one[key]) for one in (before, after))
-        yield f"{_TITLES[key]} in use: {' -> '.join(dict.fromkeys(spans))}"
+    yield from in_words(result)
     if result["emptied"]:
         yield f"Emptied: {', '.join(result['emptied'])}"
     yield from shortened([f"Not mended: {one['message']}. Why: {one['why']}" for one in result["violations"]])

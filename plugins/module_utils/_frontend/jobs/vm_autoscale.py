@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections import defaultdict
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
 from typing import Any
 
@@ -11,7 +11,7 @@ from ..._engine.formats import fields, sizing
 from ..._engine.goals.resize.goal import HOW_TO_OPT_IN, Resize, opted_in
 from ..._engine.goals.resize.right_size import may_get_smaller, usual_load, with_metrics
 from ..._engine.goals.scope import Scope
-from ..._engine.model import Fleet, Size, Usage, Vm
+from ..._engine.model import Size, Usage, Vm
 from ..._engine.model.size import Demand, Windows
 from ..._engine.model.units import show_mib
 from ..._engine.plan.draft import Draft
@@ -20,6 +20,7 @@ from ..._execution.survey import survey
 from ..._providers.interface import HasUsage
 from ..call import Call
 from ..changing import change
+from ..metrics import by_vm_id, ids_of
 from ..results import shortened
 
 
@@ -50,27 +51,14 @@ def _goal(call: Call) -> Resize:
     metrics = sizing.metrics(written, "metrics")
     references = fields.names(call.listed("vms"), "vms")
     fleet = survey(call.provider, policy, Scope(everything=True)).fleet
-    goal = Resize(frozenset(_ids(fleet, references, "vms").values()) or None, allow=allow)
-    ids = _ids(fleet, metrics, "metrics")
-    fields.refuse_repeats(((id, f"metrics.{reference}") for reference, id in ids.items()), "VM with the id")
-    for key, figures in written.items():
-        sizing.check_scale(figures, fleet.vms[ids[fields.name(key, "metrics")]].memory, f"metrics.{key}")
-    given = {id: metrics[reference] for reference, id in ids.items()}
+    goal = Resize(frozenset(ids_of(fleet, references, "vms").values()) or None, allow=allow)
+    given = by_vm_id(fleet, metrics, written)
     vms = [vm for vm in fleet.vms.values() if goal.selects(vm) and opted_in(vm)]
     # A stopped VM is sized by `metrics` alone, which show it idle. Its history may know better.
     judged = (vm for vm in vms if (vm.running or vm.id in given) and fleet.hosts[vm.host].online)
     to_look_up = [vm for vm in judged if may_get_smaller(vm) or not _is_whole(given.get(vm.id))]
     history = call.provider.usage(to_look_up, windows) if isinstance(call.provider, HasUsage) else {}
     return replace(goal, usage={vm.id: with_metrics(history.get(vm.id), given.get(vm.id, Usage())) for vm in vms})
-
-
-def _ids(fleet: Fleet, references: Iterable[str], path: str) -> Mapping[str, str]:
-    found = {}
-    for reference in sorted(references):
-        if (vm := fleet.find(reference, path)) is None:
-            raise fleet.not_found(reference, path)
-        found[reference] = vm.id
-    return found
 
 
 def _is_whole(usage: Usage | None) -> bool:

@@ -97,7 +97,7 @@ _SHAPES: dict[str, Shape] = {
     f"GET {_GUEST}/config": _one("digest"),
     f"GET {_GUEST}/snapshot": _rows("name"),
     f"GET {_GUEST}/pending": _rows("key"),
-    f"GET {_GUEST}/rrddata": [dict],
+    f"GET (/nodes/[^/]+|{_GUEST})/rrddata": [dict],
     f"GET {_GUEST}/status/current": _one("status"),
     f"GET {_GUEST}/migrate": _one("local_disks", local_disks=_rows("volid"), not_allowed_nodes=_objects),
     rf"POST {_GUEST}/(clone|migrate|status/\w+)|DELETE {_GUEST}": is_upid,

@@ -12,8 +12,10 @@ from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
 from ...fit.assignments import Bundle
-from ...model import Host
+from ...model import NO_NAMES, Host, Names
+from ...model.move_cost import disk_to_copy
 from .board import Board, Move
+from .effort import disk_effort
 from .imbalance_score import LEVEL, NOTHING, ImbalanceScore, Leaning
 from .loads import Pair
 
@@ -25,7 +27,7 @@ _SECOND_THOUGHTS = 2  # rounds
 _WORK_FOR_BETTER = 60_000
 _WORK_FOR_EACH_VM = 1_000
 
-RatedMove = tuple[float, Move]  # with what it gains for each VM
+RatedMove = tuple[float, Move]  # with what it gains for each VM, and for each unit of effort
 
 
 class Way(NamedTuple):
@@ -41,6 +43,15 @@ class Outcome(NamedTuple):
     moves: list[Move]
 
 
+class Piece(NamedTuple):
+    """A bundle, with the effort of moving it to any host but those that are `shut`."""
+
+    bundle: Bundle
+    weight: Pair
+    effort: float
+    shut: Names = NO_NAMES
+
+
 _PLAIN = Way()
 
 
@@ -53,7 +64,7 @@ class Balancer:
         self._most_work = _WORK_FOR_EACH_VM * len(board.vms) + 20 * _WORK_FOR_BETTER
         self._restarting = self._met_a_restart = False
         self._refused: dict[str, set[str]] = defaultdict(set)  # hosts, by the id of a bundle's first VM
-        self._pieces: dict[str, tuple[list[Bundle], list[tuple[Bundle, Pair]]]] = {}
+        self._pieces: dict[str, tuple[list[Bundle], list[Piece]]] = {}
 
     def run(self) -> None:
         """It ends on a round that finds nothing, which is the round that a second run would begin with."""
@@ -77,10 +88,13 @@ class Balancer:
         price = self._min_gain / len(self._hosts) / 4
         for way in (way for way in ways if self._work < self._enough_work):
             other = self._attempt(way)
-            priced = other.unevenness + price * (len(other.moves) - len(best.moves))
+            priced = other.unevenness + price * (self._effort(other.moves) - self._effort(best.moves))
             if other.unevenness < at_first - NOTHING and priced < best.unevenness - NOTHING:
                 best = other
         return best
+
+    def _effort(self, moves: Sequence[Move]) -> float:
+        return sum(disk_effort(self._board.cost(move).copies.disk) for move in moves)
 
     def _without_each(self, moves: Sequence[Move]) -> list[Way]:
         """Ways that first do without VMs like one of these: the best move can use up the room for two good ones."""
@@ -143,7 +157,7 @@ class Balancer:
 
     def _can_be_taken_back(self, place: int) -> bool:
         move, *later = self._board.moves[place:]
-        if self._board.spread_groups(move.bundle) or any(vm.rules.affinity for vm in move.bundle):
+        if self._board.guard or self._board.spread_groups(move.bundle) or any(vm.rules.affinity for vm in move.bundle):
             return False
         return not any(one.target.name == move.source or one.bundle[0].id == move.bundle[0].id for one in later)
 
@@ -182,23 +196,36 @@ class Balancer:
         seen: set[Pair] = {(0, 0)}
         if self._way.waiting and self._way.only_on in (None, source):
             seen.add(self._way.waiting)
-        for bundle, weight in self._pieces_on(source):
+        for bundle, weight, effort, shut in self._pieces_on(source):
             if weight in seen or len(bundle) > board.moves_left:
                 continue
-            if not (refused := refusals.get(bundle[0].id)) and len(bundle) == 1:
+            if not (refused := refusals.get(bundle[0].id)) and len(bundle) == 1 and not shut:
                 seen.add(weight)
             self._work += 1
-            gain, target = self._scales.best_target(source, weight, refused or ())
-            if target and (best is None or gain / len(bundle) > best[0]):
-                best = gain / len(bundle), bundle, target
+            closed = shut.union(refused or ()) if shut else refused or ()
+            gain, target = self._scales.best_target(source, weight, closed, effort)
+            if target and (best is None or gain / len(bundle) / effort > best[0]):
+                best = gain / len(bundle) / effort, bundle, target
         return (best[0], Move(best[1], self._hosts[best[2]])) if best else None
 
-    def _pieces_on(self, host: str) -> list[tuple[Bundle, Pair]]:
+    def _pieces_on(self, host: str) -> list[Piece]:
+        """The cheapest first, so that of like VMs it is the one that is weighed."""
         bundles, (known, pieces) = self._board.movable(host), self._pieces.get(host, (None, []))
         if known is not bundles:  # the board makes a new list when a host's guests change
-            pieces = [(bundle, self._board.loads.weight(bundle)) for bundle in bundles]
+            pieces = sorted((one for bundle in bundles for one in self._pieces_of(bundle)), key=lambda one: one.effort)
             self._pieces[host] = bundles, pieces
         return pieces
+
+    def _pieces_of(self, bundle: Bundle) -> Iterator[Piece]:
+        """One for each effort that a move of it can take, which is less to a host with a replica."""
+        fleet, weight = self._board.fleet, self._board.loads.weight(bundle)
+        replicas = NO_NAMES.union(*(vm.mobility.replicas for vm in bundle)) & self._hosts.keys()
+        other = next((name for name in self._hosts if name not in replicas and name != bundle[0].host), None)
+        for name in (*sorted(replicas), *filter(None, [other])):
+            shut = frozenset(self._hosts.keys() - {name} if name in replicas else replicas)
+            yield Piece(
+                bundle, weight, disk_effort(sum(disk_to_copy(fleet, vm, name) for vm in bundle if vm.disks)), shut
+            )
 
     def _scales_now(self, leaning: Leaning = LEVEL) -> ImbalanceScore:
         return ImbalanceScore(self._board.loads, self._hosts, self._min_gain, leaning)

@@ -12,10 +12,13 @@ from ...fit import resources
 from ...fit.assignments import Bundle, bundle_refusals
 from ...fit.groups import Group, bundles
 from ...fit.ledger import Ledger
-from ...model import Fleet, Host, Names, Vm, by_name
+from ...model import Fleet, Host, Names, Obstacle, Vm, by_name
+from ...model.move_cost import MoveCost, move_cost
 from ...model.policy import Policy
 from ...search.index import HostIndex
 from ...speed import altered
+from .busy import Busy
+from .failover_guard import MoveGuard
 from .loads import Loads
 from .movers import Movers, hosts_in_play
 
@@ -42,27 +45,33 @@ class Board:
         policy: Policy,
         allow: Names,
         max_moves: int | None = None,
-        watermark: Fraction | None = None,
+        by_choice: bool = True,
     ) -> None:
+        """Moves are `by_choice` unless they repair rules."""
         self.fleet = fleet
         self.ledger = Ledger(fleet, policy)
         self.loads = Loads(self.ledger)
-        self.movers = Movers(fleet, self.ledger.groups, allow)
+        self.movers = Movers(fleet, self.ledger.groups, allow, by_choice)
         self.hosts = hosts_in_play(fleet)
         self.in_play = frozenset(host.name for host in self.hosts)
-        self.watermark = watermark
+        self.watermark: Fraction | None = None  # of the allocated sizes
+        self.busy: Busy | None = None  # where the board goes by measured load
+        self.guard: MoveGuard | None = None  # where each move is held against N+1
         self.vms = dict(fleet.vms)  # where they are now
         self.moves: list[Move] = []
         self.moves_left = len(fleet.vms) ** 2 + 1 if max_moves is None else max_moves
         self.work = 0  # fit checks and moves so far, by which the searches stop
         self._held: set[str] = set()
+        self._away: dict[str, str] = {}  # the hosts of the VMs that are not where the fleet has them
         self._free: set[str] = set()  # VMs that are known to be free to move alone
         self._guests: dict[str, set[str]] = {name: set() for name in fleet.hosts}
         self._movable: dict[str, list[Bundle]] = {}
         for vm in fleet.vms.values():
             self._guests[vm.host].add(vm.id)
-        if watermark is not None:
-            self.loads.keep_free(self.ledger, watermark)
+
+    def keep_below(self, watermark: Fraction) -> None:
+        self.watermark = watermark
+        self.loads.keep_free(self.ledger, watermark)
 
     def guests(self, host: str) -> list[Vm]:
         return sorted(map(self.vms.__getitem__, self._guests[host]), key=by_name)
@@ -76,6 +85,13 @@ class Board:
             self._movable[host] = list(filter(self._may_move, bundles(self.guests(host))))
         return self._movable[host]
 
+    def balanced(self, host: str) -> list[Bundle]:
+        """The movable bundles whose measured load is known well enough to move them for it."""
+        return [one for one in self.movable(host) if self.busy is None or all(map(self.busy.may_weigh, one))]
+
+    def cost(self, move: Move) -> MoveCost:
+        return move_cost(self.fleet, move.bundle, move.target.name)
+
     def hold(self, bundle: Bundle) -> None:
         """Keeps these VMs where they are now."""
         self._held.update(vm.id for vm in bundle)
@@ -84,7 +100,14 @@ class Board:
 
     def fits(self, bundle: Bundle, host: Host) -> bool:
         self.work += 1
-        return host.name != bundle[0].host and not bundle_refusals(self.ledger, bundle, host, self.movers.consents)
+        if host.name == bundle[0].host or bundle_refusals(self.ledger, bundle, host, self.movers.consents):
+            return False
+        return self.guard is None or not self.objection(Move(bundle, host))
+
+    def objection(self, move: Move | None = None) -> Obstacle | None:
+        """Why the guard refuses the moves so far, with this one after them."""
+        more = {vm.id: move.target.name for vm in move.bundle} if move else {}
+        return self.guard.objection(self._away, more) if self.guard else None
 
     def options(self, bundle: Bundle, keeping_spread: bool, in_use_only: bool = False) -> Iterator[Move]:
         """The moves that fit, best first. To be used up or dropped before the board changes."""
@@ -161,13 +184,18 @@ class Board:
     def _note(self, bundle: Bundle, source: str, target: str) -> None:
         self.work += 1
         self.loads.shift(bundle, source, target)
+        if self.busy:
+            self.busy.shift(bundle, source, target)
         for vm in bundle:
             self.vms[vm.id] = vm if vm.host == target else altered(vm, host=target)
+            self._away[vm.id] = target
+            if target == self.fleet.vms[vm.id].host:
+                del self._away[vm.id]
             self._guests[source].remove(vm.id)
             self._guests[target].add(vm.id)
         for name in (source, target):
             self._movable.pop(name, None)
-            if name in self.in_play:
+            if name in self.in_play and "_index" in vars(self):
                 self._index.changed(self.fleet.hosts[name])
 
     def _new_pairs(self, move: Move, group: Group) -> tuple[int, int]:

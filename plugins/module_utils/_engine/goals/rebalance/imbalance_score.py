@@ -54,12 +54,17 @@ class ImbalanceScore:
         memory, cpu = weight[0] * self._pulls[0], weight[1] * self._pulls[1]
         return (name for _, name in self._orders[round(_BLENDS * cpu / (memory + cpu))])
 
-    def best_target(self, source: str, weight: Pair, refused: Container[str]) -> tuple[float, str]:
-        """What the best move of this weight that is worth making gains, and its target, which is empty for none."""
+    def best_target(self, source: str, weight: Pair, refused: Container[str], effort: float) -> tuple[float, str]:
+        """What the best move of this weight that is worth its effort gains, and its target, which is empty for none.
+
+        No share may end above both the worst of its resource and the worse of the source's two.
+        """
         shares, units, count = self._shares, self._units, self._count
         (memory, cpu), (from_m, from_c) = weight, shares[source]
         off_m, off_c = memory * units[source][0], cpu * units[source][1]
         by_m, by_c = memory * self._pulls[0], cpu * self._pulls[1]
+        worst_m, worst_c = shares[self._orders[0][-1][1]][0], shares[self._orders[-1][-1][1]][1]
+        most_m, most_c = max(worst_m, from_c) + NOTHING, max(worst_c, from_m) + NOTHING
         best, left = (NOTHING, ""), self._width
         for _, name in self._orders[round(_BLENDS * by_c / (by_m + by_c))]:
             if name in refused:
@@ -68,7 +73,7 @@ class ImbalanceScore:
             on_m, on_c = memory * unit_m, cpu * unit_c
             # The gap between the two hosts halfway through the move, in the VM's own blend of the two shares.
             gap = by_m * (from_m - to_m - (off_m + on_m) / 2) + by_c * (from_c - to_c - (off_c + on_c) / 2)
-            if gap >= self._min_gain * (by_m + by_c):
+            if gap >= self._min_gain * effort * (by_m + by_c) and to_m + on_m <= most_m and to_c + on_c <= most_c:
                 sum_m, sum_c, squares_m, squares_c = self._sums
                 squares_m += on_m * (2 * to_m + on_m) - off_m * (2 * from_m - off_m)
                 squares_c += on_c * (2 * to_c + on_c) - off_c * (2 * from_c - off_c)

@@ -23,10 +23,12 @@ def hosts_in_play(fleet: Fleet) -> list[Host]:
 
 
 class Movers:
-    def __init__(self, fleet: Fleet, groups: Groups, allow: Names) -> None:
+    def __init__(self, fleet: Fleet, groups: Groups, allow: Names, by_choice: bool) -> None:
+        self._by_choice = by_choice
         self._fleet = fleet
         self._groups = groups
         self._allow = allow
+        self.named = NO_NAMES  # the ids of the VMs that the task itself wants moved
         self._planes = ControlPlanes(fleet)
 
     def consents(self, vm: Vm) -> Names:
@@ -47,7 +49,8 @@ class Movers:
         return None
 
     def _alone(self, vm: Vm, bundle: Bundle) -> Obstacle | None:
-        return why_it_stays(self._fleet, self._groups, vm, Purpose.REBALANCE, bundle, self._needs_consent)
+        obstacle = why_it_stays(self._fleet, self._groups, vm, Purpose.REBALANCE, bundle, self._needs_consent)
+        return obstacle or (vm.left_alone if self._by_choice and vm.id not in self.named else None)
 
     def _needs_consent(self, vm: Vm) -> Obstacle | None:
         if vm.mobility.kind != "restart" or not vm.running:

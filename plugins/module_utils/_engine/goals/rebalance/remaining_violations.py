@@ -4,8 +4,10 @@ from __future__ import annotations
 
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
+from fractions import Fraction
 from itertools import chain, repeat
 
+from ...analysis.heat import HOT_CPU, HOT_MEMORY
 from ...analysis.violations import Violation, uneven_zones, violations
 from ...fit.assignments import Bundle, Consents, bundle_refusals
 from ...fit.explanations import judge
@@ -14,7 +16,9 @@ from ...fit.rules import NEEDS_RESTART
 from ...model import Names, Obstacle, Vm
 from ...search.batches import hardest_first
 from .board import Board, Move
+from .busy import Busy
 from .faults import EVERY_KIND, Faults
+from .imbalance_score import NOTHING
 from .loads import RESOURCES
 from .vacating import can_be_emptied
 
@@ -32,6 +36,33 @@ def still_broken(board: Board, goal: str) -> list[tuple[Violation, str]]:
     faults, relieved = Faults(board, EVERY_KIND), ("watermark", *RESOURCES) if board.watermark else ()
     reasons = [_why(board, faults, one, goal == "rules" or one.rule in relieved) for one in found[:_MOST_EXPLAINED]]
     return list(zip(found, chain(reasons, repeat(_UNEXPLAINED)), strict=False))
+
+
+def still_hot(board: Board, busy: Busy, watermark: Fraction | None) -> list[tuple[Violation, str]]:
+    """Each host that is measured above the watermark or, without one, is hot, with the reason why it stays so."""
+    marks = (float(watermark),) * 2 if watermark else (HOT_MEMORY, HOT_CPU)
+    found: list[tuple[Violation, str]] = []
+    for host in board.hosts:
+        shares = (busy.levels if watermark else busy.means)(host.name, busy.on[host.name].sure)
+        counted = (watermark or busy.has_memory, watermark or busy.has_cpu)
+        over = [
+            one for one in zip(RESOURCES, shares, marks, counted, strict=True) if one[3] and one[1] > one[2] + NOTHING
+        ]
+        if parts := " and ".join(f"{share:.0%} of its {key}" for key, share, *_ in over):
+            rule, state = ("watermark", "above the watermark") if watermark else ("hot", "hot")
+            why = _why_hot(board, host.name) if len(found) < _MOST_EXPLAINED else _UNEXPLAINED
+            found.append((Violation(rule, f"{host.name} is {state}, at {parts}", (host.name,)), why))
+    return found
+
+
+def _why_hot(board: Board, host: str) -> str:
+    stay = held(board, [vm for vm in board.guests(host) if vm.running])
+    if not (bundles := board.balanced(host)):
+        return stay or ("its VMs have no figures that can be trusted" if board.guests(host) else "the load is its own")
+    if not any(next(board.options(one, keeping_spread=True), None) for one in bundles):
+        smallest = max(bundles, key=hardest_first)
+        return f"{smallest[0].name}: {why_no_host(board, smallest).message}"
+    return "; ".join(filter(None, ["no further move would help enough without heating another host", stay]))
 
 
 def why_in_use(board: Board) -> dict[str, str]:
@@ -57,6 +88,10 @@ def _restarting(vm: Vm) -> Names:
 
 def why_no_host(board: Board, bundle: Bundle, consents: Consents | None = None) -> Obstacle:
     skip = frozenset(name for name in board.fleet.hosts if _is_spoken_for(board, name)) | {bundle[0].host}
+    fitting = (host for host in board.hosts if host.name not in skip)
+    fitting = (host for host in fitting if not bundle_refusals(board.ledger, bundle, host, board.movers.consents))
+    if board.guard and (host := next(fitting, None)) and (objection := board.objection(Move(bundle, host))):
+        return Obstacle(objection.reason, f"on {host.name}, {objection.message}; others do no better")
     verdicts = judge(board.ledger, bundle, consents or board.movers.consents, skip)
     message = ("with its affinity group, " if len(bundle) > 1 else "") + verdicts.sentence()
     if board.watermark is not None:
@@ -74,10 +109,10 @@ def held(board: Board, vms: Sequence[Vm]) -> str:
             break
         if obstacle := why_it_stays(board, vm):
             names[obstacle.message].append(vm.name)
-    return "; ".join(f"{_some(some)}: {message}" for message, some in list(names.items())[:_MOST_NAMED])
+    return "; ".join(f"{some(alike)}: {message}" for message, alike in list(names.items())[:_MOST_NAMED])
 
 
-def _some(names: Sequence[str]) -> str:
+def some(names: Sequence[str]) -> str:
     more = f" and {len(names) - _MOST_NAMED} more" if len(names) > _MOST_NAMED else ""
     return ", ".join(names[:_MOST_NAMED]) + more
 

@@ -7,9 +7,11 @@ from itertools import islice
 
 from ...fit.assignments import Bundle
 from ...model import Vm
+from ...model.move_cost import move_cost
 from .blocking_vms import in_the_way
 from .board import Board, Move
 from .faults import BROKEN_RULE, Faults, Subject
+from .stopovers import stopovers
 
 # Work, as `Board.work` counts it.
 _FOR_ONE_FAULT = 8_000
@@ -51,6 +53,9 @@ class Repair:
             for subject in self._worst_first():
                 if not self._look_ahead(subject) and self._thorough:
                     self._clear_the_way(subject)
+        if faults.harm == before and self._thorough:
+            for subject in (one for one in self._worst_first() if one.kind == "vm"):
+                self._by_way_of_a_spare(subject)
         return faults.harm < before
 
     def _worst_first(self) -> list[Subject]:
@@ -58,7 +63,7 @@ class Repair:
         return sorted(found, key=lambda subject: (found[subject].harm < BROKEN_RULE, found[subject].need, subject))
 
     def _best_move(self, subject: Subject) -> Move | None:
-        """The one that mends most for each VM moved, and then the gentlest."""
+        """The one that mends most for each VM moved, and then the cheapest."""
         board, faults = self._board, self._faults
         before, ranked = faults.harm, []
         alike = set()
@@ -70,7 +75,7 @@ class Repair:
                 alike.add(kind)
                 self._make(move)
                 if faults.harm < before:
-                    rank = (faults.harm - before) // len(bundle), move.restarts, board.loads.weight(bundle)
+                    rank = (faults.harm - before) // len(bundle), board.cost(move).rank, board.loads.weight(bundle)
                     ranked.append((rank, move))
                 self._take_back()
         return min(ranked, key=lambda pair: pair[0])[1] if ranked else None
@@ -95,6 +100,31 @@ class Repair:
                     return
                 while len(board.moves) > start:
                     self._take_back()
+
+    def _by_way_of_a_spare(self, subject: Subject) -> None:
+        """Lets a VM that is on a wrong host wait on another, so that VMs that want each other's hosts can swap."""
+        board, start, before = self._board, len(self._board.moves), self._faults.harm
+        for bundle in self._culprits([subject]) if board.work < self._round_limit + 2 * _FOR_A_ROUND else ():
+            for stopover in list(islice(stopovers(board, bundle), _WIDTH)):
+                self._make(stopover)
+                while subject in self._faults.found and self._go_round(subject):
+                    pass
+                if subject not in self._faults.found and self._faults.harm < before and board.moves_left >= 0:
+                    return
+                while len(board.moves) > start:
+                    self._take_back()
+
+    def _go_round(self, waiting: Subject) -> bool:
+        """Makes the next move of a ring: the waiting VM's own, or that of a VM for the host that was left last."""
+        board = self._board
+        move = self._best_move(waiting)
+        left = board.fleet.hosts[board.moves[-1].source]
+        if move is None and left.name in board.in_play:
+            misplaced = self._culprits(sorted(one for one in self._faults.found if one.kind == "vm"))
+            move = next((Move(bundle, left) for bundle in misplaced if board.fits(bundle, left)), None)
+        if move:
+            self._make(move)
+        return move is not None
 
     def _shorten(self, start: int, subjects: set[Subject], work: int) -> None:
         """Puts fewer moves that do as well in the place of those since `start`, if it finds such."""
@@ -182,7 +212,9 @@ class Repair:
         found = self._faults.found
         vms: dict[str, Vm] = {vm.id: vm for one in subjects if one in found for vm in found[one].culprits}
         hosts = dict.fromkeys(self._board.vms[id].host for id in vms)
-        return [one for host in hosts for one in self._board.movable(host) if any(vm.id in vms for vm in one)]
+        bundles = [one for host in hosts for one in self._board.movable(host) if any(vm.id in vms for vm in one)]
+        # Of like VMs, the first is the one that moves.
+        return sorted(bundles, key=lambda bundle: move_cost(self._board.fleet, bundle).copies.disk)
 
     def _options(self, bundle: Bundle) -> Iterator[Move]:
         return self._board.options(bundle, keeping_spread=not self._thorough)

@@ -3,10 +3,11 @@
 from __future__ import annotations
 
 from collections import Counter
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from itertools import combinations, islice
 
 from ...fit.groups import Group
+from ...model.move_cost import move_cost
 from ...search.batches import hardest_first, search
 from .board import Board, Move
 
@@ -16,10 +17,13 @@ _MOST_SOLVED = 40
 _EFFORT = 0.02
 
 
-def vacate(board: Board, capped: bool) -> None:
-    """It ends on a round that finds nothing, which is the round that a second run would begin with."""
+def vacate(board: Board, capped: bool, acceptable: Callable[[Board], bool]) -> None:
+    """It ends on a round that finds nothing, which is the round that a second run would begin with.
+
+    `acceptable` is asked each time that hosts have been emptied.
+    """
     board.ledger.effort = _EFFORT
-    while _Round(board, capped).run():
+    while _Round(board, capped, acceptable).run():
         board.straighten()
 
 
@@ -29,13 +33,16 @@ def can_be_emptied(board: Board, host: str) -> bool:
 
 
 class _Round:
-    def __init__(self, board: Board, capped: bool) -> None:
+    def __init__(self, board: Board, capped: bool, acceptable: Callable[[Board], bool]) -> None:
         self._board = board
+        self._acceptable = acceptable
         self._start = len(board.moves)
         guests, used = board.ledger.guests, board.loads.used
         names = [host.name for host in board.hosts if can_be_emptied(board, host.name)]
         # Where moves are scarce, the hosts that take fewest come first.
-        self._names = sorted(names, key=lambda name: (guests[name] if capped else bool(guests[name]), used[name]))
+        counts = {name: guests[name] if capped else bool(guests[name]) for name in names}
+        disks = {name: move_cost(board.fleet, board.guests(name)).copies.disk for name in names}
+        self._names = sorted(names, key=lambda name: (counts[name], used[name][0] + disks[name], used[name]))
         self._searches = min(_MOST_SOLVED, _SOLVED_TIMES_VMS // max(len(board.vms), 1))
 
     def run(self) -> bool:
@@ -58,6 +65,8 @@ class _Round:
                 board.back_to(start)
                 return
             board.make(move)
+        if len(board.moves) > start and not self._acceptable(board):
+            board.back_to(start)
 
     def _likely_sets(self, count: int) -> Iterator[Sequence[str]]:
         """Sets of hosts to end empty, whose VMs the others have room for in all. An empty host may be left out."""
@@ -89,7 +98,8 @@ class _Round:
         groups = sorted({group for bundle in waiting for group in board.spread_groups(bundle)})
         before = list(self._crowding(groups))
         board.redo([Move(*pair) for pair in landed])
-        if all(now <= then for now, then in zip(self._crowding(groups), before, strict=True)):
+        spread = all(now <= then for now, then in zip(self._crowding(groups), before, strict=True))
+        if spread and not board.objection() and self._acceptable(board):
             return True
         board.back_to(self._start)
         return False

@@ -66,8 +66,7 @@ def disarmed_mode(status: list[Json]) -> str | None:
 
 def refill(node: str, usable: Names, resources: Iterable[Resource], crs: Json, disarmed: bool) -> Obstacle | None:
     """Why HA may put guests on a node that has been emptied. `usable` are the other nodes that it can choose from."""
-    # The balancer needs a scheduler that measures load. One that is not named may be the default of a later version.
-    balances = is_on(crs.get("ha-auto-rebalance")) and crs.get("ha") != "basic"
+    balances = _balances(crs)
     chooses = is_on(crs.get("ha-rebalance-on-start"))
     if not (balances or chooses or disarmed):
         return None
@@ -93,6 +92,22 @@ def refill(node: str, usable: Names, resources: Iterable[Resource], crs: Json, d
         f"HA's {named} may refill the node. Hold it empty with HA's maintenance mode (`berth_ha_maintenance: true`, "
         f"or `ha-manager crm-command node-maintenance enable {node}`)",
     )
+
+
+def left_alone(resource: Resource | None, crs: Json) -> Obstacle | None:
+    """Why a guest under HA is not Berth's to balance. Two balancers would undo each other's moves."""
+    if resource is None:
+        return None
+    if not resource.balanced:
+        return Obstacle("not_balanced", "its HA resource has `auto-rebalance` turned off")
+    if resource.started and _balances(crs):
+        return Obstacle("not_balanced", "HA's own balancer moves it (`ha-auto-rebalance` in the datacenter's `crs`)")
+    return None
+
+
+def _balances(crs: Json) -> bool:
+    """The balancer needs a scheduler that measures load. One that is not named may be a later version's default."""
+    return is_on(crs.get("ha-auto-rebalance")) and crs.get("ha") != "basic"
 
 
 def _vmid(sid: str) -> str:

@@ -128,7 +128,7 @@ class LoadHistory:
                 continue
             if set(used.cpu) == {None}:
                 if node in nodes:
-                    nodes[node] = Recording(*(_capped(readings, shares) for readings in nodes[node][:2]))
+                    nodes[node] = Recording(_capped(nodes[node].cpu, shares), _capped(nodes[node].memory, shares))
                 continue
             for name, sign in ((node, -1), (home, 1)):
                 if name in nodes:
