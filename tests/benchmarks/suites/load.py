@@ -63,7 +63,10 @@ def _large_row(bench):
     options = {"metrics": traces.with_load(fleet), "policy": {"vm_overrides": [{"name": "*", "move": "auto"}]}}
     with tempfile.TemporaryDirectory() as one, tempfile.TemporaryDirectory() as other:
         common = {"provider": "file", "fleet_file": write(Path(one, "fleet.json"), fleet), "_ansible_check_mode": True}
-        runs = module(Path(one), "rebalance", **common, **options), module(Path(other), "host_maintenance", **common, **DRAIN)
+        runs = (
+            module(Path(one), "rebalance", **common, **options),
+            module(Path(other), "host_maintenance", **common, **DRAIN),
+        )
         moves = len(json.loads(runs[0]().output)["steps"])
         seconds, plain = least_cpu(runs, 3)
     work = f"Balance {len(fleet['hosts']):,} hosts on {traces.WINDOW} samples for each of {len(fleet['vms']):,} VMs"

@@ -43,6 +43,7 @@ def read_vm(value: object, path: str) -> Vm:
         "addresses": fields.items(fields.ip_address),
         **dict.fromkeys(("running", "in_doubt", "ha", "protected", "nameless"), fields.boolean),
         "tags": tags,
+        "left_alone": read_obstacle,
         **RULE_KEYS,
         "mobility": _read_mobility,
         "sizing": _read_sizing,
@@ -86,6 +87,7 @@ def write_vm(vm: Vm) -> dict[str, Any]:
         **(vm.rules.stated() or vm.marks.rules.plus(vm.implied).stated()),  # `rules` is empty until a policy is applied
         "mobility": _write_mobility(vm.mobility),
         **({"sizing": _write_sizing(vm.sizing)} if vm.rules.bounds and vm.sizing != ANY_SIZE else {}),
+        **stated(left_alone=vm.left_alone and asdict(vm.left_alone)),
         "marks": write_marks(vm.marks),
         **stated(unfinished=vm.unfinished and stated(**asdict(vm.unfinished))),
     }

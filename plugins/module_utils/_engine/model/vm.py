@@ -105,6 +105,7 @@ class Vm:
     running: bool = True
     in_doubt: bool = False  # it may be running, but no quorum may count on it
     moved_by_platform: bool = False  # the platform moves it itself, as when its host enters native maintenance
+    left_alone: Obstacle | None = None  # why the platform's own settings rule out moving it to balance or to pack
     protected: bool = False
     nameless: bool = False  # its host is down and its name went with it
     tags: Names = NO_NAMES

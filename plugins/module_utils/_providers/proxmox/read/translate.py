@@ -79,6 +79,7 @@ def to_vm(listing: Listing, guest: Guest, stored: Stored) -> Vm:
         memory_used=int(figures.get("mem", 0)) // MIB if guest.running else None,
         running=guest.running,
         moved_by_platform=guest.vmid in listing.ha and not listing.ha_disarmed,
+        left_alone=ha.left_alone(listing.ha.get(guest.vmid), listing.option("crs")),
         nameless=not name,
         tags=plain,
         resource_pool=guest.pool,
