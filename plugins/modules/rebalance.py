@@ -9,7 +9,7 @@ module: rebalance
 short_description: Move VMs to even out load, repair rules or empty hosts
 description:
   - "Moves only the VMs that have the rule C(move: auto), each together with its affinity group."
-  - It balances on measured load where the provider or O(metrics) has figures, and makes only moves that repay their cost.
+  - It balances on measured load where the provider or O(metrics) has figures. Each move must repay its cost.
   - No move breaks a rule or overfills a host. Members of a control plane move one at a time, and keep their majority.
   - A second run moves nothing, unless O(max_moves) cut the first one short or O(must_move) is given.
   - MAAS cannot move a VM, so there this only reports the load and the broken rules.

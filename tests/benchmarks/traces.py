@@ -43,7 +43,7 @@ def read_day(path, hosts=12, mean_load=0.65, seed=None):
 
 
 def replayed(balancer, day):
-    """From the fourth hour on, `balancer(case, loads)` is given the last three hours once an hour, and returns moves."""
+    """From the fourth hour on, `balancer(case, loads)` gets the last three hours once an hour, and returns moves."""
     case, moves, over = day.case, 0, []
     for now in range(WINDOW, min(map(len, day.loads.values()))):
         if now % HOUR == 0:

@@ -37,7 +37,10 @@ def balance(case):
 
 
 def balance_on_load(case, loads):
-    """One run by used cpu. It takes a guest's use as the mean of its last hour, and a node's from the latest sample."""
+    """One run by used cpu. It takes a guest's use as the mean of its last hour, and a node's from the latest sample.
+
+    Both are given in cores. From a real cluster it would take a guest's as a share of the guest's own cores.
+    """
     fields = records(case, _BALANCINESS, mode="used")
     fields["meta"]["balancing"] |= {"method": "cpu", "cpu_overcommit": OVERCOMMIT}
     for name, guest in fields["guests"].items():

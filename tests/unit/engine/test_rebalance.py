@@ -39,7 +39,7 @@ def test_balance_evens_out_and_gives_the_figures(rebalance):
     assert sorted(targets(result).values()) == ["b", "b", "c", "c"]
     assert result["before"]["memory"] == {"lowest": 0, "highest": 75, "deviation": 35.4}
     assert result["after"]["hosts"]["b"] == {"vms": 2, "memory": 25, "cpu": 12.5}
-    assert "Memory in use: 0 to 75% (deviation 35.4) -> 25 to 25% (deviation 0.0)" in result["summary"]
+    assert "Memory allocated: 0 to 75% (deviation 35.4) -> 25 to 25% (deviation 0.0)" in result["summary"]
 
 
 @pytest.mark.parametrize(("min_gain", "count"), [("5%", 0), (0.03, 1), ("0", 1)])
@@ -72,7 +72,7 @@ def test_balance_goes_by_used_memory_or_by_upper_bounds_as_the_policy_says(rebal
     fleet = site([host("a", memory_used="2G"), host("b", memory_used="50G")], vms)
 
     assert moves(rebalance(fleet)) == {}
-    assert targets(rebalance(fleet, policy={"memory_basis": "used"})) == {"b0": "a", "b1": "a", "a0": "b", "a1": "b"}
+    assert targets(rebalance(fleet, policy={"memory_basis": "used"})) == {"b0": "a", "b1": "a"}
     assert targets(rebalance(fleet, policy={"reserve_for": "max"})) == {"a0": "b", "b0": "a"}
 
 

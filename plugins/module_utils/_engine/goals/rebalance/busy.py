@@ -18,8 +18,9 @@ Shares = tuple[float, float]  # of memory and of cpu
 
 _IGNORED_PEAKS = 10  # a host's level leaves out the busiest tenth of the window
 _CAUTION = 1.5  # a VM without figures is taken to be so many times as busy as the others, for its size
-_SWING = 1.0  # standard deviations of cpu use that strain counts on top of the mean
+_SWING = 0.5  # standard deviations of cpu use that strain counts on top of the mean
 _STEEPNESS = 4  # strain is this power of a share, so the scarce resource and the hot host weigh most
+_CALM, _BUSY = 0.35, 0.65  # between these shares of a whole site, its hosts are kept equally even for their load
 
 
 class Use(NamedTuple):
@@ -73,11 +74,7 @@ class Busy:
                 guests[vm.host].append(vm)
         self.on = {name: self._whole(host, guests[name]) for name, host in fleet.hosts.items()}
         self.unmeasured = [vm for vms in guests.values() for vm in vms if self._lacks_figures(vm)]
-        # Strain is counted in average VMs, so that it means the same on small hosts and on large ones.
-        count = max(sum(map(len, guests.values())), 1)
-        memory = sum(use.memory + use.memory_guess for use in self.on.values())
-        cpu = sum(use.mean + use.cpu_guess for use in self.on.values())
-        self._units = tuple(count / total / _STEEPNESS if total > 0 else 0.0 for total in (memory, cpu))
+        self._units = self._units_of_strain(sum(map(len, guests.values())))
 
     def use(self, vms: Sequence[Vm]) -> Use:
         if len(vms) > 1:
@@ -119,6 +116,14 @@ class Busy:
         square = use.square + part.square + sign * 2 * sum(map(mul, use.cpu, part.cpu)) / len(use.cpu)
         cpu += _SWING * sqrt(max(square - cpu * cpu, 0)) + use.cpu_guess + sign * part.cpu_guess
         return self._strain(host, use.memory + use.memory_guess + sign * (part.memory + part.memory_guess), cpu)
+
+    def _units_of_strain(self, vms: int) -> list[float]:
+        """Strain is counted in average VMs, so that it means the same on small hosts and on large ones."""
+        uses, sizes = self.on.values(), self._sizes.values()
+        totals = sum(use.memory + use.memory_guess for use in uses), sum(use.mean + use.cpu_guess for use in uses)
+        scarce = max(total / max(sum(size[axis] for size in sizes), 1) for axis, total in enumerate(totals))
+        scale = (_BUSY / min(max(scarce, _CALM), _BUSY)) ** (_STEEPNESS - 1) / _STEEPNESS
+        return [scale * vms / total if total > 0 else 0.0 for total in totals]
 
     def _strain(self, host: str, memory: float, cpu: float) -> float:
         (all_memory, all_cpu), units = self._sizes[host], self._units

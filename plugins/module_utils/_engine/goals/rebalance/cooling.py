@@ -18,7 +18,7 @@ from .effort import effort
 from .imbalance_score import NOTHING
 from .stalls import MOST_ROUNDS, Stalls
 
-_PRICE = 2.0  # the strain that a move must take away, for each unit of effort and of `min_gain`
+_PRICE = 2.5  # the strain that a move must take away, for each unit of effort and of `min_gain`
 # A run begins only for a move that is clearly worth it, so that the next one does not find what this one just missed.
 _TO_BEGIN = 1.25
 _FEW_HOSTS, _TARGETS = 32, 4  # with more hosts, a VM is weighed against so many of the coolest that might take it
