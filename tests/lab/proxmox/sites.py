@@ -17,6 +17,17 @@ def empty_site(version: int = 9, nodes: int = 3, **timings: float) -> Cluster:
     return cluster
 
 
+def racked_site(version: int = 9, racks: int = 3, per_rack: int = 2, **timings: float) -> Cluster:
+    """Ceph keeps a copy in each rack, and has a monitor and a manager in the first three. Rack 1 has pve1 and pve2."""
+    cluster = empty_site(version, racks * per_rack, **timings)
+    ceph, nodes = cluster.add_ceph(), list(cluster.nodes)
+    ceph.racks = {f"rack{number + 1}": nodes[number * per_rack :][:per_rack] for number in range(racks)}
+    ceph.monitors = nodes[::per_rack][:3]
+    ceph.managers = list(ceph.monitors)
+    ceph.add_pool("vms", domain="rack")
+    return cluster
+
+
 def ceph_site(version: int = 9, **timings: float) -> Cluster:
     """The commonest site: three nodes with HA guests, containers and one VM that cannot move."""
     cluster = empty_site(version, 3, **timings)
