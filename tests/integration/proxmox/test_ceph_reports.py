@@ -3,6 +3,7 @@
 import pytest
 
 from lab.proxmox.sites import empty_site
+from support.modules import findings
 
 pytestmark = pytest.mark.usefixtures("clock")
 
@@ -20,7 +21,7 @@ def ceph(cluster):
 
 
 def checks(site):
-    return [(one["state"], one["message"]) for one in site.call("site_check")["checks"] if one["topic"] == "ceph"]
+    return findings(site.call("site_check"), "ceph")
 
 
 def lacks(site, **options):

@@ -12,6 +12,8 @@ from support.soak import rounds
 
 pytestmark = pytest.mark.usefixtures("clock")
 
+TWO_HOSTS = ("chooseleaf indep 2 type host", "emit")
+
 
 @pytest.fixture
 def cluster():
@@ -205,13 +207,12 @@ def test_an_export_plans_the_same_waves(serve, tmp_path):
     fleet = site.call("fleet_info")["fleet"]
     (tmp_path / "fleet.yml").write_text(yaml.safe_dump(fleet))
 
-    copy = Site({"provider": "file", "fleet": str(tmp_path / "fleet.yml")})
+    copy = Site({"provider": "file", "fleet_file": str(tmp_path / "fleet.yml")})
 
     assert copy.call("fleet_info")["fleet"]["storage_cluster"] == fleet["storage_cluster"]
     assert waves(copy) == waves(site) == list(cluster.ceph.racks.values())
 
 
-TWO_HOSTS = ("chooseleaf indep 2 type host", "emit")
 POOLS = [
     {},
     {"domain": "rack"},

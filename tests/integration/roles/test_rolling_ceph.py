@@ -7,16 +7,8 @@ from support.modules import Site
 from support.roles import failing
 
 ROLE = "rolling_maintenance"
-DRAINING = [
-    "Sys.Audit",
-    "VM.Audit",
-    "Datastore.Audit",
-    "Pool.Audit",
-    "SDN.Audit",
-    "Pool.Allocate",
-    "VM.Migrate",
-    "VM.Config.Options",
-]
+READING = ("Sys.Audit", "VM.Audit", "Datastore.Audit", "Pool.Audit", "SDN.Audit")
+DRAINING = (*READING, "Pool.Allocate", "VM.Migrate", "VM.Config.Options")
 
 
 def five_nodes():
@@ -67,7 +59,7 @@ def test_a_host_that_does_not_come_back_keeps_the_next_one_up(player, site):
     run = player.run(ROLE, fails="unhealthy", berth_max_hosts=2, berth_wait_timeout=20, **tasks)
 
     assert run.hook_calls == ["maintenance_tasks pve1"]
-    assert "noout stays set for rolling" in run.text
+    assert site.ceph.flags == {"noout"}
 
 
 def test_a_wave_that_was_left_drained_is_taken_safely_whatever_it_holds(player, site):
@@ -122,7 +114,7 @@ def test_a_drain_or_restore_that_fails_leaves_no_flag(player, site, moves_before
 
 def test_tasks_that_fail_leave_the_flag_and_say_so_and_the_rerun_clears_it(player, site):
     run = player.run(ROLE, fails="hook", berth_hosts="pve1", **player.hooks(maintenance_tasks=failing))
-    assert ("noout stays set for rolling" in run.text, site.ceph.flags) == (True, {"noout"})
+    assert ("noout is set until pve1 is back" in run.text, site.ceph.flags) == (True, {"noout"})
 
     player.run(ROLE, berth_hosts="pve1", berth_ceph_noout=False, **player.hooks(maintenance_tasks=lambda _: None))
     assert site.ceph.flags == set()

@@ -25,7 +25,7 @@ from ..health.reboots import against_reboot, ceph_of
 
 # What an API does while its own host, or the Ceph monitor behind it, goes down and comes up.
 _MAY_PASS = ("unreachable", "unclear_reply", "api_error", "no_quorum")
-_LONGEST_PAUSE = 5.0
+_FIRST_PAUSE, _LONGEST_PAUSE = 0.5, 5.0
 # Counts change at every look while Ceph recovers, which would flood the output.
 _SECONDS_BETWEEN_LINES = 15
 
@@ -64,9 +64,9 @@ class _Watch:
 
     def wait(self) -> None:
         health, said_at = Streak(), -math.inf
-        for spent in ticks(math.inf, _LONGEST_PAUSE):
+        for count, spent in enumerate(ticks(math.inf, _LONGEST_PAUSE, _FIRST_PAUSE)):
             asked_at = clock.now()
-            if lacks := self._patient_look():
+            if lacks := self._patient_look(whole=not count or spent >= self._timeout):
                 health.end()
             elif health.extend(asked_at) >= self._stable_for:
                 return
@@ -77,20 +77,21 @@ class _Watch:
                 said_at = spent
                 self._call.voice.say(f"waiting for {'; '.join(lacks) or f'health to last {self._stable_for} s'}")
 
-    def _patient_look(self) -> list[str]:
+    def _patient_look(self, whole: bool) -> list[str]:
         self._call.warnings.clear()  # those of an earlier look are out of date
         try:
-            return self.look()
+            return self.look(whole)
         except BerthError as error:
             if error.code not in _MAY_PASS:
                 raise
             return [f"the API to answer ({error})"]
 
-    def look(self) -> list[str]:
+    def look(self, whole: bool = True) -> list[str]:
+        """Unless it is to be `whole`, the hosts are not read while Ceph lacks something, which can take hours."""
         # Ceph first, so that a missing privilege is told at once and not when the hosts are back.
         ceph = self._ceph()
         of_ceph = ceph_lacks(ceph.state(), self._ignored, self._excused) if ceph else []
-        fleet = self._fleet()
+        fleet = self._fleet() if whole or not of_ceph else None
         lacks = [*self._hosts_lack(fleet), *of_ceph] if fleet else of_ceph
         return list(dict.fromkeys(lacks or self._not_spared(fleet, ceph)))
 

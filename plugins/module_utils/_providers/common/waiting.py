@@ -25,18 +25,18 @@ def interrupted_by(check: Callable[[], None]) -> Iterator[None]:
         _interruptions.remove(check)
 
 
-def pauses(seconds: float, longest_pause: float = _LONGEST_PAUSE) -> Iterator[float]:
+def pauses(seconds: float, longest_pause: float = _LONGEST_PAUSE, first_pause: float = _FIRST_PAUSE) -> Iterator[float]:
     """Ever longer pauses until the time is up, for a caller that does its own sleeping."""
-    deadline, pause = clock.now() + seconds, _FIRST_PAUSE
+    deadline, pause = clock.now() + seconds, first_pause
     while (left := deadline - clock.now()) > 0:
         _check()
         yield min(pause, left)
         pause = min(pause * _GROWTH, longest_pause)
 
 
-def ticks(seconds: float, longest_pause: float = _LONGEST_PAUSE) -> Iterator[float]:
+def ticks(seconds: float, longest_pause: float = _LONGEST_PAUSE, first_pause: float = _FIRST_PAUSE) -> Iterator[float]:
     """Yields the time spent, at once and then after each pause. The last is at or past `seconds`."""
-    started, rests = clock.now(), pauses(seconds, longest_pause)
+    started, rests = clock.now(), pauses(seconds, longest_pause, first_pause)
     while (spent := clock.now() - started) < seconds:
         yield spent
         sleep(min(next(rests, 0), started + seconds - clock.now()))
