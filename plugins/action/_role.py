@@ -5,7 +5,7 @@
 Without arguments it starts the role. Otherwise it takes one of those stages:
 
 agenda: the file in which the role's steps wait for their tasks.
-step: the number of one of them.
+step: the number of one of them. Without it, the role is closed.
 
 Each task is a process of its own. The file carries plans and results from one to the next, so that they pass through
 no template, and a hook may run another role. It holds none of the role's variables, and Ansible removes it at exit.
@@ -66,15 +66,24 @@ class ActionModule(ActionBase):
         if "agenda" in self._task.args:
             path = Path(str(self._task.args["agenda"]))
             agenda: Agenda = pickle.loads(path.read_bytes())
-            items = agenda.take(int(self._task.args["step"]), run)
         else:
             path = Path(vars(constants)["DEFAULT_LOCAL_TMP"], f"berth-agenda-{uuid.uuid4()}")
             agenda = Agenda(run.dry_run)
-            items = agenda.add(start(Path(run.settings.variables["role_path"]).name, run))
-        if agenda:
-            path.write_bytes(pickle.dumps(agenda))
+        try:
+            items = self._take(agenda, run)
+        finally:  # after a failure too, since the role is closed with how far it got
+            if agenda:
+                path.write_bytes(pickle.dumps(agenda))
         # The paths are whole: a bare name may be looked for beside the user's playbook first.
         return [item | {"file": str(_COMMON_TASKS / f"{item['file']}.yml"), "agenda": str(path)} for item in items]
+
+    def _take(self, agenda: Agenda, run: Run) -> list[dict[str, Any]]:
+        if "step" in self._task.args:
+            return agenda.take(int(self._task.args["step"]), run)
+        if "agenda" in self._task.args:
+            agenda.close(run)
+            return []
+        return agenda.add(start(Path(run.settings.variables["role_path"]).name, run))
 
     def _evaluate(self, variables: Mapping[str, Any], values: dict[str, Any]) -> Any:
         evaluated = self._templar.template(values)

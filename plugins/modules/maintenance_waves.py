@@ -43,6 +43,16 @@ options:
     description: The owner of the drains' cordons. Hosts that it has left cordoned are the first wave.
     type: str
     default: rolling
+  preview:
+    description:
+      - Also plan each wave's drain and restore in full, and tell of every restart and stop, and of the data to copy.
+      - That takes about as long as a drain in check mode for each wave, but no further requests.
+    type: bool
+    default: false
+  return_vms:
+    description: For O(preview). Whether the restores will bring the VMs back.
+    type: bool
+    default: true
 version_added: 0.1.0
 author:
   - Berth contributors (!UNKNOWN)
@@ -69,6 +79,15 @@ waves:
   type: list
   elements: list
   sample: [[pve1, pve3], [pve2, pve4]]
+preview:
+  description:
+    - For each wave, its C(hosts), the count of its C(moves) out and back, and the MiB of C(memory) and C(disk) that it
+      C(copies).
+    - Its C(downtime) lists each time that a VM goes down, with C(vm), C(vm_id), whether it is C(returning), and a
+      C(kind) of V(restart), V(stop), V(power_off) or V(rebuild).
+  returned: on success, with O(preview)
+  type: list
+  elements: dict
 resumed:
   description: The hosts that O(owner) has left cordoned.
   returned: with RV(waves)
@@ -106,6 +125,8 @@ SPEC: Spec = {
     "vms": LIST,
     "host_offers": LIST,
     "owner": {"type": "str", "default": "rolling"},
+    "preview": {"type": "bool", "default": False},
+    "return_vms": {"type": "bool", "default": True},
 }
 
 

@@ -143,6 +143,21 @@ def _reachable(inventory: _Inventory, name: str) -> str:
     return found
 
 
+def login_names(variables: Mapping[str, Any], site: str, hosts: Iterable[str]) -> dict[str, str]:
+    """The inventory's names of hosts that Berth itself logs in to. As for ha-manager, each must be listed."""
+    inventory, faults, names = _read(variables, site), fields.Faults(), {}
+    for name in hosts:
+        with faults.gather():
+            names[name] = inventory.host(name)
+    faults.report()
+    if unlisted := [name for name, listed in names.items() if listed not in inventory.listed]:
+        raise InputError(
+            f"berth_upgrade logs in to each host, and the inventory has none named {' or '.join(unlisted)}. "
+            "Add them, or list the site with the inventory plugin berth.placement.fleet"
+        )
+    return names
+
+
 def new_vm_names(variables: Mapping[str, Any], site: str, vms: Sequence[Vm]) -> dict[str, str]:
     """By id, the names under which VMs join the inventory. Ansible would make one host of two that share a name."""
     inventory = _read(variables, site)

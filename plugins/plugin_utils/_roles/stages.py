@@ -6,7 +6,9 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
-from .run import Run
+from ...module_utils._engine.errors import InputError
+from .._terminal.layout import one_line
+from .run import Run, TaskFailedError
 from .task_files import Tasks
 
 
@@ -22,7 +24,14 @@ class Step:
     plans: bool = False
 
 
-Stage = Step | Tasks
+@dataclass(frozen=True)
+class Closing:
+    """Python that runs last, even after a failure. `work` is told why a step failed, if one did."""
+
+    work: Callable[[Run, str | None], None]
+
+
+Stage = Step | Tasks | Closing
 
 # Ansible warns when a loop reuses the variable of a loop around it, so each depth has a file of its own.
 _PLANNING_FILES = ("subplan", "replan")
@@ -35,23 +44,37 @@ class Agenda:
     dry_run: bool
     _waiting: dict[int, tuple[Step, int]] = field(default_factory=dict)
     _count: int = 0
+    _closing: Closing | None = None
+    _failure: str | None = None
 
     def __bool__(self) -> bool:
-        return bool(self._waiting)
+        return bool(self._waiting or self._closing)
 
     def add(self, stages: Sequence[Stage], depth: int = 0) -> list[dict[str, Any]]:
         """Returns the items of the loop that takes these stages."""
-        return [self._item(stage, depth) | {"label": f"{n} of {len(stages)}"} for n, stage in enumerate(stages, 1)]
+        self._closing = next((stage for stage in stages if isinstance(stage, Closing)), self._closing)
+        looped = [stage for stage in stages if not isinstance(stage, Closing)]
+        return [self._item(stage, depth) | {"label": f"{n} of {len(looped)}"} for n, stage in enumerate(looped, 1)]
 
-    def _item(self, stage: Stage, depth: int) -> dict[str, Any]:
+    def _item(self, stage: Step | Tasks, depth: int) -> dict[str, Any]:
+        title = one_line(stage.title)  # it may hold a provider's names, and Ansible prints it as it is
         if isinstance(stage, Tasks):
-            return {"title": stage.title, "file": stage.file, **stage.given}
+            return {"title": title, "file": stage.file, **stage.given}
         self._count += 1
         self._waiting[self._count] = stage, depth
-        return {"title": stage.title, "file": _PLANNING_FILES[depth] if stage.plans else "step", "step": self._count}
+        return {"title": title, "file": _PLANNING_FILES[depth] if stage.plans else "step", "step": self._count}
 
     def take(self, number: int, run: Run) -> list[dict[str, Any]]:
         """Runs a step, and adds the stages that it returns. What began as a dry run stays one."""
         run.dry_run |= self.dry_run
         step, depth = self._waiting.pop(number)
-        return self.add(step.work(run) or (), depth + step.plans)
+        try:
+            return self.add(step.work(run) or (), depth + step.plans)
+        except (InputError, TaskFailedError) as error:
+            self._failure = str(error)
+            raise
+
+    def close(self, run: Run) -> None:
+        run.dry_run |= self.dry_run
+        if self._closing:
+            self._closing.work(run, self._failure)

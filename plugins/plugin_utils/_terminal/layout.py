@@ -56,7 +56,7 @@ def _table(steps: Sequence[Values], explanation: Values) -> list[str]:
     width = max(len(str(step.get("id", ""))) for step in steps)
     rows = [_HEADINGS, *(_row(step, explanation) for step in steps)]
     used = [column for column in zip(*rows, strict=True) if any(column[1:])]
-    return [f"  {line}" for line in _aligned([(a.rjust(width), *rest) for a, *rest in zip(*used, strict=True)])]
+    return [f"  {line}" for line in aligned([(a.rjust(width), *rest) for a, *rest in zip(*used, strict=True)])]
 
 
 def _row(step: Values, explanation: Values) -> tuple[str, ...]:
@@ -97,7 +97,7 @@ def _size(size: Values) -> str:
     return size.get("instance_type") or f"{size['cpu']} cpu and {show_mib(size['memory'])}"
 
 
-def _aligned(rows: Sequence[Sequence[str]]) -> list[str]:
+def aligned(rows: Sequence[Sequence[str]]) -> list[str]:
     cells = [list(map(one_line, row)) for row in rows]
     widths = [max(map(len, column)) for column in zip(*cells, strict=True)]
     return ["  ".join(map(str.ljust, row, widths)).rstrip() for row in cells]
@@ -106,7 +106,7 @@ def _aligned(rows: Sequence[Sequence[str]]) -> list[str]:
 def diff_as_text(diff: Values) -> dict[str, str]:
     """Ansible would show the module's dictionaries as JSON, at ten lines a VM."""
     before, after = _states(diff["before"], diff["after"]), _states(diff["after"], diff["before"])
-    lines = [f"{line}\n" for line in _aligned(before + after)]
+    lines = [f"{line}\n" for line in aligned(before + after)]
     return {"before": "".join(lines[: len(before)]), "after": "".join(lines[len(before) :])}
 
 

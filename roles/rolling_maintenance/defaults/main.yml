@@ -1,6 +1,7 @@
 ---
 # The variables that every role takes have their defaults in the role `common`. berth_hosts has none, since a role's
 # defaults reach the other roles of its play.
+berth_upgrade: false
 berth_maintenance_tasks: ""
 berth_done_check: ""
 berth_max_hosts: 1

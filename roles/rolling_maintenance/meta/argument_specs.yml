@@ -7,8 +7,14 @@ argument_specs:
       - It stops at the first failure and leaves that wave drained. A rerun starts there.
     author: Berth contributors
     options:
+      berth_upgrade:
+        description:
+          - Upgrade each host's packages with apt, and reboot it if it needs that. A host with nothing to do is not drained.
+          - The inventory must list the hosts, with a login that is root or may become root.
+        type: bool
+        default: false
       berth_maintenance_tasks:
-        description: A task file to run for each drained host. It sees C(berth_host). Only check mode can do without it.
+        description: A task file to run for each drained host. It sees C(berth_host). A real run needs this or O(berth_upgrade).
         type: str
         default: ""
       berth_done_check:

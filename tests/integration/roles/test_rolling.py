@@ -36,7 +36,8 @@ def test_a_wave_counts_its_drain_its_restore_and_noout(player, site, noout, chan
     run = player.run(ROLE, berth_hosts="pve3", berth_ceph_noout=noout, **variables)
 
     assert (run.changed, flags, site.ceph.flags) == (changes, [{"noout"} if noout else set()], set())
-    assert run.facts["berth_rolling_result"] == {"waves": [["pve3"]], "resumed": [], "skipped": [], "offline": []}
+    wanted = {"waves": [["pve3"]], "resumed": [], "skipped": [], "offline": []}
+    assert {key: run.facts["berth_rolling_result"][key] for key in wanted} == wanted
     assert [run.facts[f"berth_{role}_result"]["complete"] for role in ("drain", "restore")] == [True, True]
 
 

@@ -9,11 +9,13 @@ from ..._engine.formats import fields
 from ..._engine.goals.drain.goal import Drain
 from ..._engine.goals.scope import Scope
 from ..._engine.model import Cordon, Fleet, Names, Vm
+from ..._engine.wave_effects import wave_effects
 from ..._engine.waves import plan_waves
 from ..._execution.survey import survey
 from ..call import Call
 from ..name_checks import check_names
 from ..results import shortened
+from ..wave_preview import described, preview_lines
 
 
 def split_into_waves(call: Call) -> None:
@@ -33,7 +35,8 @@ def split_into_waves(call: Call) -> None:
     drain = Drain(hosts, cordon, call.allow, native, specs, make_room=options["make_room"])
     # Advice adds no host, so no wave may count on it.
     offers = tuple(offer for offer in call.offers if offer.hardware or call.provider.traits.plans_only)
-    found = plan_waves(replace(fleet, offers=offers), policy, drain, max_hosts)
+    fleet = replace(fleet, offers=offers)
+    found = plan_waves(fleet, policy, drain, max_hosts)
     call.result |= {
         "waves": found.waves,
         "resumed": found.resumed,
@@ -45,7 +48,13 @@ def split_into_waves(call: Call) -> None:
     lines = [f"Wave {number}: {', '.join(wave)}" for number, wave in enumerate(found.waves, start=1)]
     if found.resumed:
         lines[0] += f" (left cordoned by {owner})"
-    call.result["summary"] = "\n".join(shortened(lines)) or "There are no hosts to maintain."
+    if options["preview"]:
+        effects = wave_effects(fleet, policy, drain, found.waves, options["return_vms"])
+        call.result["preview"] = list(map(described, effects))
+        lines = list(preview_lines(effects, lines))
+    else:
+        lines = shortened(lines)
+    call.result["summary"] = "\n".join(lines) or "There are no hosts to maintain."
 
 
 def _usable_hosts(fleet: Fleet, owner: str, warnings: list[str]) -> Names:

@@ -31,6 +31,12 @@ __berth_awx_questions:
     type: text
     min: 0
     max: 4096
+  upgrade:
+    variable: berth_survey_upgrade
+    question_name: Upgrade the packages
+    question_description: It also reboots the hosts that need it. Blank means the site's setting, or else false.
+    type: multiplechoice
+    choices: ["true", "false"]
   max_hosts:
     variable: berth_survey_max_hosts
     question_name: Most hosts in a wave

@@ -42,7 +42,7 @@ __berth_awx_templates:
     extra_vars: {berth_hosts: []}
   rolling_maintenance:
     description: Drain, maintain and restore hosts, one wave at a time
-    questions: [hosts_to_maintain, max_hosts, allow, reason]
+    questions: [hosts_to_maintain, upgrade, max_hosts, allow, reason]
   rebalance:
     description: Move VMs to even out load, repair rules or empty hosts
     questions: [goal, max_moves, watermark, restart]
