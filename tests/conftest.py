@@ -3,6 +3,7 @@
 import gc
 import os
 from collections import Counter
+from contextlib import nullcontext
 
 import pytest
 
@@ -11,6 +12,7 @@ from lab.aws.environment import seal_this_process
 from lab.lxd.real import RealCluster, why_not
 from support import soak
 from support.clocks import SkippingClock
+from support.cores import on_one_core
 
 # Not a fixture: it has to happen before a test module imports boto3.
 seal_this_process()
@@ -52,6 +54,14 @@ def real_lxd(shared_lxd):
     """An empty cluster of the real daemon: m1 with 8 cores and 16 GiB, m2 with 4 and 8, and m3 with 2 and 4."""
     shared_lxd.reset()
     return shared_lxd
+
+
+@pytest.fixture(autouse=True)
+def _one_core(request):
+    """Ansible's programs are processes, which can use every core."""
+    worker = int(os.environ.get("PYTEST_XDIST_WORKER", "").removeprefix("gw") or os.getpid())
+    with nullcontext() if request.node.get_closest_marker("playbook") else on_one_core(worker):
+        yield
 
 
 @pytest.fixture

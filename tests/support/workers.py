@@ -18,6 +18,7 @@ from ansible_collections.berth.placement.plugins.module_utils._frontend.voice im
 from ansible_collections.berth.placement.plugins.module_utils._providers.common.clock import replaced_by
 from lab import timing
 from support.clocks import NAP, SkippingClock
+from support.cores import on_every_core, on_one_core
 from support.modules import call
 
 PATIENCE = 180  # for what is sure to happen, on however busy a machine
@@ -101,7 +102,7 @@ def _forker():
     """Workers are forked from a process that has the imports done, and unlike this one has no threads."""
     context = multiprocessing.get_context("forkserver")
     context.set_forkserver_preload(["pytest", "support.warm"])
-    with patch.dict(os.environ, PYTHONPATH=str(Path(__file__).parents[1])):
+    with patch.dict(os.environ, PYTHONPATH=str(Path(__file__).parents[1])), on_every_core():
         multiprocessing.forkserver.ensure_running()
     return context
 
@@ -134,7 +135,7 @@ def _work(pipe, module, options, quirks, missed):
     Voice.say = say
     run.Lease = run.Lease if quirks.leased else _NoLease
     threading.Thread(target=watch, daemon=True).start()
-    with replaced_by(_OwnClock(quirks, missed, may_skip)):
+    with replaced_by(_OwnClock(quirks, missed, may_skip)), on_one_core(os.getpid()):
         tell("result", call(module, **options))
 
 

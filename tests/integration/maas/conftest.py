@@ -3,38 +3,14 @@ from contextlib import ExitStack
 import pytest
 from integration.maas.helpers import quick_site, site_at
 
-from ansible_collections.berth.placement.plugins.module_utils._providers.common import retries, waiting
-from ansible_collections.berth.placement.plugins.module_utils._providers.maas import client
-from ansible_collections.berth.placement.plugins.module_utils._providers.maas.write import boot, create, power
 from lab.maas import Server
 
 pytest.register_assert_rewrite("integration.maas.jobs")
 
 
 @pytest.fixture(autouse=True)
-def _no_proxy(monkeypatch):
-    """Unlike the variable `no_proxy`, this also spares each request a search of the environment."""
-    monkeypatch.setattr("requests.sessions.get_environ_proxies", lambda *_, **__: {})
-
-
-@pytest.fixture(autouse=True)
-def _short_waits(request, monkeypatch):
-    """Cuts short the waits that would only run out, and with them their requests. With `clock`, they stay whole."""
-    if "clock" in request.fixturenames:
-        return
-    monkeypatch.setattr(waiting, "_FIRST_PAUSE", 0.002)
-    monkeypatch.setattr(retries, "_FIRST_PAUSE", 0.001)
-    monkeypatch.setattr(create, "_SECONDS_TO_APPEAR", 0)
-    monkeypatch.setattr(power, "_WAIT_FOR_A_CHANGE", 60)  # so that a slow machine sends no request twice
-
-
-@pytest.fixture
-def impatient(monkeypatch):
-    """For a fault that does not pass: no run waits for it to."""
-    monkeypatch.setattr(client, "_PATIENCE", 0)
-    monkeypatch.setattr(client, "_PATIENCE_AT_FIRST", 0)
-    monkeypatch.setattr(boot, "_LONGEST_OUTAGE", 0)
-    monkeypatch.setattr(power, "_WAIT_AFTER_UNCLEAR", 0)
+def _no_waiting(clock, no_proxy):
+    """Every test here goes by the clock that skips."""
 
 
 @pytest.fixture

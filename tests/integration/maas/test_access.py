@@ -92,7 +92,6 @@ def test_the_key_does_not_follow_a_redirect(maas, site, serve):
     assert elsewhere.requests == []
 
 
-@pytest.mark.usefixtures("impatient")
 def test_a_port_that_takes_no_connection_is_named(site):
     with socket.socket() as deaf:
         deaf.bind(("127.0.0.1", 0))
@@ -101,7 +100,6 @@ def test_a_port_that_takes_no_connection_is_named(site):
         assert f"cannot connect to {url}" in site.call("fleet_info", api_url=url, fails="unreachable")["msg"]
 
 
-@pytest.mark.usefixtures("impatient")
 def test_a_server_that_is_not_maas_is_told_apart(maas, site):
     maas.faults.reply("GET", "", 200, "<html>Welcome</html>", times=None)
 

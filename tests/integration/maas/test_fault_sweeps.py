@@ -8,7 +8,6 @@ import pytest
 from integration.maas.helpers import quick_site
 from integration.maas.jobs import JOBS, assert_settled, before_each_request, finish, requests_of
 
-from ansible_collections.berth.placement.plugins.module_utils._providers.maas.write import power
 from lab.faults import SPOILED
 from lab.serving import Reply
 from support.soak import sample
@@ -43,9 +42,7 @@ def targets(seed):
 
 
 @pytest.fixture
-def struck(serve, servers, monkeypatch):
-    monkeypatch.setattr(power, "_WAIT_AFTER_UNCLEAR", 0)
-
+def struck(serve, servers):
     def run(name, at, trouble, **options):
         """The trouble is told how many requests have come since the one that it is meant for."""
         print(f"{name}, struck at request {at}: {requests_of(name)[at]}")
@@ -109,7 +106,6 @@ def revoke_key(maas, method, since):
     maas.faults.reply(method, "", 401, f"Authorization Error: 'Invalid access token: {maas.users['admin'].token}'")
 
 
-@pytest.mark.usefixtures("impatient")
 @pytest.mark.parametrize(
     ("trouble", "codes", "advice"),
     [

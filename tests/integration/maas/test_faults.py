@@ -69,10 +69,9 @@ def test_a_compose_that_outlasts_its_request_is_waited_for(maas, site, clock):
     assert (states(maas), len(sent(maas, "compose"))) == ([("web", HOST_1, "Deployed", "on")], 1)
 
 
-@pytest.mark.usefixtures("impatient")
 def test_a_compose_that_was_rolled_back_keeps_its_intent(maas, site):
     """The hypervisor may have the VM all the same."""
-    maas.faults.reply("POST", "op=compose", 409, headers={"Retry-After": "5"})
+    maas.faults.reply("POST", "op=compose", 409, headers={"Retry-After": "5"}, times=None)
 
     assert f"{HOST_1} may have the VM" in site.provision(WEB, fails="unclear_reply")["msg"]
     assert len(records(maas, "intent-")) == 1
@@ -89,10 +88,10 @@ def test_a_rerun_that_is_turned_away_keeps_the_intent_of_a_compose_that_timed_ou
     assert (len(intents), records(maas)) == (1, intents)
 
 
-def lose_host_in_mid_compose(maas, site):
+def lose_host_in_mid_compose(maas, site, clock):
     gate = maas.faults.hold_stage("composing")
     maas.faults.compose_timeout()
-    with ThreadPoolExecutor() as pool:
+    with ThreadPoolExecutor() as pool, clock.stopped():
         run = pool.submit(site.provision, WEB, fails="unclear_reply")
         assert gate.reached.wait(30)
         maas.hosts[HOST_1].node.power = "off"
@@ -100,8 +99,8 @@ def lose_host_in_mid_compose(maas, site):
     return run.result()
 
 
-def test_a_vm_whose_host_is_lost_in_mid_compose_is_made_on_another_with_a_warning(maas, site):
-    assert f"{HOST_1} may have the VM" in lose_host_in_mid_compose(maas, site)["msg"]
+def test_a_vm_whose_host_is_lost_in_mid_compose_is_made_on_another_with_a_warning(maas, site, clock):
+    assert f"{HOST_1} may have the VM" in lose_host_in_mid_compose(maas, site, clock)["msg"]
 
     result = site.provision(WEB)
 
@@ -116,7 +115,6 @@ def test_a_host_that_is_removed_just_before_the_compose_leaves_no_intent(maas, s
     assert (records(maas), site.provision(WEB)["placements"]) == ([], {"web": HOST_2})
 
 
-@pytest.mark.usefixtures("impatient")
 @pytest.mark.parametrize("body", ["{}", "null", '""', "[" * 100_000], ids=["object", "null", "text", "deep"])
 def test_an_answer_without_machines_is_not_taken_to_mean_that_there_are_none(maas, site, body):
     add_made(maas, "web", HOST_1)
@@ -149,7 +147,6 @@ def with_part(answer, place, value):
 
 
 @pytest.mark.soak
-@pytest.mark.usefixtures("impatient")
 @pytest.mark.parametrize("path", ["version/", "users/", "vm-hosts/", "virtual-machines/", "tags/", "machines/"])
 def test_no_part_of_an_answer_that_is_missing_or_of_another_type_ends_in_a_traceback(maas, site, path):
     add_member(maas, "db", HOST_1)

@@ -160,26 +160,26 @@ def test_a_host_that_fills_up_under_the_run_leaves_no_intent(maas, site):
     assert site.provision(WEB)["placements"] == {"web": HOST_2}
 
 
-def at_once(site, *batches):
-    with ThreadPoolExecutor(len(batches)) as pool:
-        return list(pool.map(lambda vms: call("vm", **site.connection, vms=vms), batches))
+@pytest.fixture
+def at_once(site, clock):
+    return lambda *batches: clock.at_once(lambda vms: call("vm", **site.connection, vms=vms), batches)
 
 
-def test_racing_runs_never_overbook_a_nearly_full_site(maas, site):
+def test_racing_runs_never_overbook_a_nearly_full_site(maas, at_once):
     maas.compose_seconds = 0.03
     for host, taken in ((HOST_1, 10), (HOST_2, 10), (HOST_3, 16)):
         maas.add_vm(f"on-{host}", host, cores=taken)
 
-    results = at_once(site, *([entry(f"web-{number}", cpu=6)] for number in range(4)))
+    results = at_once(*([entry(f"web-{number}", cpu=6)] for number in range(4)))
 
     assert sorted(result.get("error", {}).get("code", "") for result in results) == ["", "", "no_fit", "no_fit"]
     assert [sum(vm.cores for vm in maas.vms if vm.host == host) for host in maas.hosts] == [16] * 3
 
 
-def test_racing_runs_make_each_vm_once(maas, site):
+def test_racing_runs_make_each_vm_once(maas, at_once):
     maas.compose_seconds = 0.03
 
-    results = at_once(site, *[[entry("web", count=2)]] * 3)
+    results = at_once(*[[entry("web", count=2)]] * 3)
 
     assert [result.get("msg") for result in results] == [None] * 3
     assert (len(sent(maas, "compose")), maas.orphans, litter(maas)) == (2, [], [])
@@ -187,12 +187,12 @@ def test_racing_runs_make_each_vm_once(maas, site):
 
 
 @pytest.mark.parametrize("job", ["provision", "replace"])
-def test_the_lease_is_not_held_during_a_boot(maas, site, job):
+def test_the_lease_is_not_held_during_a_boot(maas, site, job, clock):
     add_made(maas, "old", HOST_1)
     gate = maas.faults.hold_stage("deploying")
     jobs = {"provision": lambda: site.provision(WEB), "replace": lambda: site.drain(HOST_1, **REPLACE)}
 
-    with ThreadPoolExecutor() as pool:
+    with ThreadPoolExecutor() as pool, clock.stopped():
         waiting = pool.submit(jobs[job])
         try:
             assert gate.reached.wait(30)

@@ -32,11 +32,10 @@ def test_ranking_is_spread_then_room_then_managed_then_name(serve):
     assert list(placed.values()) == ["roomy", "LXD-host-c", "lxd-host-b", "a"]
 
 
-@pytest.mark.usefixtures("impatient")
 def test_a_failure_to_list_the_members_fails_the_selection(maas, site):
     maas.add_vm("cp-0", HOST_1, tags=PROD)
     # The first listing looks for the new name, and the second for the members.
-    maas.faults.reply("GET", "^machines/", skip=1)
+    maas.faults.reply("GET", "^machines/", skip=1, times=None)
 
     site.select(entry("cp-1", control_plane="prod"), fails="unreachable")
 

@@ -67,7 +67,6 @@ def test_user_data_that_a_failed_deployment_quotes_is_starred_out(maas, provisio
     assert_hidden(shown, USER_DATA)
 
 
-@pytest.mark.usefixtures("impatient")
 @pytest.mark.parametrize("where", ["location", "reason", "path", "query", "whole", "page"])
 def test_a_key_in_an_address_or_a_header_is_not_shown(maas, site, where):
     key, url = maas.api_key, site.connection["api_url"]

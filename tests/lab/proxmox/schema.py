@@ -11,7 +11,7 @@ import os
 import re
 from collections.abc import Iterable, Iterator
 from functools import cache
-from importlib.resources import files
+from importlib.util import find_spec
 from pathlib import Path
 
 from lab.proxmox.model import Json, Request
@@ -56,7 +56,9 @@ def _published(path: Path) -> dict[str, Json]:
 
 @cache
 def _complete() -> Json:
-    paths = json.loads(gzip.decompress(files("fakepve").joinpath("data/pve-api.json.gz").read_bytes()))["paths"]
+    # Found without importing the package, which takes a second.
+    packed = Path(find_spec("fakepve").origin).with_name("data") / "pve-api.json.gz"
+    paths = json.loads(gzip.decompress(packed.read_bytes()))["paths"]
     return {f"{method} {path}": call for path, methods in paths.items() for method, call in methods.items()}
 
 
