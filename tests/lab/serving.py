@@ -2,11 +2,13 @@
 
 from __future__ import annotations
 
+import shutil
 import socket
 import socketserver
 import ssl
 import struct
 import sys
+import tempfile
 import threading
 import time
 from collections.abc import Mapping
@@ -29,6 +31,8 @@ class Incoming:
     target: str
     headers: Message
     body: bytes
+    # The client's certificate, in DER, if TLS asked for one. It is empty if none was shown.
+    client: bytes | None = None
 
 
 @dataclass(frozen=True)
@@ -47,7 +51,7 @@ class Reply:
 
 
 class LoopbackServer:
-    """Serves `answer` on a free port for the length of a `with` block.
+    """Serves `answer` on a free port, or with `unix` on a socket, for the length of a `with` block.
 
     An exception inside the simulator is raised again when the block ends. Otherwise a client would take it for one
     more network fault, and a test of its retries could pass by accident.
@@ -55,11 +59,15 @@ class LoopbackServer:
 
     tick_seconds: float | None = TICK_SECONDS
 
-    def __init__(self, tls: CertificateFiles | None = None) -> None:
+    def __init__(
+        self, tls: CertificateFiles | None = None, client_issuer: str | None = None, unix: bool = False
+    ) -> None:
         self.url = ""
         self.crashes: list[BaseException] = []
         self.asked_to_quit = threading.Event()
         self._tls = tls
+        self._client_issuer = client_issuer
+        self._unix = unix
 
     def answer(self, incoming: Incoming) -> Reply | None:
         """Return the reply, or None to close the connection without one."""
@@ -69,8 +77,14 @@ class LoopbackServer:
         """Called every few milliseconds, so that things happen while no client is asking."""
 
     def __enter__(self) -> Self:
-        self._listener = _Listener(self, self._tls)
-        self.url = f"{'https' if self._tls else 'http'}://127.0.0.1:{self._listener.server_address[1]}"
+        if self._unix:
+            # Not in TMPDIR, since a socket's path ends at 107 bytes.
+            self._folder = tempfile.mkdtemp(prefix="lab-", dir="/tmp")
+            self._listener = _Listener(self, f"{self._folder}/unix.socket")
+            self.url = f"unix:{self._listener.server_address}"
+        else:
+            self._listener = _Listener(self, ("127.0.0.1", 0), self._tls, self._client_issuer)
+            self.url = f"{'https' if self._tls else 'http'}://127.0.0.1:{self._listener.server_address[1]}"
         self._thread = threading.Thread(target=self._listener.serve, daemon=True)
         self._thread.start()
         return self
@@ -79,6 +93,8 @@ class LoopbackServer:
         self._listener.stop()
         self._thread.join()
         self._listener.server_close()
+        if self._unix:
+            shutil.rmtree(self._folder, ignore_errors=True)
         if self.crashes:
             raise RuntimeError("the lab itself failed") from self.crashes[0]
 
@@ -86,7 +102,11 @@ class LoopbackServer:
 class _Listener(ThreadingHTTPServer):
     request_queue_size = 128
 
-    def __init__(self, owner: LoopbackServer, tls: CertificateFiles | None) -> None:
+    def __init__(
+        self, owner: LoopbackServer, address: Any, tls: CertificateFiles | None = None, client_issuer: str | None = None
+    ) -> None:
+        self.address_family = socket.AF_UNIX if isinstance(address, str) else socket.AF_INET
+        self.asks_who = client_issuer is not None
         self.owner = owner
         self.connections: set[socket.socket] = set()
         self.timeout = owner.tick_seconds
@@ -95,7 +115,10 @@ class _Listener(ThreadingHTTPServer):
         if tls:
             self.context = ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER)
             self.context.load_cert_chain(*tls)
-        super().__init__(("127.0.0.1", 0), _Handler)
+            if client_issuer:
+                self.context.verify_mode = ssl.CERT_OPTIONAL
+                self.context.load_verify_locations(client_issuer)
+        super().__init__(address, _Handler)
 
     def serve(self) -> None:
         while not self.stopping:
@@ -106,7 +129,8 @@ class _Listener(ThreadingHTTPServer):
         """A connection wakes the loop, which would otherwise end only at its next tick."""
         if not self.stopping:
             self.stopping = True
-            socket.create_connection(self.socket.getsockname()).close()
+            with socket.socket(self.address_family) as caller:
+                caller.connect(self.server_address)
 
     def server_bind(self) -> None:
         # HTTPServer's own version looks up the host name, which can take seconds.
@@ -114,7 +138,8 @@ class _Listener(ThreadingHTTPServer):
 
     def get_request(self) -> tuple[socket.socket, Any]:
         connection, address = super().get_request()
-        connection.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
+        if self.address_family == socket.AF_INET:
+            connection.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
         if self.context:
             # The first read shakes hands, in the connection's own thread, so a silent client blocks nobody.
             connection = self.context.wrap_socket(connection, server_side=True, do_handshake_on_connect=False)
@@ -151,7 +176,8 @@ class _Handler(BaseHTTPRequestHandler):
 
     def _serve(self) -> None:
         body = self.rfile.read(int(self.headers.get("Content-Length") or 0))
-        reply = self.server.owner.answer(Incoming(self.command, self.path, self.headers, body))
+        client = (self.connection.getpeercert(binary_form=True) or b"") if self.server.asks_who else None
+        reply = self.server.owner.answer(Incoming(self.command, self.path, self.headers, body, client))
         # A chunked body is left unread, so that connection cannot be used again.
         if reply is None or "Transfer-Encoding" in self.headers:
             self.close_connection = True

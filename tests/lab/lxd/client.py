@@ -75,8 +75,11 @@ class Client:
         given = {name.replace("_", "-"): value for name, value in query.items() if value is not None}
         if body is not None and not isinstance(body, bytes):
             body, headers = json.dumps(body).encode(), {"Content-Type": "application/json", **(headers or {})}
+        return self.exchange(method, f"{target}?{urlencode(given)}" if given else target, body or b"", headers or {})
+
+    def exchange(self, method: str, target: str, body: bytes, headers: Mapping[str, str]) -> Answer:
         with closing(self._connect()) as connection:
-            connection.request(method, f"{target}?{urlencode(given)}" if given else target, body, dict(headers or {}))
+            connection.request(method, target, body or None, dict(headers))
             response = connection.getresponse()
             return Answer(response.status, response.headers, response.read())
 

@@ -2,25 +2,80 @@
 
 from __future__ import annotations
 
+import base64
+import json
+import threading
 from collections.abc import Mapping, Sequence
-from typing import Any
+from typing import Any, NamedTuple
 
+from lab.faults import RequestFaults
+from lab.lxd import certificates
 from lab.lxd.client import Client
+from lab.serving import Incoming, Reply
 
 POOL = "local"
 IMAGE = "tiny"
 ROOT_DISK = {"type": "disk", "path": "/", "pool": POOL}
+VM_IMAGE = "tiny-vm"
+
+
+class Machine(NamedTuple):
+    name: str
+    cores: int
+    memory: int
+
+
+MEMBERS = (Machine("m1", 8, 16384), Machine("m2", 4, 8192), Machine("m3", 2, 4096))
+
+
+class Request(NamedTuple):
+    method: str
+    target: str
+    body: bytes
+    # 0 if the connection was closed.
+    status: int
+
+    @property
+    def path(self) -> str:
+        return self.target.partition("?")[0]
+
+    @property
+    def json(self) -> Any:
+        return json.loads(self.body or "null")
 
 
 class Site:
     """The calls that the real cluster and the simulator share. Memory is in MiB, and a size of None is no limit."""
 
     api: Client
+    server_cert: str
+    lock: threading.RLock
+    # These two concern the requests that come through a `Server`, and not those of `api`.
+    faults: RequestFaults
+    requests: list[Request]
+
+    def handle(self, incoming: Incoming) -> Reply | None:
+        raise NotImplementedError
+
+    def tick(self) -> None:
+        """Let the work go on that no request is waiting for."""
+
+    @property
+    def writes(self) -> list[Request]:
+        return [request for request in self.requests if request.method != "GET"]
+
+    def add_login(self, name: str = "berth", projects: Sequence[str] | None = None) -> dict[str, str]:
+        """Trust a client certificate, restricted to `projects` if they are given, and return the files of a login."""
+        own = certificates.client(name)
+        limits = {"restricted": projects is not None, "projects": list(projects or ())}
+        content = {"name": name, "type": "client", "certificate": base64.b64encode(own.der).decode()}
+        self.api.do("POST", "certificates", content | limits)
+        return {"client_cert": own.path, "client_key": own.key, "server_cert": self.server_cert}
 
     def add_vm(
         self,
         name: str,
-        host: str,
+        host: str | None,
         cores: int | str | None = 1,
         memory: int | str | None = 256,
         *,
@@ -36,7 +91,7 @@ class Site:
         instance = {
             "name": name,
             "type": type,
-            "source": {"type": "image", "alias": IMAGE},
+            "source": {"type": "image", "alias": IMAGE if type == "container" else VM_IMAGE},
             "config": {key: str(value) for key, value in limits.items() if value is not None} | dict(config or {}),
             "devices": devices or {},
             "profiles": list(profiles),

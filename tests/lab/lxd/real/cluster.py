@@ -9,30 +9,26 @@ import shutil
 import subprocess
 import sys
 import tempfile
+import threading
 import time
 from collections.abc import Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import suppress
-from http.client import HTTPException
+from contextlib import ExitStack, suppress
+from functools import cached_property
+from http.client import HTTPException, responses
 from pathlib import Path
-from typing import Any, NamedTuple, Self
+from typing import Any, Self
 
+from lab.faults import RequestFaults
 from lab.lxd.client import PATIENCE, Client, Refused
 from lab.lxd.real import image, keeper
-from lab.lxd.site import IMAGE, POOL, ROOT_DISK, Site
+from lab.lxd.real.tunnel import Tunnel
+from lab.lxd.site import IMAGE, MEMBERS, POOL, ROOT_DISK, Machine, Site
+from lab.serving import Incoming, Reply
 
 PATH = "/usr/sbin:/usr/bin:/sbin:/bin"
 PACKAGES = {"lxd": "lxd", "lxc": "lxd-client", "busybox": "busybox-static", "ip": "iproute2"}
 TESTS = Path(__file__).parents[3]
-
-
-class Member(NamedTuple):
-    name: str
-    cores: int
-    memory: int  # MiB
-
-
-MEMBERS = (Member("m1", 8, 16384), Member("m2", 4, 8192), Member("m3", 2, 4096))
 
 
 def why_not() -> str | None:
@@ -51,10 +47,14 @@ class RealCluster(Site):
     With `clustered=False` it is the first member alone, as a server that was never clustered.
     """
 
-    def __init__(self, members: Sequence[Member] = MEMBERS, clustered: bool = True) -> None:
+    def __init__(self, members: Sequence[Machine] = MEMBERS, clustered: bool = True) -> None:
         self.members = {member.name: member for member in members[: None if clustered else 1]}
         self.clustered = clustered
         self.dead: set[str] = set()
+        self.lock = threading.RLock()
+        self.faults = RequestFaults()
+        self.requests = []
+        self._tunnels = ExitStack()
 
     def __enter__(self) -> Self:
         keeper.clear_away_orphans()
@@ -82,9 +82,32 @@ class RealCluster(Site):
         return self
 
     def __exit__(self, *_: object) -> None:
+        self._tunnels.close()
         self.keeper.terminate()
         self.keeper.communicate()
         keeper.clear_away(self.folder)
+
+    @property
+    def server_cert(self) -> str:
+        return str(self.folder / next(iter(self.members)) / ("cluster.crt" if self.clustered else "server.crt"))
+
+    @cached_property
+    def https_url(self) -> str:
+        """The first member's own TLS, for the logins of `add_login`."""
+        host, _, port = self.address_of(next(iter(self.members))).partition(":")
+        (unshare,) = keeper.children_of(self.keeper.pid)
+        tunnel = Tunnel(Path(f"/proc/{unshare}/ns/net"), (host, int(port)))
+        self._tunnels.callback(tunnel.close)
+        return f"https://127.0.0.1:{tunnel.server_address[1]}"
+
+    def handle(self, incoming: Incoming) -> Reply | None:
+        headers = {name: incoming.headers[name] for name in ("Content-Type", "If-Match") if name in incoming.headers}
+        try:
+            answer = self.api.exchange(incoming.method, incoming.target, incoming.body, headers)
+        except (OSError, HTTPException):
+            return None
+        passed = {name: answer.headers[name] for name in ("ETag", "Location") if name in answer.headers}
+        return Reply(answer.status, responses[answer.status], answer.body, answer.headers.get_content_type(), passed)
 
     def url_of(self, member: str) -> str:
         """The member's unix socket, which also works from outside the namespaces."""
@@ -127,6 +150,8 @@ class RealCluster(Site):
 
     def reset(self) -> None:
         """Bring back the cluster as it was formed."""
+        self.faults.clear()
+        self.requests.clear()
         if self.dead:
             self.revive()
         self.settle()
@@ -186,7 +211,7 @@ class RealCluster(Site):
                 "server_name": name,
                 "server_address": self.address_of(name),
                 "cluster_address": self.address_of(first),
-                "cluster_certificate": (self.folder / first / "cluster.crt").read_text(),
+                "cluster_certificate": Path(self.server_cert).read_text(),
                 "cluster_password": password,
             }
             Client(self.url_of(name)).do("PUT", "cluster", request)

@@ -24,6 +24,10 @@ PREFIX = "berth-lxd-"
 NAMESPACES = ("--net", "--mount", "--pid", "--uts", "--ipc", "--cgroup")
 
 
+def children_of(pid: int) -> list[int]:
+    return [int(child) for child in Path(f"/proc/{pid}/task/{pid}/children").read_text().split()]
+
+
 def clear_away(folder: Path) -> None:
     with suppress(FileNotFoundError):
         cgroups.remove(map(Path, (folder / "cgroups").read_text().splitlines()))
@@ -71,9 +75,9 @@ def _run(folder: Path, groups: list[Path], until: list[int]) -> None:
     ):
         select.select([*until, os.pidfd_open(namespaces.pid)], [], [])
         # With its child gone first, `unshare` reaps it, and ends only when the namespaces are empty.
-        children = Path(f"/proc/{namespaces.pid}/task/{namespaces.pid}/children").read_text().split()
+        children = children_of(namespaces.pid)
         with suppress(ProcessLookupError):
-            os.kill(int(children[0]) if children else namespaces.pid, signal.SIGKILL)
+            os.kill(children[0] if children else namespaces.pid, signal.SIGKILL)
 
 
 def main() -> None:
