@@ -35,12 +35,11 @@ def test_dry_run_real_run_and_repeat(noout, cluster, ceph, wanted):
     assert len(cluster.writes) == writes
 
 
-def test_somebody_elses_flag_is_a_warning_and_is_left_alone(noout, cluster, ceph):
+def test_somebody_elses_flag_is_left_alone(noout, cluster, ceph):
     ceph.flags.add("noout")
 
-    assert "noout flag(s) set" in noout(True, fails="unhealthy")["msg"]
-    assert "not by Berth" in noout(True, ignore_warnings=["OSDMAP_FLAGS"])["summary"]
-    noout(False, ignore_warnings=["OSDMAP_FLAGS"])
+    assert "not by Berth" in noout(True)["summary"]
+    noout(False)
 
     assert cluster.writes == []
 

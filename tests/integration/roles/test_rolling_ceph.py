@@ -20,14 +20,14 @@ def five_nodes():
 @pytest.fixture
 def site(request):
     cluster = getattr(request, "param", five_nodes)()
-    cluster.ceph.recovery_seconds = 20
+    cluster.ceph.recovery_seconds = 5
     cluster.add_vm(100, "app-1", "pve1")
     yield cluster
     assert cluster.watcher.outages == []
 
 
 def test_no_two_hosts_go_down_together_that_ceph_cannot_lose(player, site):
-    tasks = player.hooks(maintenance_tasks=lambda call: site.reboot(call["host"], down_for=10))
+    tasks = player.hooks(maintenance_tasks=lambda call: site.reboot(call["host"], down_for=2))
 
     run = player.run(ROLE, berth_max_hosts=2, **tasks)
 
@@ -67,7 +67,7 @@ def test_a_wave_that_was_left_drained_is_taken_safely_whatever_it_holds(player, 
     site.set_online("pve2", False)
 
     run = player.run(
-        ROLE, berth_hosts=[], **player.hooks(maintenance_tasks=lambda call: site.reboot(call["host"], down_for=10))
+        ROLE, berth_hosts=[], **player.hooks(maintenance_tasks=lambda call: site.reboot(call["host"], down_for=2))
     )
 
     assert run.hook_calls == ["maintenance_tasks pve2", "maintenance_tasks pve1"]

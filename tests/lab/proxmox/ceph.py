@@ -176,9 +176,16 @@ class Ceph:
         return list(rows.values())
 
     def metadata(self) -> Json:
+        texts = "back_addr front_addr ceph_release ceph_version ceph_version_short osd_data osd_objectstore"
+        filler = {"mem_swap_kb": 0, "mem_total_kb": 0, **dict.fromkeys(texts.split(), "")}
+        services = {"mon": self.monitors, "mgr": self.managers, "mds": self.metadata_servers}
         return {
-            "mon": {f"{node}@{node}": {"name": node, "hostname": node} for node in self.monitors},
-            "osd": [{"id": id, "hostname": node} for id, node in self.osds.items()],
+            "node": {},
+            "osd": [{**filler, "id": id, "hostname": node} for id, node in self.osds.items()],
+            **{
+                kind: {f"{node}@{node}": {**filler, "name": node, "hostname": node} for node in nodes}
+                for kind, nodes in services.items()
+            },
         }
 
     def tree(self) -> Json:

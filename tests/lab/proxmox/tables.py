@@ -73,6 +73,7 @@ STORAGE_LIST: Table = {"content": TEXT, "storage": STORAGE, "target": NODE, **ea
 STORAGE_SETTINGS: Table = {
     "type": choice("btrfs cephfs cifs dir esxi iscsi iscsidirect lvm lvmthin nfs pbs rbd zfs zfspool")
 }
+CEPH_METADATA: Table = {"scope": choice("all versions")}
 CEPH_SAFETY: Table = {
     "action": required(choice("stop destroy")),
     "id": required(TEXT),

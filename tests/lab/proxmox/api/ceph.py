@@ -49,10 +49,10 @@ def crush(call: Call) -> str:
     return _ceph(call).crush_text()
 
 
-@route("GET /cluster/ceph/metadata")
+@route("GET /cluster/ceph/metadata", tables.CEPH_METADATA)
 def metadata(call: Call) -> Json:
     call.need("/", "Sys.Audit", "Datastore.Audit")
-    return _ceph(call).metadata()
+    return {"node": {}} if call.params.get("scope") == "versions" else _ceph(call).metadata()
 
 
 @route("GET /nodes/{node}/ceph/cfg/db")
