@@ -50,6 +50,14 @@ class SkippingClock(Clock):
             self.skip(max(seconds, math.ulp(self._now)))
         check()
 
+    def in_background(self, work):
+        """It returns once the work waits, so that no pause can skip its first round."""
+        thread = super().in_background(work)
+        with self._changed:
+            while thread.is_alive() and thread not in self._due:
+                self._changed.wait(_GLANCE)
+        return thread
+
     def wait(self, event, seconds):
         thread = threading.current_thread()
         with self._changed:

@@ -61,8 +61,7 @@ class Lease:
     def held(self, wait: float, say: Callable[[str], None]) -> Iterator[None]:
         with cancellable():
             self._acquire(wait, say)
-            renewer = threading.Thread(target=self._keep_alive, daemon=True)
-            renewer.start()
+            renewer = clock.in_background(self._keep_alive)
             try:
                 yield
             finally:

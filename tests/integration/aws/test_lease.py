@@ -2,7 +2,6 @@
 
 import json
 import threading
-from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 
 import pytest
@@ -16,31 +15,31 @@ def host(aws):
     return aws.add_host().id
 
 
-def at_once(site, module, *tasks):
-    with ThreadPoolExecutor(len(tasks)) as threads:
-        results = threads.map(lambda options: call(module, **site.connection, **options), tasks)
-    return sorted(result.get("error", {}).get("code", "") for result in results)
+@pytest.fixture
+def at_once(site, clock):
+    def codes(module, *tasks):
+        results = clock.at_once(lambda options: call(module, **site.connection, **options), tasks)
+        return sorted(result.get("error", {}).get("code", "") for result in results)
+
+    return codes
 
 
-def test_runs_at_once_buy_one_pool(aws, site):
-    assert (
-        at_once(site, "dedicated_host", *[{"name": "p", "count": 2, "zone": A, "instance_family": "m5"}] * 4)
-        == [""] * 4
-    )
+def test_runs_at_once_buy_one_pool(aws, at_once):
+    assert at_once("dedicated_host", *[{"name": "p", "count": 2, "zone": A, "instance_family": "m5"}] * 4) == [""] * 4
     assert len(aws.hosts) == 2
 
 
-def test_runs_at_once_share_hosts_and_make_no_vm_twice(aws, site):
+def test_runs_at_once_share_hosts_and_make_no_vm_twice(aws, at_once):
     tasks = ({"vms": [entry("common", HALF), entry(name, HALF)], "host_offers": [offer()]} for name in "abc")
 
-    assert at_once(site, "vm", *tasks) == [""] * 3
+    assert at_once("vm", *tasks) == [""] * 3
     assert ([one[0] for one in where(aws)], len(aws.hosts), intents(aws)) == (["a", "b", "c", "common"], 2, [])
 
 
-def test_runs_at_once_never_exceed_an_offers_max(aws, site):
+def test_runs_at_once_never_exceed_an_offers_max(aws, at_once):
     tasks = ({"vms": [entry(name, WHOLE)], "host_offers": [offer(max=2)]} for name in "abc")
 
-    assert (at_once(site, "vm", *tasks), len(aws.hosts)) == (["", "", "no_fit"], 2)
+    assert (at_once("vm", *tasks), len(aws.hosts)) == (["", "", "no_fit"], 2)
 
 
 def test_old_leases_are_tidied_and_no_deleted_name_is_used_again(aws, site, host):

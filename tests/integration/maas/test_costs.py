@@ -64,7 +64,7 @@ def polls_after(maas, op):
 
 
 @pytest.mark.parametrize("job", ["boot", "power"])
-def test_one_request_polls_a_whole_batch(serve, job):
+def test_one_request_polls_a_whole_batch(serve, job, clock):
     maas, size = quick_site(), 6
     site, op = serve(maas), {"boot": "deploy", "power": "power_off"}[job]
     gate = maas.faults.hold_stage({"boot": "deploying", "power": "power"}[job], times=None)
@@ -82,7 +82,8 @@ def test_one_request_polls_a_whole_batch(serve, job):
     else:
         for number in range(size):
             maas.add_vm(f"web-{number}", HOST_1)
-        site.drain(HOST_1, allow="shutdown", concurrency=size, wait_timeout=30)
+        with clock.stopped():
+            site.drain(HOST_1, allow="shutdown", concurrency=size, wait_timeout=30)
 
     sizes = [request.machines_listed for request in polls_after(maas, op)]
     assert sizes[sizes.index(size) :][:4] == [size] * 4

@@ -38,14 +38,15 @@ def test_a_failed_migration_fails_the_drain_with_the_cause_from_the_log(cluster,
     assert (cluster.guests[100].node, cluster.guests[100].tags) == ("pve1", set())
 
 
-def test_one_slow_migration_leaves_the_other_slots_working(cluster, site):
+def test_one_slow_migration_leaves_the_other_slots_working(cluster, site, clock):
     for vmid in range(100, 105):
         cluster.add_vm(vmid, f"app-{vmid}", "pve1")
     slow = cluster.faults.hold_task("qmigrate", vmid=100)
     # Only the start of the last migration lets the first one end, so the drain hangs unless the others pass it.
     cluster.faults.call("POST", "/qemu/104/migrate", slow.release)
 
-    site.drain("pve1", concurrency=2, wait_timeout=30)
+    with clock.stopped():
+        site.drain("pve1", concurrency=2, wait_timeout=30)
 
     ended = [migration.vmid for migration in sorted(cluster.migrations, key=lambda migration: migration.ended)]
     assert ended[:3] == [101, 102, 103]

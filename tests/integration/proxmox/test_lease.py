@@ -62,22 +62,22 @@ def test_a_lease_that_keeps_changing_is_never_broken_and_one_that_stands_still_i
         assert latest(records)[0] == 8
 
 
-def test_a_holder_renews(cluster, records):
-    with Lease(records, "holder", lifetime=3).held(0, ignore):
-        beats = (latest(records)[1]["beat"] for _ in range(20_000))
-        assert any(beats)
+def test_a_holder_renews(cluster, records, clock):
+    with Lease(records, "holder").held(0, ignore):
+        clock.skip(35)
+        assert latest(records)[1]["beat"] == 3
 
 
-def test_a_holder_that_cannot_renew_stops_trusting_its_lease(cluster, records):
-    lease = Lease(records, "holder", lifetime=0.1)
+def test_a_holder_that_cannot_renew_stops_trusting_its_lease(cluster, records, clock):
+    lease = Lease(records, "holder")
     cluster.faults.reply("PUT", "/pools", times=None)
 
-    def keep_writing():
-        for _ in range(20_000):
+    with lease.held(0, ignore):
+        clock.skip(44)
+        lease.check()
+        clock.skip(2)
+        with pytest.raises(BerthError, match="could not be renewed"):
             lease.check()
-
-    with lease.held(0, ignore), pytest.raises(BerthError, match="could not be renewed"):
-        keep_writing()
 
 
 def test_a_stalled_taker_of_an_old_number_loses(cluster, records):

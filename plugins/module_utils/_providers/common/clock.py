@@ -31,6 +31,11 @@ class Clock:
     def wait(self, event: threading.Event, seconds: float) -> bool:
         return event.wait(seconds)
 
+    def in_background(self, work: Callable[[], None]) -> threading.Thread:
+        thread = threading.Thread(target=work, daemon=True)
+        thread.start()
+        return thread
+
 
 _clocks = [Clock()]
 
@@ -60,6 +65,11 @@ def sleep(seconds: float, check: Callable[[], None] = lambda: None) -> None:
     _clocks[-1].sleep(seconds, check)
 
 
+def in_background(work: Callable[[], None]) -> threading.Thread:
+    """Starts work that goes on beside a run, such as renewing a lease. Between its rounds it calls `wait`."""
+    return _clocks[-1].in_background(work)
+
+
 def wait(event: threading.Event, seconds: float) -> bool:
-    """Whether another thread sets the event within this time. It is for background work, such as renewing a lease."""
+    """Whether another thread sets the event within this time."""
     return _clocks[-1].wait(event, seconds)
