@@ -51,6 +51,17 @@ options:
       - The entries of the VMs that are created or rebuilt, as in M(berth.placement.vm), since a plan holds no sizes.
     type: list
     elements: raw
+  window:
+    description: How much of the provider's history is drawn as each host's load, from V(5m) to V(30d).
+    type: str
+    default: 1h
+    version_added: 0.2.0
+  metrics:
+    description:
+      - Figures from your own monitoring, as in M(berth.placement.rebalance). They are drawn as lasting O(window).
+      - They are only drawn. The drain of O(hosts) is planned without them, as a real one is.
+    type: dict
+    version_added: 0.2.0
 attributes:
   check_mode:
     description: It says whether the page would change, and does not write it.
@@ -59,7 +70,7 @@ attributes:
     description: A page is not shown as a diff.
     support: none
   idempotent:
-    description: The same site and options give the same page, which holds no date.
+    description: The same site, measured load and options give the same page, which holds no date.
     support: full
 version_added: 0.1.0
 author:
@@ -122,6 +133,8 @@ SPEC: Spec = {
     "allow": LIST,
     "make_room": {"type": "bool", "default": True},
     "native_maintenance": {"type": "bool", "default": False},
+    "window": {"type": "str", "default": "1h"},
+    "metrics": {"type": "dict"},
     "owner": {"type": "str", "default": "manual"},
     "vms": LIST,
     "tags": {"type": "raw"},

@@ -3,11 +3,19 @@
 from __future__ import annotations
 
 from collections.abc import Iterable, Mapping
+from dataclasses import replace
 
+from .._engine.analysis.heat import heat
 from .._engine.analysis.samples import measured
 from .._engine.model import Fleet, Vm
 from .._engine.model.measured import DEFAULT_WINDOW, Measured, Recording
 from .._providers.interface import HasLoad, Provider
+
+
+def with_heat(provider: Provider, fleet: Fleet) -> Fleet:
+    """The fleet of the provider's last read, with its hosts' load over the default window. No VM is asked about."""
+    found = heat(fleet, Meter(provider).measure(fleet)) if isinstance(provider, HasLoad) else {}
+    return replace(fleet, heat={name: one.summary for name, one in found.items()}) if found else fleet
 
 
 class Meter:

@@ -24,6 +24,12 @@ argument_specs:
         description: The consents for that drain, as in the role C(drain).
         type: list
         elements: str
+      berth_window:
+        description: How much of the provider's history is drawn as each host's load. Without it, the last hour.
+        type: str
+      berth_metrics:
+        description: Figures from your own monitoring to draw, by VM name, as in the role C(rebalance).
+        type: raw
       berth_plan:
         description: A plan that a run in check mode published, as a dictionary or as JSON or YAML text. An empty value means none.
         type: raw

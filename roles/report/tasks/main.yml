@@ -18,6 +18,8 @@
         make_room: "{{ berth_make_room | default(true) is truthy(convert_bool=true) }}"
         native_maintenance: "{{ berth_ha_maintenance | default(false) is truthy(convert_bool=true) }}"
         owner: "{{ berth_owner | default('manual') }}"
+        window: "{{ berth_window | default('1h', true) }}"
+        metrics: "{{ berth_metrics | default({}) | berth.placement.from_text('berth_metrics') }}"
         vms: "{{ __berth_report_entries | berth.placement.from_text('berth_vms', []) }}"
         tags: "{{ berth_tags | default({}) }}"
         host_offers: "{{ berth_host_offers | default([], true) }}"

@@ -21,11 +21,22 @@ def test_the_result_has_the_findings_before_and_after(report):
     result = report(hosts="a")
 
     assert (result["before"]["at_risk"], result["after"]["at_risk"]) == ([], ["b", "c"])
-    assert result["summary"].splitlines()[:3] == [
+    assert result["summary"].splitlines()[:4] == [
         "Drain of a: 2 moves",
+        "Data to copy: 44 GiB of memory",
         "Violations: 0 -> 0",
         "Hosts at risk (N+1): 0 -> 2",
     ]
+
+
+def test_load_is_drawn_only_where_there_are_figures_and_says_what_it_leaves_out(report, dest):
+    report(hosts="a")
+    assert "Measured load" not in dest.read_text()
+
+    report(hosts="a", metrics={"web": {"load": [0.2, 0.6, 1]}}, window="6h")
+    for told in ("The last 6 hours", "CPU: mean 4%", "no figures for db,", "no figures for the hosts b."):
+        assert told in dest.read_text()
+    assert "did you mean 'web'" in report(metrics={"wbe": {"load": 1}}, fails="not_found")["msg"]
 
 
 def test_a_file_that_is_no_report_is_kept(report, dest):
@@ -66,7 +77,7 @@ def test_a_rebalance_is_drawn_from_its_plan(report, describe):
     twins = site("ab", [vm(name, "a", anti_affinity=["db"], move="auto") for name in ("db-1", "db-2")])
     plan = describe(twins).call("rebalance", goal="rules", check=True)["plan"]
 
-    assert report(twins, plan=plan)["summary"].splitlines()[:2] == ["Rebalancing: 1 move", "Violations: 1 -> 0"]
+    assert report(twins, plan=plan)["summary"].splitlines()[:3:2] == ["Rebalancing: 1 move", "Violations: 1 -> 0"]
 
 
 def test_a_resize_is_drawn_from_its_plan(report, describe, dest):

@@ -42,6 +42,13 @@ def test_no_vm_is_restarted_to_avoid_heat():
     assert steps(run(fleet, drain("a", allow=["restart"])))[1] == "x: a -> b (live)"
 
 
+def test_a_vm_goes_to_a_hot_host_if_another_needs_the_cool_one():
+    vms = [vm("x", "a", 8), vm("y", "a", 16, mobility="rebuild")]
+    fleet = site(["a", host("b", 8), host("c", 16)], vms, load={"b": HOT})
+    decision = run(fleet, drain("a", allow=["replace"], specs=[new("y", 16)]), strategy="pack")
+    assert landed(decision) == {"x": "b", "y": "c"}
+
+
 def test_coolest_goes_by_load_and_counts_what_it_has_just_placed():
     load = {"a": {"cpu": 60}, "b": {"cpu": 10}, "c": {"cpu": 30}}
     fleet = site([host("a", 256), "b", "c"], load=load)

@@ -13,6 +13,7 @@ from ..._engine.formats.fleet_file import write_fleet
 from ..._engine.formats.requests import read_request
 from ..._engine.goals.update_marks import check_references
 from ..._engine.model.request import Request
+from ..._execution.meter import with_heat
 from ..._providers.registry import BLOCKS
 from ..call import Call
 from ..results import shortened
@@ -27,7 +28,7 @@ def describe_fleet(call: Call) -> None:
     broken, at_risk = violations(fleet, policy), hosts_at_risk(fleet, policy)
     lines, only_here = host_lines(fleet, policy), without_second_copy(fleet)
     call.result |= {
-        "fleet": write_fleet(fleet),
+        "fleet": write_fleet(with_heat(call.provider, fleet)),
         "violations": [
             {"rule": one.rule, "message": one.message, "hosts": list(one.hosts), "vms": list(one.vms)} for one in broken
         ],

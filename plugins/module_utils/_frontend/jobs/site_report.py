@@ -9,16 +9,20 @@ from typing import Any
 
 from ..._engine.decide import decide
 from ..._engine.forecast import Forecast, State, as_it_is, of_decision, of_saved_plan
-from ..._engine.formats import fields
+from ..._engine.formats import fields, sizing
 from ..._engine.goals.drain.goal import Drain
 from ..._engine.goals.goal_from_plan import AsPlanned
 from ..._engine.goals.hosts.host_steps import advice
-from ..._engine.model import Cordon, Fleet, Names
+from ..._engine.model import Cordon, Fleet, Names, Vm
+from ..._engine.model.measured import DEFAULT_WINDOW
 from ..._engine.model.request import Request
+from ..._execution.meter import Meter, with_heat
 from ..call import Call
+from ..metrics import by_vm_id
 from ..report import headline
 from ..report.document import render
 from ..report.file import PageFile
+from ..report.load import LoadCharts
 from ..results import shortened
 from ..spelling import Spelling
 from ..whole_site import whole_site
@@ -26,11 +30,15 @@ from ..whole_site import whole_site
 
 def write_report(call: Call) -> None:
     file = PageFile(call.options["dest"])
-    forecast = _forecast(call)
+    window = sizing.window(call.options["window"] or DEFAULT_WINDOW, "window")
+    recordings = sizing.recordings(metrics := call.options["metrics"] or {}, "metrics")
+    forecast, fleet = _forecast(call)
+    meter = Meter(call.provider, window, by_vm_id(fleet, recordings, metrics))
+    load = LoadCharts(forecast, meter.measure(fleet, _changed(forecast)), window)
     title = (call.options["title"] or "").strip() or headline.title(forecast)
     spelling = Spelling(os.environ)
     page = render(
-        forecast, title, call.options["provider"], lambda text: spelling.of_text(call.voice.presentable(text))
+        forecast, load, title, call.options["provider"], lambda text: spelling.of_text(call.voice.presentable(text))
     )
     changed = file.differs_from(page)
     if changed and not call.check_mode:
@@ -42,14 +50,22 @@ def write_report(call: Call) -> None:
     call.result["summary"] = "\n".join([*shortened(headline.in_words(forecast, title)), f"{outcome}: {file.path}"])
 
 
-def _forecast(call: Call) -> Forecast:
+def _forecast(call: Call) -> tuple[Forecast, Fleet]:
+    """And the site as it was read."""
     policy, plan, requests = call.policy, call.given_plan(), call.requests()
     hosts, owner = fields.names(call.listed("hosts"), "hosts"), fields.name(call.options["owner"], "owner")
     drain = _drain(call, hosts, owner, requests)
     fleet = replace(_with_images(call, requests), offers=tuple(call.offers))
     if plan:
-        return of_saved_plan(fleet, policy, AsPlanned(plan, requests, owner))
-    return _of_drain(call, fleet, drain) if hosts else as_it_is(fleet, policy)
+        return of_saved_plan(fleet, policy, AsPlanned(plan, requests, owner)), fleet
+    return _of_drain(call, with_heat(call.provider, fleet), drain) if hosts else as_it_is(fleet, policy), fleet
+
+
+def _changed(forecast: Forecast) -> list[Vm]:
+    """The VMs whose load the plan takes off their hosts. No other VM's history is read."""
+    after = forecast.after.fleet.vms
+    before = forecast.before.fleet.vms.values()
+    return [vm for vm in before if not ((later := after.get(vm.id)) and later.running and later.host == vm.host)]
 
 
 def _drain(call: Call, hosts: Names, owner: str, specs: Sequence[Request]) -> Drain:

@@ -9,6 +9,7 @@ from ..._engine.forecast import Forecast
 from ..words import counted
 from . import headline, tables
 from .file import GENERATOR
+from .load import LoadCharts
 from .markup import tag
 from .style import STYLE
 from .zones import Zones
@@ -16,9 +17,9 @@ from .zones import Zones
 _NOTHING_FROM_OUTSIDE = "default-src 'none'; style-src 'unsafe-inline'; img-src data:"
 
 
-def render(forecast: Forecast, title: str, provider: str, presentable: Callable[[str], str]) -> str:
+def render(forecast: Forecast, load: LoadCharts, title: str, provider: str, presentable: Callable[[str], str]) -> str:
     """`presentable` sees every text that could have come from the site."""
-    heading, body = tag("title", title), _body(forecast, title, provider)
+    heading, body = tag("title", title), _body(forecast, load, title, provider)
     for element in (heading, *body.iter()):
         element.text = element.text and presentable(element.text)
         element.tail = element.tail and presentable(element.tail)
@@ -37,7 +38,7 @@ def render(forecast: Forecast, title: str, provider: str, presentable: Callable[
     return f"<!DOCTYPE html>\n{tostring(tag('html', head, body, lang='en'), 'unicode', method='html')}\n"
 
 
-def _body(forecast: Forecast, title: str, provider: str) -> Element:
+def _body(forecast: Forecast, load: LoadCharts, title: str, provider: str) -> Element:
     plan, fleet, zones = forecast.plan, forecast.before.fleet, Zones(forecast)
     about = " · ".join(
         [provider, f"site {fleet.site}", counted(len(fleet.hosts), "host"), counted(len(fleet.vms), "VM")]
@@ -48,8 +49,11 @@ def _body(forecast: Forecast, title: str, provider: str) -> Element:
         tables.blockers(plan, zones.link) if plan else None,
         tables.notes(forecast),
         zones.section(),
+        load.section(zones.link),
         tables.steps(forecast, plan, zones.link) if plan else None,
         tables.violations(forecast),
         tables.failover(forecast, zones.link),
     )
-    return tag("body", tag("header", tag("p.about", about), tag("h1", title), verdict, headline.tiles(forecast)), main)
+    return tag(
+        "body", tag("header", tag("p.about", about), tag("h1", title), verdict, headline.tiles(forecast, load)), main
+    )

@@ -11,6 +11,7 @@ from ..._engine.forecast import Forecast, State
 from ..._engine.model.units import show_data
 from ..._engine.steps import ACTIONS, CordonHost, HostStep, MoveVm, StartVm, Step, UncordonHost, copied_by
 from ..words import counted, in_order, some
+from .load import LoadCharts
 from .markup import tag
 
 # Moves are counted first, and steps on hosts last.
@@ -55,7 +56,7 @@ def verdict(forecast: Forecast) -> str:
     return f"{counted(len(steps), 'step')} to run, and no blockers.{done}"
 
 
-def tiles(forecast: Forecast) -> Element:
+def tiles(forecast: Forecast, load: LoadCharts) -> Element:
     if forecast.plan is None:
         hosts, vms = forecast.before.fleet.hosts.values(), forecast.before.fleet.vms.values()
         out = sum(not host.takes_vms for host in hosts)
@@ -82,6 +83,9 @@ def tiles(forecast: Forecast) -> Element:
         *first,
         _tile("violations", "Violations", *violations),
         _tile("failover", "Hosts at risk (N+1)", *risk),
+        _tile("load", "Hot hosts", *_change(forecast, *load.hot, "none is hot", "by measured load"))
+        if load.before
+        else None,
         aria_label="Summary",
     )
 
@@ -108,7 +112,10 @@ def _tally(steps: list[Step]) -> str:
 
 
 def _audit(forecast: Forecast, found: Callable[[State], set[str]], fine: str, bad: str) -> tuple[str, str, str]:
-    old, new = found(forecast.before), found(forecast.after)
+    return _change(forecast, found(forecast.before), found(forecast.after), fine, bad)
+
+
+def _change(forecast: Forecast, old: set[str], new: set[str], fine: str, bad: str) -> tuple[str, str, str]:
     if forecast.plan is None:
         return f"{len(new):,}", bad if new else fine, "warn" if new else ""
     changes = [f"{len(some):,} {what}" for some, what in ((new - old, "new"), (old - new, "gone")) if some]

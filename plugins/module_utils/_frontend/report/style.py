@@ -54,6 +54,7 @@ tr, .host, .line { break-inside: avoid; }
 .subject { font-weight: 600; }
 .badge { padding: 0 6px; border: 1px solid; border-radius: 9px; font-size: 11px; font-weight: 600; }
 .badge.warn { background: var(--warn-shade); color: var(--warn); }
+.badge.good { background: var(--good-shade); color: var(--good); }
 .badge.bad { background: var(--bad-shade); color: var(--bad); }
 td .badge { white-space: nowrap; }
 td > span > .badge { margin-left: 6px; }
@@ -130,6 +131,23 @@ h5 { position: absolute; clip-path: inset(50%); }
 .line summary b { font-weight: 400; text-align: right; white-space: nowrap; }
 .line .bar { height: 12px; }
 .line > .names { margin-bottom: 8px; }
+
+.cards { display: grid; grid-template-columns: repeat(auto-fit, minmax(min(280px, 100%), 1fr)); gap: 10px 26px; }
+.card { display: grid; grid-template-columns: repeat(2, minmax(0, 1fr)); gap: 0 10px; break-inside: avoid; }
+.card h4 { grid-area: 1 / 1 / 2 / 3; }
+.card .badge { margin-left: 8px; white-space: nowrap; }
+#load .legend { margin-bottom: 8px; }
+figcaption { display: flex; justify-content: space-between; color: var(--faint); font-size: 11px; }
+figcaption b { color: var(--ink); }
+.card svg, .blank { display: block; width: 100%; height: 52px; background: var(--shade); overflow: visible; }
+.blank { color: var(--faint); font-size: 11px; line-height: 52px; text-align: center; }
+svg > * { fill: none; vector-effect: non-scaling-stroke; stroke-linejoin: round; }
+svg > .before { fill: var(--stays); stroke: var(--edge); stroke-width: .5; }
+svg > .after { stroke: var(--arrives); stroke-width: 1.75; }
+svg > .mark { stroke: var(--bad); stroke-dasharray: 1 3; }
+.stroke { display: inline-block; width: 16px; margin-right: 5px; vertical-align: middle; }
+.stroke.before { height: 11px; background: var(--stays); box-shadow: inset 0 0 0 1px var(--edge); }
+.stroke.after { height: 2px; background: var(--arrives); }
 
 @media screen and (max-width: 760px) {
   body { padding: 14px; }
