@@ -80,7 +80,7 @@ def _check_arrival(lxd: State, instance: Instance, target: Member) -> None:
 def _recover(lxd: State, instance: Instance, target: Member) -> Work:
     """From a dead member, only the record of an instance on a remote pool can move."""
     if not lxd.pool_of(instance).remote:
-        raise ApiError("The cluster member hosting the instance is offline")
+        raise ApiError("Failed loading instance storage pool: Instance storage pool not found")
     yield from _relocate(lxd, instance, target)
     instance.status = "Stopped"
 

@@ -11,7 +11,7 @@ from lab.lxd.state import State
 def check_profiles(lxd: State, project: str, names: list[str]) -> None:
     for name in names:
         if name not in lxd.profiles(project):
-            raise ApiError(f'Requested profile "{name}" doesn\'t exist', 404)
+            raise ApiError(f'Requested profile "{name}" doesn\'t exist')
 
 
 def check_quotas(lxd: State, instance: Instance) -> None:

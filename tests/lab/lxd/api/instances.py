@@ -128,7 +128,9 @@ def create(call: Call) -> Reply:
     instance.ephemeral, instance.description = body.get("ephemeral", False), body.get("description", "")
     validation.check_profiles(lxd, call.project, profiles)
     config.check_name(instance.name)
-    validation.check_quotas(lxd, instance)
+    # 5.0.2 forgets the quotas when it chooses the member itself.
+    if "target" in call.query or not (lxd.flavour.original and lxd.clustered):
+        validation.check_quotas(lxd, instance)
     member = lxd.reach(_destination(call, instance).name)
     if member.evacuated:
         raise forbidden("Cluster member is evacuated")
