@@ -8,6 +8,7 @@ action_groups:
     - fleet_info
     - host_maintenance
     - maintenance_waves
+    - owed_hooks
     - rebalance
     - site_check
     - site_health
@@ -29,6 +30,8 @@ plugin_routing:
     host_maintenance:
       action_plugin: berth.placement.relay
     maintenance_waves:
+      action_plugin: berth.placement.relay
+    owed_hooks:
       action_plugin: berth.placement.relay
     rebalance:
       action_plugin: berth.placement.relay

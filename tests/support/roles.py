@@ -98,7 +98,9 @@ class _Play:
     def take(self, stages):
         for stage in stages:
             assert (ROLES / "common" / "tasks" / f"{stage['file']}.yml").is_file()
-            self.played.titles.append(stage["title"])
+            self.played.titles.append(
+                self.report.get("next_title", stage["title"]) if "step" in stage else stage["title"]
+            )
             getattr(self, f"_{stage['file']}")(stage)
 
     def _step(self, stage):
@@ -116,6 +118,12 @@ class _Play:
             self.played.hook_calls.append(f"{name} {call['host']} {call['vm'].get('name', '')}".strip())
             self.played.hooked_vms += [call["vm"]] if call["vm"] else []
             self.played.facts |= self.player._hooks.get(name, lambda _: None)(call) or {}
+
+    def _move_hooks(self, stage):
+        try:
+            self._hooks(stage)
+        except TaskFailedError:
+            self.played.facts["__berth_failed_hook"] = stage["ticket"]
 
     def _keep(self, stage):
         self.played.facts[stage["fact"]] = self.report["result"]

@@ -13,7 +13,7 @@ from .model import Fleet, Host
 from .model.offer import PLANNED
 from .plan.draft import Draft
 from .plan.idle_hosts import idle_hosts
-from .steps import AddHost, AwaitHost, CreateVm, DeleteVm, MoveVm, Step, StopVm, Subject, Terms, step_to_get
+from .steps import AddHost, AwaitHost, CreateVm, DeleteVm, MoveVm, StartVm, Step, StopVm, Subject, Terms, step_to_get
 from .verifier import faults
 
 
@@ -123,9 +123,11 @@ def check_selection(steps: Collection[Step], done: Collection[int], selected: Co
     if unknown := sorted(set(selected) - by_id.keys()):
         raise InputError(f"only_steps: the plan has no step {unknown[0]}")
     for id in sorted(set(selected) - set(done)):
-        if waiting := [
-            earlier for earlier in _predecessors(by_id, id) if earlier not in done and earlier not in selected
-        ]:
+        waiting = [earlier for earlier in _predecessors(by_id, id) if earlier not in done and earlier not in selected]
+        # A VM that does not start must keep no later one down.
+        if isinstance(by_id[id], StartVm):
+            waiting = [earlier for earlier in waiting if not isinstance(by_id[earlier], StartVm)]
+        if waiting:
             first = by_id[min(waiting)]
             raise BerthError("step_not_ready", f"step {id} must wait for step {first.id} ({first.describe()})")
 

@@ -1,4 +1,7 @@
-"""Starts each step when its `after` steps are done. Once one fails or the run is cancelled, it starts no more."""
+"""Starts each step when its `after` steps are done.
+
+Once one fails, it starts only those that bring service back. Once the run is cancelled, it starts none.
+"""
 
 from __future__ import annotations
 
@@ -9,13 +12,14 @@ from dataclasses import dataclass
 
 from .._engine.errors import BerthError
 from .._engine.model import NO_NAMES, Names
-from .._engine.steps import AwaitHost, ReleaseHost, Step
+from .._engine.steps import AwaitHost, ReleaseHost, StartVm, Step
 from .._providers.common import clock
 from .._providers.common.failures import SoldOut
 from .._providers.common.waiting import ticks, timed_out
 from .._providers.interface import Booted
 from .bugs import unforeseen
 from .cancelling import cancellation, check
+from .patience import Locked
 
 _LONGEST_SLEEP = 0.2
 _LONGEST_WAIT_FOR_HOSTS = 5.0
@@ -34,6 +38,7 @@ class Progress:
 
     def __init__(self, total: int, say: Callable[[str], None], earlier: int = 0) -> None:
         self.reports: dict[int, Report] = {}
+        self.locked: dict[int, Locked] = {}  # by id, the steps that were put off, and so have no report
         self._earlier = earlier
         self._total = total
         self._say = say
@@ -70,9 +75,10 @@ def execute(
     progress: Progress,
     start_needs: Callable[[Step], Names] = lambda _: NO_NAMES,
 ) -> list[Booting]:
-    """Runs what can run without waiting for a boot or a host. An id in `after` that is not among the steps is done.
+    """Runs what can run without waiting for a boot, a host or a lock.
 
-    What a step's start needs is unproven until one such step is done, and until then only one of them runs.
+    An id in `after` that is not among the steps is done. What a step's start needs is unproven until one such step is
+    done, and until then only one of them runs.
     """
     booting: list[Booting] = []
     waiting = {step.id: step for step in steps if not isinstance(step, AwaitHost)}
@@ -81,9 +87,9 @@ def execute(
     failed, proven = False, NO_NAMES
     with ThreadPoolExecutor(concurrency) as pool:
         while True:
-            halted = failed or cancellation()
+            allowed = [] if cancellation() else [one for one in waiting.values() if one.restores_service or not failed]
             on_trial = NO_NAMES.union(*map(start_needs, running.values())) - proven
-            for step in [step for step in waiting.values() if not halted and unfinished.isdisjoint(step.after)]:
+            for step in [step for step in allowed if unfinished.isdisjoint(step.after)]:
                 if len(running) < concurrency and on_trial.isdisjoint(needs := start_needs(step)):
                     on_trial |= needs - proven
                     # In a context of its own, so that a step that is seen through passes that on to no other.
@@ -95,8 +101,12 @@ def execute(
             for outcome in sorted((future.result() for future in finished), key=lambda outcome: outcome.step.id):
                 if isinstance(outcome, Booting):
                     booting.append(outcome)
+                elif isinstance(outcome.error, Locked):
+                    progress.locked[outcome.step.id] = outcome.error
                 else:
-                    unfinished.remove(outcome.step.id)
+                    # A start waits for the one before it only to keep their order.
+                    if outcome.state != "failed" or isinstance(outcome.step, StartVm | ReleaseHost):
+                        unfinished.remove(outcome.step.id)
                     # A host that cannot be released is no reason to go on paying for the others.
                     failed = failed or (outcome.state == "failed" and not isinstance(outcome.step, ReleaseHost))
                     proven |= start_needs(outcome.step) if outcome.state == "done" else NO_NAMES

@@ -31,6 +31,7 @@ class Planning:
 
     def __init__(self, provider: Provider, policy: Policy, task: Task, journal: Journal, purchases: Purchases) -> None:
         self.serving = NO_NAMES  # the VMs that the latest plan is about
+        self.patient = task.patient  # until a lock has outlasted the wait
         self._provider = provider
         self._policy = policy
         self._task = task
@@ -75,7 +76,7 @@ class Planning:
             return decision
 
     def survey(self) -> Survey:
-        found = survey_for(self._provider, self._policy, self._task.goal, self._scope)
+        found = survey_for(self._provider, self._policy, self._task.goal, self._scope, self.patient)
         if not self._vetted:
             self._task.vet(found.fleet)
             self._vetted = True

@@ -1,7 +1,7 @@
 """One changing run from first read to last: plan, take the lease, read and plan again, execute, confirm.
 
-The lease is not held while new VMs boot or hosts get ready. The steps that wait for those run in a further round,
-which takes the lease again and holds the rest of the plan against a fresh read.
+The lease is not held while new VMs boot, hosts get ready or VMs are locked. The steps that wait for those run in a
+further round, which takes the lease again and holds the rest of the plan against a fresh read.
 """
 
 from __future__ import annotations
@@ -11,7 +11,7 @@ from contextlib import contextmanager
 from dataclasses import replace
 
 from .._engine.decide import Decision, Saved, decide
-from .._engine.errors import BerthError
+from .._engine.errors import BerthError, certain
 from .._engine.goals.hosts.host_steps import release_steps
 from .._engine.model import Fleet
 from .._engine.model.policy import Policy
@@ -29,11 +29,12 @@ from .journal import Journal
 from .late_starts import after_late_starts, start_on
 from .lease import Lease
 from .outcome import Repeats, accounted_for, step_failures
+from .patience import Patience
 from .planning import SHORTFALL, Planning
 from .purchases import Purchases
 from .session import Session, boot, wait_for_hosts
 from .survey import Survey
-from .task import Task
+from .task import Task, refusal
 
 
 class _HostsPending(Exception):
@@ -73,6 +74,7 @@ class Run:
         self._provider = provider
         self._policy = policy
         self._say = say
+        self._patience = Patience(provider, task.wait_timeout, say) if task.patient else None
 
     def carry_out(self) -> Fleet:
         """Returns the fleet as it is afterwards or, in check mode, as it would be."""
@@ -96,27 +98,57 @@ class Run:
         try:
             repeats = Repeats()
             while not self._finished(decision := self._first_round()):
-                repeats.note([step.describe() for step in decision.to_run], len(self.purchases.bought))
+                repeats.note([step.describe() for step in decision.to_run], self._headway)
         except BerthError as error:
             raise self._wound_up(error) from None
         return self._confirmed(decision.draft, self._planning.final_fleet())
 
+    @property
+    def _headway(self) -> tuple[int, int]:
+        """What shows that a run is getting somewhere, though the same steps are left."""
+        return len(self.purchases.bought), self._patience.waits if self._patience else 0
+
     def _finished(self, decision: Decision) -> bool:
-        """Runs the further rounds. False if the plan has to be made again: others could use a host that was awaited."""
+        """Runs the further rounds. False if the plan has to be made again, since what was awaited may change it."""
         self._planning.look_for_vms_of(decision.draft.steps)
         saved, repeats = self.task.saved, Repeats()
         may_replan = saved is None or (saved.replan and saved.only_steps is None)
-        while left := self._steps_left(decision):
-            repeats.note([step.describe() for step in decision.to_run if step.id in left])
+        while self._steps_left(decision):
+            if self.journal.progress.locked and self._awaited_locks(decision, may_replan and saved is None):
+                return self._start_afresh()
+            if not (left := self._steps_left(decision)):
+                break
+            repeats.note([step.describe() for step in decision.to_run if step.id in left], self._headway)
             try:
                 self._further_round(Saved(replace(decision.plan, steps=decision.draft.steps), only_steps=left))
             except BerthError as error:
-                if not (error.code == "stale_plan" and may_replan and _awaits(decision.to_run)):
-                    raise
-                self.journal.keep([report for _, report in sorted(self.journal.progress.reports.items())])
-                self.journal.decision, self.journal.progress = None, Progress(0, self._say)
-                return False
+                waited = _awaits(decision.to_run) or self._headway[1]
+                if not (error.code == "stale_plan" and may_replan and waited) or step_failures(self.journal.reports):
+                    raise step_failures(self.journal.reports) or error from None
+                return self._start_afresh()
+        self._raise_failures()
         return True
+
+    def _start_afresh(self) -> bool:
+        self.journal.keep([report for _, report in sorted(self.journal.progress.reports.items())])
+        self.journal.decision, self.journal.progress = None, Progress(0, self._say)
+        return False
+
+    def _awaited_locks(self, decision: Decision, may_replan: bool) -> bool:
+        """Returns whether to plan again, as a backup can make a stopped VM look as if it ran, and the reverse.
+
+        Once the time is up, that plan takes a lock for an obstacle, and says what follows from it.
+        """
+        progress, left = self.journal.progress, self._steps_left(decision)
+        locked, progress.locked = {id: lock for id, lock in progress.locked.items() if id in left}, {}
+        ended = not locked or certain(self._patience).until_one_ends(locked.values())
+        if may_replan and not step_failures(self.journal.reports) and (ended or self._planning.patient):
+            self._planning.patient &= ended
+            return True
+        for step in (step for step in decision.to_run if step.id in locked and not ended):
+            error = BerthError("timeout", f"{locked[step.id]} after {self.task.wait_timeout:g} s")
+            progress.add(Report(step, "failed", self.task.wait_timeout, error))
+        return False
 
     @contextmanager
     def _session(self) -> Iterator[Session]:
@@ -134,7 +166,7 @@ class Run:
                     found, decision = self._get_hosts(session)
                     steps = [] if self.task.add_hosts_only else decision.to_run
                     self.journal.progress = self._progress(decision, len(steps))
-                    booting = session.execute(found, decision.draft, steps, self.journal.progress)
+                    booting = session.execute(found, decision.draft, steps, self.journal.progress, self._patience)
             except _HostsPending as pending:
                 repeats.note([step.describe() for step in pending.steps])
                 self.journal.decision = None
@@ -152,6 +184,8 @@ class Run:
 
     def _steps_left(self, decision: Decision) -> list[int]:
         steps = [] if self.task.add_hosts_only else decision.to_run
+        if step_failures(self.journal.reports):
+            steps = [step for step in steps if step.restores_service]
         return [step.id for step in steps if step.id not in self.journal.progress.reports]
 
     def _further_round(self, rest: Saved) -> None:
@@ -161,7 +195,7 @@ class Run:
             for step in decision.draft.steps:
                 if step.id in decision.done and step.id in (rest.only_steps or ()):
                     self.journal.progress.skip(step)
-            booting = session.execute(found, decision.draft, decision.to_run, self.journal.progress)
+            booting = session.execute(found, decision.draft, decision.to_run, self.journal.progress, self._patience)
         self._wait(booting, decision.to_run)
 
     def _get_hosts(self, session: Session) -> tuple[Survey, Decision]:
@@ -213,13 +247,26 @@ class Run:
             self._provider.authorize(recovery, steps, {})
             self.journal.decision = replace(decision, recovery=replace(recovery, steps=()))
             self.journal.keep(session.run(found, recovery, steps, self._say))
+            if step_failures(self.journal.reports):
+                self._restore_service(session, found, decision)
             self._raise_failures()
+
+    def _restore_service(self, session: Session, found: Survey, decision: Decision) -> None:
+        """One VM that an earlier run left, and that cannot be seen to, keeps no other down."""
+        steps = [step for step in decision.to_run if step.restores_service and step.vm_id not in found.pending.by_vm]
+        if steps and not refusal(decision.plan, self.task.all_or_nothing):
+            self._provider.authorize(decision.draft, steps, {})
+            self.journal.progress = self._progress(decision, len(steps))
+            session.execute(found, decision.draft, steps, self.journal.progress)
 
     def _wait(self, booting: Sequence[Booting], steps: Sequence[Step]) -> None:
         """For the VMs that were made, which are brought up even if another step has failed, and for a host."""
         if booting:
             self._say(f"waiting for {', '.join(one.step.vm or '' for one in booting)} to come up")
             boot(self._provider, booting, self.task.requests, self.task.wait_timeout, self.journal.progress)
+        if any(step.restores_service and step.id in self.journal.progress.locked for step in steps):
+            check()
+            return  # a failure is told once those have run
         self._raise_failures()
         if awaits := _awaits(steps):
             self._wait_for_hosts(awaits, self.journal.progress)
@@ -253,4 +300,8 @@ class Run:
     def _confirmed(self, draft: Draft, fleet: Fleet) -> Fleet:
         if any(report.state == "pending" for report in self.journal.reports):  # some are left for a later task
             return fleet
+        if self._patience:  # a VM that stays must not lose its host in the middle of its backup
+            blocked = {blocker.vm_id for blocker in draft.blockers}
+            staying = (vm for vm in fleet.vms_on(draft.draining) if fleet.hosts[vm.host].online and not vm.running)
+            self._patience.until_all_end([vm for vm in staying if vm.id not in blocked])
         return confirm_drain(draft, fleet, self._planning.listed_fleet, self.task.wait_timeout, self._say)

@@ -19,6 +19,7 @@ from .executor import Booting, Progress, Report, await_boots, await_hosts, execu
 from .handlers import HANDLERS, require_handler
 from .handlers.work import Work
 from .outcome import Repeats
+from .patience import Patience
 from .survey import Survey
 
 # What a step meets if another run has taken over, and changed the site under it.
@@ -40,7 +41,7 @@ class Session:
         self._concurrency = concurrency
         self._timeout = timeout
         self._records = provider.records(guard)
-        self._patience = ticks(provider.traits.lag)  # spent once, however often the site is read
+        self._lag = ticks(provider.traits.lag)  # spent once, however often the site is read
         self._unproven = provider if isinstance(provider, UnprovenStarts) else None
         self._host_names: dict[str, str] = {}
 
@@ -54,7 +55,7 @@ class Session:
                 repeats.note([f"delete the record {name}"])
                 self._records.delete(name)
             # What such a run asked for may be there, and not listed yet.
-            late = found.pending.unseen and self._provider.traits.lag and next(self._patience, None) is not None
+            late = found.pending.unseen and self._provider.traits.lag and next(self._lag, None) is not None
             if not (stale_records or late):
                 return found
 
@@ -62,7 +63,10 @@ class Session:
         for intent in intents:
             self._records.delete(intent.record_name)
 
-    def execute(self, found: Survey, draft: Draft, steps: Sequence[Step], progress: Progress) -> list[Booting]:
+    def execute(
+        self, found: Survey, draft: Draft, steps: Sequence[Step], progress: Progress, patience: Patience | None = None
+    ) -> list[Booting]:
+        """With `patience`, a step whose VM is locked is put off. Otherwise the writer waits for it, or fails."""
         for step in steps:
             require_handler(step)
         provider, guard = self._provider, self._guard
@@ -70,7 +74,7 @@ class Session:
         market = provider.market(guard, self._timeout) if isinstance(provider, CanAddHosts) else None
         work = Work(draft, self._requests, found.pending, self._records, writer, resizer, market)
         self._host_names = work.added_hosts
-        return execute(steps, partial(self._attempt, work), self._concurrency, progress, self._needs)
+        return execute(steps, partial(self._attempt, work, patience), self._concurrency, progress, self._needs)
 
     def run(self, found: Survey, draft: Draft, steps: Sequence[Step], say: Callable[[str], None]) -> list[Report]:
         """Executes steps that create no VM, and reports on each. A host that was added is given its real name."""
@@ -82,7 +86,11 @@ class Session:
     def _needs(self, step: Step) -> Names:
         return self._unproven.start_needs(step.vm_id or "") if self._unproven and step.mode == "restart" else NO_NAMES
 
-    def _attempt(self, work: Work, step: Step) -> str | None:
+    def _attempt(self, work: Work, patience: Patience | None, step: Step) -> str | None:
+        if patience and (vm := work.vms.get(step.vm_id or "")):
+            company = [vm, *(work.vms[id] for id in sorted(vm.mobility.moves_with) if id in work.vms)]
+            if locks := patience.locks_on(company):
+                raise locks[0]
         try:
             return HANDLERS(work, step)
         except BerthError as error:

@@ -24,8 +24,13 @@ class Survey:
 
 
 def survey(
-    provider: Provider, policy: Policy, scope: Scope, to_inspect: Callable[[Fleet], Sequence[Vm]] = lambda _: ()
+    provider: Provider,
+    policy: Policy,
+    scope: Scope,
+    to_inspect: Callable[[Fleet], Sequence[Vm]] = lambda _: (),
+    waits_for: Callable[[Vm], bool] = lambda _: False,
 ) -> Survey:
+    """A VM that the job `waits_for` is given as it will be once its passing lock has ended."""
     intents = intents_in(provider.records().list())
     # The sum that stands for VMs outside the scope knows nothing of their bounds, nor of where they could fail over to.
     whole = scope.everything or policy.reserve_for == "max" or (policy.keep_failover and scope.placing)
@@ -40,6 +45,7 @@ def survey(
         if not wanted:
             return Survey(fleet, pending)
         vms = provider.inspect([listed.vms[id] for id in sorted(wanted)])
+        vms = [vm.unlocked if vm.mobility.once_free and waits_for(fleet.vms[vm.id]) else vm for vm in vms]
         listed = listed.with_vms(_with_sizings(provider, policy, vms) if scope.resizing else vms)
         inspected |= wanted
 
@@ -69,12 +75,12 @@ def _to_protect(fleet: Fleet, policy: Policy, goal: Goal) -> list[Vm]:
     return [vm for vm in fleet.vms.values() if vm.running] if guarding else []
 
 
-def survey_for(provider: Provider, policy: Policy, goal: Goal, scope: Scope) -> Survey:
+def survey_for(provider: Provider, policy: Policy, goal: Goal, scope: Scope, patient: bool = False) -> Survey:
     def to_inspect(fleet: Fleet) -> list[Vm]:
         own = [*goal.to_inspect(fleet), *unfinished_moves(fleet, goal)]
         return [*own, *_might_move(fleet, policy, goal, scope), *_to_protect(fleet, policy, goal)]
 
-    found = survey(provider, policy, scope, to_inspect)
+    found = survey(provider, policy, scope, to_inspect, lambda vm: patient and goal.covers(vm))
     if isinstance(goal, Place) and (requests := goal.to_create(found.fleet)):
         return replace(found, fleet=replace(found.fleet, images=provider.images(requests, not goal.selecting)))
     return found

@@ -22,6 +22,7 @@ class Task:
     offers: Sequence[Offer] = ()
     all_or_nothing: bool = True
     add_hosts_only: bool = False
+    patient: bool = False  # it waits for the passing locks of the goal's own VMs
     saved: Saved | None = None
     check_mode: bool = False
     concurrency: int = 4

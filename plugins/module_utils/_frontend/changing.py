@@ -9,13 +9,14 @@ from .._engine.analysis.unmatched import check_owner, in_deletion
 from .._engine.decide import Decision
 from .._engine.errors import certain
 from .._engine.formats import fields
+from .._engine.goals.drain.goal import Drain
 from .._engine.goals.goal import Goal
 from .._engine.goals.remove import Remove
 from .._engine.goals.restore import Restore
 from .._engine.model import Fleet
 from .._engine.model.request import Request
 from .._execution.run import Run
-from .._execution.task import Task
+from .._execution.task import Task, refusal
 from . import results
 from .call import Call
 from .name_checks import bearing_on, check_names, stakes_of
@@ -23,13 +24,15 @@ from .name_checks import bearing_on, check_names, stakes_of
 
 def change(call: Call, goal: Goal, purpose: str, requests: Sequence[Request] = ()) -> tuple[Run, Decision, Fleet]:
     """Carries a goal out, or plans it in check mode. Returns the fleet as that leaves it."""
+    all_or_nothing, restoring = call.options.get("all_or_nothing", True), isinstance(goal, Restore)
     task = Task(
         goal,
         purpose,
         requests={request.name: request for request in requests},
         offers=call.offers,
         add_hosts_only=call.options.get("add_hosts_only", False),
-        all_or_nothing=call.options.get("all_or_nothing", True),
+        all_or_nothing=all_or_nothing and not restoring,
+        patient=isinstance(goal, Drain | Restore),
         saved=call.saved(),
         check_mode=call.check_mode,
         concurrency=fields.integer(1, 64)(call.options["concurrency"], "concurrency"),
@@ -46,6 +49,11 @@ def change(call: Call, goal: Goal, purpose: str, requests: Sequence[Request] = (
         raise
     decision = certain(run.journal.decision)
     call.result |= results.of_run(run, succeeded=True)
+    # A VM that cannot be started keeps no other down, so a restore fails over it only at its end.
+    at_its_end = call.check_mode or all(report.state != "pending" for report in run.journal.reports)
+    if restoring and at_its_end and (error := refusal(decision.plan, all_or_nothing)):
+        call.warnings += decision.draft.warnings
+        raise error
     call.warnings += [*decision.draft.warnings, *(blocker.message for blocker in decision.draft.blockers)]
     call.warnings += run.purchases.refusals
     return run, decision, fleet

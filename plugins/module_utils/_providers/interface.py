@@ -176,6 +176,14 @@ class HasLoad(Protocol):
 
 
 @runtime_checkable
+class HasLocks(Protocol):
+    """A provider on which routine work, such as a backup, holds a VM for a while."""
+
+    def lock_on(self, vm_id: str, host: str) -> str | None:
+        """What holds a VM at this moment, if that ends by itself. It needs no `read`, and costs a request or two."""
+
+
+@runtime_checkable
 class HostLocator(Protocol):
     """A provider whose hosts can be logged in to."""
 

@@ -46,7 +46,11 @@ class Drain(Mover):
         }
 
     def start(self, run: Run) -> list[Stage]:
-        self.plan(run)
+        owed = self.plan_and_pay(run)
+        if not self.preview:
+            return owed
+        if owed and not any(step["action"] == "start" or step.get("reason") == "resume" for step in self.pending_steps):
+            owed.append(self.stop_if_failed())
         # After a partial drain HA would move the very guests that Berth may not, so its mode stays off.
         self._ha_hosts = [] if self.preview["plan"]["blockers"] else self._not_in_ha_mode
         has_work = bool(self.preview["stages"] or self._ha_hosts or self._ha_guests)
@@ -54,7 +58,7 @@ class Drain(Mover):
         if acts:
             self._refuse_damaged()
         note = "then switch on HA maintenance mode" if self._ha_hosts else _HA_STAYS_OFF
-        stages = ha_mode.foretelling(run, [f"{host}: {note}" for host in self._not_in_ha_mode], self._ha_hosts)
+        stages = owed + ha_mode.foretelling(run, [f"{host}: {note}" for host in self._not_in_ha_mode], self._ha_hosts)
         if has_work and (self.hooks or self._ha_hosts):
             self._find(run)
         if has_work and self._releases:
@@ -102,13 +106,23 @@ class Drain(Mover):
         own = self.moves() if self.in_stages else whole
         if not self._ha_hosts and not self._ha_guests:
             return [*own, self.showing_hosts()] if self.in_stages else own
+        owes = AFTER_MOVE in self.hooks and bool(self._ha_guests)
         return [
             *own,
+            *([Step("Note the hooks that HA's guests are owed", self._owe_ha_guests)] if owes else []),
             *self.move_hook(BEFORE_MOVE, self._ha_guests),
             *ha_mode.switching(run, self.hooks, self._ha_hosts, on=True),
             Step("Wait until HA has moved its guests", self._await_ha),
-            *self.move_hook(AFTER_MOVE, self._ha_guests),
+            *self.move_hook(AFTER_MOVE, ({**vm, "outcome": "done"} for vm in self._ha_guests)),
+            *([Step("Note that the hooks have passed", self._settle_ha_guests)] if owes else []),
         ]
+
+    def _owe_ha_guests(self, run: Run) -> None:
+        self.debts.owe(run, self._ha_guests)
+
+    def _settle_ha_guests(self, run: Run) -> None:
+        self.debts.note_passed()
+        self.debts.settle(run)
 
     def _await_ha(self, run: Run) -> None:
         self.result = self.call(run, plan={})

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import os
+import uuid
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any
@@ -32,6 +33,11 @@ def missing_hooks(settings: Settings, hooks: Iterable[str]) -> Iterator[str]:
         if settings.get(hook) and not _file(settings, hook):
             folders = ", then in ".join(map(str, settings.hook_folders()))
             yield f"{hook}: there is no file '{settings.get(hook)}'. A relative path is looked for in {folders}"
+
+
+def has_failed(settings: Settings, ticket: str) -> bool:
+    """Whether the guarded hook with this ticket failed. Only the step that follows it can tell."""
+    return bool(ticket) and settings.get("__berth_failed_hook") == ticket
 
 
 @dataclass
@@ -84,6 +90,11 @@ class Hooks:
 
     def for_hosts(self, hook: str, hosts: Iterable[str]) -> list[Stage]:
         return self.stage(hook, ((host, {}) for host in hosts))
+
+    def guarded(self, hook: str, title: str = "", calls: Sequence[Call] | None = None) -> Tasks:
+        """A stage whose failure does not end the role. Without `calls`, the step before it reports them."""
+        given = {"ticket": uuid.uuid4().hex} | ({} if calls is None else {"calls": calls})
+        return Tasks(title or f"Run the hook {hook}", "move_hooks", given)
 
     def late_stage(self, hook: str) -> list[Stage]:
         """For calls that are known only once the step before has run. That step reports them as `calls`."""

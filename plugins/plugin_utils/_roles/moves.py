@@ -4,14 +4,15 @@ from __future__ import annotations
 
 from abc import ABC, abstractmethod
 from collections.abc import Iterable, Sequence
-from functools import partial
 from typing import Any, ClassVar
 
-from .hooks import AFTER_MOVE, BEFORE_MOVE, Hooks, Vm
-from .run import Result, Run
-from .settings import Settings
+from .debts import Debts
+from .hooks import AFTER_MOVE, Hooks, Vm
+from .run import Result, Run, TaskFailedError
+from .settings import Settings, listed_names
 from .stages import Stage, Step
 from .task_files import keeping
+from .turns import Turns
 
 
 def names(things: Iterable[Vm]) -> list[str]:
@@ -30,6 +31,7 @@ class Mover(ABC):
 
     def __init__(self, settings: Settings, hosts: Sequence[str] | None = None) -> None:
         self.hooks = Hooks.of(settings, self.hook_variables)
+        self.debts = Debts(self.hooks)
         self.hosts = hosts
         self.takes_saved_plan = hosts is None
         self.preview: Result = {}
@@ -53,6 +55,26 @@ class Mover(ABC):
 
     def plan(self, run: Run) -> None:
         self.preview = self.call(run, check=True)
+
+    def plan_and_pay(self, run: Run) -> list[Stage]:
+        """Plans, and returns the stages that run the hooks which earlier runs owe.
+
+        Those are run even if no plan can be made. `preview` is empty then, and the last stage fails.
+        """
+        # A rolling run has warned already of what it has no hook for.
+        looks = self.hosts is None or AFTER_MOVE in self.hooks
+        owes = looks and self.debts.read(run, self.hosts or listed_names(run.settings.get("berth_hosts")))
+        try:
+            self.plan(run)
+        except TaskFailedError as error:
+            if not owes:
+                raise
+            self.debts.failures.append(error.result)
+            return [*self.debts.paying(run), self.stop_if_failed()]
+        return self.debts.paying(run, self.hooked_vms)
+
+    def stop_if_failed(self) -> Step:
+        return Step("Stop if anything has failed", self.debts.raise_failures)
 
     def apply(self, run: Run) -> None:
         self.result = self.call(run)
@@ -79,21 +101,10 @@ class Mover(ABC):
 
     def moves(self) -> list[Stage]:
         """Each stage of the plan, between its hooks."""
-        stages: list[Stage] = []
-        for stage in self.preview["stages"]:
-            stages += self.move_hook(BEFORE_MOVE, stage["vms"])
-            stages.append(Step(self.title(stage), partial(self._apply_stage, stage)))
-            stages += (
-                self.hooks.late_stage(AFTER_MOVE) if _replaces(stage) else self.move_hook(AFTER_MOVE, stage["vms"])
-            )
-        return stages
+        return Turns(self).stages()
 
-    def _apply_stage(self, stage: Result, run: Run) -> None:
-        plan = self.preview["plan"]
-        self.result = self.call(run, shown=False, plan=plan, stale_plan="fail", only_steps=stage["steps"])
-        if _replaces(stage) and AFTER_MOVE in self.hooks:
-            built = [{**vm, "replacement": self.result["replacements"][vm["name"]]} for vm in stage["vms"]]
-            run.report["calls"] = self.hooks.calls(AFTER_MOVE, ((self.host_of(vm), vm) for vm in built))
+    def apply_steps(self, run: Run, ids: Sequence[int]) -> None:
+        self.result = self.call(run, shown=False, plan=self.preview["plan"], stale_plan="fail", only_steps=list(ids))
 
     def title(self, stage: Result) -> str:
         steps = [step for step in self.preview["plan"]["steps"] if step["id"] in stage["steps"]]
@@ -130,9 +141,5 @@ class Mover(ABC):
         return [keeping(self.fact)]
 
     def _publish(self, run: Run) -> None:
+        self.debts.raise_failures(run)
         run.publish(self.fact, self.final_result(), self.preview["plan"])
-
-
-def _replaces(stage: Result) -> bool:
-    """A VM that is replaced has a stage to itself. Its replacement is known only once the steps have run."""
-    return any(vm["action"] == "replace" for vm in stage["vms"])

@@ -36,19 +36,25 @@ class Restore(Mover):
             "return_vms": settings.flag("berth_return_vms"),
         }
 
+    def plan(self, run: Run) -> None:
+        """A real run starts what it can before it fails over a VM that it cannot."""
+        self.preview = self.call(run, check=True, all_or_nothing=run.dry_run)
+
     def host_of(self, vm: Vm) -> str:
         return str(vm.get("to") or vm["host"])
 
     def start(self, run: Run) -> list[Stage]:
-        self.plan(run)
+        owed = self.plan_and_pay(run)
+        if not self.preview:
+            return owed
         if run.settings.flag("berth_ha_maintenance"):
             self._ha_hosts = self._to_take_from_ha(str(run.settings.get("berth_owner")).strip())
-        has_work = bool(self.preview["stages"] or self._ha_hosts)
+        has_work = bool(self.preview["stages"] or self._ha_hosts or self.preview["plan"]["blockers"])
         acts = has_work and not run.dry_run
         if acts:
             refuse_damaged(self.preview["plan"]["steps"] if self.hooks.around_moves else [])
             refuse_damaged(names(self.preview["hosts"]) if AFTER_RESTORE in self.hooks else self._ha_hosts)
-        stages = ha_mode.foretelling(run, [f"{host}: {_HA_FIRST}" for host in self._ha_hosts], self._ha_hosts)
+        stages = owed + ha_mode.foretelling(run, [f"{host}: {_HA_FIRST}" for host in self._ha_hosts], self._ha_hosts)
         if has_work and (self.hooks or self._ha_hosts):
             self._find(run)
         if acts and self._ha_hosts:

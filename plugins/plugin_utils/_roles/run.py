@@ -8,6 +8,7 @@ from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass, field
 from typing import Any
 
+from ...module_utils._engine.text import harmless
 from .._terminal.layout import outcome
 from .settings import Settings
 from .task_files import Tasks, keeping
@@ -108,6 +109,9 @@ class Run:
         self.show(line for line in lines if line != self._shown_site)
         if result.get("plan"):
             self._shown_site = lines[0]
+
+    def warn(self, warning: str) -> None:
+        self._note({"warnings": [harmless(warning)]}, changed=False)
 
     def foretell(self, lines: Iterable[str], changes: object) -> None:
         """Shows what no module's plan has. In a dry run, the task counts as changed if there are `changes`."""

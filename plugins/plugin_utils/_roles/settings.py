@@ -2,7 +2,8 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Mapping
+import re
+from collections.abc import Callable, Iterator, Mapping
 from contextlib import suppress
 from pathlib import Path
 from typing import Any
@@ -12,6 +13,20 @@ from ansible.module_utils.parsing.convert_bool import boolean
 from .._values import from_text
 
 _OWN_PLAYBOOKS = Path(__file__).resolve().parents[3] / "playbooks"
+
+
+def listed_names(wanted: object) -> list[str]:
+    """The names in berth_hosts, in whichever form it came."""
+    listed = from_text(wanted, "berth_hosts") if isinstance(wanted, str) and wanted.lstrip().startswith("[") else wanted
+    return [name for part in re.split("[,\n]", ",".join(_flat(listed))) if (name := part.strip())]
+
+
+def _flat(value: object) -> Iterator[str]:
+    if isinstance(value, list | tuple):
+        for item in value:
+            yield from _flat(item)
+    elif value is not None:
+        yield str(value)
 
 
 class Settings:

@@ -2,13 +2,11 @@
 
 from __future__ import annotations
 
-import re
-from collections.abc import Iterator
 from dataclasses import dataclass
 
-from .._values import from_text
 from .moves import names
 from .run import Result, refusal, refuse_damaged
+from .settings import listed_names
 
 _MOST_NAMES = 40
 
@@ -37,24 +35,11 @@ class Survey:
         )
         # A survey sends '' for no answer. An empty list is an answer: a group with no members must not mean every host.
         means_all = wanted in ("", None)
-        chosen = [host for host in usable if host in online] if means_all else _named(wanted)
+        chosen = [host for host in usable if host in online] if means_all else listed_names(wanted)
         candidates = list(dict.fromkeys(resumed + chosen))
         _refuse_unknown(candidates, names(hosts))
         left_offline = [host for host in usable if host not in candidates] if means_all else []
         return cls(candidates, resumed, _half_restored(fleet), online, left_offline)
-
-
-def _named(wanted: object) -> list[str]:
-    listed = from_text(wanted, "berth_hosts") if isinstance(wanted, str) and wanted.lstrip().startswith("[") else wanted
-    return [name for part in re.split("[,\n]", ",".join(_flat(listed))) if (name := part.strip())]
-
-
-def _flat(value: object) -> Iterator[str]:
-    if isinstance(value, list | tuple):
-        for item in value:
-            yield from _flat(item)
-    elif value is not None:
-        yield str(value)
 
 
 def _refuse_unknown(candidates: list[str], known: list[str]) -> None:

@@ -1,5 +1,5 @@
 ---
-- name: "{{ __berth_now.title }}"
+- name: "{{ __berth_run.next_title | default(__berth_now.title) }}"
   berth.placement._role:
     agenda: "{{ __berth_now.agenda }}"
     step: "{{ __berth_now.step }}"

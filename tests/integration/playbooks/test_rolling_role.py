@@ -47,7 +47,7 @@ def test_a_failure_leaves_its_wave_drained_and_stops_the_play_on_every_host(proj
 def test_no_task_runs_on_a_host_that_is_not_empty(project, site):
     def lock_a_guest(line):
         if "Wait until the site can spare" in line:
-            site.guest("db-1").config["lock"] = "backup"
+            site.guest("db-1").config["lock"] = "create"
 
     variables = {"berth_hosts": "pve3", "berth_all_or_nothing": False, **hooks(project)}
 

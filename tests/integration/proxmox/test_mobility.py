@@ -21,7 +21,7 @@ LOCAL = {"storage": "local-lvm"}
         ({"scsi0": "zfs:base-9000-disk-0/vm-100-disk-0,size=4G", "running": False}, "linked_clone"),
         ({**LOCAL, "parent": "before-upgrade"}, "snapshots"),
         ({"storage": "zfs", "parent": "before-upgrade"}, "needs_restart"),
-        ({"lock": "backup"}, "locked"),
+        ({"lock": "create"}, "locked"),
         ({"net0": "virtio=BC:24:11:00:00:01,bridge=vmbr7"}, "network"),
         ({"storage": "only-here"}, "no_storage"),
         ({"sockets": 2, "cores": 9, "vcpus": 2}, "host_cpu"),

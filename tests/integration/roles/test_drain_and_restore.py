@@ -27,10 +27,11 @@ def test_a_plain_drain_is_one_change_and_a_second_is_none(player):
     assert (second.changed, second.facts["berth_drain_result"]["changed"], second.hook_calls) == (0, False, [])
 
 
-def test_a_dry_run_calls_one_module_and_publishes_a_plan_that_a_later_run_applies(player, site):
+def test_a_dry_run_plans_once_and_publishes_a_plan_that_a_later_run_applies(player, site):
     preview = player.run("drain", check=True, **PVE1, **player.hooks())
 
-    assert (preview.changed, preview.modules, preview.hook_calls, site.writes) == (1, ["host_maintenance"], [], [])
+    assert (preview.changed, preview.hook_calls, site.writes) == (1, [], [])
+    assert preview.modules == ["owed_hooks", "host_maintenance"]
 
     # A fresh plan would not choose this host, so only the saved one can send the VM there.
     plan = preview.stats["berth_plan"]
@@ -74,7 +75,7 @@ def test_a_playbook_of_berths_own_does_not_pass_for_a_hook(player):
 
 def test_a_rerun_of_a_restore_that_a_hook_stopped_reaches_the_last_hook(player):
     player.run("drain", berth_hosts="pve3")
-    player.run("restore", fails="hook", berth_hosts="pve3", **player.hooks(before_move=failing))
+    player.run("restore", fails="hook_failed", berth_hosts="pve3", **player.hooks(before_move=failing))
 
     run = player.run("restore", berth_hosts="pve2,pve3", **player.hooks("after_restore"))
 

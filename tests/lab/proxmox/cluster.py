@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 import time
 import uuid
 from collections.abc import Iterable, Mapping
@@ -11,6 +12,7 @@ from lab import timing
 from lab.proxmox import hardware, identity
 from lab.proxmox.ceph import Ceph
 from lab.proxmox.cloning import Clone
+from lab.proxmox.faults import Lock
 from lab.proxmox.ha import Service
 from lab.proxmox.model import (
     GIB,
@@ -330,6 +332,24 @@ class Cluster(State):
             guest.config |= {"lock": "suspended", "vmstate": f"{state_on}:vm-{vmid}-state-suspend-2026-01-01"}
             self.samples.take_guest(guest)
 
+    def lock_guest(self, vmid: int, name: str = "backup", seconds: float = math.inf, after: float = 0) -> None:
+        """Routine work holds the guest for a while. If a task or a lock has it by then, the work begins after that."""
+        with self.lock:
+            self.faults.locks.append(Lock(vmid, name, timing.now() + after, seconds))
+            self._advance_locks()
+
+    def _advance_locks(self) -> None:
+        for lock in list(self.faults.locks):
+            guest = self.guests.get(lock.vmid)
+            if guest is None or (lock.ends is not None and lock.ends <= timing.now()):
+                self.faults.locks.remove(lock)
+                if guest and guest.config.get("lock") == lock.name:
+                    del guest.config["lock"]
+            elif lock.ends is None and lock.begins <= timing.now():
+                at_work = any(task.vmid == lock.vmid and task.takes_file_lock for task in self.tasks.running)
+                if not at_work and "lock" not in guest.config:
+                    guest.config["lock"], lock.ends = lock.name, timing.now() + lock.seconds
+
     def expire_tickets(self) -> None:
         self.access.tickets.clear()
 
@@ -356,6 +376,7 @@ class Cluster(State):
         with self.lock:
             self._advance_power()
             self._advance_ceph()
+            self._advance_locks()
             self.tasks.advance()
             self.ha.advance()
             self.samples.advance()

@@ -26,6 +26,15 @@ class ConfigFault(Counted):
     last: bool
 
 
+@dataclass
+class Lock:
+    vmid: int
+    name: str
+    begins: float
+    seconds: float
+    ends: float | None = None  # once it is taken
+
+
 class Faults(RequestFaults):
     """A clone answers to the template's VMID and to the new one. A held task keeps its locks."""
 
@@ -36,6 +45,7 @@ class Faults(RequestFaults):
         self.holds: list[TaskFault] = []
         self.halts: list[ConfigFault] = []
         self.isolated: set[str] = set()
+        self.locks: list[Lock] = []
 
     def isolate(self, node: str) -> None:
         """To those who ask it directly, this node is alone: it answers, has no quorum and reaches no other."""

@@ -49,6 +49,7 @@ def read_vm(value: object, path: str) -> Vm:
         "sizing": _read_sizing,
         "marks": read_plain_marks,
         "unfinished": _read_unfinished,
+        **dict.fromkeys(("start_order", "start_delay"), fields.integer()),
     }
     values = record_with_rules(value, path, keys, required=("name", "host"))
     require_size(values, "instance_type", path)
@@ -89,6 +90,8 @@ def write_vm(vm: Vm) -> dict[str, Any]:
         **({"sizing": _write_sizing(vm.sizing)} if vm.rules.bounds and vm.sizing != ANY_SIZE else {}),
         **stated(left_alone=vm.left_alone and asdict(vm.left_alone)),
         "marks": write_marks(vm.marks),
+        **({} if vm.start_order is None else {"start_order": vm.start_order}),
+        **stated(start_delay=vm.start_delay),
         **stated(unfinished=vm.unfinished and stated(**asdict(vm.unfinished))),
     }
 
@@ -123,6 +126,7 @@ def _read_mobility(value: object, path: str) -> Mobility:
         "ha_tiers": fields.items(fields.names),
         "moves_with": fields.names,
         "replicas": fields.names,
+        "once_free": _read_mobility,
         **dict.fromkeys(("unstoppable", "own_consent"), read_obstacle),
         **dict.fromkeys(("erases", "powers_off"), fields.boolean),
         "caveats": fields.items(fields.text, separator=r"\n"),
@@ -133,7 +137,8 @@ def _read_mobility(value: object, path: str) -> Mobility:
 
 def _write_mobility(mobility: Mobility) -> dict[str, Any]:
     lists = {"preferred_tiers": [sorted(tier) for tier in mobility.preferred_tiers], "caveats": list(mobility.caveats)}
-    values = stated(**asdict(mobility) | lists)
+    later = {"once_free": mobility.once_free and _write_mobility(mobility.once_free)}
+    values = stated(**asdict(mobility) | later | lists)
     return {"ha_tiers" if key == "preferred_tiers" else key: value for key, value in values.items()}
 
 

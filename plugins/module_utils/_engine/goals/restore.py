@@ -107,7 +107,7 @@ class _Homecoming:
         self.watch: FailoverWatch | None = None
 
     def plan(self) -> None:
-        for vm in self.fleet.vms.values():
+        for vm in sorted(self.fleet.vms.values(), key=lambda vm: vm.start_rank):
             if vm.marks.stopped_for in self.back:
                 self._start(vm)
         away = [vm for vm in self.current.values() if vm.marks.home in self.back]

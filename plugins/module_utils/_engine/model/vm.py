@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
 from operator import attrgetter
@@ -33,6 +34,7 @@ class Mobility:
     powers_off: bool = False  # stopping it cuts its power, where others are shut down
     own_consent: Obstacle | None = None  # why only its own `allow: [restart]` lets it move, and not the task's
     caveats: tuple[str, ...] = ()  # what else stopping it brings about
+    once_free: Mobility | None = None  # how it will move, if its obstacle is a lock that ends by itself
 
     def obstacle_to(self, host: Host) -> Obstacle | None:
         """In `unreachable`, the key PLANNED stands for every host that is yet to be added."""
@@ -115,6 +117,8 @@ class Vm:
     rules: Rules = NO_RULES  # all that are in force; `Policy.govern` works them out
     mobility: Mobility = UNKNOWN_MOBILITY
     unfinished: Unfinished | None = None
+    start_order: int | None = None  # the lowest starts first and stops last; a VM without one starts after all others
+    start_delay: int = 0  # the seconds that VMs later in that order wait after its start
     staging: Staging | None = None
     sizing: Sizing = ANY_SIZE
     reserved: Size | None = None  # the room that is kept for it, where that is more than its size; see `Policy.govern`
@@ -149,6 +153,15 @@ class Vm:
         return (
             f"`allow: [{stop}, erase_local_disks]`" if self.running and self.mobility.erases else f"`allow: [{stop}]`"
         )
+
+    @property
+    def unlocked(self) -> Vm:
+        """The VM as it will be once its passing lock has ended."""
+        return replace(self, mobility=self.mobility.once_free or self.mobility)
+
+    @property
+    def start_rank(self) -> float:
+        return math.inf if self.start_order is None else self.start_order
 
     @property
     def half_made(self) -> bool:

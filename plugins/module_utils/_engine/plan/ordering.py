@@ -9,7 +9,19 @@ from dataclasses import replace
 from ..fit import resources
 from ..model import Vm
 from ..speed import altered
-from ..steps import CreateVm, DeleteVm, HostStep, MoveVm, ReleaseHost, ResizeVm, Step, StopVm, UncordonHost, VmStep
+from ..steps import (
+    CreateVm,
+    DeleteVm,
+    HostStep,
+    MoveVm,
+    ReleaseHost,
+    ResizeVm,
+    StartVm,
+    Step,
+    StopVm,
+    UncordonHost,
+    VmStep,
+)
 from .draft import Draft
 
 
@@ -19,6 +31,7 @@ def ordered(draft: Draft, steps: Sequence[Step]) -> Draft:
     last_in_queue: dict[Hashable, int] = {}
     gates: dict[str | None, int] = {}
     uncordons: list[int] = []
+    turns = _StartOrder(draft)
     numbered: list[Step] = []
     for number, step in enumerate(steps, start=1):
         old = step.replaces(draft)
@@ -28,6 +41,8 @@ def ordered(draft: Draft, steps: Sequence[Step]) -> Draft:
             last_in_queue[queue] = number
         if isinstance(step, StopVm):  # downtime starts last, and not at all if a move or a replacement fails
             after.update(earlier.id for earlier in numbered if isinstance(earlier, MoveVm | DeleteVm))
+        if isinstance(step, StartVm | StopVm) and not step.finishes_a_move:
+            after.update(turns.ahead_of(step, number))
         if step.mode == "restart":  # its control plane's majority may count on any host that comes back
             after.update(uncordons)
         if step.reason == "make_room":  # nothing moves for a drain that has not begun
@@ -62,6 +77,22 @@ def joined(first: Sequence[Step], then: Sequence[Step]) -> tuple[Step, ...]:
         for step in then
     )
     return (*first, *shifted)
+
+
+class _StartOrder:
+    """Starts, and stops, wait for those of the rank before theirs. The planners list them by rank."""
+
+    def __init__(self, draft: Draft) -> None:
+        self._draft = draft
+        self._rank: tuple[str, float] | None = None
+        self._before: list[int] = []
+        self._alike: list[int] = []
+
+    def ahead_of(self, step: StartVm | StopVm, number: int) -> list[int]:
+        if (rank := (step.action, self._draft.fleet.vms[step.vm_id].start_rank)) != self._rank:
+            self._rank, self._before, self._alike = rank, self._alike, []
+        self._alike.append(number)
+        return self._before
 
 
 class _Queues:

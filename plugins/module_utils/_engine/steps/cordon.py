@@ -30,6 +30,10 @@ class UncordonHost(HostStep):
     action = "uncordon"
     is_gate = True
 
+    @property
+    def restores_service(self) -> bool:
+        return True
+
     def host_after(self, terms: Terms, host: Host) -> Host:
         return _with_own_cordons(host, terms.cordon.owner)
 

@@ -61,6 +61,10 @@ class StartVm(InPlace):
     action = "start"
     noun = "start"
 
+    @property
+    def restores_service(self) -> bool:
+        return True
+
     def marks_after(self, terms: Terms, vm: Vm) -> Marks:
         return vm.marks if self.finishes_a_move else replace(vm.marks, stopped_for=None)
 

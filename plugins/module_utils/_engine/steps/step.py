@@ -105,6 +105,11 @@ class Step(ABC):
         return self.reason == "resume"
 
     @property
+    def restores_service(self) -> bool:
+        """Whether it brings service back, or ends what an earlier run began. A failure never stops such a step."""
+        return self.finishes_a_move
+
+    @property
     def is_optional_move(self) -> bool:
         return False
 

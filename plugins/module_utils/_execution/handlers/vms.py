@@ -6,6 +6,7 @@ from ..._engine.errors import BerthError
 from ..._engine.model import Vm
 from ..._engine.steps import DeleteVm, StartVm, StopVm, TagVm
 from ..._engine.steps.tag import ready
+from ..._providers.common.waiting import sleep
 from .work import Work
 
 
@@ -27,6 +28,8 @@ def start(work: Work, step: StartVm) -> None:
     work.writer.start(vm)
     work.mark(vm, step)
     work.finish(vm, step)
+    if vm.start_delay and any(isinstance(later, StartVm) and step.id in later.after for later in work.draft.steps):
+        sleep(vm.start_delay)
 
 
 def delete(work: Work, step: DeleteVm) -> None:

@@ -13,7 +13,8 @@ from ..._engine.model import Cordon
 
 VERSION = 1
 NOOUT = "noout-"
-SITE_KINDS = ("lease-", "intent-", "cordon-", NOOUT)
+OWED = "owed-"
+SITE_KINDS = ("lease-", "intent-", "cordon-", OWED, NOOUT)
 
 
 def encode(content: Mapping[str, Any]) -> str:

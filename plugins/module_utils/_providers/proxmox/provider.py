@@ -27,7 +27,8 @@ from .read.ceph import find_ceph, read_layout
 from .read.facts import Facts
 from .read.history import History
 from .read.inspection import Inspector
-from .read.listing import Listing, read_listing
+from .read.listing import Guest, Listing, read_listing
+from .read.locks import lock_on
 from .read.own_memory import OwnMemory
 from .read.pulse import read_pulses
 from .read.templates import BLOCK_KEYS as BLOCK_KEYS
@@ -61,6 +62,7 @@ class ProxmoxProvider:
         self._privileges.require_reading()
         self._listing: Listing
         self._facts: Facts
+        self._listed_guests: list[Guest] = []
         self._own_memory = OwnMemory(self._api, self._privileges, warnings)
         if not self._privileges.sees_bridges:
             self.warnings.append(f"bridges are not checked, since {login.user} lacks SDN.Audit on /sdn/zones")
@@ -78,6 +80,7 @@ class ProxmoxProvider:
         self._privileges.require_pools(filter(None, (one.match.resource_pool for one in scope.policy.vm_overrides)))
         live_memory = scope.policy.memory_basis == "used"
         self._listing = read_listing(self._api, self._major, self._privileges.sees_bridges, live_memory, self.warnings)
+        self._listed_guests = list(self._listing.guests.values())
         self._facts = Facts(self._api, self._listing, self._privileges)
         fleet = to_fleet(self._listing, self._own_memory.of(self._listing), scope.policy, self.warnings)
         if scope.storage_cluster:
@@ -161,10 +164,15 @@ class ProxmoxProvider:
         return PoolRecords(self._api, guard)
 
     def writer(self, guard: Callable[[], None], timeout: float) -> Writer:
-        return ProxmoxWriter(Guests(self._api, guard, timeout, self.warnings, self._major))
+        guests = Guests(self._api, guard, timeout, self.warnings, self._major)
+        guests.expect(self._listed_guests)
+        return ProxmoxWriter(guests)
 
     def resizer(self, guard: Callable[[], None], timeout: float) -> Resizer:
         return ProxmoxResizer(Guests(self._api, guard, timeout, self.warnings, self._major), self._listing.nodes)
+
+    def lock_on(self, vm_id: str, host: str) -> str | None:
+        return lock_on(self._api, vm_id, host)
 
     def host_addresses(self) -> dict[str, tuple[str, ...]]:
         return {row["name"]: (row["ip"],) for row in self._api.get("/cluster/status") if row.get("ip")}

@@ -69,7 +69,8 @@ def listing(call: Call) -> list[Json]:
 @route(f"GET {CT}/status/current", needs=AUDIT)
 def current(call: Call) -> Json:
     service = call.cluster.ha.services.get(call.vmid)
-    ha = {"managed": 1, "state": service.state} if service and call.cluster.ha.manages(call.vmid) else {"managed": 0}
+    managed = service and call.cluster.ha.manages(call.vmid)
+    ha = {"managed": 1, "state": call.cluster.ha.shown_state(service)} if managed else {"managed": 0}
     return _live_row(call, call.guest(), full=True) | {"ha": ha}
 
 

@@ -101,6 +101,7 @@ class Drain(DrainSettings, CordonHosts):
                 to_inspect=frozenset(emptying.room.to_inspect | remedies.to_inspect),
             ),
         )
-        steps = [*draft.steps, *emptying.room.moves, *emptying.moves, *emptying.rebuilds.steps, *emptying.stops]
+        steps = [*draft.steps, *emptying.room.moves, *emptying.moves, *emptying.rebuilds.steps]
+        steps += sorted(emptying.stops, key=lambda step: -fleet.vms[step.vm_id or ""].start_rank)
         serving = frozenset(vm.name for vm in fleet.vms.values() if self.covers(vm))
         return with_host_steps(draft, steps, emptying.ledger.fleet.hosts.values(), serving)

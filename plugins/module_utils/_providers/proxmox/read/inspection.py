@@ -17,6 +17,7 @@ from . import translate
 from .facts import Facts
 from .layouts import Layouts
 from .listing import Guest
+from .locks import PASSING, REFUSAL
 from .mobility import Case
 
 
@@ -50,6 +51,10 @@ class Inspector:
         try:
             return self._detailed(vm, guest, self._facts.settings(guest))
         except (Refused, Unreachable) as error:
+            if (lock := REFUSAL.search(str(error))) and not guest.lock:  # it was taken since the listing
+                guest = replace(guest, lock=lock[1])
+                held = translate.to_vm(self._listing, guest, stored_in(guest.tags, guest.vmid)).mobility
+                return self._detailed(replace(vm, mobility=held), guest, self._facts.settings(guest))
             held = Mobility("none", _hindrance(error))
             return vm if vm.mobility.busy else replace(vm, mobility=held)
 
@@ -59,7 +64,7 @@ class Inspector:
             self._warnings.append(f"guest {vm.id} carries marks that were written for an earlier guest with its id")
             vm = translate.unmarked(self._listing, guest)
         case = Case(self._facts, guest, vm, {} if vm.mobility.busy else self._precondition(guest))
-        boot = config.boot_disk(settings)
+        boot, startup = config.boot_disk(settings), config.properties(settings.get("startup"), "order")
         return replace(
             vm,
             uid=uid,
@@ -68,8 +73,16 @@ class Inspector:
             networks=frozenset(config.bridges(settings)) - case.unlisted_bridges,
             addresses=config.addresses(settings),
             protected=config.is_on(settings.get("protection")),
-            mobility=replace(vm.mobility, replicas=case.replicas) if vm.mobility.busy else case.mobility(),
+            mobility=self._mobility(vm, guest, case),
+            start_order=_whole(startup.get("order")),
+            start_delay=_whole(startup.get("up")) or 0,
         )
+
+    def _mobility(self, vm: Vm, guest: Guest, case: Case) -> Mobility:
+        if not vm.mobility.busy:
+            return case.mobility()
+        passes = guest.lock in PASSING and not (guest.migrating or stored_in(guest.tags, guest.vmid).problem)
+        return replace(vm.mobility, replicas=case.replicas, once_free=case.mobility() if passes else None)
 
     def _precondition(self, guest: Guest) -> Json:
         # A container's, on version 9 alone, covers only the HA rules that are already known.
@@ -77,6 +90,10 @@ class Inspector:
             return {}
         allowed = self._facts.privileges.has(f"/vms/{guest.vmid}", "VM.Migrate")
         return self._api.get(guest.path("migrate")) if allowed else {}
+
+
+def _whole(written: str | None) -> int | None:
+    return int(written) if written and written.isdecimal() else None
 
 
 def _hindrance(error: BerthError) -> Obstacle:

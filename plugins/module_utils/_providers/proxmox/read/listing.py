@@ -242,6 +242,20 @@ def locate(api: Api, vmid: str) -> Guest | None:
     return next((Guest.from_row(row) for row in rows if str(row.get("vmid")) == vmid), None)
 
 
+def guest_at(api: Api, vmid: str, node: str, kind: str) -> Guest | None:
+    """The guest, if it is on this node. The reply is small, where the cluster's listing grows with the guests."""
+    try:
+        status = api.get(path("nodes", node, kind, vmid, "status", "current"))
+    except Refused as error:
+        if "does not exist" not in error.text:
+            raise
+        return None
+    resource = status.get("ha") or {}
+    # HA's manager gives a new resource its first state some seconds later.
+    state = (resource.get("state") or "queued") if is_on(resource.get("managed")) else None
+    return Guest.from_row({**status, "vmid": vmid, "type": kind, "node": node, "hastate": state})
+
+
 def _corosync(api: Api, members: dict[str, Json]) -> dict[str, Json]:
     """Votes that cannot be read are an error: a guess could let a drain cost the quorum."""
     rows = api.get_if_offered("/cluster/config/nodes")

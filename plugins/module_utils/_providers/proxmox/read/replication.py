@@ -30,11 +30,15 @@ def jobs_of(facts: Facts, guest: Guest) -> list[Job]:
     return [Job(row["target"], states is None or int(row.get("last_sync", 0)) > 0, "remove_job" in row) for row in rows]
 
 
-def await_sync(api: Api, guest: Guest, timeout: float) -> None:
+def is_syncing(api: Api, guest: Guest) -> bool:
     """A sync holds the guest's migration lock, and shows only as a process in the state of its job."""
+    states = api.get_if_offered(path("nodes", guest.node, "replication"), guest=guest.vmid)
+    return any(state.get("pid") for state in states or ())
+
+
+def await_sync(api: Api, guest: Guest, timeout: float) -> None:
     for _ in ticks(timeout):
-        states = api.get_if_offered(path("nodes", guest.node, "replication"), guest=guest.vmid)
-        if not any(state.get("pid") for state in states or ()):
+        if not is_syncing(api, guest):
             return
     raise NoEffect(
         "timeout", f"gave up after {timeout:g} s of waiting for the replication of guest {guest.vmid} to end"

@@ -3,17 +3,20 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
+from contextlib import suppress
 
 from ...._engine.errors import BerthError
 from ...._engine.model import Vm
 from ...common import clock
+from ...common.failures import Unreachable
 from ...common.waiting import Streak, ticks, timed_out
 from ...interface import Json
 from .. import config
 from ..client import Api, path
 from ..read import ha
-from ..read.listing import Guest, locate
+from ..read.listing import Guest, guest_at, locate
+from ..read.locks import PASSING, REFUSAL
 from ..replies import Refused
 from ..shapes import is_upid
 from .tasks import TaskFailed, Tasks
@@ -35,6 +38,8 @@ class Guests:
         self.patience = min(timeout, api.login.timeout)
         self.tasks = Tasks(api, timeout, warnings)
         self._uids: dict[str, str] = {}
+        self._last_seen: dict[str, Guest] = {}
+        self._bound_for: dict[str, str] = {}
 
     def write(self, method: str, path: str, effect: Callable[[], object] | None = None, /, **params: object) -> object:
         """`effect` reads whether the write has happened, should its reply be lost."""
@@ -76,12 +81,44 @@ class Guests:
         if config.uid(self.api.get(f"{guest[0]}/config", current=1)) != self._uids[guest["vmid"]]:
             raise BerthError("vm_changed", f"id {guest['vmid']} has passed to another guest, which was left alone")
 
+    def expect(self, guests: Iterable[Guest]) -> None:
+        """These guests are looked for where they were listed, before the whole cluster is asked."""
+        self._last_seen |= {guest.vmid: guest for guest in guests}
+
+    def expect_on(self, vmid: str, node: str) -> None:
+        """A guest that is about to move is looked for on its target next."""
+        self._bound_for[vmid] = node
+
+    def locate(self, vmid: str) -> Guest | None:
+        """Where a guest is at this moment."""
+        found = None
+        if seen := self._last_seen.get(vmid):
+            nodes = dict.fromkeys((seen.node, self._bound_for.get(vmid, seen.node)))
+            with suppress(Refused, Unreachable):  # the cluster knows of it all the same
+                found = next(filter(None, (guest_at(self.api, vmid, node, seen.kind) for node in nodes)), None)
+        if found := found or locate(self.api, vmid):
+            self._last_seen[vmid] = found
+        return found
+
+    def despite_locks(self, vmid: str, work: Callable[[], object]) -> None:
+        """A backup can begin between two writes of one step. Its lock is waited for, and the write is sent again."""
+        refusal = None
+        for spent in ticks(self.timeout):
+            guest = self.locate(vmid) if refusal else None
+            if guest is None or guest.lock not in PASSING or spent >= self.timeout:
+                try:
+                    work()
+                    return
+                except (Refused, TaskFailed) as error:
+                    if not (refusal := REFUSAL.search(str(error))) or spent >= self.timeout:
+                        raise
+
     def at_rest(self, vmid: str) -> Guest | None:
         """The guest, once it is neither being cloned nor moved and HA has no plans for it. None if it is gone."""
         orphaned = Streak()
         for _ in ticks(self.timeout):
             asked_at = clock.now()
-            guest = locate(self.api, vmid)
+            guest = self.locate(vmid)
             if guest is None or not (guest.lock in _ORPHAN_SECONDS or guest.ha_state in ha.IN_TRANSITION):
                 return guest
             if guest.lock not in _ORPHAN_SECONDS or self._has_task(guest):
@@ -138,7 +175,7 @@ class Guests:
         if self.is_running(guest) == running:
             return
         try:
-            self.run("POST", guest.path("status", action), **params)
+            self.despite_locks(guest.vmid, lambda: self.run("POST", guest.path("status", action), **params))
         except (Refused, TaskFailed):
             if self.is_running(guest) != running:  # or else somebody was quicker, which is as good
                 raise

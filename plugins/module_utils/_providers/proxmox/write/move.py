@@ -13,7 +13,7 @@ from ...common.waiting import ticks, timed_out
 from ...interface import Json
 from ..client import path
 from ..config import MIB, is_on
-from ..read.listing import Guest, locate
+from ..read.listing import Guest
 from ..read.replication import await_sync
 from ..record_store import cordons_in
 from ..replies import Refused
@@ -95,7 +95,7 @@ def _attempt(guests: Guests, guest: Guest, target: str, restart: bool) -> BerthE
         return error
     except BerthError:
         with suppress(BerthError):  # the first error is the one to tell
-            now = locate(guests.api, guest.vmid)
+            now = guests.locate(guest.vmid)
             if restart and now and not now.migrating:
                 guests.start(now)
         raise
@@ -122,7 +122,7 @@ def _migrate(guests: Guests, guest: Guest, target: str, restart: bool) -> None:
     """A migration gives up on its lock after 10 s, before it has done anything. So it is asked for again."""
     for spent in ticks(guests.timeout):
         try:
-            return _migrate_once(guests, guest, target, restart)
+            return guests.despite_locks(guest.vmid, lambda: _migrate_once(guests, guest, target, restart))
         except TaskFailed as error:
             if not _LOCK_HELD.search(str(error)) or spent >= guests.timeout:
                 raise
@@ -133,6 +133,7 @@ def _migrate(guests: Guests, guest: Guest, target: str, restart: bool) -> None:
 
 
 def _migrate_once(guests: Guests, guest: Guest, target: str, restart: bool) -> None:
+    guests.expect_on(guest.vmid, target)
     params: Json = {}
     if guests.is_running(guest):
         if guest.kind == "lxc":

@@ -39,6 +39,9 @@ class ProxmoxWriter:
         self._records.delete(cordon_name(host, owner))
 
     def write_marks(self, vm: Vm, marks: Marks) -> None:
+        self._guests.despite_locks(vm.id, lambda: self._write_marks(vm, marks))
+
+    def _write_marks(self, vm: Vm, marks: Marks) -> None:
         """A write replaces the whole tag list, so the digest makes it fail if somebody got in between."""
         for attempt in range(1, _EDIT_ATTEMPTS + 1):
             guest, digest, change = self._tag_change(vm, marks)
