@@ -27,6 +27,7 @@ class NoAnswer(Exception):
         super().__init__(str(error))
         self.kind = type(error).__name__
         self.certificate_fault = certificate_fault(error)
+        self.wrong_pin = "Fingerprints did not match" in str(error)
         cause = getattr(error.args[0], "reason", None) if error.args else None
         # This class also stands for a refused connection and an unknown name.
         never_sent = isinstance(cause, urllib3.exceptions.ConnectTimeoutError)
@@ -63,6 +64,10 @@ class Reply:
         return self.response.headers.get("Location", "")
 
     @property
+    def etag(self) -> str | None:
+        return self.response.headers.get("ETag")
+
+    @property
     def is_html(self) -> bool:
         return "html" in self.response.headers.get("Content-Type", "")
 
@@ -80,13 +85,22 @@ class Reply:
 class JsonClient:
     """It follows no redirect, and a request's `timeout` also ends a reply that trickles."""
 
-    def __init__(self, verify: bool | str, sign: Callable[[Any], Any] = lambda request: request) -> None:
+    def __init__(
+        self,
+        verify: bool | str,
+        sign: Callable[[Any], Any] = lambda request: request,
+        certificate: tuple[str, str] | None = None,
+        pin: str | None = None,
+        socket: str | None = None,
+    ) -> None:
+        """`pin` is the SHA-256 of the server's certificate, and takes the place of `verify`."""
         from .http_session import Session  # needs requests
 
         if verify is False:
             urllib3.disable_warnings(urllib3.exceptions.InsecureRequestWarning)
-        self._verify = verify
-        self._session = Session()
+        self._verify = False if pin else verify
+        self._session = Session(pin, socket)
+        self._session.cert = certificate
         # With an `auth` of its own, requests leaves our headers alone whatever ~/.netrc says.
         self._session.auth = sign
 
@@ -98,13 +112,21 @@ class JsonClient:
         query: Mapping[str, Any] | None = None,
         form: Mapping[str, Any] | None = None,
         headers: Mapping[str, str] | None = None,
+        body: Any = None,
     ) -> Reply:
-        """A value of None is left out. So is an empty form, since some servers refuse an empty body."""
+        """`body` is sent as JSON. A value of None is left out, and so is an empty form, which some servers refuse."""
         data = {key: value for key, value in (form or {}).items() if value is not None} or None
         try:
             return Reply(
                 self._session.request(
-                    method, url, params=query, data=data, headers=headers, timeout=timeout, verify=self._verify
+                    method,
+                    url,
+                    params=query,
+                    data=data,
+                    json=body,
+                    headers=headers,
+                    timeout=timeout,
+                    verify=self._verify,
                 )
             )
         except (requests.RequestException, urllib3.exceptions.HTTPError) as error:
