@@ -9,5 +9,9 @@ def now() -> float:
     return time.monotonic() + _skipped[0]
 
 
+def wall() -> float:
+    return time.time() + _skipped[0]
+
+
 def skip(seconds: float) -> None:
     _skipped[0] += seconds

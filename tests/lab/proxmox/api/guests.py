@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import re
-import time
 from functools import partial
 
 from lab import timing
@@ -29,7 +28,7 @@ def _balloon_info(guest: Guest, row: Json) -> Json:
         **dict.fromkeys(("max_mem", "actual", "total_mem"), row["maxmem"]),
         **dict.fromkeys(("mem_swapped_in", "mem_swapped_out"), swapped),
         "free_mem": row["freemem"],
-        "last_update": int(time.time()),
+        "last_update": int(timing.wall()),
     }
 
 
