@@ -2,9 +2,8 @@ PYTHON ?= python3
 VENV := $(CURDIR)/.venv
 INSTALL := -m pip install --quiet --disable-pip-version-check
 PIP := "$(VENV)/bin/python" $(INSTALL)
-# More workers than cores, since tests spend much of their time waiting for the lab's tasks.
-# Stealing keeps the slow playbook tests from piling up on one of them.
-PYTEST := pytest -n 4 --dist worksteal
+# A worker for each core. Stealing keeps the slow playbook tests from piling up on one of them.
+PYTEST := pytest -n logical --dist worksteal
 PIN := uv pip compile --quiet --universal --python-version 3.11 --no-header --no-annotate
 PROVIDER ?= proxmox
 # awx.awx is taken from the community package, which dropped it in version 14.
