@@ -8,7 +8,7 @@ DOCUMENTATION = r"""
 module: site_status
 short_description: List what is out of service, unfinished or left over on a site
 description:
-  - Lists cordons, VMs that wait for a restore, unfinished work, leftovers, and empty hosts that are billed.
+  - Lists cordons, VMs that wait for a restore, owed hooks, unfinished work, leftovers, and empty hosts that are billed.
   - It only reads, and what it finds never fails it.
 options: {}
 version_added: 0.2.0
@@ -50,6 +50,10 @@ status:
       elements: dict
     away:
       description: The VMs that a drain moved, with C(name), C(id), C(host) and C(home).
+      type: list
+      elements: dict
+    owed:
+      description: The VMs that are owed C(berth_after_move), with C(name), C(id), C(host), C(action) and C(owner).
       type: list
       elements: dict
     unfinished:

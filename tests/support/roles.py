@@ -1,6 +1,7 @@
 """Runs a role's Python in this process. It stands in for Ansible, and for the task files of the role `common`."""
 
 import pickle
+import shlex
 from dataclasses import dataclass, field
 from pathlib import Path
 
@@ -45,6 +46,7 @@ class Player:
     def __init__(self, folder, connection, switch_ha=None):
         self.folder, self.connection, self.switch_ha = folder, connection, switch_ha
         self.hosts = {}
+        self.machines = {}  # of the lab, for the hosts that berth_upgrade logs in to
         self._hooks = {}
 
     def hooks(self, *names, **doing):
@@ -68,6 +70,9 @@ class Player:
             play.played.failure = refusal(str(error)).result
         except TaskFailedError as error:
             play.played.failure = error.result
+        if role == "rolling_maintenance" and play.agenda:
+            play.task(play.agenda.close)
+            play.played.facts["berth_rolling_result"] = play.report["result"]
         assert play.played.failure.get("error", {}).get("code") == fails, play.played.text
         return play.played
 
@@ -124,6 +129,23 @@ class _Play:
             self._hooks(stage)
         except TaskFailedError:
             self.played.facts["__berth_failed_hook"] = stage["ticket"]
+
+    def _packages(self, stage):
+        script, *arguments = shlex.split(stage["command"])
+        results = []
+        for target in stage["hosts"]:
+            machine, login = self.player.machines[target["delegate"]], {"__berth_target": target}
+            if (machine.root / "off").exists():
+                results.append({"__berth_login": login | {"unreachable": True, "msg": "No route to host"}})
+                continue
+            machine.write("script", Path(script).read_text())
+            done = machine.run(shlex.join(["sh", "/script", *arguments]), check=False)
+            results.append({"__berth_login": login | {"rc": 0, "stdout": "0"}, "stdout": done.stdout})
+        self.played.facts["__berth_packages"] = {"results": results}
+
+    def _reboot(self, stage):
+        self.player.machines[stage["delegate"]].run("/sbin/shutdown -r")
+        self.played.facts["__berth_reboot"] = {"rebooted": True}
 
     def _keep(self, stage):
         self.played.facts[stage["fact"]] = self.report["result"]

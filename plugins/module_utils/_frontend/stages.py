@@ -35,8 +35,12 @@ def _add(found: list[Stage], step: Step, vm: Vm | None) -> None:
     found[-1]["steps"].append(step.id)
     if vm:
         where = {"host": step.source or step.host, "to": step.target}
-        found[-1]["vms"].append({"name": vm.name, "id": vm.id, **where, "action": step.action, "mode": step.mode})
+        found[-1]["vms"].append({**_named(vm), **where, "action": step.action, "mode": step.mode})
+
+
+def _named(vm: Vm) -> dict[str, str]:
+    return {"name": vm.name, "id": vm.id, **({"hostname": vm.hostname} if vm.hostname else {})}
 
 
 def _replaced(old: Vm, target: str | None) -> dict[str, Any]:
-    return {"name": old.name, "id": old.id, "host": old.host, "to": target, "action": "replace", "mode": None}
+    return {**_named(old), "host": old.host, "to": target, "action": "replace", "mode": None}

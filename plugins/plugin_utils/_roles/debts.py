@@ -58,7 +58,7 @@ class Debts:
         hooks.find(run.settings, due[0]["site"], map(_host_of, due), there)
         stages: list[Stage] = []
         for one in due:
-            vm = {key: one[key] for key in (*_TOLD, "outcome")}
+            vm = {key: one[key] for key in (*_TOLD, "outcome", "running")}
             calls = hooks.calls(AFTER_MOVE, [(_host_of(one), vm)])
             if one not in there:  # its id may be another VM's by now
                 calls[0]["vm"]["inventory_name"] = None
@@ -79,7 +79,10 @@ class Debts:
     def owe(self, run: Run, vms: Sequence[Vm], unless_locked: bool = False) -> dict[str, str]:
         """Records that these VMs' hooks begin. With `unless_locked`, it may return their locks instead."""
         signed = {"owner": _owner(run), "controller": _controller()}
-        debts = [{key: value for key, value in {**vm, **signed}.items() if value is not None} for vm in vms]
+        debts = [
+            {key: value for key, value in {**vm, **signed}.items() if value is not None and key != "hostname"}
+            for vm in vms
+        ]
         asks_only = AFTER_MOVE not in self._hooks
         result = _call(run, asks_only, owe=debts, paid=self._paid, unless_locked=unless_locked)
         self._own, self._paid = dict(zip(result["tokens"], vms, strict=False)), []

@@ -6,6 +6,7 @@ from collections.abc import Sequence
 from functools import partial
 
 from ...module_utils._providers.common import clock
+from .._terminal.layout import one_line
 from .hooks import Hooks
 from .run import Result, Run, TaskFailedError, refusal
 from .stages import Stage, Step
@@ -18,7 +19,9 @@ def switching(run: Run, hooks: Hooks, hosts: Sequence[str], on: bool) -> list[St
     if not hosts:
         return []
     given = {
-        "nodes": [{"name": host, "delegate": hooks.names["ha_delegates"][host]} for host in hosts],
+        "nodes": [
+            {"name": host, "label": one_line(host), "delegate": hooks.names["ha_delegates"][host]} for host in hosts
+        ],
         "command": "enable" if on else "disable",
         "become": run.settings.flag("berth_ha_become"),
     }

@@ -6,8 +6,10 @@ import os
 import uuid
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
+from pathlib import Path
 from typing import Any
 
+from .._terminal.layout import one_line
 from .settings import Settings
 from .stages import Stage
 from .task_files import Tasks
@@ -22,15 +24,28 @@ AFTER_RESTORE = "berth_after_restore"
 MAINTENANCE_TASKS = "berth_maintenance_tasks"
 DONE_CHECK = "berth_done_check"
 
+# The hooks that come with Berth. Each is named like a playbook of the collection.
+_SHIPPED = {"berth.placement.kubectl_drain": BEFORE_MOVE, "berth.placement.kubectl_uncordon": AFTER_MOVE}
+_SHIPPED_FILES = Path(__file__).parents[3] / "roles" / "common" / "hooks"
+
 
 def _file(settings: Settings, hook: str) -> str | None:
+    if _SHIPPED.get(name := str(settings.get(hook))) == hook:
+        return str(_SHIPPED_FILES / f"{name.rpartition('.')[2]}.yml")
     path = os.path.expanduser(str(settings.get(hook)))  # noqa: PTH111  (pathlib's raises on an unknown user)
     return next((str(folder / path) for folder in settings.hook_folders() if (folder / path).is_file()), None)
 
 
 def missing_hooks(settings: Settings, hooks: Iterable[str]) -> Iterator[str]:
     for hook in hooks:
-        if settings.get(hook) and not _file(settings, hook):
+        if hook == BEFORE_MOVE and _SHIPPED.get(str(settings.get(hook))) == hook and not settings.get(AFTER_MOVE):
+            yield f"{AFTER_MOVE}: missing; without berth.placement.kubectl_uncordon the nodes would stay cordoned"
+        if not settings.get(hook) or _file(settings, hook):
+            continue
+        if str(settings.get(hook)).startswith("berth.placement."):
+            shipped = " and ".join(f"{name} for {variable}" for name, variable in _SHIPPED.items())
+            yield f"{hook}: Berth ships no such hook. It has {shipped}"
+        else:
             folders = ", then in ".join(map(str, settings.hook_folders()))
             yield f"{hook}: there is no file '{settings.get(hook)}'. A relative path is looked for in {folders}"
 
@@ -78,6 +93,7 @@ class Hooks:
                 "file": self.files[hook],
                 "host": self.names["hosts"].get(host, host),
                 "host_name": host,
+                "label": one_line(vm["name"] if vm else self.names["hosts"].get(host, host)),
                 "vm": {**vm, "inventory_name": self.names["vms"].get(vm["id"])} if vm else {},
             }
             for host, vm in subjects

@@ -142,3 +142,5 @@ def _left_behind(status: Mapping[str, Sequence[Mapping[str, Any]]], owner: str, 
         for vm in (vm for vm in status[section] if vm[key] in hosts):
             by_host[vm[key]].append(vm["name"])
         yield from (f"{words} {host}: {some(vms, _MOST_NAMED)}" for host, vms in by_host.items())
+    if owed := [vm["name"] for vm in status["owed"]]:
+        yield f"berth_after_move is owed for {some(owed, _MOST_NAMED)}"

@@ -88,4 +88,4 @@ def _read(login: Mapping[str, Any], result: Mapping[str, Any]) -> Packages:
 def cause_of(result: Mapping[str, Any]) -> str:
     """The last line of what a failed task has said."""
     texts = (str(result.get(key) or "").strip() for key in ("stderr", "stdout", "msg"))
-    return next(filter(None, texts), "it gave no reason").splitlines()[-1]
+    return next(filter(None, texts), "it gave no reason").splitlines()[-1].removeprefix("Task failed: ")

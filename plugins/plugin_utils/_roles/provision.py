@@ -6,6 +6,7 @@ import re
 from collections.abc import Mapping
 from typing import Any
 
+from .._terminal.layout import one_line
 from .inventory_names import new_vm_names
 from .policies import with_optional_overrides
 from .run import Result, Run, refusal
@@ -125,6 +126,7 @@ class Provision:
             run.report["new_hosts"] = [
                 {
                     "name": names[vm["id"]],
+                    "label": one_line(names[vm["id"]]),
                     "groups": groups_of(vm, run.settings.get("berth_group")),
                     "id": vm["id"],
                     "host": vm["host"],

@@ -12,6 +12,7 @@ from typing import Protocol
 
 from ...module_utils._engine.formats.plans import read_plan
 from ...module_utils._providers.common import clock
+from .._terminal.layout import one_line
 from .debts import Debts, hook_failure
 from .hooks import AFTER_MOVE, BEFORE_MOVE, Hooks, Vm, has_failed
 from .run import Result, Run, TaskFailedError, refusal
@@ -75,7 +76,7 @@ class Turns:
         self._current = stage = self._pick(run)
         self._report_calls(run, BEFORE_MOVE, stage["vms"] if stage else ())
         if (own := self._role.title(stage) if stage else "Pass, as no VM can go") != title:
-            run.report["next_title"] = own
+            run.report["next_title"] = one_line(own)
 
     def _take(self, before: str, run: Run) -> None:
         if (stage := self._current) is None:

@@ -10,5 +10,5 @@
   loop: "{{ __berth_run.new_hosts }}"
   loop_control:
     loop_var: __berth_vm
-    label: "{{ __berth_vm.name }}"
+    label: "{{ __berth_vm.label }}"
   changed_when: false

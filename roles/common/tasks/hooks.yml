@@ -10,7 +10,7 @@
       loop: "{{ __berth_now.calls if 'calls' in __berth_now else __berth_run.calls }}"
       loop_control:
         loop_var: __berth_call
-        label: "{{ __berth_call.vm.name | default(__berth_call.host) }}"
+        label: "{{ __berth_call.label }}"
       vars:
         berth_vm: "{{ __berth_call.vm }}"
         berth_host: "{{ __berth_call.host }}"

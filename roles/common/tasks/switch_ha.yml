@@ -5,7 +5,7 @@
   loop: "{{ __berth_now.nodes }}"
   loop_control:
     loop_var: __berth_node
-    label: "{{ __berth_node.name }}"
+    label: "{{ __berth_node.label }}"
   delegate_to: "{{ __berth_node.delegate }}"
   become: "{{ __berth_now.become }}"
   changed_when: true

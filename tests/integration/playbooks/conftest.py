@@ -16,6 +16,7 @@ import lab.aws
 import lab.maas
 import lab.proxmox
 from lab.maas.sites import empty_site
+from lab.machines.machine import CONNECTION_PLUGINS, Machine
 from lab.proxmox.sites import ceph_site
 
 LAB_PROGRAMS = Path(lab.proxmox.__file__).with_name("bin")
@@ -64,6 +65,17 @@ class Project:
         """Inventory hosts that are really this machine."""
         local = {"ansible_connection": "local", "ansible_python_interpreter": python}
         self.write("inventory/hosts.yml", {"all": {"hosts": {name: dict(local) for name in names}}})
+
+    def add_machines(self, *names):
+        """Hosts with real apt. Their variables hold for the project's inventory, and for one in its folder."""
+        machines = {name: Machine(self.folder / "machines" / name, node=name) for name in names}
+        self.write("inventory/hosts.yml", {"all": {"hosts": dict.fromkeys(names)}})
+        for name, machine in machines.items():
+            for folder in ("inventory/host_vars", "host_vars"):
+                self.write(f"{folder}/{name}.yml", machine.inventory_variables)
+        # Should a host ever lack those variables, Ansible must still reach neither this machine nor any other.
+        self.environment |= {"ANSIBLE_CONNECTION_PLUGINS": str(CONNECTION_PLUGINS), "ANSIBLE_TRANSPORT": "lab_machine"}
+        return machines
 
     def hooks(self, *names):
         """The variables for hooks that only say that they ran. `hook_calls` reads that back."""

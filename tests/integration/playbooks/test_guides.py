@@ -9,8 +9,9 @@ import subprocess
 from pathlib import Path
 
 import pytest
-import yaml
 from integration.maas.helpers import add_made
+
+from lab.machines.machine import lacking
 
 pytestmark = [pytest.mark.playbook, pytest.mark.release]
 
@@ -20,7 +21,7 @@ GUIDES = Path(__file__).parents[3] / "docs" / "guides"
 LOGINS = {"proxmox": ("PROXMOX_URL", "PROXMOX_TOKEN"), "maas": ("MAAS_API_URL", "MAAS_API_KEY")}
 
 
-def follow(project, page, stand_ins=None, section=None, site=None):
+def follow(project, page, section=None, site=None):
     provider, url, token = (project.connection[key] for key in ("provider", "api_url", "api_token"))
     login = dict(zip(LOGINS[provider], (url, token), strict=True))
     environment = project.environment | login | {"BERTH_PROVIDER": provider}
@@ -31,7 +32,7 @@ def follow(project, page, stand_ins=None, section=None, site=None):
     for kind, block in re.findall(r"```(\w+)\n(.*?)```", text, re.DOTALL):
         if kind == "yaml":
             name = block.partition("\n")[0].removeprefix("# ")
-            (project.folder / name).write_text((stand_ins or {}).get(name, block))
+            (project.folder / name).write_text(block)
         elif kind == "sh":
             output = run(block, project.folder, environment)
         elif kind == "console":
@@ -149,12 +150,14 @@ def test_output(project, site):
     assert site.guest("app-1").node == "pve2"
 
 
+@pytest.mark.skipif(bool(lacking()), reason=str(lacking()))
 def test_patch_a_cluster(project, site):
-    """The page's own tasks would upgrade and reboot this machine."""
-    before = places(site)
-    note = [{"shell": "echo {{ berth_host }} >> {{ lookup('env', 'PWD') }}/patched", "delegate_to": "localhost"}]
+    before, machines = places(site), project.add_machines(*site.nodes)
+    machines["pve1"].publish_kernel("6.8.12-10-pve")
+    machines["pve2"].publish("tool", "2")
     project.write("group_vars/all.yml", {"berth_stable_for": 0})
 
-    follow(project, "patch-a-cluster.md", {"patch.yml": yaml.safe_dump(note)})
+    follow(project, "patch-a-cluster.md")
 
-    assert (sorted((project.folder / "patched").read_text().split()), places(site)) == (sorted(site.nodes), before)
+    assert ([machine.reboots for machine in machines.values()], places(site)) == ([1, 0, 0], before)
+    assert (machines["pve1"].kernel, machines["pve2"].version_of("tool")) == ("6.8.12-10-pve", "2 installed")

@@ -266,8 +266,12 @@ class Cluster(State):
             self.samples.totals_outdated = True
 
     def remove_node(self, node: str) -> None:
-        """As `pvecm delnode`, for a node that has no guests left."""
+        """As `pvecm delnode`, for a node that has no guests left. Its Ceph daemons are destroyed first."""
         with self.lock:
+            if ceph := self.ceph:
+                ceph.osds = {id: host for id, host in ceph.osds.items() if host != node}
+                for hosts in (ceph.nodes, ceph.monitors, ceph.managers, ceph.metadata_servers):
+                    hosts[:] = [host for host in hosts if host != node]
             del self.nodes[node]
 
     def set_online(self, node: str, online: bool, long_ago: bool = False) -> None:

@@ -25,6 +25,7 @@ SECTIONS = (
     Section("noout", "Ceph", hosts.noout),
     Section("stopped", "VMs that a drain stopped", vms.stopped),
     Section("away", "VMs away from home", vms.away),
+    Section("owed", "Hooks that are owed", vms.owed),
     Section("unfinished", "Work that is under way, or was cut short", vms.unfinished),
     Section("leftovers", "Leftovers", leftovers),
     Section("billed", "Empty hosts that are billed", hosts.empty_and_billed),

@@ -1,4 +1,4 @@
-"""The VMs that wait for something: a restore, or the end of the work on them."""
+"""The VMs that wait for something: a restore, a hook, or the end of the work on them."""
 
 from __future__ import annotations
 
@@ -6,6 +6,7 @@ from collections.abc import Iterator
 
 from ..._engine.model import Vm
 from ..._execution.lease import latest
+from ..._execution.owed import debts_in
 from .items import Item, Site
 
 
@@ -23,6 +24,12 @@ def stopped(site: Site) -> Iterator[Item]:
     for vm in site.fleet.vms.values():
         if (host := vm.marks.stopped_for) and not vm.running:
             yield Item(f"{vm.name} is stopped until {host} is restored", {**_facts(vm), "stopped_for": host})
+
+
+def owed(site: Site) -> Iterator[Item]:
+    for debt in sorted(debts_in(site.provider.records().list()).values(), key=lambda debt: (debt.name, debt.since)):
+        facts = {key: getattr(debt, key) for key in ("name", "id", "host", "action", "owner")}
+        yield Item(f"{debt.name} is owed berth_after_move, for its {debt.action} on {debt.host}", facts)
 
 
 def unfinished(site: Site) -> Iterator[Item]:
