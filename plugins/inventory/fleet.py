@@ -32,7 +32,7 @@ options:
       - Also read each VM for which the bulk listings have no address.
       - On Proxmox this finds static addresses, and costs up to two requests for each guest.
     type: bool
-    default: true
+    default: false
   host_prefix:
     description:
       - Goes before the name of every host and VM, to keep several sites apart in one inventory.

@@ -259,7 +259,10 @@ class _Stage:
             staged = self.disks(vm.staging.disks, vm.staging.host)
             self.borrowed[step.id] = {key: size for key, size in staged.items() if not key[1].shared}
             self.take(self.borrowed[step.id], step)
-        self.take(self.compute(vm, host.name) | self.disks(vm.disks, host.name, vm.host), step)
+        taken = self.compute(vm, host.name)
+        if host.name == vm.marks.home and vm.running and vm.memory_used and self.is_measured(host.name):
+            taken["memory", host.name] += min(vm.memory_used - vm.memory, 0)  # as it did before it left
+        self.take(taken | self.disks(vm.disks, host.name, vm.host), step)
         self.vms[vm.id] = vm if vm.host else replace(vm, host=host.name, running=False)
         self.present.add((vm.id, host.name))
 

@@ -31,6 +31,7 @@ class Saved:
     plan: Plan
     replan: bool = False
     only_steps: Collection[int] | None = None
+    narrow: bool = False  # the site was read for `only_steps` alone, so no other step can be judged
 
 
 @dataclass(frozen=True)
@@ -68,7 +69,7 @@ def decide(fleet: Fleet, policy: Policy, goal: Goal, saved: Saved | None = None)
 
 
 def _follow(saved: Saved, recovery: Draft, fresh: Draft) -> Decision:
-    draft, done = reconcile(saved.plan, fresh)
+    draft, done = reconcile(saved.plan, fresh, saved.only_steps if saved.narrow else None)
     draft = with_copies(draft, done)
     if draft.policy.keep_failover and not draft.draining:
         _require_failover(draft, [step for step in draft.steps if step.id not in done])

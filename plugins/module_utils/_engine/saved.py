@@ -17,11 +17,11 @@ from .steps import AddHost, AwaitHost, CreateVm, DeleteVm, MoveVm, StartVm, Step
 from .verifier import faults
 
 
-def reconcile(saved: Plan, fresh: Draft) -> tuple[Draft, frozenset[int]]:
+def reconcile(saved: Plan, fresh: Draft, only: Collection[int] | None = None) -> tuple[Draft, frozenset[int]]:
     """The fresh draft with the saved plan's steps, and the ids of those that are done.
 
     The fresh draft says what the task's options ask for. A saved step that it has no use for is a conflict,
-    and so is work that the saved plan leaves out.
+    and so is work that the saved plan leaves out. With `only`, just those steps are judged.
     """
     if saved.site != fresh.fleet.site:
         raise stale([f"it was made for site {saved.site}, and this is {fresh.fleet.site}"])
@@ -29,10 +29,16 @@ def reconcile(saved: Plan, fresh: Draft) -> tuple[Draft, frozenset[int]]:
     now = _Now(saved, fresh)
     saved = replace(saved, steps=tuple(map(now.carried_on, saved.steps)))
     done = frozenset(step.id for step in saved.steps if step.is_done(now))
-    pending = [step for step in saved.steps if step.id not in done]
+    passed_over = done.union(step.id for step in saved.steps if only is not None and step.id not in only)
+    pending = [step for step in saved.steps if step.id not in passed_over]
     conflicts = [
         f"step {step.id} ({step.describe()}): {now.state_of(step)}" for step in pending if not step.is_wanted(now)
     ]
+    if only is not None:
+        if conflicts := conflicts or faults(fresh, saved.steps, passed_over):
+            raise stale(conflicts)
+        blockers = [one for one in fresh.blockers if one.vm is None] + [one for one in saved.blockers if one.vm]
+        return replace(fresh, steps=saved.steps, blockers=tuple(blockers), warnings=()), done
     covered = {step.subject for step in pending}
     conflicts += [f"it lacks a step that is now needed ({s.describe()})" for s in _left_out(saved, pending, fresh)]
     if conflicts := conflicts or faults(fresh, saved.steps, done):

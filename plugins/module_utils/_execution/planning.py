@@ -11,12 +11,14 @@ from .._engine.formats.fields import Faults
 from .._engine.goals.hosts.host_steps import advice
 from .._engine.model import NO_NAMES, Fleet
 from .._engine.model.policy import Policy
+from .._engine.plan.effects import fleet_after
 from .._engine.plan.idle_hosts import idle_hosts
 from .._engine.steps import Step
 from .._providers.common.failures import ReadOnly
 from .._providers.interface import CanAddHosts, Provider
 from .journal import Journal
 from .lease import latest
+from .one_stage import decide_stage, stage_of
 from .purchases import Purchases
 from .survey import Survey, survey, survey_for
 from .task import Task, refusal
@@ -39,6 +41,8 @@ class Planning:
         self._purchases = purchases
         self._scope = task.goal.scope
         self._vetted = False
+        self._stage = stage_of(task, policy)
+        self._of_stage: tuple[Survey, Decision] | None = None
         if task.saved:
             self.look_for_vms_of(task.saved.plan.steps)
 
@@ -54,6 +58,9 @@ class Planning:
 
     def final_fleet(self) -> Fleet:
         """The fleet for a run's result, without what only placing needs."""
+        if self._of_stage:
+            decision = self._of_stage[1]
+            return fleet_after(decision.draft, decision.to_run)
         scope = replace(self._scope, placing=False, specs=())
         return survey(self._provider, self._policy, scope, self._task.goal.to_inspect).fleet
 
@@ -76,6 +83,11 @@ class Planning:
             return decision
 
     def survey(self) -> Survey:
+        """Only a run's first read may be of one stage alone."""
+        steps, self._stage = self._stage, ()
+        self._of_stage = decide_stage(self._provider, self._policy, self._task, self._scope, steps) if steps else None
+        if self._of_stage:
+            return self._of_stage[0]
         found = survey_for(self._provider, self._policy, self._task.goal, self._scope, self.patient)
         if not self._vetted:
             self._task.vet(found.fleet)
@@ -83,6 +95,9 @@ class Planning:
         return found
 
     def decide(self, found: Survey) -> Decision:
+        if self._of_stage:
+            self._journal.decision = self._of_stage[1]
+            return self._of_stage[1]
         self._journal.decision = None
         decision = decide(self._purchases.informed(found.fleet), self._policy, self._task.goal, self._task.saved)
         if self._purchases.gives_up_on_something(decision):
@@ -110,6 +125,8 @@ class Planning:
 
     def nothing_to_do(self) -> Decision | None:
         """A first look, without the lease. It ends a run that has no work, or that could never succeed."""
+        if self._stage:  # it is run for its work, and the look would cost as much
+            return None
         records = self._provider.records()
         lease_before = latest(records)
         found = self.survey()

@@ -12,6 +12,7 @@ from ...module_utils._engine.formats import fields
 from ...module_utils._providers.common import clock
 from .._terminal.layout import site_line
 from . import outcomes
+from .debts import Debts
 from .drain import Drain
 from .hooks import AFTER_MOVE, AFTER_RESTORE, BEFORE_DRAIN, BEFORE_MOVE, DONE_CHECK, MAINTENANCE_TASKS, Hooks
 from .moves import Mover, names
@@ -51,7 +52,7 @@ def start(run: Run) -> list[Stage]:
     progress = Outcomes(survey.candidates, survey.left_offline)
     upgrade = Upgrade(settings, fleet, survey.candidates, progress) if settings.flag(UPGRADE) else None
     rolling = Rolling(survey, Work(hooks, upgrade, progress), site_line(fleet), has_ceph="storage_cluster" in fleet)
-    first = rolling.look(run) if run.dry_run else rolling.resume(run)
+    first = rolling.foretell(run) if run.dry_run else rolling.resume(run)
     return [*first, Step("Split the hosts into waves", rolling.plan_waves), Closing(rolling.close)]
 
 
@@ -122,6 +123,16 @@ class Rolling:
     def _unfinished(self) -> list[str]:
         return [host for host in self._survey.resumed if host not in self._done]
 
+    @property
+    def _half_restored(self) -> list[str]:
+        return [host for host in self._survey.half_restored if host in self._survey.candidates]
+
+    def foretell(self, run: Run) -> list[Stage]:
+        Debts(self._hooks).read(run, self._survey.candidates)
+        hosts = self._half_restored
+        run.foretell((f"{host} is half restored, and is finished first" for host in hosts), hosts)
+        return self.look(run)
+
     def resume(self, run: Run) -> list[Stage]:
         survey = self._survey
         # A host may still be rebooting, and the hooks will want to reach it. Or it is off, and the hooks start it.
@@ -129,16 +140,38 @@ class Rolling:
             wait = min(run.settings.number("berth_resume_wait"), run.settings.number("berth_wait_timeout"))
             run.show(["Giving the hosts that were left drained time to come up"])
             _health(run, _timed_out, hosts=survey.resumed, check_ceph=False, wait_timeout=wait)
+        stages: list[Stage] = []
+        if self._half_restored:
+            stages.append(Step("Finish the hosts that are half restored", self._finish_restores, plans=True))
+        owes = Debts(self._hooks).read(run, survey.candidates)
+        paying = [Step("Find the hooks that are still owed", self._pay, plans=True)] if owes else []
         if DONE_CHECK not in self._hooks and not self._work.upgrade:
             if not self._unfinished:
                 _clear_noout(run)
-            return []
-        stages = self.look(run)
+            return stages + paying
+        stages += self.look(run)
         for host in survey.candidates if DONE_CHECK in self._hooks else ():
             stages.append(Tasks("Forget the answer for the last host", "forget_done"))
             stages += self._hooks.for_hosts(DONE_CHECK, [host])
             stages.append(Step(f"Note whether {host} is done", partial(self._note_answer, host)))
-        return [*stages, Step("Restore the hosts that are done", self._restore_done, plans=True)]
+        return [*stages, Step("Restore the hosts that are done", self._restore_done, plans=True), *paying]
+
+    def _finish_restores(self, run: Run) -> list[Stage]:
+        """They were healthy when their cordons were lifted, so their VMs wait for no check."""
+        hosts = self._half_restored
+        self._work.progress.enter(hosts, outcomes.RESTORE)
+        return [*Restore(run.settings, hosts).start(run), Step("Note that they are restored", self._note_restored)]
+
+    def _note_restored(self, run: Run) -> None:
+        self._work.progress.enter(self._half_restored, outcomes.NOT_BEGUN)
+
+    def _pay(self, run: Run) -> list[Stage]:
+        """The hooks of a wave that is taken up again may fail here, since its drain runs them once more."""
+        self._work.progress.enter(self._done, outcomes.DONE, only_from=outcomes.RESTORE)
+        debts = Debts(self._hooks)
+        debts.read(run, self._survey.candidates)
+        stages = debts.paying(run, debts.owed_for(self._unfinished))
+        return [*stages, Step("Stop if a hook has failed", debts.raise_failures)] if stages else []
 
     def _note_answer(self, host: str, run: Run) -> None:
         if str(run.settings.get("berth_host_done")).strip().lower() in _YES:
@@ -146,7 +179,7 @@ class Rolling:
 
     def _restore_done(self, run: Run) -> list[Stage]:
         self._skip_the_done()
-        finished = [host for host in self._done if host in self._survey.resumed + self._survey.half_restored]
+        finished = [host for host in self._done if host in self._survey.resumed]
         if finished:
             self._work.progress.enter(finished, outcomes.HEALTH)
             _await_return(run, finished, excused=self._unfinished)

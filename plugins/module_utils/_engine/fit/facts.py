@@ -64,7 +64,9 @@ def _rivals(question: Question, vm: Vm, allow: Names) -> Hashable:
 
 def _compute(question: Question, vm: Vm, allow: Names) -> Hashable:
     held = vm.held
-    return vm.instance_type, held.cpu, held.memory, bool(vm.running or vm.marks.stopped_for or vm.unfinished)
+    measured = vm.marks.home and question.ledger.policy.memory_basis == "used"
+    at_home = (vm.marks.home, vm.host, vm.running, vm.memory, vm.memory_used) if measured else None
+    return vm.instance_type, held.cpu, held.memory, bool(vm.running or vm.marks.stopped_for or vm.unfinished), at_home
 
 
 EXISTS = Derived(("host",), lambda _, vm, allow: bool(vm.host))
@@ -96,7 +98,18 @@ GROUPS_TO_JOIN = Derived(("host", "rules.affinity"), lambda _, vm, allow: NO_NAM
 
 # What settles the cpu, memory and slots that a VM takes on any host.
 COMPUTE = Derived(
-    ("instance_type", "cpu", "memory", "reserved", "running", "marks.stopped_for", "unfinished"), _compute
+    (
+        "instance_type",
+        "cpu",
+        "memory",
+        "reserved",
+        "running",
+        "marks.stopped_for",
+        "unfinished",
+        "marks.home",
+        "memory_used",
+    ),
+    _compute,
 )
 DISKS = Derived(("disks",), lambda _, vm, allow: tuple(vm.disks.items()))
 # Where its disks are already, and where a new VM's pass through.

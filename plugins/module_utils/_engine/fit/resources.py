@@ -41,6 +41,10 @@ def room(fleet: Fleet, policy: Policy) -> Amounts:
 def claim(fleet: Fleet, policy: Policy, vm: Vm, host: Host) -> Amounts:
     """What a VM takes by arriving on a host. A disk that both hosts reach, or both hold, takes nothing."""
     amounts = capacity_of(host).claim(policy, vm, host)
+    # It ran there with what it uses. Counted in full, it could not return to a host that relies on that.
+    returns = host.name == vm.marks.home != vm.host and vm.running and vm.memory_used
+    if returns and policy.measures(host) and ("memory", host.name) in amounts:
+        amounts["memory", host.name] -= max(vm.memory - (vm.memory_used or 0), 0)
     if host.name in vm.mobility.replicas:
         return amounts
     for name, size in vm.disks.items():

@@ -51,6 +51,8 @@ class Scope:
     gentle: bool = False  # no VM will be stopped, moved or deleted
     resizing: bool = False  # how its VMs can be resized must be known
     storage_cluster: bool = False  # what the hosts' own storage can lose must be known
+    forecast: bool = False  # no plan will be run from this read, so a rare obstacle may go unseen
+    only_hosts: Names = NO_NAMES  # if any, no VM will arrive on another, and others' figures may be seconds old
     untied: bool = False  # no rule will be judged
     policy: Policy = field(default_factory=Policy)
 

@@ -8,7 +8,7 @@ from ..._engine.errors import BerthError
 from ..._engine.formats import fields
 from ..._engine.goals.drain.goal import Drain
 from ..._engine.goals.scope import Scope
-from ..._engine.model import Cordon, Fleet, Names, Vm
+from ..._engine.model import NO_NAMES, Cordon, Fleet, Names, Vm
 from ..._engine.wave_effects import wave_effects
 from ..._engine.waves import plan_waves
 from ..._execution.survey import survey
@@ -23,11 +23,7 @@ def split_into_waves(call: Call) -> None:
     max_hosts, owner = fields.integer(1)(options["max_hosts"], "max_hosts"), fields.name(options["owner"], "owner")
     named = fields.names(call.listed("hosts"), "hosts")
 
-    def to_inspect(fleet: Fleet) -> list[Vm]:
-        """Every host but the wave's may have to take VMs, or to give some up."""
-        return [vm for vm in fleet.vms.values() if fleet.hosts[vm.host].online]
-
-    fleet = survey(call.provider, policy, Scope(everything=True, storage_cluster=True), to_inspect).fleet
+    fleet = _read(call, named, owner)
     specs = call.requests()
     check_names(call, fleet, [spec for spec in specs if fleet.named(spec.name)])
     hosts = named or _usable_hosts(fleet, owner, call.warnings)
@@ -37,6 +33,9 @@ def split_into_waves(call: Call) -> None:
     offers = tuple(offer for offer in call.offers if offer.hardware or call.provider.traits.plans_only)
     fleet = replace(fleet, offers=offers)
     found = plan_waves(fleet, policy, drain, max_hosts)
+    if named and drain.make_room and any(one.vm for one in found.blockers):  # other hosts' VMs may have to give way
+        fleet = replace(_read(call, NO_NAMES, owner), offers=offers)
+        found = plan_waves(fleet, policy, drain, max_hosts)
     call.result |= {
         "waves": found.waves,
         "resumed": found.resumed,
@@ -55,6 +54,17 @@ def split_into_waves(call: Call) -> None:
     else:
         lines = shortened(lines)
     call.result["summary"] = "\n".join(lines) or "There are no hosts to maintain."
+
+
+def _read(call: Call, named: Names, owner: str) -> Fleet:
+    """The site, with the VMs of these hosts inspected, or else all. A backup will have ended by a host's turn."""
+
+    def to_inspect(fleet: Fleet) -> list[Vm]:
+        hosts = named.union(name for name, host in fleet.hosts.items() if not named or host.cordon_of(owner))
+        return [vm for vm in fleet.vms.values() if {vm.host, vm.marks.home} & hosts and fleet.hosts[vm.host].online]
+
+    scope = Scope(everything=True, storage_cluster=True, forecast=True)
+    return survey(call.provider, call.policy, scope, to_inspect, waits_for=lambda _: True).fleet
 
 
 def _usable_hosts(fleet: Fleet, owner: str, warnings: list[str]) -> Names:

@@ -78,10 +78,9 @@ class ProxmoxProvider:
 
     def read(self, scope: Scope, claims: Sequence[Claim]) -> Fleet:
         self._privileges.require_pools(filter(None, (one.match.resource_pool for one in scope.policy.vm_overrides)))
-        live_memory = scope.policy.memory_basis == "used"
-        self._listing = read_listing(self._api, self._major, self._privileges.sees_bridges, live_memory, self.warnings)
+        self._listing = read_listing(self._api, self._major, self._privileges.sees_bridges, scope, self.warnings)
         self._listed_guests = list(self._listing.guests.values())
-        self._facts = Facts(self._api, self._listing, self._privileges)
+        self._facts = Facts(self._api, self._listing, self._privileges, scope.forecast)
         fleet = to_fleet(self._listing, self._own_memory.of(self._listing), scope.policy, self.warnings)
         if scope.storage_cluster:
             return replace(fleet, storage_cluster=read_layout(self._api, self._privileges))

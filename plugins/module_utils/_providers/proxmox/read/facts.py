@@ -38,7 +38,8 @@ class Devices:
 
 
 class Facts:
-    def __init__(self, api: Api, listing: Listing, privileges: Privileges) -> None:
+    def __init__(self, api: Api, listing: Listing, privileges: Privileges, forecast: bool = False) -> None:
+        self.forecast = forecast  # as in `Scope`
         self.api = api
         self.listing = listing
         self.privileges = privileges
@@ -58,7 +59,7 @@ class Facts:
 
     @property
     def online(self) -> list[str]:
-        return [name for name, node in self.listing.nodes.items() if node.online]
+        return [name for name, node in self.listing.nodes.items() if node.online and node.asked]
 
     def settings(self, guest: Guest) -> Json:
         """Its configuration as it is in force."""

@@ -13,7 +13,7 @@ from .. import config
 from ..client import in_parallel
 from ..marks import stamp, stored_in
 from ..replies import Refused
-from . import translate
+from . import ha, translate
 from .facts import Facts
 from .layouts import Layouts
 from .listing import Guest
@@ -63,7 +63,7 @@ class Inspector:
         if stored_in(guest.tags, guest.vmid).stamp not in (None, stamp(uid)):
             self._warnings.append(f"guest {vm.id} carries marks that were written for an earlier guest with its id")
             vm = translate.unmarked(self._listing, guest)
-        case = Case(self._facts, guest, vm, {} if vm.mobility.busy else self._precondition(guest))
+        case = Case(self._facts, guest, vm, {} if vm.mobility.busy else self._precondition(guest, settings))
         boot, startup = config.boot_disk(settings), config.properties(settings.get("startup"), "order")
         return replace(
             vm,
@@ -84,12 +84,23 @@ class Inspector:
         passes = guest.lock in PASSING and not (guest.migrating or stored_in(guest.tags, guest.vmid).problem)
         return replace(vm.mobility, replicas=case.replicas, once_free=case.mobility() if passes else None)
 
-    def _precondition(self, guest: Guest) -> Json:
+    def _precondition(self, guest: Guest, settings: Json) -> Json:
         # A container's, on version 9 alone, covers only the HA rules that are already known.
         if guest.kind != "qemu" or not self._listing.quorate:
             return {}
+        if self._facts.forecast and self._is_plain(guest, settings):
+            return {}
         allowed = self._facts.privileges.has(f"/vms/{guest.vmid}", "VM.Migrate")
         return self._api.get(guest.path("migrate")) if allowed else {}
+
+    def _is_plain(self, guest: Guest, settings: Json) -> bool:
+        """Whether the precondition could add only a local volume that nothing but an unlinked snapshot names."""
+        shared = self._listing.nodes[guest.node].shared_storages
+        local = any(disk.storage not in shared and not disk.cloud_init for disk in config.disks(settings))
+        rules = self._listing.ha.get(guest.vmid, ha.Resource())
+        return not (
+            local or "parent" in settings or config.mappings(settings) or rules.preferred or rules.rules.given()
+        )
 
 
 def _whole(written: str | None) -> int | None:

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from dataclasses import dataclass, field, replace
 
+from ...._engine.goals.scope import Scope
 from ...._engine.model import Names, Witness
 from ...common.failures import Unreachable
 from ...interface import Json
@@ -73,6 +74,7 @@ class Guest:
 class Node:
     name: str
     online: bool = False
+    asked: bool = True  # otherwise its storages and bridges are not known
     cpus: int = 0
     memory: int = 0
     memory_used: int | None = None
@@ -112,7 +114,8 @@ class Listing:
         return value if isinstance(value, dict) else properties(value)
 
 
-def read_listing(api: Api, major: int, with_bridges: bool, live_memory: bool, warnings: list[str]) -> Listing:
+def read_listing(api: Api, major: int, with_bridges: bool, scope: Scope, warnings: list[str]) -> Listing:
+    live_memory = scope.policy.memory_basis == "used"
     api.choose_again()
     status, resources, pools, options = in_parallel(
         api.get, ("/cluster/status", "/cluster/resources", "/pools", "/cluster/options")
@@ -125,6 +128,8 @@ def read_listing(api: Api, major: int, with_bridges: bool, live_memory: bool, wa
         row = rows.get(name, {})
         if not is_on(members[name].get("online")) or row.get("status") == "offline":
             found = _offline_node(name, row)
+        elif scope.only_hosts and name not in scope.only_hosts:
+            found = _unasked_node(name, row, resources)
         else:
             found = _read_node(api, name, row, with_bridges, live_memory, warnings)
         return replace(found, arch=row.get("host-arch", found.arch), zfs_size=_zfs_size(resources, name))
@@ -159,6 +164,12 @@ def _zfs_size(resources: list[Json], node: str) -> int | None:
 
 def _offline_node(name: str, row: Json) -> Node:
     return Node(name, cpus=int(row.get("maxcpu", 0)), memory=int(row.get("maxmem", 0)) // MIB)
+
+
+def _unasked_node(name: str, row: Json, resources: list[Json]) -> Node:
+    """A node that is up, as the cluster's own listing has it."""
+    guests = {str(one["vmid"]): one for one in resources if one["type"] in ("qemu", "lxc") and one["node"] == name}
+    return replace(_offline_node(name, row), online=True, asked=False, guests=guests)
 
 
 def _read_node(api: Api, name: str, row: Json, with_bridges: bool, live_memory: bool, warnings: list[str]) -> Node:
