@@ -33,8 +33,10 @@ class FailoverWatch:
     """
 
     def __init__(self, fleet: Fleet, policy: Policy) -> None:
-        today = replace(fleet, hosts={name: host for name, host in fleet.hosts.items() if not host.planned})
-        self._ledger = Ledger(today, policy)
+        used = {vm.host for vm in fleet.vms.values()}
+        # A planned host that no VM goes to is never added, and so can absorb no loss.
+        hosts = {name: host for name, host in fleet.hosts.items() if not host.planned or name in used}
+        self._ledger = Ledger(replace(fleet, hosts=hosts), policy)
         self._lost = lost_anyway(self._ledger)
         self._at_risk = {fleet.vms[id].host for id in self._lost}
         self._vms = dict(fleet.vms)
