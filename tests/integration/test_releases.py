@@ -51,7 +51,7 @@ def test_a_site_is_read_whole_and_its_task_ends_as_it_did(path, clock):
 
 
 @each("*/*/create-intent.yml")
-def test_a_lease_that_it_holds_keeps_this_release_out(path):
+def test_a_lease_that_it_holds_keeps_this_release_out(path, clock):
     sample = load(path)
     with LABS[path.parent.name]() as lab:
         lab.plant(sample["site"])

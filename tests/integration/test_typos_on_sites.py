@@ -8,6 +8,8 @@ from lab import proxmox as proxmox_lab
 from lab.proxmox.sites import empty_site
 from support.modules import Site, entry, moves
 
+pytestmark = pytest.mark.usefixtures("clock", "no_proxy")
+
 WEB = {"name": "web", "cpu": 2, "memory": "4GiB", "image": "noble"}
 
 

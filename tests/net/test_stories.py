@@ -17,7 +17,7 @@ ACTIONS = {
     "maas": EVERYWHERE | {"stop", "start"},
     "aws": EVERYWHERE | {"move", "resize", "add_host", "update_host", "release_host"},
 }
-# A holder renews its lease by the clock, so a slow machine sends more of these.
+# A holder renews its lease by the clock, so these show only how long a run has waited.
 RENEWAL = re.compile(r'lease-.*"beat\\?": [1-9].*"released\\?": false')
 VARYING = {
     r"127\.0\.0\.1:\d+": "<lab>",
@@ -30,7 +30,7 @@ VARYING = {
 
 
 @pytest.fixture
-def steady(monkeypatch):
+def steady(monkeypatch, clock):
     """Takes out what differs from run to run. Tokens are numbered, so it still shows which are the same."""
     drawn, numbers, draw = set(), {}, secrets.token_hex
 

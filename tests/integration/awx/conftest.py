@@ -59,7 +59,8 @@ def awx(office):
 
 @pytest.fixture
 def launch(awx, office, tmp_path):
-    image = clean_environment(tmp_path) | {
+    """The jobs share Ansible's home, since the bytecode of an installed collection is kept there."""
+    image = clean_environment(office) | {
         "ANSIBLE_COLLECTIONS_PATH": str(office / "image"),
         "ANSIBLE_COLLECTIONS_SCAN_SYS_PATH": "false",
     }

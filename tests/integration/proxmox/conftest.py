@@ -40,5 +40,5 @@ def site(cluster, serve):
 
 
 @pytest.fixture(autouse=True)
-def _no_proxy(monkeypatch):
-    monkeypatch.setenv("no_proxy", "*")
+def _no_waiting(clock, no_proxy):
+    """Every test here goes by the clock that skips."""

@@ -14,7 +14,7 @@ def site():
 
 
 @pytest.fixture
-def player(site, tmp_path, clock):
+def player(site, tmp_path, clock, no_proxy):
     with lab.proxmox.Server(site) as server:
         connection = {"provider": "proxmox", "api_url": server.url, "api_token": site.token}
         yield Player(tmp_path, connection, site.set_maintenance)
@@ -26,6 +26,6 @@ def aws():
 
 
 @pytest.fixture
-def aws_player(aws, tmp_path, clock):
+def aws_player(aws, tmp_path, clock, no_proxy):
     with lab.aws.Server(aws) as server:
         yield Player(tmp_path, {"provider": "aws", **aws.connection(server.url)})
