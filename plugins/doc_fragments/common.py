@@ -9,15 +9,18 @@ options:
   provider:
     description:
       - What runs the site. Falls back to E(BERTH_PROVIDER).
+      - V(lxd) and V(incus) are two names for one provider, which serves both.
       - V(file) reads O(fleet_file) and only plans, so a module that would change something needs check mode.
     type: str
     required: true
-    choices: [proxmox, maas, aws, file]
+    choices: [proxmox, maas, lxd, incus, aws, file]
   api_url:
     description:
       - For Proxmox, one or more nodes of the cluster, each a host name or a URL. The first that answers is used.
       - The scheme is C(https) and the port O(api_port) unless they are given. Falls back to E(PROXMOX_URL).
       - For MAAS, one URL such as C(http://maas.example.com:5240/MAAS). Falls back to E(MAAS_API_URL) and E(MAAS_HOST).
+      - For LXD, one or more members such as C(https://lxd1.example.com:8443), or a socket as C(unix:PATH).
+        Falls back to E(LXD_URL).
     type: list
     elements: str
   api_host:
@@ -56,7 +59,19 @@ options:
     description:
       - Seconds to wait for one answer. For Proxmox it falls back to E(PROXMOX_API_TIMEOUT), and then to V(40).
       - For MAAS it is V(150), since MAAS itself waits 120 seconds for a hypervisor. For AWS it is V(60).
+      - For LXD it is V(120).
     type: int
+  client_cert:
+    description: For LXD over https, a certificate that the server trusts. Falls back to E(LXD_CLIENT_CERT).
+    type: path
+  client_key:
+    description: The key of O(client_cert), without a password. Falls back to E(LXD_CLIENT_KEY).
+    type: path
+  server_cert:
+    description:
+      - For LXD over https, a copy of the server's certificate. No other is accepted, and its names do not matter.
+      - Falls back to E(LXD_SERVER_CERT). Without it, the certificate must come from a CA, as for other providers.
+    type: path
   region:
     description: For AWS, the region. Falls back to E(AWS_REGION) and E(AWS_DEFAULT_REGION), and then to the profile's.
     type: str
@@ -94,7 +109,7 @@ options:
       - How the site is to be used. A task's value replaces one from C(module_defaults) whole.
       - C(strategy) is V(spread) (most room left, the default), V(pack) (fewest hosts, the default on AWS) or
         V(fewest_vms).
-      - C(cpu_overcommit) and C(memory_overcommit) default to the host's own, on Proxmox 4 and 1.
+      - C(cpu_overcommit) and C(memory_overcommit) default to the host's own, on Proxmox and LXD 4 and 1.
         On MAAS they can only lower its ratios.
       - C(reserved_cpu) and C(reserved_memory) are kept back on each host. The default for memory is V(auto), which is
         what the host itself needs, where the provider can tell. A figure replaces it, V(0) too.
@@ -110,7 +125,7 @@ options:
     type: dict
 requirements:
   - Python 3.11 or later
-  - requests, for O(provider=proxmox) and O(provider=maas)
+  - requests, for O(provider=proxmox), O(provider=maas) and O(provider=lxd)
   - requests-oauthlib, for O(provider=maas)
   - boto3, for O(provider=aws)
   - PyYAML, for a fleet file in YAML

@@ -17,12 +17,14 @@ options:
       - The rules among VMs are C(anti_affinity), C(affinity) and C(spread_groups), each a list of group names;
         C(not_with), a list of VMs; and C(control_plane), the name of a cluster.
       - C(move) is V(never), V(maintenance) (the default) or V(auto). C(allow) gives this VM consents of its own.
-      - A new VM is made from C(image), on Proxmox a template, on MAAS a release like V(ubuntu/noble), on AWS an AMI.
+      - A new VM is made from C(image), on Proxmox a template, on MAAS a release like V(ubuntu/noble), on AWS an AMI,
+        and on LXD the alias or fingerprint of an image of the site, whose type makes it a container or a VM.
         It may have C(tags), C(ssh_keys), C(network), C(addresses) (one for each member, with the prefix length),
-        C(gateway) (Proxmox) and C(user_data) (not Proxmox).
+        C(gateway) (Proxmox and LXD) and C(user_data) (not Proxmox).
       - The dictionary C(proxmox) takes C(pool), C(user), C(nameservers), C(search_domain), C(cicustom), C(vlan)
         and C(onboot).
       - The dictionary C(maas) takes C(domain), C(interfaces) and C(hwe_kernel).
+      - The dictionary C(lxd), for Incus too, takes C(project), C(profiles), C(config), C(devices) and C(nameservers).
       - The dictionary C(aws) takes C(subnets), C(security_groups), C(key_name), C(iam_instance_profile),
         C(license_configurations) and C(volume_type).
       - On AWS, C(own_host) gives the VM a host that is allocated for it alone and released with it. It is V(true),

@@ -13,7 +13,7 @@ from itertools import accumulate, islice
 
 from .decide import decide
 from .fit.ledger import Ledger
-from .fit.quorum import site_obstacle
+from .fit.quorum import site_obstacle, with_votes_on
 from .fit.storage_cluster import failure_domains
 from .goals.drain.goal import Drain
 from .goals.excerpt import Excerpts
@@ -92,7 +92,11 @@ class _Judge:
         return decide(self.fleet, self._policy, replace(self._drain, hosts=frozenset({name}))).draft.blockers
 
     def within_limits(self, wave: Names) -> bool:
-        return not (self._has_limits and site_obstacle(self.fleet, self._policy, wave, self._drain.allow))
+        return not (self._has_limits and site_obstacle(self._by_then(wave), self._policy, wave, self._drain.allow))
+
+    def _by_then(self, wave: Names) -> Fleet:
+        """Earlier waves may hand their votes to this one's hosts. A host alone cannot be spared that by any split."""
+        return with_votes_on(self.fleet, wave) if len(wave) > 1 else self.fleet
 
     def _free(self, name: str, resource: str) -> int:
         return max(int(self._ledger.free.get((resource, name), 0)), 0)
@@ -109,7 +113,9 @@ class _Judge:
         goal = replace(self._drain, hosts=wave, effort=1.0 if len(wave) == 1 else _EFFORT, explains=False)
         self.work += 1
         limited = self._has_limits or self.fleet.storage_cluster
-        if limited and (obstacle := site_obstacle(self.fleet, self._policy, wave, goal.allow, for_reboot=True)):
+        if limited and (
+            obstacle := site_obstacle(self._by_then(wave), self._policy, wave, goal.allow, for_reboot=True)
+        ):
             return [Blocker(host=min(wave), reason=obstacle.reason, message=f"{min(wave)}: {obstacle.message}")]
         blockers: Sequence[Blocker] = ()
         for fleet, may_rearrange in self._views(wave):

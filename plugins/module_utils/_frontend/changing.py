@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Sequence
 from functools import partial
 
+from .._engine.analysis.estimates import size_warnings
 from .._engine.analysis.unmatched import check_owner, in_deletion
 from .._engine.decide import Decision
 from .._engine.errors import certain
@@ -65,4 +66,5 @@ def _vet(call: Call, goal: Goal, requests: Sequence[Request], fleet: Fleet) -> N
     if isinstance(goal, Restore):
         cordons = (one for name in goal.hosts & fleet.hosts.keys() for one in fleet.hosts[name].cordons)
         check_owner(goal.owner, {one.owner for one in cordons if not one.native}, "cordon on these hosts")
+    call.warnings += size_warnings(fleet)
     check_names(call, fleet, bearing_on(goal, requests, fleet), stakes_of(goal, fleet))

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 
+from .._engine.analysis.estimates import size_warnings
 from .._engine.fit.explanations import room_left
 from .._engine.fit.ledger import Ledger
 from .._engine.fit.resources import capacity_of
@@ -25,6 +26,7 @@ def whole_site(call: Call, inspect: bool, requests: Sequence[Request] = ()) -> F
     policy = call.policy
     fleet = survey(call.provider, policy, Scope(everything=True, resizing=True, storage_cluster=True), to_inspect).fleet
     check_names(call, fleet, requests)
+    call.warnings += size_warnings(fleet)
     return fleet
 
 

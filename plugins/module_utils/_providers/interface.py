@@ -229,7 +229,7 @@ class HasSiteCheck(Protocol):
 class Pulse:
     """What a host that is online says of itself at this moment."""
 
-    uptime: int
+    uptime: int | None  # None where the platform does not tell it
     lacks: tuple[str, ...] = ()  # what it needs before it can take VMs, each in words that follow "waiting for"
 
 

@@ -8,7 +8,7 @@ Ansible ships to a module only the files that it finds that way.
 from __future__ import annotations
 
 from collections.abc import Callable, Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import partial
 from pathlib import Path
 from typing import Any
@@ -68,6 +68,12 @@ def _maas() -> Adapter:
     return provider
 
 
+def _lxd() -> Adapter:
+    from .lxd import provider
+
+    return provider
+
+
 def _aws() -> Adapter:
     from .aws import provider
 
@@ -95,9 +101,21 @@ SHARED_OPTIONS: Spec = {
     "api_timeout": {"type": "int"},
 }
 
+_LXD = Entry(
+    _lxd,
+    options={
+        "client_cert": {"type": "path"},
+        "client_key": {"type": "path", "no_log": False},
+        "server_cert": {"type": "path"},
+    },
+    variables=("LXD_",),
+)
+
 PROVIDERS: Mapping[str, Entry] = {
     "proxmox": Entry(_proxmox, variables=("PROXMOX_",)),
     "maas": Entry(_maas, variables=("MAAS_",)),
+    "lxd": _LXD,
+    "incus": replace(_LXD, has_block=False),
     "aws": Entry(
         _aws,
         options={
@@ -136,10 +154,10 @@ def connect(
     name = options["provider"]
     entry = PROVIDERS[name]
     stray = [
-        f"{key}: goes with provider `{other}`, not with `{name}`"
-        for other, its in PROVIDERS.items()
-        for key in its.options
-        if options.get(key) and key not in entry.options
+        f"{key}: goes with provider `{next(other for other in PROVIDERS if key in PROVIDERS[other].options)}`, "
+        f"not with `{name}`"
+        for key in OPTIONS
+        if options.get(key) and key not in SHARED_OPTIONS | entry.options
     ]
     if stray and not entry.what_if:
         raise InputError(*stray)

@@ -26,10 +26,10 @@ argument_specs:
               provider:
                 description: The platform.
                 type: str
-                choices: [proxmox, maas, aws]
+                choices: [proxmox, maas, lxd, incus, aws]
                 required: true
               api_url:
-                description: For Proxmox and MAAS, the address. Proxmox takes several.
+                description: For Proxmox, MAAS and LXD, the address. Proxmox and LXD take several.
                 type: list
                 elements: str
               api_token:
@@ -42,6 +42,15 @@ argument_specs:
               validate_certs:
                 description: For Proxmox, V(false) accepts any certificate.
                 type: bool
+              client_cert:
+                description: For LXD, the file of a certificate that it trusts. The text of each file goes into the credential.
+                type: str
+              client_key:
+                description: For LXD, the file of that certificate's key.
+                type: str
+              server_cert:
+                description: For LXD, a copy of the server's certificate.
+                type: str
               region:
                 description: For AWS, the region.
                 type: str

@@ -154,6 +154,7 @@ class NameCheck:
     def _out_of_sight(self, match: Match, path: str) -> _Miss | None:
         """What cannot be seen is not called absent. A VM's name goes down with its host, and its tags do not."""
         hosts = {vm.host for vm in self.fleet.nameless() if match.name and replace(match, name=None).covers(vm)}
+        hosts |= {vm.host for vm in self.fleet.vms.values() if vm.unreadable and match.tag}
         hosts |= {one.name for one in self.fleet.hosts.values() if one.hidden or (one.unlisted.vms and not self.census)}
         if not hosts:
             return None

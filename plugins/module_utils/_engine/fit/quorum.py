@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections import defaultdict
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 from ..model import NO_NAMES, Fleet, Names, Obstacle, Vm
 from ..model.policy import Policy
@@ -41,6 +41,16 @@ def site_obstacle(
     return storage_obstacle(fleet, hosts, allow) if for_reboot else None
 
 
+def with_votes_on(fleet: Fleet, hosts: Names) -> Fleet:
+    """The fleet with every vote that could move to these hosts on them, as it may be by the time that they go down."""
+    takers = [fleet.hosts[name] for name in sorted(hosts) if fleet.hosts[name].may_vote and not fleet.hosts[name].votes]
+    others = (host for host in fleet.hosts.values() if host.name not in hosts and host.online and not host.drained)
+    pairs = zip(takers, (host for host in others if host.may_vote and host.votes), strict=False)
+    return fleet.with_hosts(
+        host for taker, giver in pairs for host in (replace(taker, votes=giver.votes), replace(giver, votes=0))
+    )
+
+
 @dataclass
 class _Plane:
     members: set[str] = field(default_factory=set)
@@ -53,8 +63,11 @@ class ControlPlanes:
     def __init__(self, fleet: Fleet, draining: Names = NO_NAMES) -> None:
         """Members on the hosts being drained still count; those on hosts that others drained do not."""
         self._planes: dict[str | None, _Plane] = defaultdict(_Plane)
+        self._unknown: list[str] = []  # the hosts of VMs whose marks cannot be read, and which may be members
         for vm in fleet.vms.values():
             host = fleet.hosts[vm.host]
+            if vm.unreadable and not vm.rules.control_plane:
+                self._unknown.append(vm.host)
             if vm.rules.control_plane and not vm.half_made and vm.id not in fleet.spares:
                 self._planes[vm.rules.control_plane].members.add(vm.id)
                 if vm.running and not vm.in_doubt and host.online and (host.name in draining or not host.drained):
@@ -71,9 +84,15 @@ class ControlPlanes:
     def lost_majority(self, vm: Vm, allow: Names) -> str | None:
         plane = self._planes[vm.rules.control_plane]
         left, needed = len(plane.up) - 1, len(plane.members) // 2 + 1
-        if vm.id not in plane.up or left >= needed or "lose_quorum" in allow:
+        at_worst = (len(plane.members) + len(self._unknown)) // 2 + 1
+        if vm.id not in plane.up or left >= at_worst or "lose_quorum" in allow:
             return None
         name = vm.rules.control_plane
+        if left >= needed:
+            hosts = ", ".join(sorted(set(self._unknown)))
+            return (
+                f"control plane {name} would have {left} members up, and may have more on {hosts}, which cannot be read"
+            )
         return f"control plane {name} would have {left} of {len(plane.members)} members up and needs {needed}"
 
     def mark_down(self, vm: Vm) -> None:

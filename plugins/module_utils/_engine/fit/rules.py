@@ -101,6 +101,28 @@ def network_zones(ledger: Ledger, vm: Vm, host: Host, allow: Names) -> Refusal |
     return None
 
 
+ARCHITECTURE = declare(Code("architecture", "of another architecture"))
+
+
+@rule(Kind.PHYSICAL, reads=("architecture",))
+def architecture(ledger: Ledger, vm: Vm, host: Host, allow: Names) -> Refusal | None:
+    if vm.architecture and host.architectures and vm.architecture not in host.architectures:
+        return Refusal(ARCHITECTURE, f"{vm.architecture} wanted")
+    return None
+
+
+NOT_ASKED_FOR = declare(Code("not_asked_for", "only for VMs that ask for it", "only for VMs that ask for them"))
+
+
+@rule(Kind.FIXED, reads=("marks.home", "rules.only_hosts", "rules.host_tags"))
+def asked_for(ledger: Ledger, vm: Vm, host: Host, allow: Names) -> Refusal | None:
+    """The platform places nothing on such a host by itself. What was put there on purpose stays, and may return."""
+    if host.only_for is None or host.name == vm.marks.home or host.name in vm.rules.only_hosts:
+        return None
+    by_tag = f", or {' or '.join(sorted(host.only_for))} in host_tags" if host.only_for else ""
+    return None if host.only_for & vm.rules.host_tags else Refusal(NOT_ASKED_FOR, f"name it in only_hosts{by_tag}")
+
+
 OFF_LIMITS = declare(Code("off_limits", "neither Berth's nor named in policy.host_overrides", out_of_play=True))
 BOUNDARY = declare(Code("boundary", "outside its licence boundary"))
 

@@ -35,7 +35,7 @@ def read_host(value: object, path: str) -> tuple[Host, int | None]:
         **dict.fromkeys(("online", "cordoned", "cordon_incomplete", "overcommit_enforced"), fields.boolean),
         **dict.fromkeys(("pending", "failed", "off_limits", "slots_unknown"), fields.boolean),
         **dict.fromkeys(("closed", "hidden", "refilled"), read_obstacle),
-        "boundaries": fields.names,
+        **dict.fromkeys(("boundaries", "architectures", "only_for"), fields.names),
         "own_memory": fields.memory,
         "label": fields.name,
         "hardware": _read_hardware,
@@ -44,6 +44,7 @@ def read_host(value: object, path: str) -> tuple[Host, int | None]:
         "settings": fields.by_name(fields.boolean),
         "cordons": fields.items(read_cordon),
         "votes": fields.integer(),
+        "may_vote": fields.boolean,
     }
     values = fields.record(value, path, keys, required=["name"])
     require_size(values, "slots", path)
@@ -78,6 +79,8 @@ def write_host(host: Host) -> dict[str, Any]:
         **({"hardware": _write_hardware(host.hardware)} if host.hardware else {}),
         **({"purchase": write_purchase(host.purchase)} if host.purchase else {}),
         **stated(unlisted=stated(vms=host.unlisted.vms, cpu=cores(host.unlisted.cpu), memory=host.unlisted.memory)),
+        **stated(architectures=host.architectures, may_vote=host.may_vote),
+        **({} if host.only_for is None else {"only_for": sorted(host.only_for)}),
         **({} if host.networks is None else {"networks": sorted(host.networks)}),
     }
 

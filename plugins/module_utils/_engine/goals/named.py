@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
 
-from ..errors import InputError
+from ..errors import BerthError, InputError
 from ..model import Fleet, Vm, only_one
 from ..model.request import Request
 from .scope import Scope
@@ -15,7 +15,7 @@ from .scope import Scope
 def existing(fleet: Fleet, request: Request) -> Vm | None:
     """The VM that a request means. Berth's own VM goes before a stranger or a clone that has the same name."""
     if request.id is None:
-        named = fleet.answering_to(request.name)
+        named = [vm for vm in fleet.answering_to(request.name) if request.namespace in (None, vm.namespace)]
         return only_one([vm for vm in named if vm.owned] or named, f"{request.path}.name")
     vm = fleet.vms.get(request.id)
     if vm and request.name and vm.name != request.name and not vm.nameless:
@@ -52,6 +52,16 @@ class NamedGoal:
             if vm and first.setdefault(vm.id, request) is not request:
                 raise InputError(f"{request.path}: means the same VM as {first[vm.id].path}; list each VM once")
         return pairs
+
+
+def refuse_namesakes(fleet: Fleet, request: Request) -> None:
+    """Plans, rules and the inventory go by name, so Berth has a name only once on a site."""
+    if rival := next((vm for vm in fleet.named(request.name) if vm.owned or vm.unreadable), None):
+        raise BerthError(
+            "name_taken",
+            f"{request.path}: '{request.name}' is asked for in {request.namespace}, and {rival.id} has that name. "
+            "Berth's names must differ across the whole site",
+        )
 
 
 def unseen_warnings(fleet: Fleet) -> list[str]:

@@ -24,7 +24,7 @@ from ..plan.ordering import arrival_order
 from ..steps import Blocker, CreateVm, Step
 from .hosts.host_steps import with_host_steps
 from .hosts.scale_up import find_hosts, why_no_offer
-from .named import NamedGoal, unseen_warnings
+from .named import NamedGoal, refuse_namesakes, unseen_warnings
 from .resize.right_size import outside_bounds
 from .scope import Scope
 from .update_marks import check_references, marks_for, with_marks_updated
@@ -48,6 +48,8 @@ class Place(NamedGoal):
     def draft(self, fleet: Fleet, policy: Policy) -> Draft:
         check_references(fleet, self.requests)
         matches = self.matches(fleet)
+        for request in (request for request, vm in matches if vm is None and request.namespace):
+            refuse_namesakes(fleet, request)
         present = [(request, vm) for request, vm in matches if vm]
         draft = self._keep(fleet, policy, present)
         newcomers = [policy.govern(new_vm(request, fleet)) for request, vm in matches if vm is None]
@@ -61,7 +63,7 @@ class Place(NamedGoal):
     def _keep(self, fleet: Fleet, policy: Policy, present: list[tuple[Request, Vm]]) -> Draft:
         warnings = []
         for request, vm in present:
-            if not vm.owned:
+            if not (vm.owned or vm.unreadable):
                 stranger = f"{vm.name} (id {vm.id} on {vm.host}) exists, but Berth did not make it"
                 if not self.selecting:
                     raise BerthError(
@@ -69,7 +71,7 @@ class Place(NamedGoal):
                         f"{request.path}: {stranger}. Take it over with `state: adopted`, or use another name",
                     )
                 warnings.append(f"{stranger}, so later plans will not know its rules; `state: adopted` stores them")
-            elif not fleet.hosts[vm.host].online:
+            elif vm.unreadable or not fleet.hosts[vm.host].online:
                 warnings.append(f"{vm.name} exists on {vm.host}, which cannot be reached")
         wanted = {vm.id: marks_for(request, vm) for request, vm in present if vm.owned and not vm.half_made}
         draft = with_marks_updated(fleet, policy, wanted, "rules")

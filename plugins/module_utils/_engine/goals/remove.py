@@ -24,11 +24,11 @@ class Remove(NamedGoal):
         listed = {vm.id for _, vm in matches if vm}
         spares = [(request, vm) for request, _ in matches if not request.id for vm in fleet.named(request.name)]
         matches += [(request, vm) for request, vm in spares if vm.id in fleet.spares - listed]
-        doomed = [vm for request, vm in matches if vm and (vm.owned or request.id)]
+        doomed = [vm for request, vm in matches if vm and (vm.owned or vm.unreadable or request.id)]
         warnings = [
             f"{vm.name} (id {vm.id}) is left alone, since Berth did not make it; to delete it, give its `id`"
             for request, vm in matches
-            if vm and not (vm.owned or request.id)
+            if vm and not (vm.owned or vm.unreadable or request.id)
         ]
         if any(vm is None and request.id is None for request, vm in matches):
             warnings += unseen_warnings(fleet)

@@ -123,6 +123,8 @@ class Membership:
         for reference, vm in found:
             if vm is None and (self.present or fleet.nameless()):
                 raise fleet.not_found(reference, "vms")
+            if vm and vm.unreadable:
+                raise BerthError("search_incomplete", f"vms: {vm.name} cannot be read until {vm.host} answers again")
         return [vm for _, vm in found if vm]
 
     def _joined(self, vm: Vm) -> Marks:

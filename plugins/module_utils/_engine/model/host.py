@@ -42,6 +42,8 @@ class Host:
     pool: str | None = None
     tags: Names = NO_NAMES
     reserved_for: Names = NO_NAMES
+    only_for: Names | None = None  # it takes only VMs that ask for it by name or by one of these tags, and its own
+    architectures: Names = NO_NAMES  # those that it runs; with none, they are not checked
     networks: Names | None = None  # None: not known, so not checked
     unlisted: Load = Load()  # the VMs on it that the fleet does not hold
     online: bool = True
@@ -59,6 +61,7 @@ class Host:
     cordons: tuple[Cordon, ...] = ()
     cordon_incomplete: bool = False  # other tools cannot see Berth's cordon until it is set again
     votes: int = 0
+    may_vote: bool = False  # the platform passes votes between such hosts, as they go down and come back
     cpu_overcommit: Fraction = Fraction(1)
     memory_overcommit: Fraction = Fraction(1)
     overcommit_enforced: bool = False  # the provider refuses VMs beyond these ratios, and counts stopped ones

@@ -24,12 +24,16 @@ class Request:
     path: str = "vms"  # where the user wrote it
     family: str | None = None  # the entry's own name, when it has a `count`
     id: str | None = None
+    namespace: str | None = None  # as in `Vm`; None matches a VM in any
     cpu: int = 0
     memory: int = 0
     instance_type: str | None = None
     disk: int | None = None
     default_disk: int | None = None  # what the provider gives a VM that has no `disk`
     storage: str | None = None
+    default_storage: str | None = None  # where its disks go if it names none
+    architecture: str | None = None  # of its image
+    unreachable: Mapping[str, Obstacle] = field(default_factory=dict)  # the hosts that could not run it
     rules: Rules = NO_RULES
     implied: Rules = NO_RULES
     image: str | None = None
@@ -61,7 +65,7 @@ def new_vm(request: Request, fleet: Fleet) -> Vm:
                 f"{request.path}.storage: no storage for VM disks is named '{request.storage}'; "
                 f"{suggest(request.storage, known)}"
             )
-    disk = request.disk or request.default_disk
+    disk, storage = request.disk or request.default_disk, request.storage or request.default_storage
     vm = altered(
         _BLANK,
         id=f"new:{request.name}",
@@ -69,7 +73,10 @@ def new_vm(request: Request, fleet: Fleet) -> Vm:
         cpu=request.cpu,
         memory=request.memory,
         instance_type=request.instance_type,
-        disks={request.storage or ANY_STORAGE: disk or 0} if disk or request.storage else {},
+        namespace=request.namespace,
+        architecture=request.architecture,
+        mobility=Mobility(unreachable=request.unreachable) if request.unreachable else _BLANK.mobility,
+        disks={storage or ANY_STORAGE: disk or 0} if disk or storage else {},
         boot_disk=disk,
         networks=request.attachments | {request.network} if request.network else request.attachments,
         zones=request.zones,

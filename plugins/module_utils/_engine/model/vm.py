@@ -92,9 +92,12 @@ class Vm:
     host: str = ""  # empty for a VM that does not exist yet
     hostname: str | None = None  # what the provider calls it, if that is not the name in its marks
     uid: str | None = None  # tells it from a later VM under the same id; None until it is inspected
+    namespace: str | None = None  # within which its provider keeps its name unique
     cpu: int = 0
     memory: int = 0
     memory_used: int | None = None
+    unlimited: Names = NO_NAMES  # of cpu and memory, those that it has no limit on; its figure is then what it uses
+    architecture: str | None = None
     instance_type: str | None = None
     disks: Mapping[str, int] = field(default_factory=dict)  # by storage name; while half made, those still to come
     boot_disk: int | None = None
@@ -110,6 +113,7 @@ class Vm:
     left_alone: Obstacle | None = None  # why the platform's own settings rule out moving it to balance or to pack
     protected: bool = False
     nameless: bool = False  # its host is down and its name went with it
+    unreadable: bool = False  # its host does not answer, and its size, marks and tags are not known
     tags: Names = NO_NAMES
     resource_pool: str | None = None  # the pool or project that its provider files it under
     marks: Marks = NO_MARKS

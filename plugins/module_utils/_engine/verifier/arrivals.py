@@ -41,6 +41,8 @@ def _host_problems(replay: Replay, vm: Vm, host: Host) -> Iterator[str]:
         yield obstacle.message
     if host.networks is not None and not vm.networks <= host.networks:
         yield f"{host.name} lacks a network"
+    if host.architectures and vm.architecture not in {None, *host.architectures}:
+        yield f"{host.name} is of another architecture"
     named = vm.disks.keys() - {ANY_STORAGE}
     if replay.fleet.storages and not host.planned and not all(replay.fleet.storage(name, host.name) for name in named):
         yield f"{host.name} lacks a storage"
@@ -73,6 +75,9 @@ def _broken_rules(replay: Replay, vm: Vm, host: Host) -> list[str]:
         "network": vm.zones is None or host.zone in vm.zones,
         "own_host": (host.kept_for is not None) == vm.marks.own_host and host.kept_for in (None, vm.name),
         "policy.host_overrides": not host.off_limits or host.name == vm.marks.home,
+        "only_for": host.only_for is None
+        or host.name in {vm.marks.home, *rules.only_hosts}
+        or not host.only_for.isdisjoint(rules.host_tags),
         "boundary": host.name == vm.marks.home or _keeps_its_boundaries(replay, vm, host),
         "not_with": not replay.groups.missing_partners(vm),
     }

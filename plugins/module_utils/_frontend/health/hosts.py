@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Iterator, Sequence
 
+from ..._engine.errors import InputError
 from ..._engine.model import Host
 from ..._providers.common import clock
 from ..._providers.interface import HostProber, Provider
@@ -17,7 +18,11 @@ def hosts_lack(provider: Provider, hosts: Sequence[Host], booted_after: float | 
         asked = clock.wall()
         for name, pulse in provider.pulses(up).items():
             yield from pulse.lacks
-            if booted_after is not None and asked - pulse.uptime < booted_after:
+            if booted_after is None:
+                continue
+            if pulse.uptime is None:
+                raise InputError(f"booted_after: the site does not tell the uptime of {name}, so no reboot can be seen")
+            if asked - pulse.uptime < booted_after:
                 yield f"{name} to reboot (it has been up for {pulse.uptime} s)"
 
 

@@ -59,3 +59,39 @@ __berth_awx_credential_types:
         MAAS_API_URL: !unsafe "{{ url }}"
         MAAS_API_KEY: !unsafe "{{ token }}"
         REQUESTS_CA_BUNDLE: !unsafe "{{ tower.filename.ca if ca_certificate else '' }}"
+
+  Berth LXD:
+    inputs:
+      fields:
+        - id: url
+          type: string
+          label: Members
+          help_text: Addresses of LXD or Incus, with commas between them. Give several, since the member that you drain will reboot.
+        - id: client_cert
+          type: string
+          label: Client certificate
+          help_text: As PEM text. The server must trust it, for every project.
+          multiline: true
+        - id: client_key
+          type: string
+          label: Client key
+          help_text: As PEM text, without a password.
+          multiline: true
+          secret: true
+        - id: server_cert
+          type: string
+          label: Server certificate
+          help_text: The text of cluster.crt or server.crt. Leave it empty if the certificate is from a public CA.
+          multiline: true
+      required: [url, client_cert, client_key]
+    injectors:
+      file:
+        template.cert: !unsafe "{{ client_cert }}"
+        template.key: !unsafe "{{ client_key }}"
+        template.server: !unsafe "{{ server_cert }}"
+      env:
+        BERTH_PROVIDER: lxd
+        LXD_URL: !unsafe "{{ url }}"
+        LXD_CLIENT_CERT: !unsafe "{{ tower.filename.cert }}"
+        LXD_CLIENT_KEY: !unsafe "{{ tower.filename.key }}"
+        LXD_SERVER_CERT: !unsafe "{{ tower.filename.server if server_cert else '' }}"

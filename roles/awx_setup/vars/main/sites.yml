@@ -12,6 +12,11 @@ __berth_awx_providers:
     credential_type: Berth MAAS
     needs: [api_url, api_token]
     takes: [ca_path]
+  lxd: &lxd
+    credential_type: Berth LXD
+    needs: [api_url, client_cert, client_key]
+    takes: [server_cert]
+  incus: *lxd
   aws:
     credential_type: Amazon Web Services
     needs: [region, access_key, secret_key]
@@ -22,9 +27,15 @@ __berth_awx_site: "{{ berth_awx_sites | selectattr('name', 'eq', __berth_awx_nam
 __berth_awx_connection: "{{ __berth_awx_site.connection | dict2items | rejectattr('value', 'in', ['', none, []]) | items2dict }}"
 __berth_awx_provider: "{{ __berth_awx_providers[__berth_awx_connection.provider] }}"
 __berth_awx_vars: "{{ __berth_awx_site.vars | default({}, true) }}"
-__berth_awx_ca_file: "{{ __berth_awx_connection.ca_path | expanduser | realpath if 'ca_path' in __berth_awx_connection else '' }}"
-__berth_awx_ca_text: >-
-  {{ lookup('ansible.builtin.file', __berth_awx_ca_file) if __berth_awx_ca_file and __berth_awx_ca_file is file else '' }}
+# The keys that name a file on this machine, whose text goes into the credential. One that is not there has no text.
+__berth_awx_file_keys: "{{ ['ca_path', 'client_cert', 'client_key', 'server_cert'] | select('in', __berth_awx_connection) | list }}"
+__berth_awx_files: >-
+  {{ dict(__berth_awx_file_keys | zip(__berth_awx_file_keys | map('extract', __berth_awx_connection) | map('expanduser') | map('realpath'))) }}
+__berth_awx_found: "{{ __berth_awx_files | dict2items | selectattr('value', 'file') | items2dict }}"
+__berth_awx_texts: "{{ dict(__berth_awx_found | zip(query('ansible.builtin.file', *__berth_awx_found.values()))) }}"
+__berth_awx_certificates: >-
+  {{ __berth_awx_texts | dict2items | selectattr('value', 'search', 'BEGIN CERTIFICATE') | rejectattr('value', 'search', 'PRIVATE KEY')
+     | map(attribute='key') | list }}
 
 __berth_awx_prefix: Berth {{ __berth_awx_name }}
 __berth_awx_credential: "{{ __berth_awx_prefix }} ({{ __berth_awx_connection.provider }})"
@@ -41,15 +52,21 @@ __berth_awx_faults: >-
        | map('regex_replace', '.+', 'connection.\g<0>: missing or empty') | list
      + __berth_awx_connection | reject('in', ['provider'] + __berth_awx_provider.needs + __berth_awx_provider.takes)
        | map('regex_replace', '.+', 'connection.\g<0>: does not go with ' ~ __berth_awx_connection.provider ~ ' in AWX') | list
-     + (['connection.ca_path: ' ~ __berth_awx_ca_file ~ ' must be a file of PEM certificates, without a private key']
-        if __berth_awx_ca_file and ('BEGIN CERTIFICATE' not in __berth_awx_ca_text or 'PRIVATE KEY' in __berth_awx_ca_text) else [])
+     + __berth_awx_file_keys | reject('in', __berth_awx_certificates + ['client_key'])
+       | map('regex_replace', '.+', 'connection.\g<0>: must be a file of PEM certificates, without a private key') | list
+     + (['connection.client_key: must be a file with a PEM key']
+        if 'client_key' in __berth_awx_file_keys and 'PRIVATE KEY' not in __berth_awx_texts.client_key | default('') else [])
+     + (['connection.api_url: a job in AWX cannot reach a unix socket'] if 'unix:' in __berth_awx_all_inputs.url else [])
      + (['vars.berth_connection: give it as `connection`, since AWX shows `vars` in clear']
         if 'berth_connection' in __berth_awx_vars else []) }}
 
 __berth_awx_all_inputs:
   url: "{{ [__berth_awx_connection.api_url | default([])] | flatten | join(',') }}"
   token: "{{ __berth_awx_connection.api_token | default('') }}"
-  ca_certificate: "{{ __berth_awx_ca_text }}"
+  ca_certificate: "{{ __berth_awx_texts.ca_path | default('') }}"
+  client_cert: "{{ __berth_awx_texts.client_cert | default('') }}"
+  client_key: "{{ __berth_awx_texts.client_key | default('') }}"
+  server_cert: "{{ __berth_awx_texts.server_cert | default('') }}"
   insecure: "{{ __berth_awx_connection.validate_certs | default(true) is falsy(convert_bool=true) }}"
   username: "{{ __berth_awx_connection.access_key | default('') }}"
   password: "{{ __berth_awx_connection.secret_key | default('') }}"

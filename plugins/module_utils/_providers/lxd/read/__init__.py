@@ -1,0 +1,1 @@
+"""Reads a site, and translates it into the model."""
