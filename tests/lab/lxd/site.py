@@ -64,6 +64,13 @@ class Site:
     def writes(self) -> list[Request]:
         return [request for request in self.requests if request.method != "GET"]
 
+    @property
+    def busy(self) -> bool:
+        """Whether a task is running. Tokens are operations too, and stay Running for good."""
+        projects = [project["name"] for project in self.api.get("projects", recursion=1)]
+        listings = [self.api.get("operations", recursion=1, project=name) for name in projects]
+        return any(one["class"] != "token" for found in listings for one in found.get("running", ()))
+
     def add_login(self, name: str = "berth", projects: Sequence[str] | None = None) -> dict[str, str]:
         """Trust a client certificate, restricted to `projects` if they are given, and return the files of a login."""
         own = certificates.client(name)

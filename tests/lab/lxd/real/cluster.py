@@ -95,8 +95,7 @@ class RealCluster(Site):
     def https_url(self) -> str:
         """The first member's own TLS, for the logins of `add_login`."""
         host, _, port = self.address_of(next(iter(self.members))).partition(":")
-        (unshare,) = keeper.children_of(self.keeper.pid)
-        tunnel = Tunnel(Path(f"/proc/{unshare}/ns/net"), (host, int(port)))
+        tunnel = Tunnel(self._network, (host, int(port)))
         self._tunnels.callback(tunnel.close)
         return f"https://127.0.0.1:{tunnel.server_address[1]}"
 
@@ -124,6 +123,11 @@ class RealCluster(Site):
         command = ["unshare", "--net", "lxc", "--force-local", *arguments]
         return subprocess.run(command, env=environment, input="", capture_output=True, text=True, timeout=PATIENCE)
 
+    def add_bridge(self, name: str) -> None:
+        """A bridge that LXD does not manage, on every member and connected to nothing. A reset leaves it."""
+        command = ["nsenter", f"--net={self._network}", "ip", "link", "add", name, "up", "type", "bridge"]
+        subprocess.run(command, env={"PATH": PATH}, check=True)
+
     def kill(self, member: str, noticed: bool = True) -> None:
         """Kill a member's daemon, whose containers run on. The others take 20 seconds to call it Offline."""
         self._order("kill", member)
@@ -139,14 +143,7 @@ class RealCluster(Site):
         self._until("all members are back", self._whole)
 
     def settle(self) -> None:
-        """Wait until no task is running. Tokens are operations too, and stay Running for good."""
-
-        def running() -> list[dict[str, Any]]:
-            listings = [self.api.get("operations", recursion=1, project=name) for name in projects]
-            return [task for found in listings for task in found.get("running", ()) if task["class"] != "token"]
-
-        projects = [project["name"] for project in self.api.get("projects", recursion=1)]
-        self._until("all operations have ended", lambda: not running())
+        self._until("all operations have ended", lambda: not self.busy)
 
     def reset(self) -> None:
         """Bring back the cluster as it was formed."""
@@ -160,6 +157,11 @@ class RealCluster(Site):
         self._reset_projects()
         if self.clustered:
             self._reset_members()
+
+    @property
+    def _network(self) -> Path:
+        (unshare,) = keeper.children_of(self.keeper.pid)
+        return Path(f"/proc/{unshare}/ns/net")
 
     def _order(self, *order: object) -> None:
         self.keeper.stdin.write(f"{json.dumps(order)}\n".encode())
