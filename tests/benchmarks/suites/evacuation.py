@@ -47,7 +47,9 @@ def guests_of(seed):
     # Two of those that leave have a partner that must not share their member. One is on a bridge of the host's own.
     groups = {}
     for leaving in (0, 1):
-        partners = [one for one in range(_LEAVING, len(dealt)) if one not in groups and dealt[one][0] != dealt[leaving][0]]
+        partners = [
+            one for one in range(_LEAVING, len(dealt)) if one not in groups and dealt[one][0] != dealt[leaving][0]
+        ]
         groups |= dict.fromkeys((leaving, chance.choice(partners)), f"pair-{leaving}") if partners else {}
     return [
         Guest(f"c{number}", DRAINED if number < _LEAVING else host, memory, groups.get(number), number == _LEAVING - 1)
