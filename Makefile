@@ -9,7 +9,8 @@ PROVIDER ?= proxmox
 # awx.awx is taken from the community package, which dropped it in version 14.
 ANSIBLE_WITH_AWX := 12.3.0
 LXD_PACKAGES := lxd lxd-client busybox-static iproute2
-SCENARIOS := $(patsubst extensions/molecule/%/molecule.yml,molecule-%,$(wildcard extensions/molecule/*/molecule.yml))
+ALL_SCENARIOS := $(patsubst extensions/molecule/%/molecule.yml,molecule-%,$(wildcard extensions/molecule/*/molecule.yml))
+SCENARIOS := $(filter-out molecule-lxd,$(ALL_SCENARIOS))
 
 export PATH := $(VENV)/bin:$(PATH)
 # Tests and the demo talk to the lab on loopback, never through a proxy.
@@ -21,12 +22,12 @@ export AWS_EC2_METADATA_DISABLED := true
 # Many images set this, and then every worker and every lab compiles the tests and the collection afresh.
 unexport PYTHONDONTWRITEBYTECODE
 
-.PHONY: help demo test quick release-check net soak lint pytest molecule $(SCENARIOS) playbooks docs pins clean
+.PHONY: help demo test quick release-check net soak lint pytest molecule $(ALL_SCENARIOS) playbooks docs pins clean
 
 help: ## List these targets
 	@sed -n 's/^\([a-z-]*\):.*## /make \1	/p' Makefile | expand -t 20
 
-demo: .venv/.runtime $(if $(filter aws,$(PROVIDER)),.venv/.moto) ## Provision, drain and restore on a simulated site; PROVIDER=proxmox, maas or aws
+demo: .venv/.runtime $(if $(filter aws,$(PROVIDER)),.venv/.moto) $(if $(filter lxd,$(PROVIDER)),lxd-packages) ## Provision, drain and restore in the lab; PROVIDER=proxmox, maas, aws or lxd
 	@"$(VENV)/bin/python" demo/run.py "$(PROVIDER)"
 
 # pytest takes one of the two jobs. The other goes through the linters and the scenarios, so no core idles.
@@ -56,11 +57,11 @@ lint: .venv/.tools ## ruff, mypy and ansible-lint
 pytest: .venv/.tools ## Every Python test that release-check and lxd-check do not run
 	$(PYTEST) -m "not release and not real_lxd"
 
-molecule: .venv/.tools ## Every scenario, two at a time; `make molecule-drain` runs one
+molecule: .venv/.tools ## Every scenario but LXD's, two at a time; `make molecule-drain` runs one
 	@$(MAKE) --no-print-directory --jobs=2 --keep-going $(SCENARIOS)
 
 # Output goes to a log, so that two scenarios do not mix theirs, and is shown if the scenario fails.
-$(SCENARIOS): molecule-%: .venv/.tools
+$(ALL_SCENARIOS): molecule-%: .venv/.tools
 	@mkdir -p .ansible/logs; log=.ansible/logs/$@.log; started=$$(date +%s); \
 	if NO_COLOR=1 molecule test --no-command-borders --scenario-name $* >$$log 2>&1 </dev/null; \
 	then echo "molecule $*: passed in $$(($$(date +%s) - started)) s"; \
@@ -119,6 +120,7 @@ browser:
 # Each worker has a cluster of its own.
 lxd-check: .venv/.tools lxd-packages ## The tests against the real LXD daemon, in namespaces; needs root
 	BERTH_REQUIRE_LXD=1 pytest -n 3 --dist worksteal -m real_lxd
+	@$(MAKE) --no-print-directory molecule-lxd
 
 lxd-packages:
 	@for program in lxd lxc busybox ip; do PATH=/usr/sbin:/usr/bin:/sbin:/bin command -v $$program >/dev/null || missing=1; done; \

@@ -25,6 +25,7 @@ SUITES = (
     "waves",
     "balance",
     "load",
+    "evacuation",
     "easy",
 )
 

@@ -11,9 +11,11 @@ from typing import NamedTuple
 from integration.maas.helpers import add_made
 
 import lab.aws
+import lab.lxd
 import lab.maas
 import lab.proxmox
 from lab.aws.hardware import vcpus_of
+from lab.lxd.cluster import Lxd as LxdSimulator
 from lab.proxmox.sites import empty_site
 from support.doors import BOOTING, Door
 from support.workers import Quirks, Worker, until
@@ -201,4 +203,58 @@ class Aws(Arena):
         return ((name.removeprefix("/berth/"), text) for name, text in self.state.parameters.items())
 
 
-ARENAS = {"proxmox": Proxmox, "maas": Maas, "aws": Aws}
+class Lxd(Arena):
+    def __init__(self, hosts=3):
+        super().__init__()
+        simulator = LxdSimulator()
+        for number in range(1, hosts + 1):
+            simulator.add_host(f"m{number}", 64, SLOTS * MEMORY)
+        self._serve(simulator, dict.fromkeys(simulator.members, SLOTS), {"cpu": 2, "memory": MEMORY})
+
+    def _serve(self, state, slots, size):
+        self.state, self.hosts, self._slots = state, list(slots), slots
+        self.server = self.enter_context(lab.lxd.Server(state))
+        self.connection = {"provider": "lxd", "policy": {"reserved_memory": 0}}
+        self.size = {**size, "image": "tiny"}
+        self.emptying = {"allow": "restart"}
+
+    def add(self, name, host):
+        self.state.add_vm(name, host, self.size["cpu"], self.size["memory"])
+
+    def guests(self):
+        """Those of the real daemon's list that have no keys are being deleted, or moved by 5.0.2, at this moment."""
+        listed = (one for one in self.state.vms() if one["config"] and not one["name"].startswith("lxd-move-of-"))
+        return [
+            Guest(one["name"], one["location"], one["status"] == "Running", int(one["config"]["limits.cpu"]))
+            for one in listed
+        ]
+
+    def _overbooked(self, guests):
+        counts = Counter(one.host for one in guests)
+        return [f"overbooked: {host}" for host, slots in self._slots.items() if counts[host] > slots]
+
+    def _records(self):
+        made = any(project["name"] == "berth" for project in self.state.api.get("projects", recursion=1))
+        profiles = self.state.api.get("profiles", recursion=1, project="berth") if made else ()
+        return ((one["name"], one["config"]["user.berth.record"]) for one in profiles if one["name"] != "default")
+
+
+class RealLxd(Lxd):
+    """A cluster of the real daemon, whose members have room for four, two and one."""
+
+    def __init__(self, cluster):
+        Arena.__init__(self)
+        slots = {name: member.memory // 4096 for name, member in cluster.members.items()}
+        self._serve(cluster, slots, {"cpu": 1, "memory": 4096})
+
+    def _may_skip(self, pid):
+        """The daemon's work takes real time, so only the wait for a dead run's lease is cut short."""
+        waits = self._workers[pid].waits_for_the_lease if pid in self._workers else False
+        return waits and bool(self.records("lease")) and self._holder_is_dead()
+
+    def _holder_is_dead(self):
+        lease = self.lease
+        return not lease["released"] and self._workers[int(lease["holder"].rpartition(" ")[2])].ended
+
+
+ARENAS = {"proxmox": Proxmox, "maas": Maas, "aws": Aws, "lxd": Lxd}

@@ -9,6 +9,8 @@ from support.workers import PATIENCE
 
 # MAAS is taken through a VM's boot without the lease.
 BOOTING = re.compile(r"op[=-](allocate|deploy|commission)")
+# With the pool or the project that holds it, which has to be made first.
+_OF_THE_LEASE = re.compile(r'berth[-/]lease-|poolid=berth&|/1\.0/profiles(/|.*"name": ")lease-|POST /1\.0/projects')
 
 
 def _write_in(incoming):
@@ -16,7 +18,7 @@ def _write_in(incoming):
     action = incoming.headers.get("X-Amz-Target", "")
     line = unquote_plus(f"{incoming.method} {incoming.target} {action} {incoming.body.decode(errors='replace')}")
     reads = incoming.method == "GET" or re.search(r"(Action=|AmazonSSM\.)(Describe|Get)|DryRun=true", line)
-    return None if reads or re.search(r"berth[-/]lease-|poolid=berth&", line) else line
+    return None if reads or _OF_THE_LEASE.search(line) else line
 
 
 class Door(LoopbackServer):
@@ -25,7 +27,7 @@ class Door(LoopbackServer):
     tick_seconds = None
 
     def __init__(self, server, judge, hold=None):
-        super().__init__()
+        super().__init__(unix=server.url.startswith("unix:"))
         self.writes = []
         self.holding = False
         self.pid = None
@@ -36,7 +38,7 @@ class Door(LoopbackServer):
 
     @property
     def address(self):
-        return self.url + urlsplit(self._server.url).path
+        return self.url if self.url.startswith("unix:") else self.url + urlsplit(self._server.url).path
 
     def open(self):
         self._opened.set()

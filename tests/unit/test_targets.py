@@ -50,10 +50,11 @@ def test_ci_runs_all_three():
 
 
 def test_make_test_runs_the_linters_and_every_scenario():
-    scenarios = [path.parent.name for path in ROOT.glob("extensions/molecule/*/molecule.yml")]
+    scenarios = {path.parent.name for path in ROOT.glob("extensions/molecule/*/molecule.yml")} - {"lxd"}
     wanted = ["ruff check", "ruff format", "mypy", "ansible-lint", *(f"--scenario-name {name} " for name in scenarios)]
 
     assert scenarios
+    assert "--scenario-name lxd " in recipe("lxd-check")
     assert [command for command in wanted if command not in recipe("test")] == []
 
 

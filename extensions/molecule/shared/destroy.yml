@@ -6,7 +6,8 @@
     # Status -1 is a refused connection: the lab has ended by itself.
     - name: Ask the simulator to quit
       ansible.builtin.uri:
-        url: "{{ lab.url }}/lab/quit"
+        url: "{{ 'http://lab' if lab.url is match('unix:') else lab.url }}/lab/quit"
+        unix_socket: "{{ lab_socket if lab.url is match('unix:') else omit }}"
         method: POST
         status_code: [200, -1]
         use_proxy: false

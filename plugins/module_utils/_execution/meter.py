@@ -7,15 +7,21 @@ from dataclasses import replace
 
 from .._engine.analysis.heat import heat
 from .._engine.analysis.samples import measured
-from .._engine.model import Fleet, Vm
+from .._engine.model import Fleet, Names, Vm
 from .._engine.model.measured import DEFAULT_WINDOW, Measured, Recording
 from .._providers.interface import HasLoad, Provider
 
 
 def with_heat(provider: Provider, fleet: Fleet) -> Fleet:
-    """The fleet of the provider's last read, with its hosts' load over the default window. No VM is asked about."""
-    found = heat(fleet, Meter(provider).measure(fleet)) if isinstance(provider, HasLoad) else {}
-    return replace(fleet, heat={name: one.summary for name, one in found.items()}) if found else fleet
+    """The fleet of the provider's last read, with its hosts' recent load. No VM is asked about or waited for."""
+    if not isinstance(provider, HasLoad):
+        return fleet
+    found = heat(fleet, measured(fleet, provider.loads_at_hand(_online(fleet)), {}, {}))
+    return replace(fleet, heat={name: one.summary for name, one in found.items()})
+
+
+def _online(fleet: Fleet) -> Names:
+    return frozenset(host.name for host in fleet.hosts.values() if host.online)
 
 
 class Meter:
@@ -36,8 +42,7 @@ class Meter:
         `fleet` is from the provider's last read, and no VM has moved since the first call.
         """
         if self._source and self._hosts is None:
-            online = frozenset(host.name for host in fleet.hosts.values() if host.online)
-            self._hosts = self._source.host_loads(online, self._window)
+            self._hosts = self._source.host_loads(_online(fleet), self._window)
         # A VM with `metrics` must be taken out of its host's history, or it would count twice.
         wanted = {vm.id: vm for vm in (*vms, *map(fleet.vms.__getitem__, self._given))} if self._hosts else {}
         unread = [vm for vm in wanted.values() if vm.running and vm.id not in self._vms]

@@ -2,14 +2,16 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
 
 from .._engine.decide import Decision, decide
 from .._engine.errors import BerthError
 from .._engine.formats.fields import Faults
+from .._engine.goals.avoiding_heat import chooses_hosts
 from .._engine.goals.hosts.host_steps import advice
 from .._engine.model import NO_NAMES, Fleet
+from .._engine.model.host_heat import HostHeat
 from .._engine.model.policy import Policy
 from .._engine.plan.effects import fleet_after
 from .._engine.plan.idle_hosts import idle_hosts
@@ -18,6 +20,7 @@ from .._providers.common.failures import ReadOnly
 from .._providers.interface import CanAddHosts, Provider
 from .journal import Journal
 from .lease import latest
+from .meter import with_heat
 from .one_stage import decide_stage, stage_of
 from .purchases import Purchases
 from .survey import Survey, survey, survey_for
@@ -41,6 +44,7 @@ class Planning:
         self._purchases = purchases
         self._scope = task.goal.scope
         self._vetted = False
+        self._heat: Mapping[str, HostHeat] | None = None
         self._stage = stage_of(task, policy)
         self._of_stage: tuple[Survey, Decision] | None = None
         if task.saved:
@@ -92,7 +96,14 @@ class Planning:
         if not self._vetted:
             self._task.vet(found.fleet)
             self._vetted = True
-        return found
+        return replace(found, fleet=self._with_heat(found.fleet))
+
+    def _with_heat(self, fleet: Fleet) -> Fleet:
+        """It is read once for a run, and not for a saved plan that will be kept to, whose hosts are chosen."""
+        chosen = self._task.saved and not self._task.saved.replan
+        if self._heat is None and not chosen and chooses_hosts(self._task.goal, fleet):
+            self._heat = with_heat(self._provider, fleet).heat
+        return replace(fleet, heat=self._heat) if self._heat else fleet
 
     def decide(self, found: Survey) -> Decision:
         if self._of_stage:

@@ -171,6 +171,9 @@ class HasLoad(Protocol):
         A VM that has moved must count on its new host alone, or a second rebalance would relieve the old one again.
         """
 
+    def loads_at_hand(self, hosts: Names) -> dict[str, Recording]:
+        """By name: what is known of each host's recent load without watching it. It only ranks hosts."""
+
     def vm_loads(self, vms: Sequence[Vm], window: int) -> dict[str, Recording]:
         """By id, for running VMs of the last `read`. It follows `host_loads`, and its samples are of the same times."""
 

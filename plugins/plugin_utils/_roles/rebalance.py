@@ -28,7 +28,8 @@ class Rebalance(Mover):
         self._released: list[str] = []
 
     def options(self, settings: Settings) -> dict[str, Any]:
-        return settings.options("goal", "max_moves", "watermark", "min_gain", "must_move", "allow")
+        figures = settings.options("basis", "window", "metrics")
+        return settings.options("goal", "max_moves", "watermark", "min_gain", "must_move", "allow") | figures
 
     def title(self, stage: Result) -> str:
         return f"Move {', '.join(names(stage['vms'])) or 'the VMs'}"

@@ -20,6 +20,19 @@ argument_specs:
         description: For O(berth_goal=balance), how much less loaded a VM's new host must be than its old one, as a share.
         type: raw
         default: 0.05
+      berth_basis:
+        description: What O(berth_goal=balance) goes by. V(auto) is measured load where there are figures.
+        type: str
+        choices: [auto, measured, allocated]
+        default: auto
+      berth_window:
+        description: How much of the provider's history counts, such as V(90m), V(6h) or V(1d).
+        type: str
+        default: 1h
+      berth_metrics:
+        description: By VM name, its C(load), C(memory_used) and C(pressure). They take the place of the history.
+        type: raw
+        default: {}
       berth_must_move:
         description: The names or ids of VMs to move whether or not that helps, as a migration drill.
         type: list

@@ -15,7 +15,7 @@ from lab.lxd.real import RealCluster, why_not
 from lab.lxd.site import Machine
 
 from ..processes import playbook
-from ..table import BERTH, NATIVE, Row
+from ..table import BASELINE, BERTH, Row
 
 MEMBERS = (Machine("m1", 16, 16384), Machine("m2", 16, 16384), Machine("m3", 8, 8192), Machine("m4", 4, 4096))
 DRAINED = "m1"
@@ -44,7 +44,7 @@ def guests_of(seed):
         if memory <= room[host]:
             room[host] -= memory
             dealt.append((host, memory))
-    # Two of those that leave have a partner that must not share their member. One is on a bridge of the host's own.
+    # Two of those that leave have a partner that must not share their member. One is on a bridge of the host's.
     groups = {}
     for leaving in (0, 1):
         partners = [
@@ -74,12 +74,13 @@ def harm(guests, where):
 def rows(bench):
     cases = [guests_of(seed) for seed in range(1 if bench.quick else 8)]
     work = f"{len(cases)} drains of {_LEAVING} containers on a real LXD cluster with uneven members"
+    work += "; the baseline is `lxc cluster evacuate`"
     target = "no overbooked member, broken rule or instance left"
     if reason := why_not():
         return [Row(work, target, None, {BERTH: f"skipped: {reason}"})]
     with RealCluster(MEMBERS) as cluster:
         cluster.add_bridge(BRIDGE)
-        totals = {key: _total(cluster, cases, drain) for key, drain in ((BERTH, _berth), (NATIVE, _native))}
+        totals = {key: _total(cluster, cases, drain) for key, drain in ((BERTH, _berth), (BASELINE, _native))}
     cells = {
         key: ", ".join([*(f"{what}: {count}" for what, count in counts.items()), f"mean {seconds:.0f} s"])
         for key, (counts, seconds) in totals.items()

@@ -2,16 +2,14 @@ from contextlib import ExitStack
 
 import pytest
 
-from ansible_collections.berth.placement.plugins.module_utils._providers.common import retries, waiting
 from lab.lxd import Server
 from lab.lxd.sites import empty_site
 from support.modules import Site
 
 
 @pytest.fixture(autouse=True)
-def _short_waits(monkeypatch):
-    monkeypatch.setattr(waiting, "_FIRST_PAUSE", 0.002)
-    monkeypatch.setattr(retries, "_FIRST_PAUSE", 0.001)
+def _no_waiting(clock):
+    """Every test here goes by the clock that skips."""
 
 
 @pytest.fixture

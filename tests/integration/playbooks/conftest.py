@@ -13,6 +13,8 @@ import pytest
 import yaml
 
 import lab.aws
+import lab.lxd
+import lab.lxd.sites
 import lab.maas
 import lab.proxmox
 from lab.maas.sites import empty_site
@@ -44,7 +46,7 @@ class Project:
         self.write("inventory/group_vars/all/site.yml", {"berth_connection": self.connection})
         self.add_hosts()
         (folder / "ansible.cfg").write_text(SETTINGS)
-        foreign = ("PROXMOX_", "MAAS_", "BERTH_", "ANSIBLE_")
+        foreign = ("PROXMOX_", "MAAS_", "LXD_", "BERTH_", "ANSIBLE_")
         self.environment = {key: value for key, value in os.environ.items() if not key.startswith(foreign)} | {
             "ANSIBLE_CONFIG": str(folder / "ansible.cfg"),
             "ANSIBLE_HOME": str(folder / ".ansible"),
@@ -134,6 +136,17 @@ def maas_project(maas, tmp_path_factory):
     with lab.maas.Server(maas) as server:
         connection = {"provider": "maas", "api_url": server.url, "api_token": maas.api_key}
         yield Project(tmp_path_factory.mktemp("maas"), connection)
+
+
+@pytest.fixture
+def lxd():
+    return lab.lxd.sites.empty_site()
+
+
+@pytest.fixture
+def lxd_project(lxd, tmp_path_factory):
+    with lab.lxd.Server(lxd) as server:
+        yield Project(tmp_path_factory.mktemp("lxd"), {"provider": "lxd", "api_url": server.url})
 
 
 @pytest.fixture

@@ -6,7 +6,7 @@ from pathlib import Path
 
 import pytest
 
-pytestmark = [pytest.mark.playbook, pytest.mark.release]
+pytestmark = pytest.mark.playbook
 
 DEMO = Path(__file__).parents[3] / "demo"
 SHOWN = {
@@ -16,11 +16,21 @@ SHOWN = {
 }
 
 
-@pytest.mark.parametrize("provider", SHOWN)
-def test_the_demo_runs_to_its_end(provider):
+def output_of(provider):
     command = [sys.executable, DEMO / "run.py", provider]
 
     done = subprocess.run(command, capture_output=True, text=True, timeout=1200, check=False)
 
     assert done.returncode == 0, done.stdout + done.stderr
-    assert SHOWN[provider] in done.stdout
+    return done.stdout
+
+
+@pytest.mark.release
+@pytest.mark.parametrize("provider", SHOWN)
+def test_the_demo_runs_to_its_end(provider):
+    assert SHOWN[provider] in output_of(provider)
+
+
+@pytest.mark.usefixtures("lxd_daemon")
+def test_the_demo_of_lxd_runs_on_the_real_cluster():
+    assert "  m1 (16 GiB) | \n" in output_of("lxd")

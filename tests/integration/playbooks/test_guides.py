@@ -11,6 +11,7 @@ from pathlib import Path
 import pytest
 from integration.maas.helpers import add_made
 
+from lab.lxd.site import ROOT_DISK
 from lab.machines.machine import lacking
 
 pytestmark = [pytest.mark.playbook, pytest.mark.release]
@@ -18,12 +19,12 @@ pytestmark = [pytest.mark.playbook, pytest.mark.release]
 GUIDES = Path(__file__).parents[3] / "docs" / "guides"
 
 
-LOGINS = {"proxmox": ("PROXMOX_URL", "PROXMOX_TOKEN"), "maas": ("MAAS_API_URL", "MAAS_API_KEY")}
+LOGINS = {"proxmox": ("PROXMOX_URL", "PROXMOX_TOKEN"), "maas": ("MAAS_API_URL", "MAAS_API_KEY"), "lxd": ("LXD_URL",)}
 
 
 def follow(project, page, section=None, site=None):
-    provider, url, token = (project.connection[key] for key in ("provider", "api_url", "api_token"))
-    login = dict(zip(LOGINS[provider], (url, token), strict=True))
+    provider, *given = project.connection.values()
+    login = dict(zip(LOGINS[provider], given, strict=True))
     environment = project.environment | login | {"BERTH_PROVIDER": provider}
     text = (GUIDES / page).read_text()
     text = text.split(f"\n## {section}\n")[1].partition("\n## ")[0] if section else text
@@ -51,6 +52,14 @@ def on_a_node(site, command):
             site.move_by_hand(int(Path(source).stem), Path(target).parent.name)
         case ["qm", "start", vmid]:
             site.guests[int(vmid)].running = True
+        case ["lxc", "stop" | "start" as action, name, "--project", project]:
+            site.power(name, action, project)
+        case ["lxc", "config", "set", name, setting, "--project", project]:
+            site.api.do("PATCH", f"instances/{name}", {"config": dict([setting.split("=")])}, project=project)
+        case ["lxc", "config", "device", "set", name, device, setting, "--project", project]:
+            site.instance(name, project).devices[device].update([setting.split("=")])
+        case ["maas", "admin", "vm-host", "delete", _]:
+            pass  # LXD sees nothing of it
         case _:
             pytest.fail(f"the lab cannot stand in for `{command}`")
 
@@ -116,6 +125,16 @@ def test_a_dead_vm_host(maas_project, maas):
     follow(maas_project, "dead-host.md", section="On MAAS")
 
     assert [(vm.host, vm.status) for vm in maas.vms] == [("lxd-host-2", "Deployed")]
+
+
+def test_from_maas_to_lxd(lxd_project, lxd):
+    lxd.add_project("maas", description="Project managed by MAAS")
+    for name, host in (("db-1", "m1"), ("db-2", "m2")):
+        lxd.add_vm(name, host, 2, 2048, project="maas", type="virtual-machine", devices={"root": dict(ROOT_DISK)})
+
+    follow(lxd_project, "maas-to-lxd.md", site=lxd)
+
+    assert lxd.where() == {"maas/db-1": ("m3", "Running"), "maas/db-2": ("m2", "Running")}
 
 
 def test_right_size(project, site):

@@ -1,7 +1,5 @@
 """SIGKILL while each of a run's writes in turn is on its way to the real daemon, and then a rerun."""
 
-from itertools import count
-
 from support.workers import until
 
 KEPT = ("volatile.uuid", "volatile.cloud-init.instance-id")
@@ -25,14 +23,15 @@ def struck(arena, job, write):
 def sweep(arena, there, back, look, expected):
     """Each round strikes a job and then its opposite, which leaves the site ready for the next. Counts their writes."""
     writes = [0, 0]
-    for write in count():
+    write = 0
+    while max(writes) == write:
         for index, job in enumerate((there, back)):
             writes[index] += struck(arena, job, write)
             arena.settled()
             assert (look(), arena.records("intent"), arena.faults) == (expected[index], {}, []), (job, write)
-        if max(writes) <= write:
-            print(f"struck at {writes} writes")
-            return writes
+        write += 1
+    print(f"struck at {writes} writes")
+    return writes
 
 
 def test_provisioning_and_deleting(arena, real_lxd):

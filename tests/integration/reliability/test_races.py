@@ -1,6 +1,7 @@
 """Runs in real processes that want the same room."""
 
 import random
+from itertools import cycle
 
 import pytest
 
@@ -12,7 +13,7 @@ from support.workers import until
 pytestmark = pytest.mark.soak
 
 FATES = ("lives", "dies", "stalls")
-CROWDS = [(provider, fate) for provider in ARENAS for fate in FATES] if SOAK else zip(ARENAS, FATES[::-1], strict=True)
+CROWDS = [(provider, fate) for provider in ARENAS for fate in FATES] if SOAK else zip(ARENAS, cycle(FATES[::-1]))
 # Plain names overlap between batches. Only so many of the group fit as there are hosts in service.
 BATCHES = (
     ("shared-1", "shared-2"),
@@ -89,7 +90,7 @@ def test_eight_runs_provision_a_nearly_full_site_while_another_drains(provider, 
 # What is on the hosts, what each of two runs asks for, and where that can go wrong. Two runs cannot double a name on
 # MAAS, whose hostnames are unique, or on Proxmox, where both are offered the same id.
 DUELS = {
-    "overbooked": ((SLOTS, SLOTS, SLOTS - 1), "one", "two", ("proxmox", "maas")),
+    "overbooked": ((SLOTS, SLOTS, SLOTS - 1), "one", "two", ("proxmox", "maas", "lxd")),
     "rule broken": ((0, 1, 1), "apart-1", "apart-2", ARENAS),
     "name doubled": ((), "one", "one", ("aws",)),
     "host bought twice": ((SLOTS,) * 3, "one", "two", ("aws",)),

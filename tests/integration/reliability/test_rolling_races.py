@@ -13,12 +13,13 @@ pytestmark = pytest.mark.soak
 
 
 def keeping_a_majority(arena):
-    """Of the control plane, and of Proxmox's nodes, since one that is drained may reboot at any moment."""
+    """Of the control plane, and of hosts that vote, since one that is drained may reboot at any moment."""
+    hosts_vote = arena.connection["provider"] in ("proxmox", "lxd")
 
     def check(guests):
         up = [one for one in guests if one.running]
         drained = {cordon["host"] for cordon in arena.records("cordon").values() if cordon["drained"]}
-        return ["quorum lost"] * (len(up) < 2 or (arena.connection["provider"] == "proxmox" and len(drained) > 1))
+        return ["quorum lost"] * (len(up) < 2 or (hosts_vote and len(drained) > 1))
 
     return check
 

@@ -67,7 +67,8 @@ def odd_fleet(seed):
         for one in (a, b)
     ]  # fmt: skip
     vms = [
-        Vm(name(), name(), a, name(), name(), 1000, 1024, disks={disk: 1024}, networks=frozenset({network}),
+        Vm(name(), name(), a, name(), name(), cpu=1000, memory=1024, disks={disk: 1024},
+           namespace=name(), networks=frozenset({network}),
            tags=names(), marks=Marks(name(), name(), Rules(anti_affinity=names()), names(), home=name()),
            mobility=Mobility(kind, Obstacle("passthrough", "it has a device") if kind == "none" else None))
         for kind in ("live", "live", "none")

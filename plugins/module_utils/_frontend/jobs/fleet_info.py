@@ -24,11 +24,11 @@ def describe_fleet(call: Call) -> None:
     policy, inspect, size = call.policy, call.options["inspect"], _size(call)
     fleet = whole_site(call, inspect, [size] if size else ())
     if inspect:
-        fleet = replace(fleet, images=call.provider.images(None))
+        fleet = with_heat(call.provider, replace(fleet, images=call.provider.images(None)))
     broken, at_risk = violations(fleet, policy), hosts_at_risk(fleet, policy)
     lines, only_here = host_lines(fleet, policy), without_second_copy(fleet)
     call.result |= {
-        "fleet": write_fleet(with_heat(call.provider, fleet)),
+        "fleet": write_fleet(fleet),
         "violations": [
             {"rule": one.rule, "message": one.message, "hosts": list(one.hosts), "vms": list(one.vms)} for one in broken
         ],

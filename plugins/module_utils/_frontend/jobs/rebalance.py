@@ -119,6 +119,8 @@ def _with_figures(call: Call, goal: Rebalance) -> Rebalance:
     recordings = sizing.recordings(written, "metrics")
     if goal.goal != "balance" or goal.basis == "allocated" or not (recordings or isinstance(call.provider, HasLoad)):
         return goal
+    if (saved := call.saved()) and saved.only_steps is not None:  # one stage of a plan, whose moves are chosen
+        return goal
     fleet = survey(call.provider, call.policy, goal.scope).fleet
     meter = Meter(call.provider, window, by_vm_id(fleet, recordings, written))
     goal = replace(goal, measured=meter.measure(fleet))

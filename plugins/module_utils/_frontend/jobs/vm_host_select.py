@@ -5,11 +5,13 @@ from __future__ import annotations
 from dataclasses import replace
 
 from ..._engine.decide import decide
+from ..._engine.goals.avoiding_heat import chooses_hosts
 from ..._engine.goals.hosts.host_steps import advice
 from ..._engine.goals.named import existing
 from ..._engine.goals.place import Place
 from ..._engine.speed import altered
 from ..._engine.steps import AddHost, CreateVm
+from ..._execution.meter import with_heat
 from ..._execution.survey import survey_for
 from ..._execution.task import refusal
 from ..call import Call
@@ -24,6 +26,7 @@ def select(call: Call) -> None:
     offers = tuple(call.offers)
     fleet = survey_for(call.provider, policy, goal, goal.scope).fleet
     check_names(call, fleet, requests)
+    fleet = with_heat(call.provider, fleet) if chooses_hosts(goal, fleet) else fleet
     decision = decide(replace(fleet, offers=offers), policy, goal)
     draft = decision.draft
     explanation = {request.name: draft.findings.explanation[request.name] for request in requests}

@@ -26,7 +26,7 @@ from .read import checkup, metrics, quotas
 from .read.inspection import inspect
 from .read.listing import Listing, read_listing
 from .read.mobility import sizing_of
-from .read.pulse import read_pulses
+from .read.pulse import read_load_averages, read_pulses
 from .read.specs import BLOCK_KEYS as BLOCK_KEYS
 from .read.specs import Specs
 from .read.translate import to_fleet
@@ -103,6 +103,10 @@ class LxdProvider:
             cores, memory = sum(use.cores for use in uses), sum(use.last.memory or 0 for use in uses)
             found[host] = Recording((cores,), (memory,))
         return found
+
+    def loads_at_hand(self, hosts: Names) -> dict[str, Recording]:
+        averages = read_load_averages(self._api, self._listing, hosts)
+        return {host: Recording((cores,)) for host, cores in averages.items()}
 
     def _uses(self, vms: Sequence[Vm], window: int) -> dict[str, metrics.Use]:
         self._watch(frozenset(vm.host for vm in vms if vm.running), window)

@@ -13,6 +13,7 @@ from ..._engine.errors import BerthError, InputError, suggest
 from ..._engine.formats import fields
 from ..._engine.goals.scope import Scope
 from ..._engine.model import NO_NAMES, Fleet, Image, Names, Sizing, Usage, Vm
+from ..._engine.model.measured import DEFAULT_WINDOW, Recording
 from ..._engine.model.request import Request, copies_of
 from ..._engine.model.size import Windows
 from ..._engine.plan.draft import Draft
@@ -28,6 +29,7 @@ from .read.facts import Facts
 from .read.history import History
 from .read.inspection import Inspector
 from .read.listing import Guest, Listing, read_listing
+from .read.load import LoadHistory
 from .read.locks import lock_on
 from .read.own_memory import OwnMemory
 from .read.pulse import read_pulses
@@ -62,6 +64,7 @@ class ProxmoxProvider:
         self._privileges.require_reading()
         self._listing: Listing
         self._facts: Facts
+        self._loads: LoadHistory
         self._listed_guests: list[Guest] = []
         self._own_memory = OwnMemory(self._api, self._privileges, warnings)
         if not self._privileges.sees_bridges:
@@ -94,6 +97,16 @@ class ProxmoxProvider:
 
     def usage(self, vms: Sequence[Vm], windows: Windows) -> dict[str, Usage]:
         return History(self._api, self._listing, self._major, self.warnings).usage(vms, windows)
+
+    def host_loads(self, hosts: Names, window: int) -> dict[str, Recording]:
+        self._loads = LoadHistory(self._api, self._major, window, self.warnings)
+        return self._loads.of_nodes(self._listing, hosts)
+
+    def loads_at_hand(self, hosts: Names) -> dict[str, Recording]:
+        return self.host_loads(hosts, DEFAULT_WINDOW)
+
+    def vm_loads(self, vms: Sequence[Vm], window: int) -> dict[str, Recording]:
+        return self._loads.of_guests(self._listing, vms)
 
     def images(self, requests: Sequence[Request] | None, creating: bool = False) -> tuple[Image, ...]:
         if any(request.network for request in requests or ()):  # or a node without that bridge might be chosen

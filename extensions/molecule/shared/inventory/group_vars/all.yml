@@ -3,6 +3,7 @@ lab_provider: "{{ lookup('ansible.builtin.env', 'LAB_PROVIDER') }}"
 lab_site: "{{ lookup('ansible.builtin.env', 'LAB_SITE') }}"
 lab_file: "{{ lookup('ansible.builtin.env', 'MOLECULE_EPHEMERAL_DIRECTORY') }}/lab.json"
 lab: "{{ lookup('ansible.builtin.file', lab_file) | from_json }}"
+lab_socket: "{{ lab.url | regex_replace('^unix:', '') }}"
 # Read afresh at each use.
 lab_state: "{{ lookup('ansible.builtin.url', lab.url ~ '/lab/state', use_proxy=false) | from_json }}"
 hook_log: "{{ lab_file | dirname }}/hooks.log"
@@ -27,6 +28,8 @@ labs:
     workers: {image: ubuntu/noble}
   aws:
     login: {endpoint_url: url, region: region, access_key: access_key, secret_key: secret_key}
+  lxd:
+    login: {api_url: url}
 
 berth_connection: >-
   {{ dict(labs[lab_provider].login | zip(labs[lab_provider].login.values() | map('extract', lab)), provider=lab_provider) }}
