@@ -12,7 +12,7 @@ from support.snapshots import LABS
 ROOT = Path(__file__).parents[2]
 SAMPLES = ROOT / "tests" / "samples"
 # The promises, as `promises` spells them, that the upgrade steps in CHANGELOG.md take back.
-WITHDRAWN = set()
+WITHDRAWN = {("roles rolling_maintenance", "berth_ceph_noout", "default", "False")}
 
 
 def each(pattern):

@@ -127,8 +127,8 @@ def test_every_obstacle_is_documented():
 
 
 def test_every_error_code_is_documented():
-    source = "".join(path.read_text() for path in UTILS.rglob("*.py"))
-    raised = set(re.findall(r'(?:BerthError|NoEffect|super\(\).__init__)\(\s*"(\w+)"', source))
+    source = "".join(path.read_text() for path in (ROOT / "plugins").rglob("*.py"))
+    raised = set(re.findall(r'(?:(?:BerthError|NoEffect|super\(\).__init__)\(\s*|\bcode=)"(\w+)"', source))
     codes, _, _ = (ROOT / "docs" / "errors.md").read_text().partition("## Blockers")
     documented = set(re.findall(r"^\| `(\w+)`", codes, re.MULTILINE))
 

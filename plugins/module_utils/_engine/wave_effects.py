@@ -9,6 +9,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 
 from .decide import Decision, decide
+from .errors import certain
 from .goals.drain.goal import Drain
 from .goals.restore import Restore
 from .model import Fleet, Vm
@@ -17,6 +18,7 @@ from .model.policy import Policy
 from .plan.effects import fleet_after
 from .speed import without_collection
 from .steps import Blocker, Step, copied_by
+from .waves import as_back
 
 
 @dataclass(frozen=True)
@@ -46,18 +48,32 @@ def wave_effects(
     for wave in waves:
         hosts = frozenset(wave)
         out = decide(fleet, policy, replace(drain, hosts=hosts, explains=False))
-        drained = _as_rebuilt(fleet, fleet_after(out.draft, out.draft.steps))
-        drained = drained.with_hosts(replace(drained.hosts[name], online=True, closed=None) for name in hosts)
-        back = decide(drained, policy, Restore(hosts, drain.cordon.owner, drain.allow, return_vms))
+        drained = _as_added(_as_rebuilt(fleet, fleet_after(out.draft, out.draft.steps)))
+        back = decide(
+            as_back(drained, hosts, drain), policy, Restore(hosts, drain.cordon.owner, drain.allow, return_vms)
+        )
         found.append(_effects(wave, out, back))
         fleet = fleet_after(back.draft, back.draft.steps)
     return found
 
 
 def _as_rebuilt(before: Fleet, after: Fleet) -> Fleet:
-    """A replacement is no freer to move than the VM before it."""
-    new = (vm for vm in after.vms.values() if vm.id not in before.vms and vm.marks.replaces in before.vms)
-    return after.with_vms(replace(vm, mobility=before.vms[vm.marks.replaces or ""].mobility) for vm in new)
+    """A replacement is no freer to move than the VM before it. It takes that VM's id, which no new VM can have."""
+    vms = {}
+    for vm in after.vms.values():
+        old = before.vms.get(vm.marks.replaces or "") if vm.id not in before.vms else None
+        kept = replace(vm, id=old.id, mobility=old.mobility, marks=replace(vm.marks, replaces=None)) if old else vm
+        vms[kept.id] = kept
+    return replace(after, vms=vms)
+
+
+def _as_added(fleet: Fleet) -> Fleet:
+    """The planned hosts that have VMs are there by now, and the others were never added."""
+    used = {vm.host for vm in fleet.vms.values()}
+    hosts = {name: host for name, host in fleet.hosts.items() if not host.planned}
+    for host in (host for host in fleet.hosts.values() if host.planned and host.name in used):
+        hosts[host.name] = replace(host, purchase=replace(certain(host.purchase), planned_as=None))
+    return replace(fleet, hosts=hosts)
 
 
 def _effects(wave: Sequence[str], out: Decision, back: Decision) -> WaveEffects:

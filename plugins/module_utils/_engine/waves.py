@@ -48,16 +48,27 @@ def plan_waves(fleet: Fleet, policy: Policy, drain: Drain, max_hosts: int) -> Wa
     fleet.require_hosts(hosts, "hosts")
     resumed = sorted(host.name for host in fleet.hosts.values() if host.cordon_of(owner))
     if resumed:
-        fleet = _restored(fleet, policy, frozenset(resumed), drain.allow, owner)
+        fleet = _restored(fleet, policy, frozenset(resumed), drain)
     judge = _Judge(fleet, policy, replace(drain, for_reboot=True))
     waves, blockers = _Splitter(judge, max_hosts).split([fleet.hosts[name] for name in sorted(hosts - set(resumed))])
     return Waves([resumed] * bool(resumed) + sorted(sorted(wave) for wave in waves), resumed, blockers)
 
 
-def _restored(fleet: Fleet, policy: Policy, hosts: Names, allow: Names, owner: str) -> Fleet:
-    fleet = fleet.with_hosts(replace(fleet.hosts[name], online=True, closed=None) for name in hosts)
+def as_back(fleet: Fleet, hosts: Names, drain: Drain) -> Fleet:
+    """The fleet when these drained hosts are ready to be restored: up, and out of native maintenance mode."""
+
+    def back(host: Host) -> Host:
+        own = tuple(cordon for cordon in host.cordons if not cordon.native)
+        alone = drain.native_maintenance and all(cordon.owner == drain.cordon.owner for cordon in own)
+        return replace(host, online=True, closed=None, cordons=own if alone else host.cordons)
+
+    return fleet.with_hosts(back(fleet.hosts[name]) for name in hosts)
+
+
+def _restored(fleet: Fleet, policy: Policy, hosts: Names, drain: Drain) -> Fleet:
+    fleet = as_back(fleet, hosts, drain)
     fleet = replace(fleet, storage_cluster=fleet.storage_cluster and fleet.storage_cluster.with_hosts_up(hosts))
-    draft = decide(fleet, policy, Restore(hosts, owner, allow)).draft
+    draft = decide(fleet, policy, Restore(hosts, drain.cordon.owner, drain.allow)).draft
     return fleet_after(draft, draft.steps)
 
 

@@ -44,7 +44,7 @@ class Debts:
         return [one for one in self._earlier.values() if _host_of(one) in hosts]
 
     def paying(self, run: Run, planned: Iterable[Vm] = ()) -> list[Stage]:
-        """A VM that this run is about to move has the hook again then, so a failure for it stops nothing yet."""
+        """A VM whose unfinished move this run takes up has the hook again then, so a failure stops nothing yet."""
         again = {vm["id"]: vm["action"] for vm in planned}
         if AFTER_MOVE in self._hooks and not run.dry_run:
             for one in self._earlier.values():
@@ -63,7 +63,8 @@ class Debts:
             if one not in there:  # its id may be another VM's by now
                 calls[0]["vm"]["inventory_name"] = None
             hook = hooks.guarded(AFTER_MOVE, f"Run {AFTER_MOVE}, which {one['name']} is owed", calls)
-            note = partial(self._note_payment, one, hook.given["ticket"], one["id"] in again)
+            comes_again = one["id"] in again and one["outcome"] != "done"
+            note = partial(self._note_payment, one, hook.given["ticket"], comes_again)
             stages += [hook, Step(f"Note whether it passed for {one['name']}", note)]
         return stages
 

@@ -7,7 +7,7 @@ from typing import Any
 
 from . import ha_mode
 from .hooks import AFTER_MOVE, BEFORE_DRAIN, BEFORE_MOVE, Vm
-from .moves import Mover, names
+from .moves import Mover, moved_by_ha, names
 from .release import check_releases, release, release_notes
 from .run import Result, Run, refuse_damaged
 from .settings import Settings
@@ -34,15 +34,16 @@ class Drain(Mover):
         self._released: list[str] = []
 
     def options(self, settings: Settings) -> dict[str, Any]:
+        of_a_wave = self.hosts is not None
         return settings.options("owner", "reason", "allow", "tags", "host_offers") | {
             "hosts": self.hosts or settings.get("berth_hosts"),
             "state": "drained",
             "vms": settings.replacements(),
             "make_room": settings.flag("berth_make_room"),
             "checks_readiness": AFTER_MOVE in self.hooks,
-            "all_or_nothing": settings.flag("berth_all_or_nothing"),
+            "all_or_nothing": of_a_wave or settings.flag("berth_all_or_nothing"),
             "native_maintenance": self._uses_ha,
-            "for_reboot": self.hosts is not None,
+            "for_reboot": of_a_wave,
         }
 
     def start(self, run: Run) -> list[Stage]:
@@ -133,10 +134,10 @@ class Drain(Mover):
 
     @property
     def _ha_guests(self) -> list[Vm]:
-        """The guests that HA moves in this run. It chooses their hosts, so `to` is not known."""
+        """The guests that HA moves in this run."""
         staying = () if self._ha_hosts else self._not_in_ha_mode
         moved = (vm for vm in self.preview["left_to_ha"] if vm["host"] not in staying)
-        return [{**vm, "to": None, "action": "move", "mode": "ha"} for vm in moved]
+        return list(map(moved_by_ha, moved))
 
     @property
     def _empty_hosts(self) -> list[str]:

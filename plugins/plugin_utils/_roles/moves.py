@@ -19,6 +19,11 @@ def names(things: Iterable[Vm]) -> list[str]:
     return [one["name"] for one in things]
 
 
+def moved_by_ha(vm: Vm) -> Vm:
+    """A guest of `left_to_ha` as the hooks see it. HA chooses its host, so `to` is not known."""
+    return {**vm, "to": None, "action": "move", "mode": "ha"}
+
+
 class Mover(ABC):
     """One run of such a role. `preview` is the result that has the plan, and `result` that of the last real call.
 
@@ -91,7 +96,7 @@ class Mover(ABC):
     @property
     def hooked_vms(self) -> list[Vm]:
         staged = [vm for stage in self.preview["stages"] for vm in stage["vms"]]
-        return staged + self.preview.get("left_to_ha", []) if self.hooks.around_moves else []
+        return [*staged, *map(moved_by_ha, self.preview.get("left_to_ha", ()))] if self.hooks.around_moves else []
 
     def find(self, run: Run, hosts: Iterable[str], ha_hosts: Sequence[str] = ()) -> None:
         self.hooks.find(run.settings, self.preview["plan"]["site"], hosts, self.hooked_vms, ha_hosts)

@@ -200,7 +200,8 @@ def test_marks_of_a_later_format_are_left_alone(lxd, site):
     config = lxd.instance("web").config
     config["user.berth.marks"] = later = config["user.berth.marks"].replace('"version": 1', '"version": 2')
 
-    assert blockers(site.provision(entry("web"), fails="blocked")) == {"web": "locked"}
+    assert "written by a later release of Berth" in site.provision(entry("web"))["warnings"][0]
+    assert blockers(site.drain("m1", allow="restart,shutdown", fails="blocked")) == {"web": "locked"}
     assert (config["user.berth.marks"], list(lxd.where())) == (later, ["web"])
 
 

@@ -1,7 +1,7 @@
 """Resizing and rebalancing, on LXD's own metrics."""
 
 import pytest
-from integration.lxd.helpers import RESTART, VM, every_flavour, exported, own_keys, records
+from integration.lxd.helpers import RESTART, VM, entry, every_flavour, exported, own_keys, records
 
 from lab.lxd.model import MIB
 from support.modules import blockers, moves
@@ -94,3 +94,10 @@ def test_a_rebalance_goes_by_measured_load(lxd, site, clock):
     assert {lxd.where()[name][0] for name in moves(result)} == {"m1"}
     assert set(moves(result)) & {"a", "b"}
     assert not site.call("rebalance", policy=policy)["changed"]
+
+
+@pytest.mark.parametrize(("flavour", "host"), [("5.21", "m2"), ("5.0.2", "m1")])
+def test_a_new_instance_keeps_off_a_member_whose_load_average_is_high_and_nothing_is_waited_for(lxd, site, clock, host):
+    lxd.add_vm("busy", "m1", 8).load = 7.5
+
+    assert (site.select(entry("web"))["placements"], clock.pauses) == ({"web": host}, [])

@@ -24,6 +24,8 @@ MODULES = [
     "site_check",
     "site_health",
     "site_report",
+    "site_status",
+    "owed_hooks",
     "rebalance",
     "vm_autoscale",
 ]
@@ -120,4 +122,4 @@ def test_a_relative_fleet_file_is_found_where_ansible_was_started(project):
 
     run = project.run("drain", "--check", berth_hosts="a1", berth_connection=connection)
 
-    assert "move    db-1  a1 -> b1  live" in run.output
+    assert re.search(r"move +db-1 +a1 -> b1 .*live", run.output)

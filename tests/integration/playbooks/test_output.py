@@ -21,7 +21,7 @@ def test_a_wave_prints_at_most_50_lines(project):
     run = project.run("rolling_maintenance", berth_hosts="pve2", berth_allow="restart", **tasks)
 
     lining_up, _, wave = run.output.partition("PLAY RECAP")[0].partition("Wait until the site can spare")
-    assert ("pve2 is in service" in wave, run.changed) == (True, 2)
+    assert ("pve2 is in service" in wave, run.changed) == (True, 4)  # the drain, the restore, and `noout` twice
     assert lining_up.count("\nincluded: ") + len(wave.splitlines()) <= 50
 
 

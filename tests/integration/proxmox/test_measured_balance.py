@@ -98,14 +98,14 @@ def test_a_history_that_has_ended_moves_nothing(cluster, site):
     assert (result["changed"], "missing, stale or beyond their size" in result["warnings"][0]) == (False, True)
 
 
-@pytest.mark.parametrize("path", ["/nodes/pve1/rrddata", r"/qemu/\d+/rrddata"])
-def test_a_history_that_cannot_be_read_moves_nothing(cluster, site, path):
+@pytest.mark.parametrize(("path", "known"), [("/nodes/pve1/rrddata", True), ("/qemu/.*/rrd", False), ("/rrd", False)])
+def test_only_guests_whose_histories_can_be_read_move(cluster, site, path, known):
     use(cluster, "pve1", cores=3.96)
     cluster.faults.reply("GET", path, 500, "RRD error: mmaping file", times=None)
 
     result = site.call("rebalance", **AUTO)
 
-    assert (result["changed"], any("cannot be read" in one for one in result["warnings"])) == (False, True)
+    assert (result["changed"], any("cannot be read" in one for one in result["warnings"])) == (known, True)
 
 
 def test_metrics_take_the_place_of_a_guests_history(cluster, site):
@@ -127,7 +127,7 @@ def test_a_drain_and_a_new_vm_keep_off_a_hot_node(cluster, site):
     use(cluster, "pve1", cores=3.96)
     cluster.add_vm(400, "idle", "pve3", cores=1, memory=32 * 1024)  # so that by its sizes, pve1 comes first
 
-    assert site.select(entry("new"))["placements"]["new"]["host"] == "pve2"
+    assert site.select(entry("new"))["placements"]["new"] == "pve2"
     assert {target for target, _ in moves(site.drain("pve2", check=True)).values()} == {"pve3"}
 
 
@@ -138,3 +138,22 @@ def test_guests_that_proxmox_balances_itself_stay(cluster, site):
         cluster.add_ha(vmid)
 
     assert list(moves(site.call("rebalance", check=True, **AUTO))) == ["vm103"]
+
+
+def test_a_guest_with_auto_rebalance_off_stays(cluster, site):
+    use(cluster, "pve1", cores=3.96)
+    for vmid in (100, 101, 103):
+        cluster.add_ha(vmid)
+        cluster.ha.services[vmid].auto_rebalance = False
+
+    assert list(moves(site.call("rebalance", check=True, **AUTO))) == ["vm102"]
+
+
+def test_guests_that_peak_together_are_parted(cluster, site):
+    for guest in (guest for guest in cluster.guests.values() if guest.history):
+        turn = int(guest.node[-1]) - 1
+        guest.history = lambda ago, turn=turn: Use(4 * (ago // 10 % 3 == turn), 2048)
+
+    result = site.call("rebalance", **AUTO)
+
+    assert (result["before"]["cpu"]["lowest"], result["after"]["cpu"]["highest"] <= 75) == (100, True)

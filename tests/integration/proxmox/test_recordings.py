@@ -95,7 +95,7 @@ def a_refused_unplug_is_pending(cluster, site):
 
 @on("9.2.11/ceph-osd-tree")
 def each_node_has_one_osd_and_one_is_down(cluster, site):
-    assert [host["own_memory"] // 1024 for host in fleet(site, "hosts").values()] == [10, 9, 9]
+    assert [host["own_memory"] // 1024 for host in fleet(site, "hosts").values()] == [10, 10, 10]  # each has a manager
     assert "osd.2" in site.call("site_health", wait_timeout=1, fails="unhealthy")["msg"]
 
 

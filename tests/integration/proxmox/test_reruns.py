@@ -35,15 +35,16 @@ def test_a_migration_that_outlives_its_run_holds_room_on_both_nodes_and_is_waite
     assert "pve2: 26 GiB free" in site.select(entry("rival", memory="27GiB", only_hosts="pve2"), fails="no_fit")["msg"]
 
     assert site.call("host_maintenance", check=True, **RESTORE)["summary"].splitlines()[1:3] == [
-        "  1  big: pve1 -> pve2 (live)",
+        "  1  big: pve1 -> pve2 (live), 100 GiB",
         "  2  pve1: uncordon",
     ]
 
-    cluster.faults.call("GET", "/cluster/resources", gate.release, skip=4)
+    cluster.faults.call("GET", "/qemu/100/", gate.release, skip=20)
     assert site.call("host_maintenance", **RESTORE)["summary"].splitlines()[1:] == [
-        "  1  big: pve1 -> pve2 (live)",
+        "  1  big: pve1 -> pve2 (live), 100 GiB",
         "  2  pve1: uncordon",
-        "  3  big: pve2 -> pve1 (live)",
+        "  3  big: pve2 -> pve1 (live), 100 GiB",
+        "Data copied: 200 GiB of memory",
         "pve1 is in service.",
     ]
     assert (vm.node, vm.tags, intents(cluster)) == ("pve1", set(), [])

@@ -1,5 +1,7 @@
 """A guest that only looks like Berth's is never changed."""
 
+from functools import partial
+
 import pytest
 from integration.proxmox.jobs import JOBS, run, undisturbed
 
@@ -42,8 +44,9 @@ def test_a_new_guest_under_the_id_is_left_alone_after_any_task(serve, name):
             stranger = swap(cluster)
             swapped.extend([stranger, facts(stranger)])
 
-        if moment == "plan":  # the third look at the guest's place follows the plan that is made under the lease
-            cluster.faults.call("GET", "/cluster/resources", meddle, skip=2)
+        if moment == "plan":  # the first look at the guest's state follows the plan that is made under the lease
+            arm = partial(cluster.faults.call, "GET", "/100/status/current", meddle)
+            cluster.faults.call("POST", "/pools", arm)
         else:
             cluster.faults.call("GET", f":{moment}:.*/status", meddle)
 

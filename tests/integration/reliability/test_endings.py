@@ -86,12 +86,13 @@ def test_an_intent_that_will_not_go_away(arena, site, vm_id, work):
     assert arena.lease["released"]
 
 
-def test_a_signal_that_reaches_another_thread_cancels_the_run_all_the_same(arena, site):
+def test_a_signal_that_reaches_another_thread_cancels_the_run_all_the_same(arena, site, clock):
     """The kernel picks another when two come close together, as they do on Ctrl-C."""
     arena.state.faults.hold_task("qmigrate")
     arena.state.faults.call("GET", "/tasks/.*/status", lambda: signal.raise_signal(signal.SIGTERM))
 
-    result = site.drain("pve1", wait_timeout=60, fails="cancelled")
+    with clock.stopped():
+        result = site.drain("pve1", wait_timeout=60, fails="cancelled")
 
     assert result["steps"][1]["error"] == "the run was cancelled by SIGTERM"
 

@@ -38,7 +38,7 @@ def test_one_vm_that_will_not_start_keeps_no_other_down(player, site, hooks, vmi
     player.run("drain", **PVE1)
     site.faults.fail_task("qmstart", vmid, log="no such device", times=None)
 
-    run = player.run("restore", fails="task_failed", **PVE1, **hooks)
+    run = player.run("restore", fails="task_failed", berth_concurrency=1, **PVE1, **hooks)
 
     assert (down(site), "no such device" in run.text) == ([vmid], True)
     assert site.guest("web").node != "pve1"
@@ -83,9 +83,10 @@ def test_a_start_that_is_locked_is_waited_for_after_another_has_failed(player, s
 
 def test_a_restart_that_an_earlier_run_left_and_that_fails_keeps_no_other_vm_down(player, site, hooks):
     player.run("drain", **PVE1)
-    site.add_container(200, "dns", "pve1")
-    site.faults.fail_task("vzstart", 200, times=None)
-    site.faults.fail_task("vzmigrate", 200, times=None)
+    site.add_mapping("pci", "gpu", list(site.nodes))
+    site.add_vm(200, "mapped", "pve1", hostpci0="mapping=gpu")
+    site.faults.fail_task("qmstart", 200, times=None)
+    site.faults.fail_task("qmigrate", 200, times=None, skip=1)  # so that it cannot go back
     Site(player.connection).drain("pve1", allow=["restart", "shutdown"], fails="task_failed")
 
     player.run("restore", fails="task_failed", **PVE1, **hooks)

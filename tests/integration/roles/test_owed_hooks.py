@@ -9,10 +9,11 @@ from support.modules import Site
 from support.roles import failing
 
 PVE3 = {"berth_hosts": "pve3"}
+PVE2 = {"berth_hosts": "pve2", "berth_allow": "restart,lose_quorum"}
 LATER_RUNS = {
     "drain": ("drain", PVE3),
     "restore": ("restore", PVE3),
-    "drain of another host": ("drain", {"berth_hosts": "pve2", "berth_allow": "restart", "berth_owner": "other"}),
+    "drain of another host": ("drain", {**PVE2, "berth_owner": "other"}),
     "rolling": ("rolling_maintenance", {"berth_hosts": []}),
 }
 
@@ -89,7 +90,7 @@ def test_a_failed_first_hook_calls_the_move_off_and_the_second_runs(player, site
 def test_a_hook_that_keeps_failing_stays_owed_and_stops_new_drains(player, site):
     leave_a_debt(player, site, "failed hook")
 
-    player.run("drain", fails="hook_failed", berth_hosts="pve2", berth_allow="restart", **player.hooks("after_move"))
+    player.run("drain", fails="hook_failed", **PVE2, **player.hooks("after_move"))
 
     assert (owed(player), site.guest("app-2").node) == ([("db-1", "done")], "pve2")
 

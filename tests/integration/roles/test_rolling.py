@@ -96,9 +96,9 @@ def test_no_task_runs_on_a_host_that_is_not_empty(player, site):
 
     variables = player.hooks("maintenance_tasks", before_drain=add_a_guest) | {"berth_all_or_nothing": False}
 
-    run = player.run(ROLE, fails="not_drained", berth_hosts="pve3", **variables)
+    run = player.run(ROLE, fails="blocked", berth_hosts="pve3", **variables)
 
-    assert ("The drain of pve3 is incomplete" in run.text, maintained(run)) == (True, [])
+    assert ("Why: late: it uses a device" in run.text, maintained(run), site.migrations) == (True, [], [])
 
 
 def test_check_mode_shows_the_waves_and_runs_no_hook(player, site):
@@ -136,7 +136,7 @@ def test_an_offline_host_is_left_out(player, site):
 
     assert (run.facts["berth_rolling_result"]["offline"], run.lines[-1]) == (
         ["pve4"],
-        "pve4 is offline, and is left out",
+        "Not done: pve4 (1 of 4 hosts).",
     )
 
 

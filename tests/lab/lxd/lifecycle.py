@@ -8,7 +8,7 @@ from typing import Any
 
 from lab.lxd import config, validation
 from lab.lxd.errors import ApiError, bad_request
-from lab.lxd.model import MIB, Instance
+from lab.lxd.model import MIB, Instance, timestamp
 from lab.lxd.operations import Work
 from lab.lxd.state import State
 
@@ -56,7 +56,7 @@ def start(lxd: State, instance: Instance) -> Work:
             tail = bytes([*map(int, instance.address.split(".")[2:]), number]).hex(":")
             instance.config.setdefault(f"volatile.{name}.hwaddr", f"00:16:3e:{tail}")
     instance.config.pop("volatile.apply_template", None)
-    instance.config["volatile.last_state.power"] = "RUNNING"
+    instance.config["volatile.last_state.power"], instance.last_used_at = "RUNNING", timestamp()
     instance.status, instance.cpu_seconds, instance.memory_at_boot = "Running", 0.0, lxd.memory_of(instance) or 0
 
 

@@ -6,6 +6,8 @@ from dataclasses import dataclass, field
 from datetime import UTC, datetime
 from typing import Any
 
+from lab import timing
+
 Json = dict[str, Any]
 Config = dict[str, str]
 Devices = dict[str, dict[str, str]]
@@ -17,7 +19,7 @@ REMOTE_DRIVERS = ("ceph", "cephfs", "lvmcluster", "powerflex")
 
 
 def timestamp() -> str:
-    return datetime.now(UTC).strftime("%Y-%m-%dT%H:%M:%S.%fZ")
+    return datetime.fromtimestamp(timing.wall(), UTC).strftime("%Y-%m-%dT%H:%M:%S.%fZ")
 
 
 def url_of(kind: str, name: str, project: str = "default") -> str:
@@ -68,6 +70,7 @@ class Instance:
     description: str = ""
     status: str = "Stopped"
     created_at: str = field(default_factory=timestamp)
+    last_used_at: str = "1970-01-01T00:00:00Z"  # when it was last started
     backups: list[str] = field(default_factory=list)
     snapshots: list[str] = field(default_factory=list)
     # What it uses while it runs; `load` is in cores.

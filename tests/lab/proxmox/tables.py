@@ -109,6 +109,7 @@ _CONFIG = {
 
 READ_CONFIG: Table = {"current": FLAG, "snapshot": SHORT}
 HISTORY: Table = {"timeframe": required(choice("hour day week month year")), "cf": choice("AVERAGE MAX")}
+NODE_HISTORY: Table = {**HISTORY, "timeframe": required(choice("hour day week month year decade"))}
 VM_CONFIG: Table = {
     **_CONFIG,
     **_SKIPLOCK,

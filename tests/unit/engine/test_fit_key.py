@@ -70,6 +70,7 @@ def near_twins(seed):
     for host in case.fleet["hosts"]:
         host["boundaries"] = dice.choice([[], [], ["one"], ["two"]])
     fleet, policy = governed(case.fleet, **case.policy)
+    fleet = fleet.with_hosts(replace(one, only_for=one.tags) for one in fleet.hosts.values() if dice.random() < 0.1)
     vms = [*fleet.vms.values(), *(policy.govern(new_vm(one, fleet)) for one in place(*case.requests).requests)]
     rare = rare_facts(dice.choice(sorted(fleet.hosts)))
     twins = []

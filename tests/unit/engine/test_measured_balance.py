@@ -81,7 +81,8 @@ def test_measured_memory_is_balanced_too(rebalance):
 
     result = rebalance(fleet, metrics=metrics)
 
-    assert (sources(result), result["basis"]["memory"]) == ({"a"}, "measured")
+    assert (result["basis"]["memory"], result["before"]["memory"]["highest"]) == ("measured", 87.5)
+    assert result["after"]["memory"]["highest"] < 50
 
 
 def test_the_scarce_resource_weighs_most(rebalance):

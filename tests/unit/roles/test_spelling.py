@@ -87,5 +87,5 @@ def test_every_module_task_of_the_roles_is_spelt():
         if any(key.startswith("berth.placement.") and "._" not in key for key in task)
     ]
 
-    assert len(calls) == 3  # the other roles call modules from Python
+    assert len(calls) == 4  # the other roles call modules from Python
     assert [task["name"] for task in calls if "__berth_show" not in task.get("vars", {})] == []

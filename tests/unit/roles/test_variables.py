@@ -74,6 +74,7 @@ def test_every_variable_that_the_roles_and_the_manual_name_is_known():
     files = subprocess.check_output(["git", "ls-files", *folders], cwd=ROOT, text=True).split()
     text = "".join((ROOT / name).read_text() for name in files if name.endswith((".md", ".yml")))
     named = set(re.findall(r"\bberth_[a-z_]*[a-z]\b", text)) - {"berth_provisioned"}  # a group
+    named -= set(re.findall(r"\bberth_[a-z_]*[a-z]\b", (ROOT / "docs" / "tags.md").read_text()))  # rules, as tags
 
     assert len(named) > 60
     assert faults("drain", **dict.fromkeys([*named, "__berth_call", "__berth_done", "__berth_in_awx"])) == []

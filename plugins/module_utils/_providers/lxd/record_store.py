@@ -12,6 +12,7 @@ from typing import Any
 
 from ..._engine.model import Cordon
 from ..common import records
+from ..common.failures import Unclear
 from ..interface import Guard, Json
 from .client import Api, Call, path
 from .replies import Refused
@@ -62,6 +63,9 @@ class ProfileRecords:
         except Refused as error:
             if error.status not in (404, 500):
                 raise
+        except Unclear:
+            if self._has_project():
+                raise
         self._make_project()
         return attempt()
 
@@ -80,13 +84,13 @@ class ProfileRecords:
         found = self._api.find(path("profiles", name), project=PROJECT)
         return found.data if found else None
 
-    def _make_project(self) -> None:
-        def exists() -> bool:
-            return self._api.find(path("projects", PROJECT)) is not None
+    def _has_project(self) -> bool:
+        return self._api.find(path("projects", PROJECT)) is not None
 
+    def _make_project(self) -> None:
         body = {"name": PROJECT, "description": _DESCRIPTION, "config": {"features.profiles": "true"}}
-        if not exists():
-            self._api.write(Call("POST", "/projects", body), self._guard, exists)
+        if not self._has_project():
+            self._api.write(Call("POST", "/projects", body), self._guard, self._has_project)
 
 
 def _text(profile: Json) -> str:

@@ -32,9 +32,9 @@ def _render(lxd: State, instance: Instance, full: bool) -> Json:
         empty = ["config", "devices", "profiles", *(("state", "backups", "snapshots") if full else ())]
         blank = {"architecture": "", "description": "", "ephemeral": False, "created_at": NEVER}
         return known | _status("Error") | blank | dict.fromkeys(empty)
-    known |= {key: getattr(instance, key) for key in (*EDITABLE, "architecture", "created_at")} | _status(
-        instance.status
-    )
+    known |= {
+        key: getattr(instance, key) for key in (*EDITABLE, "architecture", "created_at", "last_used_at")
+    } | _status(instance.status)
     known |= {"expanded_config": lxd.expanded_config(instance), "expanded_devices": lxd.expanded_devices(instance)}
     if full:
         known["state"] = _state(lxd, instance)

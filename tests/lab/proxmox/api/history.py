@@ -16,7 +16,8 @@ from lab.proxmox.samples import guest_figures
 # The minutes that a point stands for, and the number of points.
 FRAMES = {
     8: {"hour": (1, 70), "day": (30, 70), "week": (180, 70), "month": (720, 70), "year": (10080, 70)},
-    9: {"hour": (1, 60), "day": (1, 1440), "week": (30, 336), "month": (30, 1440), "year": (360, 1440)},
+    9: {"hour": (1, 60), "day": (1, 1440), "week": (30, 336), "month": (30, 1440), "year": (360, 1440)}
+    | {"decade": (10080, 570)},
 }
 
 
@@ -51,7 +52,8 @@ def history(call: Call) -> list[Json]:
     return _points(call, lambda ago: minute(guest.history(ago)))
 
 
-@route("GET /nodes/{node}/rrddata", tables.HISTORY, ("/nodes/{node}", "Sys.Audit"))
+@route("GET /nodes/{node}/rrddata", tables.HISTORY, ("/nodes/{node}", "Sys.Audit"), versions=(8,))
+@route("GET /nodes/{node}/rrddata", tables.NODE_HISTORY, ("/nodes/{node}", "Sys.Audit"), versions=(9,))
 def node_history(call: Call) -> list[Json]:
     """The node's own use and that of the guests that were on it. A cluster that was given no history records none."""
     cluster, node = call.cluster, call.cluster.nodes[call.node]

@@ -60,7 +60,8 @@ class Cooling:
         if len(self._hosts) < 2:
             return []
         self._start_afresh()
-        return [name for name in self._hosts if self._may_give(name) or self._stalls.wants_relief(name)]
+        wanting = (self._may_give, self._peaks, self._stalls.wants_relief)
+        return [name for name in self._hosts if any(wants(name) for wants in wanting)]
 
     def _make_all(self) -> None:
         heap = [(-offer.worth, name) for name in self._hosts if (offer := self._best_from(name, self._price))]
@@ -79,6 +80,10 @@ class Cooling:
             level > usual and level - order[0][0] >= self._min_gain - NOTHING
             for level, usual, order in zip(self._levels[name], self._usual, self._by_level, strict=True)
         )
+
+    def _peaks(self, name: str) -> bool:
+        """It is hot by turns. Another host may be just as hot at other times, and then a swap helps both."""
+        return self._levels[name][1] >= HOT_CPU and self._busy.swing(name) >= _PEAKY
 
     def _best_from(self, source: str, price: float) -> Offer | None:
         if not self._may_give(source):
@@ -172,7 +177,7 @@ class Cooling:
         """Where no single move helps a hot host, one of its VMs may change places with a calmer one."""
         hottest = [name for _, name in self._by_heat[: -_SWAPPING_HOSTS - 1 : -1] if max(self._levels[name]) >= HOT_CPU]
         for source in hottest:
-            if self._may_give(source) and self._busy.on[source].sure == self._busy.on[source]:
+            if (self._may_give(source) or self._peaks(source)) and self._busy.on[source].sure == self._busy.on[source]:
                 offers = sorted(self._swaps(source), key=lambda one: -one.worth)
                 if any(self._try(offer.moves) or self._try(offer.moves[::-1]) for offer in offers[:_SWAPPED]):
                     return True
