@@ -4,15 +4,19 @@ A YAML block that opens with `# NAME` is saved as that file, a shell block is ru
 be in the output of the shell block before it. A console block is for a node, and the lab stands in for its commands.
 """
 
+import json
 import re
 import subprocess
 from pathlib import Path
+from urllib.parse import parse_qsl, urlsplit
 
 import pytest
 from integration.maas.helpers import add_made
 
 from lab.lxd.site import ROOT_DISK
 from lab.machines.machine import lacking
+from lab.proxmox.model import NodeUse
+from lab.serving import LoopbackServer, Reply
 
 pytestmark = [pytest.mark.playbook, pytest.mark.release]
 
@@ -36,6 +40,8 @@ def follow(project, page, section=None, site=None):
             (project.folder / name).write_text(block)
         elif kind == "sh":
             output = run(block, project.folder, environment)
+        elif kind == "crontab":
+            assert re.fullmatch(r"([\d*]+ ){5}[^%]+", block)  # five times and a command, in which cron takes no %
         elif kind == "console":
             for command in block.splitlines():
                 on_a_node(site, command)
@@ -142,6 +148,33 @@ def test_right_size(project, site):
 
     app = site.guest("app-1")
     assert (app.cores, app.memory_mib, app.running) == (5, 12 * 1024, True)
+
+
+class Prometheus(LoopbackServer):
+    """Says that app-1 and app-3 are busy, and that app-2 is idle."""
+
+    def answer(self, incoming):
+        asked = dict(parse_qsl(urlsplit(incoming.target).query))
+        times = range(int(asked["start"]), int(asked["end"]) + 1, int(asked["step"]))
+        by_metric = {"node_cpu": (8, 0.1), "node_memory": (2**30, 2**30), "node_pressure": (0, 0)}
+        busy, idle = next(pair for metric, pair in by_metric.items() if metric in asked["query"])
+        figures = {"app-1": busy, "app-2": idle, "app-3": busy}
+        result = [{"metric": {"vm": vm}, "values": [[at, str(one)] for at in times]} for vm, one in figures.items()]
+        return Reply(200, "OK", json.dumps({"data": {"resultType": "matrix", "result": result}}).encode())
+
+
+def test_balance_on_a_schedule(project, site):
+    site.guest("app-1").config["cores"] = 8
+    site.add_vm(120, "app-3", "pve1", cores=8)
+    for node in site.nodes.values():
+        site.set_cpus(node.name, 16)
+        node.history = lambda _: NodeUse(0.5, 4096)
+
+    with Prometheus() as prometheus:
+        project.environment["PROMETHEUS_URL"] = prometheus.url
+        follow(project, "balance-on-a-schedule.md")
+
+    assert site.guest("app-1").node != site.guest("app-3").node
 
 
 def test_what_if(project, site):

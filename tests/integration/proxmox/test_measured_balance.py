@@ -157,3 +157,11 @@ def test_guests_that_peak_together_are_parted(cluster, site):
     result = site.call("rebalance", **AUTO)
 
     assert (result["before"]["cpu"]["lowest"], result["after"]["cpu"]["highest"] <= 75) == (100, True)
+
+
+def test_metrics_count_for_guests_without_a_history_on_a_node_that_has_one(cluster, site):
+    for vmid in range(100, 104):
+        cluster.guests[vmid].history = None
+    busy = {f"vm{vmid}": {"load": 3.96} for vmid in range(100, 104)}
+
+    assert sources(site.call("rebalance", metrics=busy, **AUTO)) == {"pve1"}

@@ -4,7 +4,7 @@ import json
 
 import pytest
 
-from support.fleets import DRAINED, PASSTHROUGH, guest, host, paid, site, vm
+from support.fleets import DRAINED, PASSTHROUGH, at_risk, guest, host, paid, site, vm
 from support.modules import Site, blockers, moves
 
 
@@ -229,3 +229,49 @@ def test_every_fault_in_the_options_is_told_at_once(rebalance):
     ]
     assert "only with `goal: balance`" in rebalance(site("a"), goal="pack", watermark=0.5, fails="invalid_input")["msg"]
     assert "above 0" in rebalance(site("a"), watermark=0, fails="invalid_input")["msg"]
+
+
+def sized(*rows):
+    """Three hosts of 32 cores and 64 GiB. Each row is a VM's name, cores, GiB, and whether it may move."""
+    vms = [vm(name, name[0], gib, cpu=cpu, move="auto" if free else "maintenance") for name, cpu, gib, free in rows]
+    return site([host(name, cpu=32) for name in "abc"], vms)
+
+
+def test_balance_does_not_cost_failover_under_keep_failover(rebalance):
+    fleet = sized(
+        *(("a0", 8, 4, 0), ("a1", 2, 16, 1), ("a2", 8, 8, 1), ("a3", 12, 8, 1)),
+        *(("b0", 8, 4, 1), ("b1", 8, 8, 0), ("c0", 8, 8, 1), ("c1", 8, 4, 0)),
+    )
+
+    ends = targets(rebalance(fleet, policy={"keep_failover": True}))
+
+    balanced = fleet | {"vms": [one | {"host": ends.get(one["name"], one["host"])} for one in fleet["vms"]]}
+    assert (at_risk(fleet), at_risk(balanced)) == ({}, {})
+
+
+def test_balance_does_not_fill_the_fullest_host_to_even_out_the_other_resource(rebalance):
+    fleet = sized(
+        *(("a0", 8, 4, 1), ("a1", 2, 24, 0), ("a2", 2, 24, 0), ("b0", 12, 8, 1), ("b1", 8, 4, 0)),
+        *(("b2", 8, 8, 1), ("c0", 8, 4, 1), ("c1", 8, 8, 0), ("c2", 2, 24, 0)),
+    )
+
+    result = rebalance(fleet)
+
+    worst = [max(result[when][key]["highest"] for key in ("memory", "cpu")) for when in ("before", "after")]
+    assert worst[1] <= worst[0]
+    assert result["after"]["memory"]["highest"] < 90
+
+
+def test_rules_swap_two_vms_by_way_of_a_spare_host(rebalance):
+    pair = [auto(name, on, anti_affinity=["g"], only_hosts=[to]) for name, on, to in ("xab", "yba")]
+
+    result = rebalance(site("abc", pair), goal="rules")
+
+    assert (len(result["plan"]["steps"]), targets(result), result["violations"]) == (3, {"x": "b", "y": "a"}, [])
+
+
+def test_of_two_like_vms_the_one_without_a_large_local_disk_moves(rebalance):
+    storages = [{"name": "local", "hosts": [name], "free": "2TiB"} for name in "ab"]
+    vms = [auto("heavy", "a", 16, disks={"local": "400GiB"}), auto("light", "a", 16)]
+
+    assert list(moves(rebalance(site("ab", vms, storages=storages)))) == ["light"]

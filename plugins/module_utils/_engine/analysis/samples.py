@@ -32,7 +32,7 @@ def measured(
         if series != NO_SERIES:
             found[vm.id] = series
             if vm.host in own:
-                own[vm.host] = _less(own[vm.host], _over(recorded, series))
+                own[vm.host] = _less(own[vm.host], recorded, series)
         if _is_lacking(series, given.get(vm.id)) or (vm.host in own and not (own[vm.host].cpu or series.cpu)):
             doubted.add(vm.id)
     return Measured(found, {name: one for name, one in own.items() if one != NO_SERIES}, length, frozenset(doubted))
@@ -89,9 +89,18 @@ def _over(upper: Series, lower: Series) -> Series:
     return Series(upper.cpu or lower.cpu, upper.memory or lower.memory, pressure)
 
 
-def _less(host: Series, vm: Series) -> Series:
-    """The rest may be below zero where the two were sampled apart. Their sum is still what the host reported."""
+def _less(host: Series, recorded: Series, given: Series) -> Series:
+    """The host's series without one of its VMs."""
     return host._replace(
-        cpu=tuple(map(sub, host.cpu, vm.cpu)) if vm.cpu else host.cpu,
-        memory=tuple(map(sub, host.memory, vm.memory)) if vm.memory else host.memory,
+        cpu=_rest(host.cpu, recorded.cpu, given.cpu), memory=_rest(host.memory, recorded.memory, given.memory)
     )
+
+
+def _rest(whole: Samples, recorded: Samples, given: Samples) -> Samples:
+    """The rest may be below zero where the provider sampled the two apart. Their sum is still what the host reported.
+
+    A figure from elsewhere takes no more than is left, or the host's history would cancel what the user has stated.
+    """
+    if recorded:
+        return tuple(map(sub, whole, recorded))
+    return tuple(max(one - part, min(one, 0)) for one, part in zip(whole, given, strict=False)) if given else whole
