@@ -2,7 +2,7 @@
 - name: Provision, and note what a move must keep
   hosts: localhost
   gather_facts: false
-  vars_files: [vars.yml]
+  vars_files: [vars/site.yml]
   roles:
     - role: berth.placement.provision
   tasks:

@@ -2,7 +2,7 @@
 - name: Restore m1
   hosts: localhost
   gather_facts: false
-  vars_files: [vars.yml]
+  vars_files: [vars/site.yml]
   roles:
     - role: berth.placement.restore
   tasks:
@@ -18,7 +18,7 @@
 - name: Delete the containers
   hosts: localhost
   gather_facts: false
-  vars_files: [vars.yml]
+  vars_files: [vars/site.yml]
   roles:
     - role: berth.placement.deprovision
       vars:

@@ -26,7 +26,7 @@ def test_a_target_that_dies_as_the_move_begins_costs_nothing_but_the_restart(ber
     real_lxd.add_vm("web", "m1", memory=5120)  # which fits only on m2
     real_lxd.faults.call("POST", r"instances/web\?.*target=m2", lambda: real_lxd.kill("m2", noticed=False))
 
-    berth.drain("m1", allow="restart", fails="step_failed")
+    berth.drain("m1", allow="restart", fails="task_failed")
 
     assert real_lxd.where() == {"web": ("m1", "Running")}
     real_lxd.revive()

@@ -1,7 +1,8 @@
 """Each job on the real daemon: a preview and a second run send no write, and reading does not grow with the site."""
 
 WEB = {"name": "web", "cpu": 1, "memory": "256MiB", "image": "tiny"}
-SCALING = {"bounds": {"min": {"cpu": 1, "memory": "256MiB"}, "max": {"cpu": 2, "memory": "1GiB"}}, "autoscale": {}}
+BOUNDS = {"min": {"cpu": 1, "memory": "256MiB"}, "max": {"cpu": 2, "memory": "1GiB"}}
+SCALING = {"bounds": BOUNDS, "memory_slot": "256MiB", "autoscale": {}}
 
 
 def test_a_preview_and_a_second_run_write_nothing(berth, real_lxd):

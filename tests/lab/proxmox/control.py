@@ -50,6 +50,10 @@ def answer(cluster: Cluster, request: str, params: Json, asked_to_quit: threadin
         if params.get("node") not in cluster.nodes:
             return Reply(400, "needs node naming a member of the cluster", b"{}")
         cluster.reboot(params["node"], **{key: float(params[key]) for key in ("after", "down_for") if key in params})
+    elif request == "POST /lab/remove-node":
+        if params.get("node") not in cluster.nodes:
+            return Reply(400, "needs node naming a member of the cluster", b"{}")
+        cluster.remove_node(params["node"])
     elif request == "POST /lab/quit":
         asked_to_quit.set()
     else:

@@ -4,7 +4,7 @@
     url: http://lxd/1.0/{{ item }}
     unix_socket: "{{ lab_socket }}"
     use_proxy: false
-  loop: [instances?recursion=1, cluster/members/m1, profiles?project=berth]
+  loop: ["instances?recursion=1", cluster/members/m1, "profiles?project=berth"]
   register: replies
 
 - name: Name its answers

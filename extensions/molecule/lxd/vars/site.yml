@@ -9,6 +9,6 @@ berth_vms:
     user_data: |
       #cloud-config
       runcmd: [start-the-database]
-  - {name: cache, cpu: 1, memory: 512MiB, image: tiny, anti_affinity: [apart]}
+  - {name: cache, cpu: 1, memory: 512MiB, image: tiny, anti_affinity: [apart], not_hosts: [m2]}
 berth_hosts: [m1]
 berth_allow: [restart]
