@@ -62,7 +62,8 @@ RETURN = r"""
 owed:
   description:
     - The records, the oldest first, each with the keys of O(owe), its C(token) and its C(site).
-    - Its C(outcome) is V(done), V(failed), V(cancelled) or V(deleted). C(now_on) and C(running) say how the VM is now.
+    - Its C(outcome) is V(done), V(failed), V(cancelled) or V(deleted). C(now_on), C(running) and C(moving) say how
+      the VM is now.
     - C(settled) is false while the VM is on its way, is stopped in the middle of a restart, or cannot be reached.
   returned: without O(owe) and O(paid)
   type: list

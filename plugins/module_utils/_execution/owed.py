@@ -84,13 +84,14 @@ def owed_hooks(provider: Provider, policy: Policy) -> list[dict[str, Any]]:
 def _state(fleet: Fleet, debt: Debt) -> dict[str, Any]:
     vm = fleet.vms.get(debt.id)
     if vm is None or (debt.uid and vm.uid not in (None, debt.uid)):
-        return {"outcome": "deleted", "now_on": None, "running": False, "settled": True}
+        return {"outcome": "deleted", "now_on": None, "running": False, "moving": False, "settled": True}
     # A VM that a run left stopped in the middle of its restart is started by the next run on its hosts.
     halfway = vm.unfinished is not None and vm.unfinished.mode == "restart" and not vm.running
     return {
         "outcome": "done" if _is_done(debt, vm) and not halfway else debt.outcome or "cancelled",
         "now_on": vm.host,
         "running": vm.running,
+        "moving": fleet.hosts[vm.host].online and vm.mobility.migrating,
         "settled": fleet.hosts[vm.host].online and not (halfway or vm.mobility.migrating),
     }
 

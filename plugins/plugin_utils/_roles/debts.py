@@ -15,6 +15,7 @@ from .hooks import AFTER_MOVE, Hooks, Vm, has_failed
 from .run import Result, Run, TaskFailedError, refusal
 from .stages import Stage, Step
 
+_POLL_SECONDS = 10
 _TOLD = ("name", "id", "host", "to", "action", "mode")
 
 
@@ -31,7 +32,13 @@ class Debts:
 
     def read(self, run: Run, hosts: Collection[str]) -> bool:
         """Finds what earlier runs owe, for a run on these hosts. Returns whether this one has any of it to pay."""
-        owed = [one for one in _call(run)["owed"] if not _is_being_paid(run, one, hosts)]
+        owed = _owed(run, hosts)
+        if AFTER_MOVE in self._hooks and not run.dry_run and (moving := [one for one in owed if one["moving"]]):
+            run.show([f"{_are_owed(moving)} {AFTER_MOVE}, and still moving"])
+            deadline = clock.now() + run.settings.number("berth_wait_timeout")
+            while any(one["moving"] for one in owed) and clock.now() < deadline:
+                clock.sleep(_POLL_SECONDS)
+                owed = _owed(run, hosts)
         self._earlier = {one["token"]: one for one in owed}
         self._due = [one for one in owed if one["settled"]] if AFTER_MOVE in self._hooks and not run.dry_run else []
         if owed and AFTER_MOVE not in self._hooks:
@@ -130,6 +137,10 @@ def hook_failure(hook: str, vms: Iterable[Vm]) -> Result:
 def _call(run: Run, check: bool = False, **options: Any) -> Result:
     """The policy is left out: it has no say here, and a fault in it is told by the plan."""
     return run.call("owed_hooks", options | {"policy": {}}, check=check, counts=False)
+
+
+def _owed(run: Run, hosts: Collection[str]) -> list[Result]:
+    return [one for one in _call(run)["owed"] if not _is_being_paid(run, one, hosts)]
 
 
 def _are_owed(debts: Sequence[Result]) -> str:

@@ -34,7 +34,7 @@ class Drain(Mover):
         self._released: list[str] = []
 
     def options(self, settings: Settings) -> dict[str, Any]:
-        of_a_wave = self.hosts is not None
+        of_a_wave = self.hosts is not None  # which needs empty hosts, whatever the inventory says for other drains
         return settings.options("owner", "reason", "allow", "tags", "host_offers") | {
             "hosts": self.hosts or settings.get("berth_hosts"),
             "state": "drained",

@@ -301,9 +301,6 @@ class Wave:
                     stages.append(Step(f"Go on to {host}", partial(self._work_on, host)))
                 stages += self._work.stages(host, run.settings)
         restoring = f"Wait for a healthy return of {last}, and restore"
-        if self._has_ceph:
-            stages.append(Step(f"Wait for a healthy return of {last}", partial(self._end_turn, self._turns[-1])))
-            restoring = f"Restore {hosts}"
         if is_plain(self._restore):
             return [*stages, Step(restoring, self._restore_whole), keeping(Restore.fact)]
         return [*stages, Step(restoring, self._start_restore, plans=True), Step(f"Note the end of {hosts}", self._end)]
@@ -373,8 +370,7 @@ class Wave:
         self._progress.enter(turn, outcomes.MAINTAINED)
 
     def _start_restore(self, run: Run) -> list[Stage]:
-        if not self._has_ceph:
-            self._end_turn(self._hosts, run)
+        self._end_turn(self._turns[-1], run)
         self._progress.enter(self._hosts, outcomes.RESTORE)
         return self._restore.start(run)
 

@@ -9,7 +9,7 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from ...module_utils._engine.text import harmless
-from .._terminal.layout import outcome
+from .._terminal.layout import COPIED, TO_COPY, outcome
 from .settings import Settings
 from .task_files import Tasks, keeping
 
@@ -53,7 +53,7 @@ class Run:
     execute: Callable[[str, dict[str, Any], bool], Result]
     show: Callable[[Iterable[str]], None]
     report: Result = field(default_factory=lambda: {"changed": False})
-    _shown_site: str = ""
+    _said: set[str] = field(default_factory=set)  # lines that the preview has made needless
 
     def call(
         self,
@@ -106,9 +106,10 @@ class Run:
 
     def _show_outcome(self, result: Result, planned: bool) -> None:
         lines = outcome(result, planned)
-        self.show(line for line in lines if line != self._shown_site)
+        self.show([line for line in lines if line not in self._said])
         if result.get("plan"):
-            self._shown_site = lines[0]
+            as_done = (line.replace(TO_COPY, COPIED) for line in lines if line.startswith(TO_COPY))
+            self._said = {lines[0], *as_done}
 
     def warn(self, warning: str) -> None:
         self._note({"warnings": [harmless(warning)]}, changed=False)

@@ -13,6 +13,7 @@ Values = Mapping[str, Any]
 
 # Ansible compiles whatever a plugin imports on every run, so this file keeps clear of the engine's steps and model.
 POWER_OFF = "power_off"
+TO_COPY, COPIED = "Data to copy: ", "Data copied: "
 
 _HEADINGS = ("#", "Action", "VM", "Host", "Copies", "Note")
 _LISTED_STEP = re.compile(r"[ \d]{3,}  \S|and \d+ more$")

@@ -17,8 +17,6 @@
 
     - name: Take the waves
       ansible.builtin.import_tasks: ../../common/tasks/stages.yml
-      vars:
-        berth_all_or_nothing: true  # a wave needs empty hosts, whatever the inventory says for other drains
   always:
     - name: Show how each host fared
       berth.placement._role:

@@ -6,7 +6,7 @@ import pytest
 
 from support.awx import SECRETS
 
-pytestmark = pytest.mark.playbook
+pytestmark = [pytest.mark.playbook, pytest.mark.release]
 
 WORKFLOW = "Berth paris: drain with approval"
 PVE2 = {"berth_hosts": "pve2", "berth_survey_allow": ["restart"]}

@@ -7,7 +7,7 @@ import pytest
 
 from support.awx import ADDRESSES, ROOT, SECRETS, example, new_awx, set_up
 
-pytestmark = pytest.mark.playbook
+pytestmark = [pytest.mark.playbook, pytest.mark.release]
 
 PLAYBOOKS = {path.stem for path in (ROOT / "playbooks").glob("*.yml")} - {"awx_job", "awx_setup"}
 

@@ -285,7 +285,7 @@ def test_each_faulty_source_is_explained_without_its_secret(offline):
     faults = {
         "api_tokn: there is no such option; did you mean 'api_token'?": {"api_tokn": secret},
         "missing required arguments: provider": {"provider": None},
-        "must be one of: proxmox, maas, aws, lxd, incus, file, got: xen": {"provider": "xen"},
+        "must be one of: proxmox, maas, lxd, incus, aws, file, got: xen": {"provider": "xen"},
         "api_url: missing": remote,
         "api_url: a URL may not hold credentials": {**remote, "api_url": f"https://{secret}@127.0.0.1"},
         "api_token: cannot be templated or decrypted": {"api_token": secret + "{{ unknown }}"},

@@ -55,6 +55,7 @@ def examples(provider):
     return found
 
 
+@pytest.mark.release
 def test_every_modules_examples_run(project, site):
     for vmid, name in ((115, "etcd-a"), (116, "etcd-b"), (117, "etcd-c"), (118, "db-2")):
         site.add_vm(vmid, name, "pve2")
@@ -69,6 +70,7 @@ def test_every_modules_examples_run(project, site):
     assert [guest.vmid for guest in site.guests.values() if "berth.control_plane.prod" in guest.tags] == [115, 117]
 
 
+@pytest.mark.release
 def test_the_examples_for_maas_run(maas_project, maas):
     members = {"name": "cp", "count": 3, "cpu": 2, "memory": "4GiB", "image": "ubuntu/noble", "control_plane": "prod"}
     Site(maas_project.connection).provision(members)
@@ -80,6 +82,7 @@ def test_the_examples_for_maas_run(maas_project, maas):
     assert [vm.status for vm in maas.vms if vm.hostname.startswith("cp-1-")] == ["Deployed"]
 
 
+@pytest.mark.release
 def test_the_examples_for_aws_run(aws_project, aws):
     # As they stand, without module_defaults.
     run = aws_project.run([{"hosts": "localhost", "gather_facts": False, "tasks": examples("aws")}])
@@ -90,6 +93,7 @@ def test_the_examples_for_aws_run(aws_project, aws):
     assert [host.released for host in aws.hosts.values() if host.name == "windows"] == [True, True]
 
 
+@pytest.mark.release
 def test_the_readmes_playbook_runs(project, site):
     site.remove_guest(102)  # it has the name db-1
     site.remove_guest(110)  # it cannot move

@@ -20,9 +20,11 @@ def test_a_wave_prints_at_most_50_lines(project):
 
     run = project.run("rolling_maintenance", berth_hosts="pve2", berth_allow="restart", **tasks)
 
-    lining_up, _, wave = run.output.partition("PLAY RECAP")[0].partition("Wait until the site can spare")
-    assert ("pve2 is in service" in wave, run.changed) == (True, 4)  # the drain, the restore, and `noout` twice
-    assert lining_up.count("\nincluded: ") + len(wave.splitlines()) <= 50
+    lining_up, _, wave = run.output.partition("Wait until the site can spare")
+    lining_up, wave = lining_up.rpartition("Take the stages")[2], wave.partition("Show how each host fared")[0]
+    before_any_wave = 2  # keeping the result, and showing the waves
+    assert ("pve2 is in service" in wave, run.changed) == (True, 3)  # the drain, `noout` and the restore
+    assert lining_up.count("\nincluded: ") - before_any_wave + wave.count("\n") <= 50
 
 
 def test_a_blocked_drain_lists_its_reasons_and_fails_in_one_short_line(project):

@@ -53,7 +53,7 @@ def test_no_task_runs_on_a_host_that_is_not_empty(project, site):
 
     run = project.run("rolling_maintenance", fails=True, on_line=lock_a_guest, **variables)
 
-    assert "The drain of pve3 is incomplete" in run.output
+    assert ("Why: db-1: it is locked (create)" in run.output, site.migrations) == (True, [])
     assert project.hook_calls(run) == []
 
 

@@ -12,16 +12,17 @@ def small_cluster(version, **nodes):
     return cluster
 
 
-def test_an_ha_move_ends_on_arrival_and_concurrency_holds(cluster, site):
+def test_an_ha_move_ends_on_arrival_and_concurrency_holds(cluster, site, clock):
     cluster.task_seconds = 0.1
     for vmid in range(100, 105):
         cluster.add_vm(vmid, f"app-{vmid}", "pve1")
         cluster.add_ha(vmid)
     # The first migration lasts until a second one is under way.
     first = cluster.faults.hold_task("qmigrate")
-    cluster.faults.call("GET", "/resources", lambda: len(cluster.in_flight) > 1 and first.release(), times=None)
+    cluster.faults.call("GET", "", lambda: len(cluster.in_flight) > 1 and first.release(), times=None)
 
-    site.drain("pve1", concurrency=2)
+    with clock.stopped():
+        site.drain("pve1", concurrency=2)
 
     assert [guest.name for guest in cluster.guests.values() if guest.node == "pve1"] == ["debian-12"]
     assert cluster.peak_migrations == 2

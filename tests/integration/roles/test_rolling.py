@@ -28,7 +28,7 @@ def maintained(run):
     return [call.split()[1] for call in run.hook_calls if call.startswith("maintenance_tasks")]
 
 
-@pytest.mark.parametrize(("noout", "changes"), [(False, 2), (True, 4)])
+@pytest.mark.parametrize(("noout", "changes"), [(False, 2), (True, 3)])
 def test_a_wave_counts_its_drain_its_restore_and_noout(player, site, noout, changes):
     flags = []
     variables = player.hooks(maintenance_tasks=lambda _: flags.append(set(site.ceph.flags)))

@@ -86,7 +86,7 @@ _SHAPES: dict[str, Shape] = {
     "GET /nodes/[^/]+/ceph/pool": _rows("pool_name", "size", "min_size", "crush_rule"),
     "GET /nodes/[^/]+/ceph/crush": str,
     "GET /nodes/[^/]+/ceph/cmd-safety": _one("safe"),
-    "GET /cluster/ceph/metadata": _one("osd", osd=_rows("id")),
+    "GET /cluster/ceph/metadata": _one("osd", osd=_rows("id"), node=_anything),
     "GET /nodes/[^/]+/storage/[^/]+/content": _rows("volid"),
     "GET /nodes/[^/]+/replication": _rows("id"),
     "GET /nodes/[^/]+/capabilities/qemu/machines": _rows("version"),
