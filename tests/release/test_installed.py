@@ -105,6 +105,16 @@ def test_every_playbook_works_from_the_tarball(tarball, new_user, site, login):
     playbooks.run("autoscale", policy=policy, metrics={"dns-1": {"load": 2.5, "memory_used": "1GiB"}})
     assert int(site.guest("dns-1").config["cores"]) > 1
 
+    playbooks.run("adopt", adopt=["db-1"])
+    assert "berth.name.db-1" in site.guest("db-1").tags
+
+    playbooks.run("cordon", hosts="pve3", reason="to be sold")
+    assert "to be sold" in playbooks.run("status")
+
+    site.remove_node("pve3")
+    playbooks.run("forget", hosts="pve3")
+    assert [name for name in site.pools if "cordon" in name] == []
+
     # AWX's own two need awx.awx or a job around them, which tests/integration/awx gives them.
     assert playbooks.ran | {"awx_job", "awx_setup"} == {path.stem for path in user.collection.glob("playbooks/*.yml")}
 

@@ -48,6 +48,10 @@ class Decision:
         return [step for step in pending if self.selected is None or step.id in self.selected]
 
     @property
+    def ends_the_plan(self) -> bool:
+        return len(self.done) + len(self.to_run) == len(self.draft.steps)
+
+    @property
     def plan(self) -> Plan:
         steps = self.draft.steps if self.saved else joined(self.recovery.steps, self.draft.steps)
         return Plan(self.draft.fleet.site, steps, self.draft.blockers, self.draft.fleet.site_name)

@@ -30,7 +30,13 @@ def stage_of(task: Task, policy: Policy) -> Sequence[Step]:
         return ()
     steps = [step for step in saved.plan.steps if step.id in saved.only_steps]
     plain = all(isinstance(step, (*_ON_ONE_VM, CordonHost, UncordonHost, TagVm)) for step in saved.plan.steps)
-    return steps if plain and all(isinstance(step, _ON_ONE_VM) and not step.finishes_a_move for step in steps) else ()
+    on_vms = all(isinstance(step, _ON_ONE_VM) and not step.finishes_a_move for step in steps)
+    return steps if plain and (on_vms or begins_a_drain(steps)) else ()
+
+
+def begins_a_drain(steps: Sequence[Step]) -> bool:
+    """Such a stage has the whole plan checked in its first look, and under the lease only its own hosts."""
+    return all(isinstance(step, CordonHost) for step in steps)
 
 
 def decide_stage(
@@ -43,7 +49,9 @@ def decide_stage(
     def to_inspect(fleet: Fleet) -> list[Vm]:
         return [vm for vm in fleet.vms.values() if vm.id in ids]
 
-    scope = replace(scope, only_hosts=touched, storage_cluster=False)
+    sources = touched.difference(step.target for step in steps)
+    scope = replace(scope, only_hosts=touched, no_arrivals=sources)
+    scope = replace(scope, storage_cluster=scope.storage_cluster and begins_a_drain(steps))
     found = survey(provider, policy, scope, to_inspect, task.goal.covers)
     # A majority is never counted from figures that are seconds old.
     counts = any(step.harm for step in steps) and any(vm.rules.control_plane for vm in to_inspect(found.fleet))
@@ -54,5 +62,4 @@ def decide_stage(
         decision = decide(found.fleet, policy, goal, replace(certain(task.saved), narrow=True))
     except BerthError:
         return None
-    is_last = len(decision.done) + len(decision.to_run) == len(decision.draft.steps)
-    return None if is_last else (found, decision)
+    return None if decision.ends_the_plan else (found, decision)

@@ -21,7 +21,7 @@ from .._providers.interface import CanAddHosts, Provider
 from .journal import Journal
 from .lease import latest
 from .meter import with_heat
-from .one_stage import decide_stage, stage_of
+from .one_stage import begins_a_drain, decide_stage, stage_of
 from .purchases import Purchases
 from .survey import Survey, survey, survey_for
 from .task import Task, refusal
@@ -45,6 +45,7 @@ class Planning:
         self._scope = task.goal.scope
         self._vetted = False
         self._heat: Mapping[str, HostHeat] | None = None
+        self._in_stages = bool(task.patient and task.saved and task.saved.only_steps)
         self._stage = stage_of(task, policy)
         self._of_stage: tuple[Survey, Decision] | None = None
         if task.saved:
@@ -62,8 +63,7 @@ class Planning:
 
     def final_fleet(self) -> Fleet:
         """The fleet for a run's result, without what only placing needs."""
-        if self._of_stage:
-            decision = self._of_stage[1]
+        if (decision := self._journal.decision) and self._in_stages and not decision.ends_the_plan:
             return fleet_after(decision.draft, decision.to_run)
         scope = replace(self._scope, placing=False, specs=())
         return survey(self._provider, self._policy, scope, self._task.goal.to_inspect).fleet
@@ -87,11 +87,12 @@ class Planning:
             return decision
 
     def survey(self) -> Survey:
-        """Only a run's first read may be of one stage alone."""
+        """Only a run's first read under the lease may be of one stage alone."""
         steps, self._stage = self._stage, ()
         self._of_stage = decide_stage(self._provider, self._policy, self._task, self._scope, steps) if steps else None
-        if self._of_stage:
-            return self._of_stage[0]
+        return self._of_stage[0] if self._of_stage else self._whole_survey()
+
+    def _whole_survey(self) -> Survey:
         found = survey_for(self._provider, self._policy, self._task.goal, self._scope, self.patient)
         if not self._vetted:
             self._task.vet(found.fleet)
@@ -136,11 +137,11 @@ class Planning:
 
     def nothing_to_do(self) -> Decision | None:
         """A first look, without the lease. It ends a run that has no work, or that could never succeed."""
-        if self._stage:  # it is run for its work, and the look would cost as much
+        if self._stage and not begins_a_drain(self._stage):  # it is run for its work, and the look would cost as much
             return None
         records = self._provider.records()
         lease_before = latest(records)
-        found = self.survey()
+        found = self._whole_survey()
         to_tidy = found.pending.orders or found.pending.strays or self._provider.stale_records()
         try:
             decision = self.approved(self.decide(found))

@@ -89,7 +89,7 @@ def places(site):
 def test_each_guide_has_a_test():
     tests = Path(__file__).read_text()
 
-    assert [page.name for page in GUIDES.glob("*.md") if f'follow(project, "{page.name}"' not in tests] == []
+    assert [page.name for page in GUIDES.glob("*.md") if f'project, "{page.name}"' not in tests] == []
 
 
 def test_provision(project, site):

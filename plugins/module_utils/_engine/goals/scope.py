@@ -53,6 +53,7 @@ class Scope:
     storage_cluster: bool = False  # what the hosts' own storage can lose must be known
     forecast: bool = False  # no plan will be run from this read, so a rare obstacle may go unseen
     only_hosts: Names = NO_NAMES  # if any, no VM will arrive on another, and others' figures may be seconds old
+    no_arrivals: Names = NO_NAMES  # those of them on which none will arrive either
     untied: bool = False  # no rule will be judged
     policy: Policy = field(default_factory=Policy)
 

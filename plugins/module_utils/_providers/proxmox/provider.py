@@ -18,7 +18,7 @@ from ..._engine.model.request import Request, copies_of
 from ..._engine.model.size import Windows
 from ..._engine.plan.draft import Draft
 from ..._engine.steps import CreateVm, Step, TagVm
-from ..interface import Ceph, Claim, Finding, Pulse, Records, Resizer, Traits, Writer
+from ..interface import Ceph, Claim, Finding, Json, Pulse, Records, Resizer, Traits, Writer
 from . import tags
 from .client import Api
 from .login import Login, read_login
@@ -57,18 +57,38 @@ class ProxmoxProvider:
     def __init__(self, login: Login, warnings: list[str]) -> None:
         self.warnings = warnings
         self._api = Api(login)
-        self._version = str(self._api.get("/version").get("version", ""))
-        self._release = _release(self._version)
-        self._major = self._release[0]
-        self._privileges = Privileges.read(self._api)
-        self._privileges.require_reading()
+        self._pools: list[Json] | None = None
         self._listing: Listing
         self._facts: Facts
         self._loads: LoadHistory
         self._listed_guests: list[Guest] = []
-        self._own_memory = OwnMemory(self._api, self._privileges, warnings)
-        if not self._privileges.sees_bridges:
-            self.warnings.append(f"bridges are not checked, since {login.user} lacks SDN.Audit on /sdn/zones")
+
+    # A task that only writes a record needs none of the next four, and a drain with hooks has one for each VM.
+
+    @cached_property
+    def _version(self) -> str:
+        return str(self._api.get("/version").get("version", ""))
+
+    @property
+    def _release(self) -> tuple[int, ...]:
+        return _release(self._version)
+
+    @property
+    def _major(self) -> int:
+        return self._release[0]
+
+    @cached_property
+    def _privileges(self) -> Privileges:
+        _release(self._version)  # one that is too old would seem to lack some
+        privileges = Privileges.read(self._api)
+        privileges.require_reading()
+        if not privileges.sees_bridges:
+            self.warnings.append(f"bridges are not checked, since {self._api.login.user} lacks SDN.Audit on /sdn/zones")
+        return privileges
+
+    @cached_property
+    def _own_memory(self) -> OwnMemory:
+        return OwnMemory(self._api, self._privileges, self.warnings)
 
     def prepare(self, request: Request) -> Request:
         request = templates.prepare(request)
@@ -81,7 +101,9 @@ class ProxmoxProvider:
 
     def read(self, scope: Scope, claims: Sequence[Claim]) -> Fleet:
         self._privileges.require_pools(filter(None, (one.match.resource_pool for one in scope.policy.vm_overrides)))
-        self._listing = read_listing(self._api, self._major, self._privileges.sees_bridges, scope, self.warnings)
+        # One stage is read just after the lease was written, so the node that listed the records has the quorum.
+        pools = self._pools if scope.only_hosts else None
+        self._listing = read_listing(self._api, self._major, self._privileges.sees_bridges, scope, self.warnings, pools)
         self._listed_guests = list(self._listing.guests.values())
         self._facts = Facts(self._api, self._listing, self._privileges, scope.forecast)
         fleet = to_fleet(self._listing, self._own_memory.of(self._listing), scope.policy, self.warnings)
@@ -173,7 +195,13 @@ class ProxmoxProvider:
         return (wanted - vm.tags) | ((vm.marks.tags - wanted) & vm.tags)
 
     def records(self, guard: Callable[[], None] | None = None) -> Records:
-        return PoolRecords(self._api, guard)
+        return PoolRecords(self._api, guard, self._list_pools)
+
+    def _list_pools(self) -> list[Json]:
+        """They would only look empty to a login that may not see them, so that is refused."""
+        self._privileges.require_reading()
+        self._pools = list(self._api.get("/pools"))
+        return self._pools
 
     def writer(self, guard: Callable[[], None], timeout: float) -> Writer:
         guests = Guests(self._api, guard, timeout, self.warnings, self._major)

@@ -8,6 +8,7 @@ from __future__ import annotations
 import json
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Mapping
+from functools import partial
 from typing import Any
 
 from ..._engine.model import Cordon
@@ -30,12 +31,15 @@ def records_in(pools: Iterable[Json]) -> dict[str, dict[str, Any]]:
 
 
 class PoolRecords:
-    def __init__(self, api: Api, guard: Callable[[], None] | None = None) -> None:
+    def __init__(
+        self, api: Api, guard: Callable[[], None] | None = None, list_pools: Callable[[], list[Json]] | None = None
+    ) -> None:
+        self._list_pools = list_pools or partial(api.get, "/pools")
         self._api = api
         self._guard = guard
 
     def list(self) -> dict[str, dict[str, Any]]:
-        return records_in(self._api.get("/pools"))
+        return records_in(self._list_pools())
 
     def create(self, name: str, content: Mapping[str, Any]) -> bool:
         try:

@@ -17,6 +17,7 @@ from ..privileges import Privileges
 from ..replies import Refused
 from .ceph_layout import NAME, CephLayout
 from .crush import osds_in
+from .listing import Listing
 
 _NOT_INSTALLED = "binary not installed"
 _NOT_SET_UP = "pveceph configuration not initialized"
@@ -31,11 +32,12 @@ _MEMORY = {
 }
 
 
-def find_ceph(api: Api, privileges: Privileges, among: Collection[str] | None = None) -> ProxmoxCeph | None:
+def find_ceph(api: Api, privileges: Privileges, listing: Listing | None = None) -> ProxmoxCeph | None:
     """A node without Ceph's packages speaks only for itself, so the others are asked as well."""
-    nodes = {str(row["name"]): row for row in api.get("/cluster/status") if row["type"] == "node"}
+    rows = listing.members if listing else api.get("/cluster/status")
+    nodes = {str(row["name"]): row for row in rows if row["type"] == "node"}
     for node in sorted(nodes.values(), key=lambda row: (not is_on(row.get("local")), str(row["name"]))):
-        if not is_on(node.get("online")) or (among is not None and node["name"] not in among):
+        if not is_on(node.get("online")) or (listing and not listing.nodes[node["name"]].online):
             continue
         try:
             status = api.get_if_offered(path("nodes", node["name"], "ceph", "status"))

@@ -98,6 +98,7 @@ class Listing:
     major: int
     identity: tuple[str, ...]
     quorate: bool
+    members: list[Json]  # the nodes' rows of /cluster/status
     nodes: dict[str, Node]
     votes: dict[str, int]
     witness: Witness | None
@@ -114,12 +115,14 @@ class Listing:
         return value if isinstance(value, dict) else properties(value)
 
 
-def read_listing(api: Api, major: int, with_bridges: bool, scope: Scope, warnings: list[str]) -> Listing:
+def read_listing(
+    api: Api, major: int, with_bridges: bool, scope: Scope, warnings: list[str], pools: list[Json] | None = None
+) -> Listing:
+    """`pools` spares a request, if they have just been listed."""
     live_memory = scope.policy.memory_basis == "used"
     api.choose_again()
-    status, resources, pools, options = in_parallel(
-        api.get, ("/cluster/status", "/cluster/resources", "/pools", "/cluster/options")
-    )
+    status, resources, options = in_parallel(api.get, ("/cluster/status", "/cluster/resources", "/cluster/options"))
+    pools = api.get("/pools") if pools is None else pools
     cluster = next((row for row in status if row["type"] == "cluster"), None)
     members = {row["name"]: row for row in status if row["type"] == "node"}
     rows = {row["node"]: row for row in resources if row["type"] == "node"}
@@ -131,7 +134,7 @@ def read_listing(api: Api, major: int, with_bridges: bool, scope: Scope, warning
         elif scope.only_hosts and name not in scope.only_hosts:
             found = _unasked_node(name, row, resources)
         else:
-            found = _read_node(api, name, row, with_bridges, live_memory, warnings)
+            found = _read_node(api, name, row, with_bridges and name not in scope.no_arrivals, live_memory, warnings)
         return replace(found, arch=row.get("host-arch", found.arch), zfs_size=_zfs_size(resources, name))
 
     nodes = {one.name: one for one in in_parallel(node, sorted(members))}
@@ -144,6 +147,7 @@ def read_listing(api: Api, major: int, with_bridges: bool, scope: Scope, warning
         # Many clusters are called the same, and nodes come and go; the first node's address tells them apart.
         identity=(cluster["name"] if cluster else "", oldest["name"], address),
         quorate=is_quorate(status),
+        members=list(members.values()),
         nodes=nodes,
         votes={name: int(row.get("quorum_votes", 1)) for name, row in corosync.items()},
         witness=_qdevice(api, len(members)) if cluster else None,

@@ -34,7 +34,7 @@ class OwnMemory:
 
     def _for_ceph(self, listing: Listing) -> Counter[str]:
         try:
-            ceph = find_ceph(self._api, self._privileges, [name for name, node in listing.nodes.items() if node.online])
+            ceph = find_ceph(self._api, self._privileges, listing)
             return ceph.memory_by_node() if ceph else Counter()
         except BerthError as error:
             if error.code not in ("api_error", "unreachable"):
