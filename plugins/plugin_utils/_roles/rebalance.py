@@ -13,6 +13,8 @@ from .stages import Stage, Step
 
 HOOK_VARIABLES = (BEFORE_MOVE, AFTER_MOVE)
 
+_FIGURES = ("basis", "unmeasured", "before", "after", "violations")
+
 
 def start(run: Run) -> list[Stage]:
     return Rebalance(run.settings).start(run)
@@ -51,6 +53,11 @@ class Rebalance(Mover):
             stages += [Step("Release the emptied hosts", self._release), Step("Show what is released", self._show)]
         return self.ending(run, stages)
 
+    def apply(self, run: Run) -> None:
+        """The moves that were shown are made, though the load that is measured a second time may suggest others."""
+        shown = {} if run.settings.saved_plan()["plan"] else {"plan": self.preview["plan"], "stale_plan": "replan"}
+        self.result = self.call(run, **shown)
+
     def _release(self, run: Run) -> None:
         self._released = release(run, self.outcome["emptied"])
 
@@ -59,4 +66,7 @@ class Rebalance(Mover):
         run.foretell(notes or ["No host is left empty."], self._released)
 
     def final_result(self) -> Result:
-        return self.outcome | {"released_hosts": self._released} | ({"changed": True} if self._released else {})
+        figures = {key: self.preview[key] for key in _FIGURES} if self.in_stages else {}  # a stage measures nothing
+        return (
+            self.outcome | figures | {"released_hosts": self._released} | ({"changed": True} if self._released else {})
+        )
