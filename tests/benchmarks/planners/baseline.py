@@ -76,7 +76,7 @@ def balance_on_load(case, loads):
                 more = on * (2 * shares[target] + on) - off * (2 * shares[vm.host] - off)
                 options.append((squares + more - (total + on - off) ** 2 / len(shares), name, target))
         spread, *move = min(options)
-        if not spread < 0.9**2 * (squares - total**2 / len(shares)):
+        if not spread < 0.9**2 * (squares - total**2 / len(shares)) - 1e-12:  # or rounding would pass for a gain
             return moves
         moves.append(tuple(move))
         case = case.after(moves[-1:])
