@@ -36,7 +36,8 @@ def tidied(value: object, option: str, spec: Spec) -> object:
 
 def name_warnings(arguments: Mapping[str, Any]) -> Iterator[str]:
     """Warnings about names that YAML may have changed. The playbook's own text is out of a module's reach."""
-    for path, key, value in leaves({option: value for option, value in arguments.items() if option != "plan"}):
+    named = {option: value for option, value in arguments.items() if option not in ("plan", "metrics")}
+    for path, key, value in leaves(named):
         if (key in _NAMING or path == "vms") and isinstance(value, int | float):
             yield (
                 f"{path}: the name came as the {'boolean' if isinstance(value, bool) else 'number'} {value}. "

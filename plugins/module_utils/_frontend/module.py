@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import os
+from itertools import islice
 from typing import Any, NoReturn
 
 from ansible.module_utils.basic import AnsibleModule, heuristic_log_sanitize
@@ -79,7 +80,8 @@ class Module(AnsibleModule):
 def _abridged(value: Any) -> Any:
     """Ansible copies the echoed arguments several times over, which for a large batch takes longer than the plan."""
     if isinstance(value, dict):
-        return {key: _abridged(item) for key, item in value.items()}
+        rest = {f"and {len(value) - _MOST_ECHOED} more": None} if len(value) > _MOST_ECHOED else {}
+        return {key: _abridged(item) for key, item in islice(value.items(), _MOST_ECHOED)} | rest
     if isinstance(value, list) and len(value) > _MOST_ECHOED:
         return [*value[:_MOST_ECHOED], f"and {len(value) - _MOST_ECHOED} more"]
     return value

@@ -214,3 +214,9 @@ def test_an_unforeseen_exception_has_a_code_and_a_place_but_not_its_text(run, mo
     assert "survey.py:" in result["msg"]
     assert SECRET not in json.dumps(result)
     assert "Traceback" not in json.dumps(result)
+
+
+def test_a_long_dictionary_is_echoed_in_part(run):
+    result = run("rebalance", metrics={f"gone{number}": {"load": 1} for number in range(203)})
+
+    assert list(result["invocation"]["module_args"]["metrics"])[199:] == ["gone199", "and 3 more"]

@@ -39,9 +39,10 @@ def rebalance(call: Call) -> None:
     run, decision, fleet = change(call, goal, f"rebalance ({goal.goal})")
     draft = decision.draft
     remaining = [report.step for report in run.journal.reports if report.state == "pending" and report.step.id]
-    before, after = (goal.board(one, call.policy) for one in (decision.recovery.fleet, fleet))
+    before = goal.board(decision.recovery.fleet, call.policy)
     # The last read inspects no VM, so it is the plan's own fleet that knows what holds each one back.
     expected = goal.board(hopefully(fleet_after(draft, decision.to_run)), call.policy, call.policy.keep_failover)
+    after = expected if call.check_mode else goal.board(fleet, call.policy)
     hot = still_hot(expected, expected.busy, goal.watermark) if expected.busy else []
     call.result |= {
         "basis": basis_of(before),

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
+from functools import cached_property
 from math import sqrt
 from operator import add, mul, sub
 from typing import NamedTuple
@@ -65,7 +66,6 @@ class Busy:
         self.has_memory, self.has_cpu = any(one.memory for one in series), any(one.cpu for one in series)
         self.has_pressure = any(one.pressure.stalls for one in series if any(one.pressure))
         self._idle = (0.0,) * measured.length
-        self._ratios = self._guessed_ratios()
         self._uses: dict[str, Use] = {}
         self._sizes = {name: self._size(host) for name, host in fleet.hosts.items()}
         guests = defaultdict(list)
@@ -73,8 +73,11 @@ class Busy:
             if vm.running:
                 guests[vm.host].append(vm)
         self.on = {name: self._whole(host, guests[name]) for name, host in fleet.hosts.items()}
-        self.unmeasured = [vm for vms in guests.values() for vm in vms if self._lacks_figures(vm)]
         self._units = self._units_of_strain(sum(map(len, guests.values())))
+
+    @property
+    def unmeasured(self) -> list[Vm]:
+        return [vm for vm in self._fleet.vms.values() if vm.running and self._lacks_figures(vm)]
 
     def use(self, vms: Sequence[Vm]) -> Use:
         if len(vms) > 1:
@@ -159,7 +162,7 @@ class Busy:
             memory = mean(own.memory) if own.memory else host.reserved_memory
             memory += sum(mean(one.memory) for _, one in pairs if one.memory)
             lacking = host.unlisted.memory + sum(vm.memory for vm, one in pairs if not one.memory)
-            memory_guess = 0 if own.memory else lacking * self._ratios[0]
+            memory_guess = 0 if own.memory or not lacking else lacking * self._ratios[0]
         if self.has_cpu:
             parts = [
                 own.cpu or (host.reserved_cpu / CORE,) * len(self._idle),
@@ -167,14 +170,15 @@ class Busy:
             ]
             cpu = tuple(map(sum, zip(*parts, strict=True)))
             lacking = host.unlisted.cpu + sum(vm.cpu for vm, one in pairs if not one.cpu)
-            cpu_guess = 0 if own.cpu else lacking * self._ratios[1]
+            cpu_guess = 0 if own.cpu or not lacking else lacking * self._ratios[1]
         return Use.of(memory, cpu, memory_guess, cpu_guess)
 
     def _lacks_figures(self, vm: Vm) -> bool:
         own, host = self.measured.vms.get(vm.id, NO_SERIES), self.measured.hosts.get(vm.host, NO_SERIES)
         return (self.has_cpu and not (own.cpu or host.cpu)) or (self.has_memory and not (own.memory or host.memory))
 
-    def _guessed_ratios(self) -> Shares:
+    @cached_property
+    def _ratios(self) -> Shares:
         """What a VM without figures counts for, in MiB for each MiB and in cores for each unit of cpu that it has.
 
         That is all its memory, and its cpu as the policy counts it, or more where the measured VMs are busier.
