@@ -151,6 +151,11 @@ may_reboot:
   returned: success, with O(state=drained) and without O(for_reboot)
   type: bool
   version_added: 0.2.0
+hooks_owed:
+  description: How many move hooks are owed on the site. M(berth.placement.owed_hooks) lists them.
+  returned: success
+  type: int
+  version_added: 0.2.0
 left_to_ha:
   description: The VMs still on the hosts that HA will move in its maintenance mode, as C(name), C(id) and C(host).
   returned: success

@@ -13,6 +13,7 @@ from .executor import Progress, Report
 
 class Journal:
     def __init__(self, say: Callable[[str], None]) -> None:
+        self.hooks_owed = 0  # at the latest read of the whole site
         self.decision: Decision | None = None  # the latest
         self.progress = Progress(0, say)  # of that decision's own steps
         self.advice: list[str] = []  # hosts that would help, and that only a person can add

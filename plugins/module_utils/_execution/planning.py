@@ -94,6 +94,7 @@ class Planning:
 
     def _whole_survey(self) -> Survey:
         found = survey_for(self._provider, self._policy, self._task.goal, self._scope, self.patient)
+        self._journal.hooks_owed = found.hooks_owed
         if not self._vetted:
             self._task.vet(found.fleet)
             self._vetted = True

@@ -13,6 +13,7 @@ from .._engine.model import Fleet, Vm
 from .._engine.model.policy import Policy
 from .._engine.resume import unfinished_moves
 from .._providers.common.intents import CreateIntent, intents_in
+from .._providers.common.records import OWED
 from .._providers.interface import Provider, Resizable
 from .intents import Pending
 
@@ -21,6 +22,7 @@ from .intents import Pending
 class Survey:
     fleet: Fleet  # with the policy applied
     pending: Pending
+    hooks_owed: int = 0
 
 
 def survey(
@@ -31,7 +33,8 @@ def survey(
     waits_for: Callable[[Vm], bool] = lambda _: False,
 ) -> Survey:
     """A VM that the job `waits_for` is given as it will be once its passing lock has ended."""
-    intents = intents_in(provider.records().list())
+    records = provider.records().list()
+    intents = intents_in(records)
     # The sum that stands for VMs outside the scope knows nothing of their bounds, nor of where they could fail over to.
     whole = scope.everything or policy.reserve_for == "max" or (policy.keep_failover and scope.placing)
     scope = replace(scope, policy=policy, everything=whole)
@@ -43,7 +46,7 @@ def survey(
         fleet = policy.apply(pending.laid_over(listed))
         wanted = {vm.id for vm in to_inspect(fleet) if not vm.half_made} - inspected
         if not wanted:
-            return Survey(fleet, pending)
+            return Survey(fleet, pending, sum(name.startswith(OWED) for name in records))
         vms = provider.inspect([listed.vms[id] for id in sorted(wanted)])
         vms = [vm.unlocked if vm.mobility.once_free and waits_for(fleet.vms[vm.id]) else vm for vm in vms]
         listed = listed.with_vms(_with_sizings(provider, policy, vms) if scope.resizing else vms)

@@ -66,9 +66,8 @@ class Mover(ABC):
 
         Those are run even if no plan can be made. `preview` is empty then, and the last stage fails.
         """
-        # A rolling run has warned already of what it has no hook for.
-        looks = self.hosts is None or AFTER_MOVE in self.hooks
-        owes = looks and self.debts.read(run, self.hosts or listed_names(run.settings.get("berth_hosts")))
+        hosts = self.hosts or listed_names(run.settings.get("berth_hosts"))
+        owes = AFTER_MOVE in self.hooks and self.debts.read(run, hosts)
         try:
             self.plan(run)
         except TaskFailedError as error:
@@ -76,6 +75,9 @@ class Mover(ABC):
                 raise
             self.debts.failures.append(error.result)
             return [*self.debts.paying(run), self.stop_if_failed()]
+        # Without the hook it can only warn, which a rolling run has done already.
+        if self.preview["hooks_owed"] and AFTER_MOVE not in self.hooks and self.hosts is None:
+            self.debts.read(run, hosts)
         return self.debts.paying(run, self.hooked_vms)
 
     def stop_if_failed(self) -> Step:

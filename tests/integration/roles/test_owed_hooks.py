@@ -196,3 +196,7 @@ def test_a_rolling_run_finishes_a_half_restored_host_before_it_drains_another(pl
 
     assert run.hook_calls.index("after_move pve2 web-105") < run.hook_calls.index("before_move pve1 app-1")
     assert ({guest.name: guest.node for guest in site.guests.values()}, owed(player)) == (homes, [])
+
+
+def test_a_run_without_the_hook_asks_what_is_owed_only_if_anything_is(player):
+    assert player.run("drain", check=True, **PVE3).modules == ["host_maintenance"]

@@ -41,6 +41,7 @@ def maintain(call: Call) -> None:
     call.result |= {
         "hosts": described,
         "left_to_ha": [{"name": vm.name, "id": vm.id, "host": vm.host} for vm in left_to_platform],
+        "hooks_owed": run.journal.hooks_owed,
         "stages": stages(remaining, decision.draft),
         "replacements": _replacements(fleet, decision.draft),
         "complete": not unfinished
