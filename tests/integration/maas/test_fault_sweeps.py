@@ -86,10 +86,12 @@ def test_one_bad_reply_does_not_stop_a_run(struck, kind):
 
 
 def test_a_run_outlasts_a_restart_of_the_region_controller(struck):
+    """A MAAS that has yet to answer at all gets 3 s, which is sure to hold five tries, and six only by chance."""
+
     def restart(maas, method, since):
         if since == 0:
             maas.faults.spoil(method, "", "reset", after_effect=True)
-        elif since <= 5:
+        elif since <= (5 if at else 4):
             maas.faults.reply(method, "", 502, "Bad Gateway")
 
     for name, at in sample(targets("restart"), 4):
