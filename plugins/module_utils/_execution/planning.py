@@ -45,7 +45,6 @@ class Planning:
         self._scope = task.goal.scope
         self._vetted = False
         self._heat: Mapping[str, HostHeat] | None = None
-        self._in_stages = bool(task.patient and task.saved and task.saved.only_steps)
         self._stage = stage_of(task, policy)
         self._of_stage: tuple[Survey, Decision] | None = None
         if task.saved:
@@ -63,7 +62,8 @@ class Planning:
 
     def final_fleet(self) -> Fleet:
         """The fleet for a run's result, without what only placing needs."""
-        if (decision := self._journal.decision) and self._in_stages and not decision.ends_the_plan:
+        if self._of_stage:
+            decision = self._of_stage[1]
             return fleet_after(decision.draft, decision.to_run)
         scope = replace(self._scope, placing=False, specs=())
         return survey(self._provider, self._policy, scope, self._task.goal.to_inspect).fleet
