@@ -107,6 +107,7 @@ def test_the_readmes_playbook_runs(project, site):
 
 
 def test_progress_appears_while_the_module_runs_and_the_diff_after_it(project, site):
+    project.environment["PYTHONUNBUFFERED"] = "1"  # Ansible writes each line at once only to a terminal
     gate = site.faults.hold_task("qmigrate")
     options = {"hosts": "pve3", "state": "drained", "wait_timeout": 60}
 
