@@ -5,9 +5,13 @@ import os
 import re
 import secrets
 import socket
+import time
+from functools import partial
+from types import SimpleNamespace
 
 import pytest
 
+from lab import timing
 from support.snapshots import LABS
 from support.stories import STORIES, changing
 
@@ -49,6 +53,8 @@ def steady(monkeypatch, clock):
         return json.loads(text)
 
     monkeypatch.setattr(secrets, "token_hex", remembered)
+    # The labs get on only while Berth pauses, so what a poll finds does not depend on the machine's speed.
+    monkeypatch.setattr(timing, "time", SimpleNamespace(monotonic=partial(float, time.monotonic()), time=time.time))
     return steadied
 
 
